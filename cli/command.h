@@ -1,0 +1,30 @@
+/* One subcommand of `throng`. Each has a file of its own and is listed in commands.c. */
+#pragma once
+
+#include "common/option.h"
+#include "common/settings.h"
+#include "master/report/outputs.h"
+#include "master/results/verdict.h"
+
+typedef struct {
+    char **arguments; /* those that are not options, NULL-terminated */
+    int argument_count;
+    void *options;        /* the command's own, filled from its table */
+    settings_t *settings; /* if it takes load options */
+    outputs_t *outputs;   /* if it takes output options */
+} invocation_t;
+
+typedef struct {
+    const char *name;
+    const char *usage;       /* what follows the name: "SCENARIO [OPTIONS]" */
+    const char *summary;     /* one line */
+    const char *description; /* paragraphs, wrapped when they are printed */
+    const char *examples;    /* command lines, one to a line */
+    int min_arguments, max_arguments;
+    const option_t *options; /* may be NULL */
+    size_t options_size;
+    bool takes_load_options, takes_output_options;
+
+    /* Returns the exit status. An `error` that it sets is printed as the one message. */
+    int (*run)(const invocation_t *invocation, GError **error);
+} command_t;

@@ -1,0 +1,26 @@
+/* A Lua state that cannot block, leave its files, run for ever or eat the machine's memory. */
+#pragma once
+
+#include <lua.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+
+typedef struct sandbox sandbox_t;
+
+sandbox_t *sandbox_new(size_t memory_limit);
+void sandbox_destroy(sandbox_t **self);
+
+lua_State *sandbox_state(const sandbox_t *self);
+
+/* Bracket every entry into a script's code; pairs may nest. They cost a store each. Code that
+ * stays inside for too long, or passes the memory limit, gets an error with its file and line,
+ * which no pcall can hold back. */
+void sandbox_enter(sandbox_t *self);
+void sandbox_leave(sandbox_t *self);
+
+/* Raises or lowers the memory limit, as users come and go. */
+void sandbox_allow_memory(sandbox_t *self, int64_t more_bytes);
+
+/* Whether the memory limit was passed. The state is then fit only to be closed. */
+bool sandbox_out_of_memory(const sandbox_t *self);

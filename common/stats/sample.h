@@ -1,0 +1,39 @@
+/* One finished request, as it is recorded. */
+#pragma once
+
+#include "common/clock.h"
+#include "common/view.h"
+
+typedef enum {
+    FAILURE_NONE,
+    FAILURE_DNS,
+    FAILURE_CONNECT,
+    FAILURE_TLS,
+    FAILURE_TIMEOUT,
+    FAILURE_RESET,
+    FAILURE_PROTOCOL,
+    FAILURE_STATUS,
+    FAILURE_CHECK,
+    FAILURE_GENERATOR, /* this machine ran out of descriptors, ports or buffers */
+} failure_t;
+
+/* "dns", "connect" and so on. */
+const char *failure_name(failure_t kind);
+
+/* Where a request's time went, summed over its redirects. The first three are 0 when no
+ * connection was made for it. */
+typedef struct {
+    usec_t dns, connect, tls, wait, transfer;
+} timings_t;
+
+typedef struct {
+    usec_t started_at; /* on this process's monotonic clock */
+    usec_t latency;
+    usec_t lateness; /* of its iteration's start in the open model; otherwise -1 */
+    timings_t timings;
+    uint64_t bytes_sent, bytes_received;
+    int status; /* 0 with no reply */
+    failure_t failure;
+    const char *message; /* the failure in a few words that do not vary between requests */
+    uint32_t user_id;
+} sample_t;

@@ -1,0 +1,21 @@
+/* The files that a run leaves, each drawn from its summary. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/option.h"
+
+typedef struct {
+    char *summary, *html, *csv_prefix, *junit, *samples;
+    bool csv_full_history;
+    bool only_summary; /* no live view on the terminal */
+} outputs_t;
+
+extern const option_t outputs_options[];
+
+/* Whether each file can be written. It changes none that exists. */
+bool outputs_check(const outputs_t *self, GError **error);
+
+/* Replaces each file atomically, and tries all of them even if one fails. For a summary that is
+ * not complete, only the JSON is written. Safe to call from a thread that owns `summary`. */
+bool outputs_write(const outputs_t *self, const json_t *summary, GError **error);

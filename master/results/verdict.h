@@ -1,0 +1,9 @@
+/* How a run ends, as its exit status. */
+#pragma once
+
+#include <jansson.h>
+
+enum { EXIT_PASS = 0, EXIT_FAIL = 1, EXIT_USAGE = 2, EXIT_INVALID = 3, EXIT_SIGNAL_BASE = 128 };
+
+/* EXIT_PASS, EXIT_FAIL or EXIT_INVALID. */
+int verdict_exit_status(const json_t *summary);

@@ -1,0 +1,37 @@
+/* A master process: the control port, the dashboard, signals and outputs around master.h. */
+#pragma once
+
+#include "common/bundle.h"
+#include "common/settings.h"
+#include "master/report/outputs.h"
+#include "proto/address.h"
+
+typedef struct server server_t;
+
+typedef struct {
+    address_t bind;
+    const char *token;
+    const address_t *web; /* NULL: no dashboard */
+    usec_t heartbeat_timeout;
+
+    const char *scenario_path; /* read afresh for each run; or NULL */
+    bundle_t *bundle;          /* a scenario that has no file, taken over; or NULL */
+    const settings_t *settings;
+    const outputs_t *outputs;
+
+    bool headless; /* run once, when the expected workers are there, and quit */
+    int64_t expect_workers;
+    usec_t expect_workers_max_wait;
+    bool quiet; /* say nothing of ports, tokens and joining workers, as `throng run` does */
+} server_config_t;
+
+/* Checks the scenario and outputs, and binds the ports. What `config` points to must outlive the
+ * server. From here on SIGINT and SIGTERM are blocked and read by the server. */
+server_t *server_new(const server_config_t *config, GError **error);
+void server_destroy(server_t **self);
+
+int server_port(const server_t *self);
+
+/* Serves until it is told to quit or, when headless, the run is over. Returns the exit status,
+ * and sets `error` along with EXIT_USAGE. */
+int server_run(server_t *self, GError **error);

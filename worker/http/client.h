@@ -1,0 +1,80 @@
+/* The HTTP client: URLs, cookies, redirects, decoding and timeouts, over either engine. */
+#pragma once
+
+#include "common/error.h"
+#include "common/plan.h"
+#include "common/settings.h"
+#include "common/stats/sample.h"
+#include "worker/loop.h"
+
+typedef struct http_context http_context_t; /* a run's: resolver, trust stores, read buffers */
+typedef struct http_client http_client_t;   /* a class's: host, options, connection pool */
+typedef struct http_session http_session_t; /* a user's: cookies, connections, TLS sessions */
+typedef struct http_call http_call_t;       /* a request in flight, with its redirects */
+
+typedef struct {
+    view_t name, value;
+} http_header_t;
+
+typedef struct {
+    enum { HTTP_AUTH_NONE, HTTP_AUTH_BASIC, HTTP_AUTH_DIGEST, HTTP_AUTH_NTLM } scheme;
+    view_t user, password;
+} http_auth_t;
+
+typedef struct {
+    view_t method;
+    view_t target; /* a path with its query, to go after the client's host; or a whole URL */
+    const http_header_t *headers; /* each replaces a default of the same name */
+    size_t header_count;
+    view_t body; /* none if data is NULL */
+    http_auth_t auth;
+    usec_t timeout;
+    int max_redirects; /* with 0, a redirect is the reply; otherwise one too many is a failure */
+    size_t max_body;
+} http_request_t;
+
+typedef struct {
+    int status;          /* 0 with no whole reply */
+    failure_t failure;   /* never FAILURE_STATUS or FAILURE_CHECK: those are the caller's call */
+    const char *message; /* of the failure */
+    view_t head;         /* the last reply's header lines, for http_head_next */
+    view_t body;         /* decoded; at most max_body bytes */
+    bool body_cut;       /* it was longer than that */
+    view_t origin, path; /* together, the last URL; the origin holds no credentials */
+    usec_t started_at, latency;
+    timings_t timings;
+    uint64_t bytes_sent;     /* heads and bodies */
+    uint64_t bytes_received; /* bodies, as they came over the wire */
+} http_reply_t;
+
+/* The reply's memory is valid only during the callback, and the call is already gone. The callback
+ * may send again, cancel other calls, and reset or destroy the session. */
+typedef void http_done_fn(void *context, const http_reply_t *reply);
+
+http_context_t *http_context_new(loop_t *loop, engine_t engine);
+void http_context_destroy(http_context_t **self);
+
+/* `host` may be NULL. `options` must outlive the client, and the client its sessions. */
+http_client_t *http_client_new(http_context_t *context, const char *host,
+                               const plan_http_t *options, GError **error);
+void http_client_destroy(http_client_t **self);
+
+/* A session may have several calls in flight. Cancel them before a reset or destroy. */
+http_session_t *http_session_new(http_client_t *client, uint32_t user_id);
+void http_session_reset(http_session_t *self);
+void http_session_destroy(http_session_t **self);
+
+/* Copies what it needs, and calls `done` once, never before it returns. It fails only when the
+ * request itself is wrong: a bad URL or method, or CR or LF in a header. */
+http_call_t *http_send(http_session_t *session, const http_request_t *request, http_done_fn *done,
+                       void *context, GError **error);
+
+/* Abandons a call. `done` is not called. */
+void http_cancel(http_call_t *call);
+
+/* Takes the first header off `head`. False at the end. */
+bool http_head_next(view_t *head, http_header_t *header);
+
+/* Shows each request and reply as it crosses the wire, redirects included, for `throng debug`. */
+typedef void http_trace_fn(void *context, bool sent, view_t head, view_t body);
+void http_context_trace(http_context_t *self, http_trace_fn *trace, void *context);
