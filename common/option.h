@@ -29,14 +29,19 @@ typedef struct {
     size_t offset;          /* of the field that receives the value */
     const char *value_name; /* "FILE", "N" */
     const char *fallback;   /* the default as a user would type it; NULL leaves the field alone */
-    double min, max;
+    double min, max;        /* a max of 0 sets no upper limit */
     const char *const *choices;
     const char *help;
 } option_t;
 
 const option_t *option_find(const option_t *table, const char *name);
+
+/* Leaves the field alone if `text` is bad. For a flag, NULL means true. */
 bool option_set(const option_t *option, void *target, const char *text, GError **error);
 
-/* Fills `target` with the table's defaults, and frees what the table's fields own. */
+/* Whether a second use adds to the first, rather than replacing it. */
+bool option_repeats(const option_t *option);
+
+/* Fills the zeroed `target` with the table's defaults, and frees what the table's fields own. */
 void option_init_all(const option_t *table, void *target);
 void option_clear_all(const option_t *table, void *target);

@@ -31,7 +31,7 @@ typedef struct {
     GPtrArray *env; /* "KEY=VALUE": secret, so never logged or reported */
     GPtrArray *thresholds;
 
-    /* Every successful settings_set, as "name=value": the form in which settings travel. */
+    /* What is in force from settings_set, as "name=value": the form in which settings travel. */
     GPtrArray *given;
 } settings_t;
 
@@ -44,7 +44,8 @@ void settings_destroy(settings_t **self);
 bool settings_set(settings_t *self, const char *name, const char *value, GError **error);
 
 /* Lays the NULL-terminated "name=value" entries over what is set. One of --spawn-rate and
- * --ramp-up replaces an earlier other; both in one `given` is an error. */
+ * --ramp-up replaces an earlier other; both in one `given` is an error. Tags replace earlier
+ * tags, while --env and --threshold add to what is there. */
 bool settings_apply(settings_t *self, char *const *given, GError **error);
 
 /* The entries of `given`, NULL-terminated, for g_strfreev. */
