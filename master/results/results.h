@@ -18,6 +18,7 @@ typedef struct {
     int64_t run_id;
     usec_t started_utc; /* on the master's wall clock */
     samples_t *samples; /* NULL, or where single requests go */
+    bool row_history;   /* --csv-full-history: keep a series for each request name */
 } results_config_t;
 
 results_t *results_new(const results_config_t *config);
