@@ -1,0 +1,40 @@
+"""Fixtures for tests that run the real program. Each test has its own token, files and ports."""
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Cluster, Target, Throng  # noqa: E402
+
+
+@pytest.fixture
+def throng(tmp_path, tmp_path_factory):
+    """Runs commands in tmp_path: throng("check", path) -> Result(code, stdout, stderr)."""
+    program = Throng(tmp_path, tmp_path_factory.mktemp("private"))
+    yield program
+    program.close()
+
+
+@pytest.fixture
+def run(throng):
+    """run(lua_text, "-H", target.url, "--iterations", 5, files={...}) -> Result with a summary."""
+    return throng.run
+
+
+@pytest.fixture
+def cluster(throng):
+    """Nothing runs until cluster.start(lua_text, workers=3), or start_master and add_worker."""
+    return Cluster(throng)
+
+
+@pytest.fixture
+def target():
+    with Target() as server:
+        yield server
+
+
+@pytest.fixture
+def shop(throng):
+    """The URL of the demo shop."""
+    process = throng.start("demo", "--serve", "127.0.0.1:0")
+    return process.wait_for_log(r"http://127\.0\.0\.1:\d+(?=\s)")[0]
