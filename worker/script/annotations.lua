@@ -1,0 +1,384 @@
+---@meta throng
+-- The Lua API of Throng, for editors that use the Lua language server. It is never run.
+-- luacheck: no unused args
+
+---Seconds, or text with units: "250ms", "1h30m".
+---@alias throng.Duration number|string
+
+---A number for each second, or text: "50/s", "3000/m".
+---@alias throng.Rate number|string
+
+---@alias throng.Scalar string|number|boolean
+
+---Values by name, sent in the order of their names, where a list repeats its name.
+---Or a list of { name, value } pairs, sent in that order.
+---@alias throng.Fields table<string, throng.Scalar|throng.Scalar[]>|throng.Scalar[][]
+
+---@alias throng.Algorithm "md5"|"sha1"|"sha256"|"sha384"|"sha512"
+---@alias throng.Format "hex"|"base64"|"base64url"|"raw"
+
+---@class throng.Part
+---@field name? string The field's name, when parts are given as a list.
+---@field value throng.Scalar The content: text, or a file from throng.file.
+---@field filename? string Makes the part an upload.
+---@field content_type? string
+
+---@class throng.Auth
+---@field type? "basic"|"digest"|"ntlm"|"bearer" Default: "bearer" with a token, else "basic".
+---@field user? string
+---@field password? string
+---@field token? string
+
+---@class throng.RequestOptions
+---@field name? string The row in the results. Default: the path without its query.
+---@field headers? table<string, throng.Scalar> Laid over u.headers; false leaves one of those out.
+---@field query? throng.Fields|string Added to the path.
+---@field body? string
+---@field json? any Sent as application/json.
+---@field form? throng.Fields|string Sent as application/x-www-form-urlencoded.
+---@field multipart? table<string, throng.Scalar|throng.Part|throng.Part[]>|throng.Part[]
+---@field auth? throng.Auth|string[] A list is { user, password }.
+---@field timeout? throng.Duration Default: --timeout.
+---@field redirects? integer The most to follow (10). With 0, a redirect is the reply.
+---@field expect? integer|integer[] The statuses that count as success. Default: below 400.
+---@field max_body? integer Bytes of the body kept for the script (10 MB).
+
+---One request of a batch: a path, { path, options } or { method, path, options }.
+---@alias throng.BatchEntry string|table
+
+---@class throng.Reply
+---@field status integer 0 with no reply.
+---@field ok boolean Whether the request, and every check of it so far, succeeded.
+---@field error string? Why it failed.
+---@field body string Decoded; "" with no reply.
+---@field headers table<string, string> By name, in any letter case.
+---@field head string The header lines as they came.
+---@field url string After redirects.
+---@field time number Milliseconds.
+local Reply = {}
+
+---The body as a Lua value. If it is not JSON, the request fails and the task ends.
+---@return any
+function Reply:json() end
+
+---The groups of the first match of a PCRE2 regex in the body, or the whole match if it has none.
+---@param regex string
+---@return string? ...
+function Reply:match(regex) end
+
+---Fails this request unless the condition holds.
+---@param condition any
+---@param label? string Default: the file and line.
+---@return boolean held
+function Reply:check(condition, label) end
+
+---@class throng.User
+---@field id integer From 1. No two running users of the cluster share one.
+---@field name string "GROUP G-N".
+---@field worker string The id of the worker that runs it.
+---@field iteration integer From 1; 0 in on_start.
+---@field vars table<any, any> The user's own values. They last across iterations.
+---@field headers table<string, throng.Scalar> Sent with each of its requests.
+---@field [string] any
+local User = {}
+
+---@param path string A path on the class's host, or a whole URL.
+---@param options? throng.RequestOptions
+---@return throng.Reply
+function User:get(path, options) end
+
+---@param path string
+---@param options? throng.RequestOptions
+---@return throng.Reply
+function User:post(path, options) end
+
+---@param path string
+---@param options? throng.RequestOptions
+---@return throng.Reply
+function User:put(path, options) end
+
+---@param path string
+---@param options? throng.RequestOptions
+---@return throng.Reply
+function User:patch(path, options) end
+
+---@param path string
+---@param options? throng.RequestOptions
+---@return throng.Reply
+function User:delete(path, options) end
+
+---@param path string
+---@param options? throng.RequestOptions
+---@return throng.Reply
+function User:head(path, options) end
+
+---@param method string
+---@param path string
+---@param options? throng.RequestOptions
+---@return throng.Reply
+function User:request(method, path, options) end
+
+---Sends the requests at once, and returns their replies in the same order.
+---@param requests throng.BatchEntry[]
+---@return throng.Reply[]
+function User:batch(requests) end
+
+---@param duration throng.Duration
+function User:sleep(duration) end
+
+---Times fn(u) under a name, and returns what it returns. It fails if anything in it does.
+---@param name string
+---@param fn fun(u: throng.User): ...
+---@return any ...
+function User:transaction(name, fn) end
+
+---Counts a failure that belongs to no request, and ends the task or step.
+---@param message? string
+function User:fail(message) end
+
+---Ends this user. Its on_stop still runs.
+function User:stop() end
+
+---@class throng.Task
+---@field name? string
+---@field weight? number Default: 1.
+---@field tags? string[]
+---@field run fun(u: throng.User)
+
+---@class throng.Step
+---@field name string
+---@field run fun(u: throng.User)
+---@field depends_on? string[] Names of steps.
+---@field depends_on_groups? string[] Names of step groups, or regexes for whole names.
+---@field groups? string[]
+---@field priority? integer Lower goes first, among steps that are ready.
+---@field always_run? boolean Runs even if what it depends on failed or was skipped.
+
+---@class throng.HttpOptions
+---@field version? "1.1"|"2"
+---@field connections? "per_user"|integer A number makes a pool of that many on each worker.
+---@field keep_alive? boolean
+---@field proxy? string
+---@field ca_file? string
+---@field client_cert? string|string[]
+---@field client_key? string|string[]
+---@field insecure? boolean Accepts any certificate.
+---@field resolve? table<string, string|string[]> Addresses for "host" or "host:port".
+---@field source_addresses? string[]
+
+---@class throng.Wait
+
+---@class throng.Class
+---@field name? string
+---@field weight? number Default: 1.
+---@field fixed_count? integer This many users, filled before the weighted classes.
+---@field host? string
+---@field wait? throng.Duration|throng.Wait|fun(u: throng.User): throng.Duration?
+---@field on_start? fun(u: throng.User)
+---@field on_stop? fun(u: throng.User)
+---@field tasks? throng.Task[] An iteration is one task, drawn by weight.
+---@field steps? throng.Step[] An iteration is every step, in dependency order.
+---@field parallel? boolean Runs all steps that are ready at once.
+---@field http? throng.HttpOptions
+
+---@class throng.Stage
+---@field users? integer
+---@field rate? throng.Rate
+---@field over throng.Duration
+
+---@class throng.Group
+---@field name string
+---@field classes? string[]
+---@field phase? "setup"|"main"|"teardown"
+---@field depends_on? string[] Names of groups.
+---@field users? integer
+---@field ramp_up? throng.Duration
+---@field spawn_rate? number Users a second.
+---@field delay? throng.Duration
+---@field duration? throng.Duration
+---@field loops? integer Iterations for each user.
+---@field iterations? integer Iterations for the whole cluster.
+---@field rate? throng.Rate Iterations started, whatever the target does.
+---@field max_users? integer
+---@field arrivals? "even"|"poisson"
+---@field stages? throng.Stage[]
+---@field shape? fun(seconds: number): integer?, number? Users and spawn rate, or nil to end.
+---@field on_error? "continue"|"next_iteration"|"stop_user"|"stop_test"|"stop_test_now"
+---@field same_user? boolean false: fresh cookies and connections for each iteration.
+
+---@class throng.Threshold
+---@field [1] string Such as "p95 < 300ms".
+---@field request? string
+---@field group? string
+---@field metric? string A counter or timer.
+---@field window? throng.Duration It must hold in every such window.
+---@field abort? boolean Stops the run once it is missed.
+
+---@class throng.CsvOptions
+---@field mode? "cycle"|"random"|"per_user"|"once"
+---@field when_empty? "stop_user"|"stop_test"
+---@field delimiter? string
+---@field encoding? string
+---@field skip? integer Lines above the header.
+---@field columns? string[] Names, for a file with no header.
+
+---@class throng.Csv
+local Csv = {}
+
+---The next row for this user, by column name.
+---@param u throng.User
+---@return table<string, string>
+function Csv:next(u) end
+
+---@class throng.Counter
+local Counter = {}
+
+---@param amount? number Default: 1.
+function Counter:add(amount) end
+
+---@class throng.Timer
+local Timer = {}
+
+---@param time number|string Milliseconds, as r.time is, or text with units.
+function Timer:record(time) end
+
+---@class throng.Json
+---@field null lightuserdata What JSON's null decodes to.
+local json = {}
+
+---@param value any
+---@return string
+function json.encode(value) end
+
+---@param text string
+---@return any value
+---@return string? error
+function json.decode(text) end
+
+---Marks a table as an array, so that it encodes as [] when empty.
+---@param list? table
+---@return table
+function json.array(list) end
+
+---@class throng
+---@field env table<string, string> The values given with -e.
+---@field shared table<string, any> Written in the setup phase, then readable on every worker.
+local throng = { json = json }
+
+---Declares a class of users.
+---@param class throng.Class
+function throng.user(class) end
+
+---Declares a group: which classes run, how many, and when.
+---@param group throng.Group
+function throng.group(group) end
+
+---Declares a condition that the run must meet.
+---@param threshold throng.Threshold|string
+function throng.threshold(threshold) end
+
+---A wait drawn evenly from a range.
+---@param min throng.Duration
+---@param max throng.Duration
+---@return throng.Wait
+function throng.between(min, max) end
+
+---A wait that starts each iteration this long after the last one started.
+---@param period throng.Duration
+---@return throng.Wait
+function throng.pacing(period) end
+
+---@param path string Relative to the scenario.
+---@param options? throng.CsvOptions
+---@return throng.Csv
+function throng.csv(path, options) end
+
+---A file's content. Call it while the scenario loads, so that the file is sent to workers.
+---@param path string Relative to the scenario.
+---@return string
+function throng.file(path) end
+
+---@param name string
+---@return throng.Counter
+function throng.counter(name) end
+
+---@param name string
+---@return throng.Timer
+function throng.timer(name) end
+
+---Writes a line to the worker's log.
+---@param ... any
+function throng.log(...) end
+
+---Every match of a PCRE2 regex: [0] is the whole of it, and [1] onwards its groups.
+---@param text string
+---@param regex string
+---@return table<integer, string|false>[]
+function throng.matches(text, regex) end
+
+---A random version 4 UUID.
+---@return string
+function throng.uuid() end
+
+---Seconds since 1970, with a fraction.
+---@return number
+function throng.now() end
+
+---@param data string
+---@return string
+function throng.base64_encode(data) end
+
+---@param text string
+---@return string
+function throng.base64_decode(text) end
+
+---@param data string
+---@return string
+function throng.base64url_encode(data) end
+
+---@param text string
+---@return string
+function throng.base64url_decode(text) end
+
+---@param text string
+---@return string
+function throng.url_encode(text) end
+
+---@param text string
+---@return string
+function throng.url_decode(text) end
+
+---@param algorithm throng.Algorithm
+---@param data string
+---@param format? throng.Format Default: "hex".
+---@return string
+function throng.hash(algorithm, data, format) end
+
+---@param algorithm throng.Algorithm
+---@param key string
+---@param data string
+---@param format? throng.Format Default: "hex".
+---@return string
+function throng.hmac(algorithm, key, data, format) end
+
+---@param data string
+---@param format? throng.Format
+---@return string
+function throng.md5(data, format) end
+
+---@param data string
+---@param format? throng.Format
+---@return string
+function throng.sha1(data, format) end
+
+---@param data string
+---@param format? throng.Format
+---@return string
+function throng.sha256(data, format) end
+
+---@param data string
+---@param format? throng.Format
+---@return string
+function throng.sha512(data, format) end
+
+return throng
