@@ -46,6 +46,13 @@ usec_t loop_now(const loop_t *self);
 /* Waits for events or the first timer, and handles what is ready. */
 void loop_turn(loop_t *self);
 
+/* The two halves of a turn, for a caller that has something to check between them. */
+void loop_wait(loop_t *self, bool may_block);
+void loop_dispatch(loop_t *self);
+
+/* How long the present turn has been handling things. Any thread may ask. */
+usec_t loop_busy_time(const loop_t *self);
+
 /* The longest that a timer or event has waited since the last call. Any thread may ask, and a
  * turn that is still going on counts. */
 usec_t loop_take_lag(loop_t *self);
