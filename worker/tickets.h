@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "proto/message.h"
+#include "worker/loop.h"
+
 typedef struct tickets tickets_t;
 typedef struct ticket_waiter ticket_waiter_t;
 
@@ -23,3 +26,19 @@ int64_t tickets_take(tickets_t *self, ticket_waiter_t *waiter);
 
 /* Withdraws a waiter, if it is waiting. */
 void tickets_cancel(tickets_t *self, ticket_waiter_t *waiter);
+
+/* A stock that holds all `count` tickets, and has no master. */
+tickets_t *tickets_new_local(int64_t count);
+
+/* A stock of the master's pool with that number. It is empty until tickets_refill or a take. */
+tickets_t *tickets_new(loop_t *loop, int64_t pool, message_sink_t master);
+void tickets_destroy(tickets_t **self);
+
+/* Asks the master for more if the stock is low. */
+void tickets_refill(tickets_t *self);
+
+/* Takes in the master's answer, and serves the waiters. */
+void tickets_receive(tickets_t *self, const message_lease_t *lease);
+
+/* Hands the whole stock back, as a worker does when it leaves the run. */
+void tickets_surrender(tickets_t *self);
