@@ -9,6 +9,7 @@
 typedef struct {
     usec_t at;
     double level;
+    double area; /* up to this point; kept by curve_add */
 } curve_point_t;
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     size_t count;
 } curve_t;
 
+/* `at` is no earlier than the last point, and the level is finite and not negative. */
 void curve_add(curve_t *self, usec_t at, double level);
 void curve_clear(curve_t *self);
 

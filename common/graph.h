@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { GRAPH_MAX_CYCLES = 100 };
+
 typedef struct graph graph_t;
 
 typedef struct {
@@ -18,6 +20,7 @@ void graph_destroy(graph_t **self);
 /* Makes `node` wait for `dependency`. Adding an edge again changes nothing. */
 void graph_add(graph_t *self, uint32_t node, uint32_t dependency);
 
+size_t graph_node_count(const graph_t *self);
 graph_nodes_t graph_dependencies(const graph_t *self, uint32_t node);
 graph_nodes_t graph_dependents(const graph_t *self, uint32_t node);
 
@@ -25,7 +28,9 @@ graph_nodes_t graph_dependents(const graph_t *self, uint32_t node);
 bool graph_is_independent(const graph_t *self, uint32_t node);
 
 /* The cycles, each a GArray of uint32_t that follows dependencies and ends on its first node.
- * Nodes that merely depend on a cycle appear in none. Empty when there is no cycle. */
+ * Nodes that merely depend on a cycle appear in none. Empty when there is no cycle.
+ * Each starts at its lowest node. A set of nodes that all reach one another can hold
+ * exponentially many cycles, so each such set gives at most GRAPH_MAX_CYCLES. */
 GPtrArray *graph_cycles(const graph_t *self);
 
 /* Every node of an acyclic graph, after its dependencies. Among those that are ready, the lowest

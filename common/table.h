@@ -1,6 +1,8 @@
 /* A CSV file as rows of text. It keeps the file's bytes and one offset for each row. */
 #pragma once
 
+#include <stdint.h>
+
 #include "common/error.h"
 #include "common/view.h"
 
