@@ -31,3 +31,13 @@ bool threshold_parse(threshold_t *self, const char *text, GError **error);
 bool threshold_check(const threshold_t *self, GError **error);
 
 void threshold_clear(threshold_t *self);
+
+bool threshold_is_latency(const threshold_t *self);
+
+/* Whether it limits the value from above, with < or <=. */
+bool threshold_is_ceiling(const threshold_t *self);
+
+bool threshold_holds(const threshold_t *self, double value);
+
+/* The expression with its options, safe to print. The caller frees it. */
+char *threshold_label(const threshold_t *self);

@@ -15,6 +15,8 @@ typedef enum {
     FAILURE_STATUS,
     FAILURE_CHECK,
     FAILURE_GENERATOR, /* this machine ran out of descriptors, ports or buffers */
+    FAILURE_USER,      /* u:fail, which belongs to no request */
+    FAILURE_OTHER,     /* the row that error texts past the limit share */
 } failure_t;
 
 /* "dns", "connect" and so on. */

@@ -1,0 +1,43 @@
+#include "common/stats/label.h"
+
+#include "common/text.h"
+
+#define ELLIPSIS "…"
+
+enum { LONGEST_CHARACTER = 4, LONGEST_LINES = 4000 };
+
+bool label_is_plain(view_t text)
+{
+    if (text.length > LABEL_LONGEST)
+        return false;
+    for (size_t i = 0; i < text.length; i++)
+        if (text.data[i] < ' ' || text.data[i] > '~')
+            return false;
+    return true;
+}
+
+char *label_new(view_t text)
+{
+    text.length = MIN(text.length, LABEL_LONGEST + LONGEST_CHARACTER);
+    char *label = text_printable(text);
+    if (strlen(label) > LABEL_LONGEST) {
+        char *cut = g_utf8_find_prev_char(label, label + LABEL_LONGEST - strlen(ELLIPSIS) + 1);
+        memcpy(cut, ELLIPSIS, sizeof ELLIPSIS);
+    }
+    return label;
+}
+
+char *label_new_lines(view_t text)
+{
+    GString *out = g_string_new(NULL);
+    for (size_t at = 0; at < text.length && out->len < LONGEST_LINES;) {
+        for (; at < text.length && text.data[at] == '\t' && out->len < LONGEST_LINES; at++)
+            g_string_append(out, "  ");
+        const char *end = memchr(text.data + at, '\n', text.length - at);
+        view_t line = {text.data + at, end ? (size_t)(end - text.data) - at : text.length - at};
+        g_autofree char *label = label_new(line);
+        g_string_append_printf(out, "%s%s", label, end ? "\n" : "");
+        at += line.length + 1;
+    }
+    return g_string_free(out, FALSE);
+}

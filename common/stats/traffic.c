@@ -1,0 +1,43 @@
+#include "common/stats/traffic.h"
+
+void traffic_record(traffic_t *self, const sample_t *sample)
+{
+    const timings_t *timings = &sample->timings;
+    self->bytes_sent += sample->bytes_sent;
+    self->bytes_received += sample->bytes_received;
+    self->connections += timings->connect > 0;
+    self->phases[0] += (uint64_t)MAX(timings->dns, 0);
+    self->phases[1] += (uint64_t)MAX(timings->connect, 0);
+    self->phases[2] += (uint64_t)MAX(timings->tls, 0);
+    self->phases[3] += (uint64_t)MAX(timings->wait, 0);
+    self->phases[4] += (uint64_t)MAX(timings->transfer, 0);
+}
+
+void traffic_merge(traffic_t *self, const traffic_t *other)
+{
+    self->interrupted += other->interrupted;
+    self->bytes_sent += other->bytes_sent;
+    self->bytes_received += other->bytes_received;
+    self->connections += other->connections;
+    for (size_t i = 0; i < TRAFFIC_PHASES; i++)
+        self->phases[i] += other->phases[i];
+}
+
+bool statuses_add(statuses_t *self, int status, uint64_t count)
+{
+    for (size_t i = 0; i < self->count; i++) {
+        if (self->items[i].status == status) {
+            self->items[i].count += count;
+            return false;
+        }
+    }
+    self->items = g_renew(status_count_t, self->items, self->count + 1);
+    self->items[self->count++] = (status_count_t){status, count};
+    return true;
+}
+
+void statuses_clear(statuses_t *self)
+{
+    g_free(self->items);
+    *self = (statuses_t){0};
+}
