@@ -1,0 +1,70 @@
+// How many requests took how long, on a logarithmic scale, and how many of them failed.
+import { Chart } from "./chart.js";
+import { formatCount, formatMs } from "./format.js";
+
+const BARS = 64;
+
+/**
+ * Equal steps of log10(milliseconds) that cover a histogram.
+ * @param {Histogram} histogram
+ */
+function barsFor(histogram) {
+  const logOf = (/** @type {number} */ ms) => Math.log10(Math.max(ms, 0.001));
+  const [low, high] = [logOf(histogram[0][0]), logOf(histogram[histogram.length - 1][0])];
+  const step = Math.max(high - low, 0.6) / (BARS - 1);
+  const first = (low + high - step * (BARS - 1)) / 2;
+  return {
+    step,
+    centres: Array.from({ length: BARS }, (_, i) => first + i * step),
+    /** @param {Histogram} buckets */
+    count(buckets) {
+      const counts = new Array(BARS).fill(0);
+      for (const [ms, count] of buckets) counts[Math.round((logOf(ms) - first) / step)] += count;
+      return counts;
+    },
+  };
+}
+
+/**
+ * @param {import("uplot")} plot
+ * @param {number} _axis
+ * @param {number} low
+ * @param {number} high
+ */
+function roundLatencies(plot, _axis, low, high) {
+  const perDecade = plot.width / (high - low);
+  const leads = perDecade > 600 ? [1, 1.5, 2, 3, 5, 7] : perDecade > 200 ? [1, 2, 5] : [1];
+  const ticks = [];
+  for (let decade = Math.floor(low); decade <= high; decade++) {
+    ticks.push(...leads.map((lead) => decade + Math.log10(lead)));
+  }
+  return ticks.filter((tick) => tick >= low && tick <= high);
+}
+
+/** @returns {Widget<Summary>} */
+export function distributionChart() {
+  let step = 0;
+  const paths = uPlot.paths.bars?.({ size: [0.85] });
+  const chart = new Chart({
+    title: "Latency distribution",
+    lines: [
+      { label: "Requests", colour: "blue", format: formatCount, filled: true, paths },
+      { label: "Failed", colour: "bad", format: formatCount, filled: true, paths },
+    ],
+    least: 4,
+    describe: (x) => `${formatMs(10 ** (x - step / 2))} to ${formatMs(10 ** (x + step / 2))}`,
+    xAxis: { splits: roundLatencies, values: (_, ticks) => ticks.map((x) => formatMs(10 ** x)) },
+    xScale: { range: (_, low, high) => [(low ?? 0) - step, (high ?? 1) + step] },
+  });
+  return {
+    node: chart.node,
+    update({ total }, live) {
+      chart.node.hidden = live || !total.histogram?.length;
+      if (live || !total.histogram?.length) return;
+      const bars = barsFor(total.histogram);
+      step = bars.step;
+      const failed = bars.count(total.failed_histogram ?? []).map((count) => count || null);
+      chart.show(bars.centres, [bars.count(total.histogram), failed], false);
+    },
+  };
+}

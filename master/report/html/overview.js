@@ -1,0 +1,123 @@
+// The top of both pages: the verdict, the headline figures and the charts.
+import { diagnosisWidget } from "./diagnosis.js";
+import { distributionChart } from "./distribution.js";
+import { el, fitChildren, group, setText } from "./dom.js";
+import {
+  formatCount,
+  formatDuration,
+  formatMs,
+  formatNumber,
+  formatShare,
+  plural,
+  shareOf,
+} from "./format.js";
+import {
+  arrivalsChart,
+  generatorChart,
+  latencyChart,
+  throughputChart,
+  usersChart,
+} from "./timeline.js";
+
+const VERDICTS = {
+  pass: { word: "Passed", tone: "good" },
+  fail: { word: "Failed", tone: "bad" },
+  invalid: { word: "Invalid", tone: "warn" },
+};
+
+/** @param {Summary} summary */
+function verdictNotes({ complete, verdict, reasons, warnings, thresholds, elapsed_s }) {
+  const notes = [...reasons, ...warnings];
+  if (verdict === "pass") {
+    const held = thresholds.length === 1 ? "The threshold" : `All ${thresholds.length} thresholds`;
+    notes.unshift(thresholds.length ? `${held} held.` : "Nothing failed.");
+  }
+  if (!complete) {
+    notes.unshift(
+      `The run had not finished: this is how it stood after ${formatDuration(elapsed_s)}.`,
+    );
+  }
+  return notes;
+}
+
+/** @returns {Widget<Summary>} */
+function verdictWidget() {
+  const [word, notes] = [el("h2"), el("ul")];
+  const node = el("section", { id: "verdict" }, word, notes);
+  return {
+    node,
+    update(summary, live) {
+      const verdict = VERDICTS[summary.verdict];
+      node.hidden = live;
+      node.className = `card ${summary.complete ? verdict.tone : "warn"}`;
+      setText(word, summary.complete ? verdict.word : `Unfinished (${summary.verdict} so far)`);
+      const texts = verdictNotes(summary);
+      fitChildren(notes, texts.length, () => el("li")).forEach((li, i) => setText(li, texts[i]));
+    },
+  };
+}
+
+/**
+ * @param {string} label
+ * @param {(summary: Summary, live: boolean) => [value: string, note: string, tone?: string]} read
+ * @returns {Widget<Summary>}
+ */
+function tile(label, read) {
+  const [value, note] = [el("b"), el("small")];
+  return {
+    node: el("div", { class: "card tile" }, el("span", {}, label), value, note),
+    update(summary, live) {
+      const [valueText, noteText, tone] = read(summary, live);
+      setText(value, valueText);
+      setText(note, noteText);
+      value.className = tone ?? "";
+    },
+  };
+}
+
+function tiles() {
+  return group("tiles", [
+    tile("Users", ({ users, series, duration_s }, live) =>
+      live
+        ? [formatCount(series.at(-1)?.users), `peak ${formatCount(users.peak)}`]
+        : [formatCount(users.peak), `at the peak of ${formatDuration(duration_s)}`],
+    ),
+    tile("Requests", ({ total, iterations }) => [
+      formatCount(total.count),
+      plural(iterations.completed, "iteration"),
+    ]),
+    tile("Requests a second", ({ total }, live) =>
+      live
+        ? [formatNumber(total.current_rps), `now; ${formatNumber(total.rps)} over the run`]
+        : [formatNumber(total.rps), "over the run"],
+    ),
+    tile("Failed", ({ total }) => [
+      formatShare(shareOf(total.failures, total.count)),
+      plural(total.failures, "request") +
+        (total.interrupted ? `, ${formatCount(total.interrupted)} cut off` : ""),
+      total.failures ? "bad" : "",
+    ]),
+    tile("Median latency", ({ total: { latency_ms } }) => [
+      formatMs(latency_ms?.p50),
+      `mean ${formatMs(latency_ms?.mean)}`,
+    ]),
+    tile("p95 latency", ({ total: { latency_ms, scheduled_latency_ms } }) => [
+      formatMs(latency_ms?.p95),
+      scheduled_latency_ms
+        ? `${formatMs(scheduled_latency_ms.p95)} from schedule`
+        : `p99 ${formatMs(latency_ms?.p99)}`,
+    ]),
+  ]);
+}
+
+export function overviewWidget() {
+  const charts = group("charts", [
+    throughputChart(),
+    latencyChart(),
+    arrivalsChart(),
+    usersChart(),
+    generatorChart(),
+    distributionChart(),
+  ]);
+  return group("stack", [verdictWidget(), tiles(), diagnosisWidget(), charts]);
+}

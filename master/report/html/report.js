@@ -1,0 +1,66 @@
+// The report: draws the summary that is embedded in the page, in place of its plain text.
+import { byId, card, el, group } from "./dom.js";
+import { formatCount, formatDuration, formatUtc } from "./format.js";
+import { overviewWidget } from "./overview.js";
+import { eventsTable, examplesTable, resultTables, workerPeaksTable } from "./tables.js";
+import { themeButton } from "./theme.js";
+
+/**
+ * @param {[string, unknown]} setting
+ * @returns {[string, string]}
+ */
+function settingFact([key, value]) {
+  const label = key.replace(/_s$/, "").replaceAll("_", " ");
+  if (value !== null && key.endsWith("_s")) return [label, formatDuration(Number(value))];
+  return [label, Array.isArray(value) ? value.join(", ") : `${value ?? ""}`];
+}
+
+/** @param {Summary} summary */
+function factsCard({ scenario, seed, users, duration_s, iterations, settings }) {
+  const counts = (/** @type {Record<string, unknown>} */ table) =>
+    Object.entries(table)
+      .flatMap(([name, n]) => (typeof n === "number" ? [`${formatCount(n)} ${name}`] : []))
+      .join(", ");
+  const facts = [
+    ["time measured", formatDuration(duration_s)],
+    ["users at the peak", counts(users.classes)],
+    ["iterations run", counts(iterations)],
+    ...Object.entries(settings).map(settingFact),
+    ["seed", `${seed}`],
+    ["scenario hash", scenario.hash],
+  ];
+  const items = facts
+    .filter(([, value]) => value)
+    .map(([label, value]) => el("div", {}, el("dt", {}, label), el("dd", {}, value)));
+  return card("The run", el("dl", { class: "facts" }, ...items));
+}
+
+/** @param {Summary} summary */
+function reportBar({ scenario, settings, started_at }) {
+  const context = [settings.host, formatUtc(started_at)].filter(Boolean).join(" · ");
+  return el(
+    "header",
+    { class: "bar" },
+    el("span", { class: "brand" }, "Throng"),
+    el("h1", {}, scenario.name),
+    el("span", { class: "context" }, context),
+    themeButton(),
+  );
+}
+
+/** @param {Summary} summary */
+function drawReport(summary) {
+  const report = group("stack", [
+    overviewWidget(),
+    resultTables(),
+    workerPeaksTable(),
+    eventsTable(),
+    examplesTable("Examples of failed requests", "failed"),
+    examplesTable("The slowest requests", "slowest"),
+  ]);
+  report.update(summary, false);
+  report.node.append(factsCard(summary));
+  byId("plain").replaceWith(reportBar(summary), el("main", {}, report.node));
+}
+
+drawReport(JSON.parse(byId("summary").textContent ?? ""));

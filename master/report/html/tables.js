@@ -1,0 +1,250 @@
+// The tables of a summary.
+import { el, group } from "./dom.js";
+import {
+  formatBytes,
+  formatClock,
+  formatCount,
+  formatDuration,
+  formatMs,
+  formatNumber,
+  formatPercent,
+  formatShare,
+  formatUtc,
+  shareOf,
+} from "./format.js";
+import { Table, tableWidget } from "./table.js";
+
+/**
+ * @template Item
+ * @typedef {import("./table.js").Column<Item>} ColumnOf
+ */
+
+/**
+ * @template Item
+ * @param {string} title
+ * @param {(item: Item) => number | null | undefined} value
+ * @returns {ColumnOf<Item>}
+ */
+export function figureColumn(title, value, format = formatCount) {
+  return { title, value, format };
+}
+
+/**
+ * A figure that is bad unless it is zero.
+ * @template Item
+ * @param {string} title
+ * @param {(item: Item) => number | null} value
+ * @returns {ColumnOf<Item>}
+ */
+function troubleColumn(title, value, format = formatCount) {
+  return { title, value, format, tone: (item) => (value(item) ? "bad" : "quiet") };
+}
+
+/**
+ * @template Item
+ * @param {(item: Item) => Latency | null} latencyOf
+ * @returns {ColumnOf<Item>[]}
+ */
+function latencyColumns(latencyOf) {
+  /** @type {Rank[]} */
+  const ranks = ["min", "mean", "p50", "p90", "p95", "p99", "p99.9", "max"];
+  return ranks.map((rank) => figureColumn(rank, (item) => latencyOf(item)?.[rank], formatMs));
+}
+
+/** @type {ColumnOf<{ method: string }>} */
+const methodColumn = { title: "Method", value: (item) => item.method, style: "tag" };
+/** @type {ColumnOf<{ name: string }>} */
+const nameColumn = { title: "Name", value: (item) => item.name, style: "name" };
+/** @type {ColumnOf<{ count: number }>} */
+const countColumn = figureColumn("Count", (item) => item.count);
+/** @type {ColumnOf<Timed>[]} */
+const timedColumns = latencyColumns((item) => item.latency_ms);
+/** @type {ColumnOf<Timed & { count: number, failures: number, rps: number }>[]} */
+const outcomeColumns = [
+  countColumn,
+  troubleColumn("Failed", (item) => item.failures),
+  figureColumn("Per second", (item) => item.rps, formatNumber),
+  ...timedColumns,
+];
+
+/** @type {Record<Phase, string>} */
+const PHASES = { dns: "DNS", connect: "Connect", tls: "TLS", wait: "Wait", transfer: "Transfer" };
+
+/** @param {Row} row */
+function statusCodes(row) {
+  return Object.entries(row.status_codes)
+    .map(([code, count]) => `${code === "0" ? "no reply" : code} × ${formatCount(count)}`)
+    .join(",  ");
+}
+
+/** @type {Record<string, ColumnOf<Row>[]>} */
+const REQUEST_VIEWS = {
+  "All requests": outcomeColumns,
+  "Successes only": [
+    figureColumn("Count", (row) => row.count - row.failures),
+    ...latencyColumns((/** @type {Row} */ row) => row.ok_latency_ms),
+  ],
+  "Failures only": [
+    troubleColumn("Count", (row) => row.failures),
+    troubleColumn("Share", (row) => shareOf(row.failures, row.count), formatShare),
+    ...latencyColumns((/** @type {Row} */ row) => row.failed_latency_ms),
+  ],
+  "From the scheduled start": latencyColumns((row) => row.scheduled_latency_ms),
+  "Mean time in each phase": [
+    figureColumn("Connections", (row) => row.connections),
+    ...Object.entries(PHASES).map(([phase, title]) =>
+      figureColumn(
+        title,
+        (/** @type {Row} */ row) => row.timings_ms?.[/** @type {Phase} */ (phase)],
+        formatMs,
+      ),
+    ),
+  ],
+  "Status codes and sizes": [
+    { title: "Status codes", value: statusCodes },
+    troubleColumn("Cut off", (row) => row.interrupted),
+    figureColumn("Received", (row) => row.bytes_received, formatBytes),
+    figureColumn("Each", (row) => shareOf(row.bytes_received, row.count), formatBytes),
+  ],
+};
+
+/** @returns {Widget<Summary>} */
+function requestsTable() {
+  const options = Object.keys(REQUEST_VIEWS).map((view) => el("option", {}, view));
+  const views = el("select", { "aria-label": "Figures to show" }, ...options);
+  const columns = () => [methodColumn, nameColumn, ...REQUEST_VIEWS[views.value]];
+  const table = new Table("Requests", columns(), views);
+  views.addEventListener("change", () => table.setColumns(columns()));
+  return { node: table.node, update: (summary) => table.show(summary.requests, [summary.total]) };
+}
+
+/** @returns {Widget<Summary>[]} */
+function troubleTables() {
+  return [
+    tableWidget("Errors", (s) => s.errors, [
+      methodColumn,
+      nameColumn,
+      { title: "Kind", value: (error) => error.kind, style: "tag" },
+      { title: "Message", value: (error) => error.message, style: "message" },
+      troubleColumn("Count", (error) => error.count),
+    ]),
+    tableWidget("Script errors", (s) => s.script_errors, [
+      { title: "Message", value: (error) => error.message, style: "message" },
+      { title: "Traceback", value: (error) => error.traceback, style: "code" },
+      troubleColumn("Count", (error) => error.count),
+    ]),
+  ];
+}
+
+/** @returns {Widget<Summary>[]} */
+function scenarioTables() {
+  return [
+    tableWidget("Groups", (s) => (s.groups.length > 1 ? s.groups : []), [
+      { title: "Phase", value: (row) => row.phase, style: "tag" },
+      nameColumn,
+      ...outcomeColumns,
+    ]),
+    tableWidget("Steps", (s) => s.steps, [
+      { title: "Class", value: (step) => step.class, style: "tag" },
+      nameColumn,
+      figureColumn("Passed", (step) => step.passed),
+      troubleColumn("Failed", (step) => step.failed),
+      troubleColumn("Skipped", (step) => step.skipped),
+      ...timedColumns,
+    ]),
+    tableWidget("Transactions", (s) => s.transactions, [nameColumn, ...outcomeColumns]),
+    tableWidget("Timers", (s) => s.timers, [nameColumn, countColumn, ...timedColumns]),
+    tableWidget("Counters", (s) => s.counters, [
+      nameColumn,
+      figureColumn("Total", (counter) => counter.total, formatNumber),
+      figureColumn("Per second", (counter) => counter.per_s, formatNumber),
+    ]),
+  ];
+}
+
+/** @returns {Widget<Summary>} */
+function thresholdsTable() {
+  return tableWidget("Thresholds", (s) => s.thresholds, [
+    {
+      title: "Result",
+      value: ({ passed, aborted }) => (passed ? "holds" : aborted ? "aborted" : "missed"),
+      tone: ({ passed }) => (passed ? "good" : "bad"),
+      style: "tag",
+    },
+    { title: "Threshold", value: (threshold) => threshold.label, style: "name" },
+    { title: "Measured", value: (threshold) => threshold.value_text },
+  ]);
+}
+
+/** @type {ColumnOf<{ id: string, state: string }>[]} */
+export const workerColumns = [
+  { title: "Worker", value: (worker) => worker.id, style: "name" },
+  {
+    title: "State",
+    value: (worker) => worker.state,
+    tone: (worker) => ({ lost: "bad", overloaded: "warn" })[worker.state] ?? "",
+    style: "tag",
+  },
+];
+
+/**
+ * @template Item
+ * @param {(item: Item) => Health | null} healthOf
+ * @returns {ColumnOf<Item>[]}
+ */
+export function healthColumns(healthOf) {
+  return [
+    figureColumn("CPU", (item) => healthOf(item)?.cpu_percent, formatPercent),
+    figureColumn("Loop lag", (item) => healthOf(item)?.loop_lag_ms, formatMs),
+    figureColumn("Memory", (item) => healthOf(item)?.memory_bytes, formatBytes),
+    figureColumn("Descriptors", (item) => healthOf(item)?.descriptors),
+  ];
+}
+
+/** @returns {Widget<Summary>} */
+export function workerPeaksTable() {
+  return tableWidget("Workers at their peak", (s) => s.workers, [
+    ...workerColumns,
+    figureColumn("Requests", (worker) => worker.requests),
+    troubleColumn("Failed", (worker) => worker.failures),
+    figureColumn("p95", (worker) => worker.latency_ms?.p95, formatMs),
+    ...healthColumns((/** @type {WorkerResult} */ worker) => worker.peak_health),
+    troubleColumn("Saturated", (worker) => worker.saturated_s, formatDuration),
+  ]);
+}
+
+/** @returns {Widget<Summary>} */
+export function eventsTable() {
+  return tableWidget("Events", (s) => s.events, [
+    { ...figureColumn("Time", (event) => event.time_s, formatClock), style: "tag" },
+    { title: "Event", value: (event) => event.kind, style: "tag" },
+    { title: "What happened", value: (event) => event.message, style: "message" },
+    { title: "Worker", value: (event) => event.worker },
+  ]);
+}
+
+/**
+ * @param {string} title
+ * @param {"failed" | "slowest"} kind
+ * @returns {Widget<Summary>}
+ */
+export function examplesTable(title, kind) {
+  return tableWidget(title, (s) => s.examples?.[kind], [
+    { title: "Started", value: (example) => formatUtc(example.time), style: "tag" },
+    methodColumn,
+    { title: "URL", value: (example) => example.url, style: "name" },
+    figureColumn("Latency", (example) => example.latency_ms, formatMs),
+    figureColumn("Status", (example) => example.status || null),
+    { title: "Error", value: (example) => example.message, style: "message" },
+    { title: "Reply", value: (example) => example.reply, style: "code" },
+  ]);
+}
+
+export function resultTables() {
+  return group("stack", [
+    thresholdsTable(),
+    requestsTable(),
+    ...troubleTables(),
+    ...scenarioTables(),
+  ]);
+}

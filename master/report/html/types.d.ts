@@ -1,0 +1,150 @@
+// The parts of the summary (docs/summary.md) and the status that the pages read.
+
+type Rank = "min" | "mean" | "p50" | "p90" | "p95" | "p99" | "p99.9" | "max";
+type Latency = Record<Rank, number>;
+type Phase = "dns" | "connect" | "tls" | "wait" | "transfer";
+type Histogram = [milliseconds: number, count: number][];
+
+interface Timed {
+  name: string;
+  latency_ms: Latency | null;
+}
+
+interface Row extends Timed {
+  method: string;
+  count: number;
+  failures: number;
+  interrupted: number;
+  rps: number;
+  current_rps: number;
+  bytes_received: number;
+  ok_latency_ms: Latency | null;
+  failed_latency_ms: Latency | null;
+  scheduled_latency_ms: Latency | null;
+  status_codes: Record<string, number>;
+  connections: number;
+  timings_ms: Record<Phase, number> | null;
+  histogram?: Histogram;
+  failed_histogram?: Histogram;
+}
+
+interface Point {
+  time_s: number;
+  width_s: number;
+  users: number;
+  intended_users: number;
+  intended_rate: number | null;
+  started: number;
+  dropped: number;
+  requests: number;
+  failures: number;
+  rps: number;
+  failures_per_s: number;
+  latency_ms: Latency | null;
+  scheduled_latency_ms: Latency | null;
+  cpu_percent: number | null;
+  loop_lag_ms: number | null;
+}
+
+interface Health {
+  cpu_percent: number;
+  loop_lag_ms: number;
+  memory_bytes: number;
+  descriptors: number;
+}
+
+interface WorkerResult {
+  id: string;
+  state: string;
+  requests: number;
+  failures: number;
+  latency_ms?: Latency | null;
+  peak_health: Health | null;
+  saturated: boolean;
+  saturated_s: number;
+}
+
+interface ClusterEvent {
+  time_s: number;
+  kind: string;
+  worker: string | null;
+  message: string;
+}
+
+interface Example {
+  time: string;
+  worker: string;
+  method: string;
+  url: string;
+  status: number;
+  message: string | null;
+  latency_ms: number;
+  reply: string | null;
+}
+
+interface Settings {
+  host: string | null;
+  users: number | null;
+  spawn_rate: number | null;
+  run_time_s: number | null;
+  rate?: number | null;
+}
+
+interface Summary {
+  complete: boolean;
+  verdict: "pass" | "fail" | "invalid";
+  reasons: string[];
+  warnings: string[];
+  scenario: { name: string; hash: string };
+  run_id: number;
+  seed: number;
+  started_at: string;
+  elapsed_s: number;
+  planned_duration_s: number | null;
+  measured_from_s: number | null;
+  duration_s: number;
+  open_model: boolean;
+  settings: Settings;
+  users: { peak: number; classes: Record<string, number> };
+  iterations: { completed: number; interrupted: number; dropped: number };
+  total: Row;
+  requests: Row[];
+  groups: (Row & { phase: string })[];
+  steps: (Timed & { class: string; passed: number; failed: number; skipped: number })[];
+  transactions: (Timed & { count: number; failures: number; rps: number })[];
+  timers: (Timed & { count: number })[];
+  counters: { name: string; total: number; per_s: number }[];
+  errors: { method: string; name: string; kind: string; message: string; count: number }[];
+  script_errors: { message: string; traceback: string | null; count: number }[];
+  thresholds: { label: string; value_text: string; passed: boolean; aborted: boolean }[];
+  workers: WorkerResult[];
+  events: ClusterEvent[];
+  examples?: { failed: Example[]; slowest: Example[] };
+  series: Point[];
+}
+
+interface WorkerStatus extends Health {
+  id: string;
+  state: string;
+  users: number;
+  overloaded: boolean;
+}
+
+interface Status {
+  state: "ready" | "hatching" | "running" | "stopping" | "stopped";
+  users: number;
+  workers: WorkerStatus[];
+  scenario: string | null;
+  defaults: Settings;
+}
+
+interface Snapshot {
+  status: Status;
+  summary: Summary | null;
+}
+
+/** A part of a page, and how to bring it up to date. `live` is true while a run is watched. */
+interface Widget<T> {
+  node: HTMLElement;
+  update(data: T, live: boolean): void;
+}

@@ -1,0 +1,108 @@
+#include "master/report/html_page.h"
+
+#include <glib.h>
+#include <openssl/sha.h>
+#include <string.h>
+
+#include "common/embed.h"
+
+EMBED(page_uplot_licence, "master/report/html/vendor/uplot/LICENSE");
+EMBED(page_uplot_css, "master/report/html/vendor/uplot/uPlot.min.css");
+EMBED(page_uplot_js, "master/report/html/vendor/uplot/uPlot.iife.min.js");
+EMBED(page_icon_svg, "master/report/html/icon.svg");
+EMBED(page_base_css, "master/report/html/base.css");
+EMBED(page_results_css, "master/report/html/results.css");
+EMBED(page_dom_js, "master/report/html/dom.js");
+EMBED(page_format_js, "master/report/html/format.js");
+EMBED(page_theme_js, "master/report/html/theme.js");
+EMBED(page_table_js, "master/report/html/table.js");
+EMBED(page_chart_js, "master/report/html/chart.js");
+EMBED(page_timeline_js, "master/report/html/timeline.js");
+EMBED(page_distribution_js, "master/report/html/distribution.js");
+EMBED(page_diagnosis_js, "master/report/html/diagnosis.js");
+EMBED(page_overview_js, "master/report/html/overview.js");
+EMBED(page_tables_js, "master/report/html/tables.js");
+
+static const char *const drawing_modules[] = {
+    page_dom_js,
+    page_format_js,
+    page_theme_js,
+    page_table_js,
+    page_chart_js,
+    page_timeline_js,
+    page_distribution_js,
+    page_diagnosis_js,
+    page_overview_js,
+    page_tables_js,
+    NULL,
+};
+
+/* Modules in one scope need no imports or exports, and the build then needs no bundler. */
+static void append_modules(GString *script, const char *const *modules)
+{
+    g_autoptr(GRegex) linkage =
+        g_regex_new("^import [^;]*;\n|^export ", G_REGEX_MULTILINE, 0, NULL);
+    for (const char *const *module = modules; *module; module++) {
+        g_autofree char *code = g_regex_replace_literal(linkage, *module, -1, 0, "", 0, NULL);
+        g_string_append(script, code);
+    }
+}
+
+static char *join_script(const html_page_t *page)
+{
+    GString *script = g_string_new(NULL);
+    if (page->draws_results) {
+        g_string_append_printf(script, "/* uPlot: %s*/\n%s", page_uplot_licence, page_uplot_js);
+        append_modules(script, drawing_modules);
+    }
+    append_modules(script, page->modules);
+    return g_string_free(script, false);
+}
+
+static char *join_style(const html_page_t *page)
+{
+    return g_strconcat(page_uplot_css, page_base_css, page_results_css, page->style, NULL);
+}
+
+static char *base64_sha256(const char *text)
+{
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    SHA256((const unsigned char *)text, strlen(text), digest);
+    return g_base64_encode(digest, sizeof digest);
+}
+
+static char *security_policy(const char *script, const char *style, bool online)
+{
+    g_autofree char *script_hash = base64_sha256(script);
+    g_autofree char *style_hash = base64_sha256(style);
+    const char *server = online ? "'self'" : "'none'";
+    return g_strdup_printf("default-src 'none'; script-src 'sha256-%s'; style-src 'sha256-%s'; "
+                           "img-src data:; base-uri 'none'; connect-src %s; form-action %s",
+                           script_hash, style_hash, server, server);
+}
+
+char *html_page_render(const html_page_t *page)
+{
+    g_autofree char *script = join_script(page);
+    g_autofree char *style = join_style(page);
+    g_autofree char *policy = security_policy(script, style, page->online);
+    g_autofree char *title = g_markup_escape_text(page->title, -1);
+    g_autofree char *icon = g_uri_escape_string(page_icon_svg, NULL, false);
+    return g_strdup_printf(
+        "<!doctype html>\n"
+        "<html lang=\"en\">\n"
+        "<head>\n"
+        "<meta charset=\"utf-8\">\n"
+        "<meta http-equiv=\"Content-Security-Policy\" content=\"%s\">\n"
+        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+        "<title>%s</title>\n"
+        "<link rel=\"icon\" href=\"data:image/svg+xml,%s\">\n"
+        "<style>%s</style>\n"
+        "</head>\n"
+        "<body>\n"
+        "%s"
+        "<script type=\"module\">%s</script>\n"
+        "</body>\n"
+        "</html>\n",
+        policy, title, icon, style, page->body, script);
+}

@@ -1,0 +1,78 @@
+#include "master/web/dashboard.h"
+
+#include "common/embed.h"
+#include "master/report/html.h"
+#include "master/report/html_page.h"
+#include "master/web/response.h"
+
+EMBED(dashboard_html, "master/web/assets/dashboard.html");
+EMBED(dashboard_css, "master/web/assets/dashboard.css");
+EMBED(dashboard_token_js, "master/web/assets/token.js");
+EMBED(dashboard_api_js, "master/web/assets/api.js");
+EMBED(dashboard_feed_js, "master/web/assets/feed.js");
+EMBED(dashboard_controls_js, "master/web/assets/controls.js");
+EMBED(dashboard_js, "master/web/assets/dashboard.js");
+EMBED(locked_html, "master/web/assets/locked.html");
+EMBED(locked_js, "master/web/assets/locked.js");
+
+static void serve_home(exchange_t *exchange)
+{
+    const html_page_t page = {
+        .title = "Throng",
+        .body = dashboard_html,
+        .style = dashboard_css,
+        .modules = (const char *[]){dashboard_token_js, dashboard_api_js, dashboard_feed_js,
+                                    dashboard_controls_js, dashboard_js, NULL},
+        .draws_results = true,
+        .online = true,
+    };
+    exchange_reply(exchange, MHD_HTTP_OK, response_page(html_page_render(&page)));
+}
+
+struct MHD_Response *dashboard_locked_page(void)
+{
+    const html_page_t page = {
+        .title = "Throng",
+        .body = locked_html,
+        .style = dashboard_css,
+        .modules = (const char *[]){dashboard_token_js, locked_js, NULL},
+        .online = true,
+    };
+    return response_page(html_page_render(&page));
+}
+
+static void reply_report(exchange_t *exchange, json_t *summary, const char *error)
+{
+    if (error) {
+        exchange_reply(exchange, MHD_HTTP_NOT_FOUND, response_error(error));
+        return;
+    }
+    struct MHD_Response *response = response_page(html_report(summary));
+    if (exchange_has_query(exchange, "download"))
+        response_as_file(response, "throng-report.html");
+    exchange_reply(exchange, MHD_HTTP_OK, response);
+}
+
+void dashboard_serve_report(exchange_t *exchange)
+{
+    exchange_ask(exchange, "stats", NULL, reply_report);
+}
+
+/* One answer for each of the page's refreshes, with no error before the first run. */
+static void reply_view(exchange_t *exchange, json_t *status, json_t *summary)
+{
+    json_t *view = json_pack("{sO sO?}", "status", status, "summary", summary);
+    exchange_reply(exchange, MHD_HTTP_OK, response_json(view));
+}
+
+static void serve_view(exchange_t *exchange)
+{
+    exchange_observe(exchange, exchange_has_query(exchange, "brief"), reply_view);
+}
+
+const route_t dashboard_routes[] = {
+    {"GET", "/", serve_home, NULL},
+    {"GET", "/report", dashboard_serve_report, NULL},
+    {"GET", "/api/view", serve_view, NULL},
+    {0},
+};

@@ -1,0 +1,12 @@
+/* The pages that the master serves: the dashboard, its report, and the one that asks for a token.
+ */
+#pragma once
+
+#include "master/web/exchange.h"
+
+extern const route_t dashboard_routes[];
+
+/* Serves the report of the current or last run; as a file, with "download" in the query. */
+void dashboard_serve_report(exchange_t *exchange);
+
+struct MHD_Response *dashboard_locked_page(void);

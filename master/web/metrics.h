@@ -1,0 +1,9 @@
+/* The status and summary in Prometheus's text format. */
+#pragma once
+
+#include <jansson.h>
+
+#define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+/* `summary` may be brief, or NULL. The caller frees the text. */
+char *metrics_text(const json_t *status, const json_t *summary);

@@ -1,0 +1,20 @@
+/* The bodies that the routes send, and the headers that go with every one of them. */
+#pragma once
+
+#include <jansson.h>
+#include <microhttpd.h>
+
+/* Each takes over its text or value. */
+struct MHD_Response *response_text(const char *content_type, char *text);
+struct MHD_Response *response_json(json_t *value);
+struct MHD_Response *response_page(char *html);
+
+/* {"error": message} */
+struct MHD_Response *response_error(const char *message);
+
+/* Makes a browser save the response, which it returns. */
+struct MHD_Response *response_as_file(struct MHD_Response *self, const char *file_name);
+
+/* Takes over the response. */
+enum MHD_Result response_send(struct MHD_Connection *connection, unsigned status,
+                              struct MHD_Response *response);
