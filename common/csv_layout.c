@@ -5,6 +5,7 @@ enum { SAMPLE_ROWS = 24, MAX_TITLE_ROWS = 5 };
 typedef struct {
     size_t start, count, filled, width;
     bool after_gap; /* an empty row lies just above */
+    bool spaced;    /* a space follows the first delimiter, as in a sentence */
 } row_t;
 
 /* The first rows that are not empty, as one delimiter splits them. */
@@ -37,8 +38,14 @@ static void read_sample(csv_reader_t *reader, sample_t *sample)
         size_t expected = reader->offset;
         if (!csv_reader_next_filled(reader, NULL) || reader->filled == 0)
             break;
-        sample->rows[sample->count++] = (row_t){reader->start, reader->count, reader->filled,
-                                                reader->width, reader->start > expected};
+        bool spaced = reader->width > 1 && reader->cells[1].text.length > 0 &&
+                      reader->cells[1].text.data[0] == ' ';
+        sample->rows[sample->count++] = (row_t){.start = reader->start,
+                                                .count = reader->count,
+                                                .filled = reader->filled,
+                                                .width = reader->width,
+                                                .after_gap = reader->start > expected,
+                                                .spaced = spaced};
     }
     reader->offset = start;
 }
@@ -142,11 +149,13 @@ static bool choose_sample(csv_reader_t *reader, const table_options_t *options,
                            delimiter_text(best->delimiter), delimiter_text(rival));
 }
 
-/* With one column, only a gap tells of a title, and it may as well be an empty row. */
-static bool may_be_titled_column(const sample_t *sample)
+/* A title can be as wide as the table: in a file of one column, or as "Accounts, March". Only the
+ * gap below it tells, and that may as well be an empty row. */
+static bool may_hide_title(const sample_t *sample)
 {
-    return sample->count > 2 && sample->rows[0].width == 1 && sample->rows[1].after_gap &&
-           !sample->rows[2].after_gap;
+    const row_t *rows = sample->rows;
+    return sample->count > 2 && rows[1].after_gap && !rows[2].after_gap &&
+           (rows[0].width == 1 || (rows[0].spaced && !rows[1].spaced));
 }
 
 static bool fail_on_title(const csv_reader_t *reader, const sample_t *sample, size_t header,
@@ -174,7 +183,7 @@ bool csv_layout_find(csv_reader_t *reader, const table_options_t *options, GErro
     if (options->columns || options->skip >= 0)
         return true;
     if (sample.header == 0)
-        return !may_be_titled_column(&sample) || fail_on_title(reader, &sample, 1, error);
+        return !may_hide_title(&sample) || fail_on_title(reader, &sample, 1, error);
     reader->offset = header_start(&sample);
     return has_clear_title(&sample) || fail_on_title(reader, &sample, sample.header, error);
 }

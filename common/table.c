@@ -35,7 +35,7 @@ static bool convert(table_t *self, const char *encoding, GError **error)
     g_autoptr(GError) cause = NULL;
     char *converted =
         g_convert(text.data, (gssize)text.length, "UTF-8", encoding, &read, &written, &cause);
-    if (g_error_matches(cause, G_CONVERT_ERROR, G_CONVERT_ERROR_NO_CONVERSION))
+    if (cause && cause->code != G_CONVERT_ERROR_ILLEGAL_SEQUENCE)
         return csv_reader_fail(&self->reader, 0, error,
                                "unknown encoding \"%s\"; `iconv -l` lists the names", encoding);
     if (!converted || read < text.length) {
