@@ -12,9 +12,10 @@ typedef struct {
     void *options;        /* the command's own, filled from its table */
     settings_t *settings; /* if it takes load options */
     outputs_t *outputs;   /* if it takes output options */
+    GHashTable *typed;    /* the names of the options on the command line, as a set */
 } invocation_t;
 
-typedef struct {
+typedef struct command {
     const char *name;
     const char *usage;       /* what follows the name: "SCENARIO [OPTIONS]" */
     const char *summary;     /* one line */
@@ -25,6 +26,18 @@ typedef struct {
     size_t options_size;
     bool takes_load_options, takes_output_options;
 
+    /* NULL-terminated, for a command that only groups others. Each is named in full: "ctl stop". */
+    const struct command *const *verbs;
+
     /* Returns the exit status. An `error` that it sets is printed as the one message. */
     int (*run)(const invocation_t *invocation, GError **error);
 } command_t;
+
+/* Whether an option was on the command line, rather than in the environment or left out. */
+static inline bool invocation_typed(const invocation_t *invocation, const char *name)
+{
+    return g_hash_table_contains(invocation->typed, name);
+}
+
+/* Fails if standard output did not take all that was printed, unless its reader has gone. */
+bool command_flush_output(GError **error);

@@ -38,8 +38,8 @@ const option_t settings_options[] = {
      .help = "Leave the start of the run out of results and thresholds"},
     {.name = "reset-stats", .kind = OPTION_FLAG, FIELD(reset_stats),
      .help = "Start the statistics afresh once all users have started"},
-    {.name = "stop-timeout", .kind = OPTION_DURATION, FIELD(stop_timeout), .value_name = "TIME",
-     .fallback = "10s",
+    {.name = "stop-timeout", .letter = 's', .kind = OPTION_DURATION, FIELD(stop_timeout),
+     .value_name = "TIME", .fallback = "10s",
      .help = "How long a stopped user has to finish its iteration"},
     {.name = "timeout", .kind = OPTION_DURATION, FIELD(timeout), .value_name = "TIME",
      .fallback = "30s", .min = 0.001,
@@ -92,26 +92,28 @@ void settings_destroy(settings_t **self)
 }
 
 /* A URL may hold a password, so the messages do not repeat it. */
-static bool check_host(const char *url, GError **error)
+bool settings_check_host(const char *url, GError **error)
 {
     const char *scheme = g_uri_peek_scheme(url);
     if (g_strcmp0(scheme, "http") != 0 && g_strcmp0(scheme, "https") != 0)
-        return error_set(error, "--host: the URL must start with http:// or https://");
+        return error_set(error, "the URL must start with http:// or https://");
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
     const char *host = uri ? g_uri_get_host(uri) : NULL;
     if (!host || !*host || g_uri_get_port(uri) == 0 || strpbrk(url, " \t\r\n"))
-        return error_set(error, "--host: the URL needs a valid host and port, and no spaces, "
+        return error_set(error, "the URL needs a valid host and port, and no spaces, "
                                 "as in http://127.0.0.1:8080");
     if (g_uri_get_query(uri) || g_uri_get_fragment(uri))
-        return error_set(error, "--host: the URL cannot have a query or fragment, since paths "
+        return error_set(error, "the URL cannot have a query or fragment, since paths "
                                 "are added to it");
     return true;
 }
 
 static bool check_value(const option_t *option, const char *value, GError **error)
 {
-    if (g_str_equal(option->name, "host"))
-        return check_host(value, error);
+    if (g_str_equal(option->name, "host") && !settings_check_host(value, error)) {
+        g_prefix_error(error, "--host: ");
+        return false;
+    }
     if (g_str_equal(option->name, "env") && (*value == '=' || !strchr(value, '=')))
         return error_set(error, "--env: write it as KEY=VALUE");
     return true;

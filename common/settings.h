@@ -50,3 +50,6 @@ bool settings_apply(settings_t *self, char *const *given, GError **error);
 
 /* The entries of `given`, NULL-terminated, for g_strfreev. */
 char **settings_given(const settings_t *self);
+
+/* Whether `url` is one that paths can be added to. */
+bool settings_check_host(const char *url, GError **error);

@@ -1,0 +1,22 @@
+/* Child processes that run this same program. They never outlive it, a terminal's Ctrl-C does not
+ * reach them, and of the THRONG_* variables they get only the token. */
+#pragma once
+
+#include "common/error.h"
+
+typedef struct supervisor supervisor_t;
+
+/* Reads "N", or "auto" for one process on each usable core, as the value of --`option`. */
+bool supervisor_parse_count(const char *option, const char *text, int *count, GError **error);
+
+/* Starts `count` children with the NULL-terminated `arguments`. `token` may be NULL. Call it from
+ * the main thread: the children are killed when the thread that started them ends. */
+supervisor_t *supervisor_new(const char *const *arguments, const char *token, int count,
+                             GError **error);
+
+/* Gives the children a moment to end by themselves, then asks them to, then kills them. */
+void supervisor_destroy(supervisor_t **self);
+
+/* Restarts children that crash and passes SIGINT and SIGTERM on, until all have ended. Returns the
+ * highest of their exit statuses. For a process with only one thread. */
+int supervisor_watch(supervisor_t *self);
