@@ -31,6 +31,7 @@ typedef struct {
     usec_t timeout;
     int max_redirects; /* with 0, a redirect is the reply; otherwise one too many is a failure */
     size_t max_body;
+    bool no_cookies; /* the jar is neither read nor written */
 } http_request_t;
 
 typedef struct {
@@ -63,6 +64,9 @@ void http_client_destroy(http_client_t **self);
 http_session_t *http_session_new(http_client_t *client, uint32_t user_id);
 void http_session_reset(http_session_t *self);
 void http_session_destroy(http_session_t **self);
+
+/* Safe while calls are in flight. */
+void http_session_clear_cookies(http_session_t *self);
 
 /* Copies what it needs, and calls `done` once, never before it returns. It fails only when the
  * request itself is wrong: a bad URL or method, or CR or LF in a header. */

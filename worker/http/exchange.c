@@ -1,0 +1,160 @@
+#include "worker/http/exchange.h"
+
+void http_exchange_enter(http_exchange_t *self, http_stage_t stage)
+{
+    http_meter_t *meter = &self->meter;
+    usec_t now = loop_now(self->loop);
+    meter->spent[meter->stage] += now - meter->entered_at;
+    meter->entered_at = now;
+    meter->stage = stage;
+}
+
+bool http_exchange_is_repeatable(const http_exchange_t *self)
+{
+    view_t method = self->request.method;
+    return view_equal(method, HTTP_LITERAL("GET")) || view_equal(method, HTTP_LITERAL("HEAD")) ||
+           view_equal(method, HTTP_LITERAL("PUT")) || view_equal(method, HTTP_LITERAL("DELETE")) ||
+           view_equal(method, HTTP_LITERAL("OPTIONS")) || view_equal(method, HTTP_LITERAL("TRACE"));
+}
+
+static void on_addresses(http_lookup_t *lookup, http_addresses_t *addresses)
+{
+    http_exchange_t *self = LOOP_OWNER(lookup, http_exchange_t, lookup);
+    if (addresses->shortage) {
+        http_exchange_fail_errno(self, FAILURE_DNS, addresses->shortage);
+    } else if (addresses->count == 0) {
+        http_exchange_fail(self, FAILURE_DNS, gai_strerror(addresses->error));
+    } else {
+        self->addresses = g_rc_box_acquire(addresses);
+        self->first_address = addresses->turn++ % addresses->count;
+        http_exchange_enter(self, STAGE_CONNECT);
+        self->line->engine->connect(self);
+    }
+}
+
+void http_exchange_dial(http_exchange_t *self)
+{
+    const http_line_t *line = self->line;
+    if (!http_tls_load_identity(line->route->tls, line->identity)) {
+        http_exchange_fail(self, FAILURE_GENERATOR, "a client certificate or its key is not valid");
+        return;
+    }
+    g_clear_pointer(&self->addresses, g_rc_box_release);
+    http_exchange_enter(self, STAGE_DNS);
+    self->lookup.found = on_addresses;
+    http_route_find(line->route, line->origin, &self->lookup);
+}
+
+const http_address_t *http_exchange_address(const http_exchange_t *self, uint32_t attempt)
+{
+    const http_addresses_t *all = self->addresses;
+    return attempt < all->count ? &all->items[(self->first_address + attempt) % all->count] : NULL;
+}
+
+bool http_exchange_add_head(http_exchange_t *self, view_t piece)
+{
+    self->head_bytes += piece.length;
+    if (self->head_bytes > HTTP_MAX_HEAD_BYTES) {
+        http_exchange_fail(self, FAILURE_PROTOCOL, "the reply's headers are too long");
+        return false;
+    }
+    http_held_add(&self->head, piece);
+    return true;
+}
+
+void http_exchange_accept_head(http_exchange_t *self, int status)
+{
+    self->status = status;
+    http_decoder_destroy(&self->decoder);
+    view_t head = self->head.view;
+    for (http_header_t header; http_head_next(&head, &header);) {
+        if (http_text_is(header.name, "set-cookie"))
+            self->sets_cookies = true;
+        else if (http_text_is(header.name, "content-encoding") && !self->decoder)
+            self->decoder = http_decoder_new(header.value);
+    }
+}
+
+static bool decode(http_exchange_t *self, view_t piece)
+{
+    GString *body = http_held_own(&self->body);
+    bool valid = http_decoder_feed(self->decoder, piece, body, self->max_body);
+    self->body_cut = body->len > self->max_body;
+    self->body.view = http_text_of(g_string_truncate(body, self->max_body));
+    if (!valid)
+        http_exchange_fail(self, FAILURE_PROTOCOL, "the compressed body is corrupt");
+    return valid;
+}
+
+bool http_exchange_add_body(http_exchange_t *self, view_t piece)
+{
+    self->meter.bytes_received += piece.length;
+    if (self->body_cut) /* the rest is only counted, which is what defuses a compression bomb */
+        return true;
+    if (self->decoder)
+        return decode(self, piece);
+    size_t room = self->max_body - self->body.view.length;
+    self->body_cut = piece.length > room;
+    http_held_add(&self->body, (view_t){piece.data, MIN(piece.length, room)});
+    return true;
+}
+
+void http_exchange_keep(http_exchange_t *self)
+{
+    http_held_own(&self->head);
+    if (self->body.view.length)
+        http_held_own(&self->body);
+}
+
+void http_exchange_succeed(http_exchange_t *self)
+{
+    if (self->decoder && !self->body_cut && !http_decoder_is_whole(self->decoder))
+        http_exchange_fail(self, FAILURE_PROTOCOL, "the compressed body is cut short");
+    else
+        self->ended(self);
+}
+
+static void on_failure_timer(loop_timer_t *timer)
+{
+    http_exchange_t *self = LOOP_OWNER(timer, http_exchange_t, failure_timer);
+    self->ended(self);
+}
+
+void http_exchange_fail(http_exchange_t *self, failure_t failure, const char *message)
+{
+    if (self->failure)
+        return;
+    self->failure = failure;
+    self->message = message;
+    http_exchange_enter(self, self->meter.stage);
+    self->failure_timer.fire = on_failure_timer;
+    loop_timer_start(self->loop, &self->failure_timer, self->meter.entered_at);
+}
+
+void http_exchange_fail_errno(http_exchange_t *self, failure_t failure, int error)
+{
+    http_exchange_fail(self, http_is_shortage(error) ? FAILURE_GENERATOR : failure,
+                       g_strerror(error));
+}
+
+void http_exchange_stop(http_exchange_t *self)
+{
+    if (self->line)
+        self->line->engine->abandon(self);
+    if (self->failure)
+        loop_timer_stop(self->loop, &self->failure_timer);
+    http_lookup_cancel(&self->lookup);
+    g_clear_pointer(&self->addresses, g_rc_box_release);
+}
+
+void http_exchange_empty(http_exchange_t *self)
+{
+    http_held_empty(&self->head);
+    http_held_empty(&self->body);
+    http_decoder_destroy(&self->decoder);
+    self->status = 0;
+    self->head_bytes = 0;
+    self->body_cut = self->sets_cookies = false;
+    self->failure = FAILURE_NONE;
+    self->message = NULL;
+}

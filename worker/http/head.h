@@ -1,0 +1,36 @@
+/* The text of HTTP heads. */
+#pragma once
+
+#include "worker/http/client.h"
+
+#define HTTP_LITERAL(text) ((view_t){"" text, sizeof(text) - 1})
+
+/* Compares with a name in any letter case. */
+static inline bool http_text_is(view_t text, const char *name)
+{
+    return text.length == strlen(name) && g_ascii_strncasecmp(text.data, name, text.length) == 0;
+}
+
+static inline void http_text_append(GString *out, view_t text)
+{
+    g_string_append_len(out, text.data, (gssize)text.length);
+}
+
+static inline view_t http_text_of(const GString *text)
+{
+    return (view_t){text->str, text->len};
+}
+
+/* Takes what comes before `separator` off `text`, and the separator; or all, if there is none. */
+view_t http_text_cut(view_t *text, char separator);
+
+view_t http_text_trim(view_t text);
+
+/* Whether it may be a method or a header's name. */
+bool http_text_is_token(view_t text);
+
+/* The first value of that name. Its data is NULL if there is none. */
+view_t http_head_find(view_t head, const char *name);
+
+/* How much of `more` completes the head that `start` began; 0 if the blank line is yet to come. */
+size_t http_head_end(view_t start, view_t more);

@@ -1,0 +1,112 @@
+#include "worker/http/multi.h"
+
+#include <glib.h>
+
+struct http_multi {
+    loop_t *loop;
+    loop_timer_t timer;
+    CURLM *handle;
+    GHashTable *sockets; /* descriptor -> socket_t */
+    http_multi_done_fn *done;
+};
+
+typedef struct {
+    loop_watch_t watch;
+    http_multi_t *multi;
+    int fd;
+} socket_t;
+
+static void act(http_multi_t *self, curl_socket_t fd, int events)
+{
+    int count = 0;
+    curl_multi_socket_action(self->handle, fd, events, &count);
+    for (const CURLMsg *message; (message = curl_multi_info_read(self->handle, &count));)
+        self->done(message->easy_handle, message->data.result);
+}
+
+static void on_ready(loop_watch_t *watch, uint32_t events)
+{
+    const socket_t *socket = LOOP_OWNER(watch, socket_t, watch);
+    /* An error is left for a read to find, after whatever the server sent before it. */
+    act(socket->multi, socket->fd,
+        (events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
+            (events & EPOLLOUT ? CURL_CSELECT_OUT : 0));
+}
+
+static void on_timer(loop_timer_t *timer)
+{
+    act(LOOP_OWNER(timer, http_multi_t, timer), CURL_SOCKET_TIMEOUT, 0);
+}
+
+static void socket_free(void *data)
+{
+    socket_t *socket = data;
+    loop_unwatch(socket->multi->loop, &socket->watch, socket->fd);
+    g_free(socket);
+}
+
+static int watch_socket(G_GNUC_UNUSED CURL *easy, curl_socket_t fd, int what, void *multi,
+                        G_GNUC_UNUSED void *unused)
+{
+    http_multi_t *self = multi;
+    uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0);
+    socket_t *socket = g_hash_table_lookup(self->sockets, &fd);
+    if (what == CURL_POLL_REMOVE) {
+        g_hash_table_remove(self->sockets, &fd);
+    } else if (socket) {
+        loop_rewatch(self->loop, &socket->watch, fd, events);
+    } else {
+        socket = g_new(socket_t, 1);
+        *socket = (socket_t){{on_ready}, self, fd};
+        g_hash_table_insert(self->sockets, &socket->fd, socket);
+        loop_watch(self->loop, &socket->watch, fd, events);
+    }
+    return 0;
+}
+
+static int set_timer(G_GNUC_UNUSED CURLM *handle, long milliseconds, void *multi)
+{
+    http_multi_t *self = multi;
+    if (milliseconds < 0)
+        loop_timer_stop(self->loop, &self->timer);
+    else
+        loop_timer_start(self->loop, &self->timer,
+                         loop_now(self->loop) + milliseconds * MILLISECOND);
+    return 0;
+}
+
+http_multi_t *http_multi_new(loop_t *loop, http_multi_done_fn *done)
+{
+    http_multi_t *self = g_new0(http_multi_t, 1);
+    self->loop = loop;
+    self->timer.fire = on_timer;
+    self->done = done;
+    self->sockets = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, socket_free);
+    self->handle = curl_multi_init();
+    curl_multi_setopt(self->handle, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(self->handle, CURLMOPT_SOCKETDATA, self);
+    curl_multi_setopt(self->handle, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(self->handle, CURLMOPT_TIMERDATA, self);
+    return self;
+}
+
+void http_multi_destroy(http_multi_t **self)
+{
+    http_multi_t *multi = g_steal_pointer(self);
+    if (!multi)
+        return;
+    curl_multi_cleanup(multi->handle);
+    loop_timer_stop(multi->loop, &multi->timer);
+    g_hash_table_destroy(multi->sockets);
+    g_free(multi);
+}
+
+bool http_multi_add(http_multi_t *self, CURL *easy)
+{
+    return curl_multi_add_handle(self->handle, easy) == CURLM_OK;
+}
+
+void http_multi_remove(http_multi_t *self, CURL *easy)
+{
+    curl_multi_remove_handle(self->handle, easy);
+}

@@ -1,0 +1,18 @@
+/* One of libcurl's multi handles, driven by the loop. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "worker/loop.h"
+
+typedef struct http_multi http_multi_t;
+
+/* Called from the loop, outside libcurl, with the handle still added. */
+typedef void http_multi_done_fn(CURL *easy, CURLcode result);
+
+http_multi_t *http_multi_new(loop_t *loop, http_multi_done_fn *done);
+void http_multi_destroy(http_multi_t **self);
+
+/* The transfer starts on the loop's next turn. */
+bool http_multi_add(http_multi_t *self, CURL *easy);
+void http_multi_remove(http_multi_t *self, CURL *easy);
