@@ -29,6 +29,10 @@ bool bundle_add(bundle_t *self, const char *name, GBytes *content, GError **erro
 
 /* The bundle keeps ownership of what these return. */
 GBytes *bundle_get(bundle_t *self, const char *name, GError **error);
+
+/* As bundle_get, but never reads the disk. NULL if the bundle does not hold the file yet. */
+GBytes *bundle_find(const bundle_t *self, const char *name);
+
 size_t bundle_count(const bundle_t *self);
 const bundle_file_t *bundle_file(const bundle_t *self, size_t index);
 

@@ -14,6 +14,7 @@
 
 #define PLAN_NO_FUNCTION 0
 #define PLAN_MAX_USERS 10000000
+#define PLAN_DEFAULT_MAX_USERS 10000 /* of an open group */
 
 typedef struct {
     char *name;
@@ -118,7 +119,15 @@ typedef struct {
     usec_t run_time; /* ends the main phase, however many groups it has; or NEVER */
 } plan_t;
 
+/* The values of the enums, as a scenario spells them; NULL-terminated. */
+extern const char *const plan_phase_names[];
+extern const char *const plan_on_error_names[];
+extern const char *const plan_data_mode_names[];
+
 void plan_clear(plan_t *self);
+void plan_class_clear(plan_class_t *self);
+void plan_group_clear(plan_group_t *self);
+void plan_data_clear(plan_data_t *self);
 
 /* A new mix over the group's classes: its indexes count into group->classes. */
 mix_t *plan_group_mix(const plan_t *self, const plan_group_t *group);
@@ -128,3 +137,13 @@ const plan_group_t *plan_target_group(const plan_t *self, const char *name, GErr
 
 /* How long the plan takes, or NEVER if that depends on how it goes. */
 usec_t plan_duration(const plan_t *self);
+
+/* For each group, the latest time at which its delay begins, from the start of its phase; NEVER
+ * if it waits for a group with no duration. The caller frees the array. */
+usec_t *plan_group_starts(const plan_t *self);
+
+/* No more users than this run at once, so no u.id is higher. Groups with a shape count as 0. */
+int64_t plan_most_users(const plan_t *self);
+
+/* Whether a group can end before the run is stopped. */
+bool plan_group_ends(const plan_group_t *group);

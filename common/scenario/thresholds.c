@@ -1,0 +1,99 @@
+/* throng.threshold, and the --threshold options that follow those in the plan. */
+#include "common/scenario/loader.h"
+
+enum { MAX_THRESHOLDS = 1000 };
+
+static void read_scope(const fields_t *fields, const char *key, char **scope)
+{
+    char *text = fields_text(fields, key);
+    if (!text)
+        return;
+    g_free(*scope);
+    *scope = text;
+}
+
+static void add_threshold(scenario_t *self, const fields_t *fields, const char *expression)
+{
+    drafts_t *drafts = self->drafts;
+    g_autoptr(GError) error = NULL;
+    threshold_t threshold = {0};
+    if (!threshold_parse(&threshold, expression, &error)) {
+        fields_fail(fields, "%s", error->message);
+        return;
+    }
+    read_scope(fields, "request", &threshold.request);
+    read_scope(fields, "group", &threshold.group);
+    read_scope(fields, "metric", &threshold.metric);
+    threshold.window = fields_period(fields, "window", threshold.window);
+    threshold.abort = fields_boolean(fields, "abort", threshold.abort);
+    if (!threshold_check(&threshold, &error))
+        fields_fail(fields, "%s", error->message);
+    if (drafts->thresholds->len == MAX_THRESHOLDS)
+        fields_fail(fields, "one threshold too many; the limit is %d", MAX_THRESHOLDS);
+    g_array_append_val(drafts->thresholds, threshold);
+    g_ptr_array_add(drafts->threshold_wheres, g_strdup(fields->where));
+}
+
+void thresholds_declare(scenario_t *self, const fields_t *call)
+{
+    static const char *const keys[] = {"request", "group", "metric", "window", "abort", NULL};
+    fields_t fields = fields_inside(call, "throng.threshold");
+    lua_State *lua = call->lua;
+    bool listed = lua_istable(lua, fields.table);
+    size_t count = listed ? lua_objlen(lua, fields.table) : 1;
+    if (listed)
+        fields_allow(&fields, keys, count);
+    if (count == 0)
+        fields_fail(&fields, "the expression is missing, as in { \"p95 < 300ms\" }");
+    for (size_t i = 0; i < count && fields_ok(&fields); i++) {
+        if (listed)
+            lua_rawgeti(lua, fields.table, (int)i + 1);
+        else
+            lua_pushvalue(lua, fields.table);
+        g_autofree char *expression = fields_pop_text(&fields, "the expression");
+        if (expression)
+            add_threshold(self, &fields, expression);
+    }
+    lua_pushnil(lua);
+}
+
+static bool is_in_plan(const plan_t *plan, const char *group)
+{
+    for (size_t i = 0; i < plan->group_count; i++)
+        if (g_str_equal(plan->groups[i].name, group))
+            return true;
+    return false;
+}
+
+static bool check_group(scenario_t *self, const threshold_t *threshold, const char *where,
+                        GError **error)
+{
+    if (!threshold->group || is_in_plan(&self->plan, threshold->group))
+        return true;
+    g_autofree char *subject = g_strdup_printf("threshold \"%s\":", threshold->expression);
+    uint32_t number;
+    if (names_find(self->drafts->group_names, threshold->group, &number))
+        return error_set(error, "%s: %s the tag options leave group \"%s\" nothing to run", where,
+                         subject, threshold->group);
+    g_autoptr(GString) problem = g_string_new(NULL);
+    names_report_unknown(self->drafts->group_names, threshold->group, where, subject, problem);
+    return error_set(error, "%s", g_strchomp(problem->str));
+}
+
+bool thresholds_build(scenario_t *self, GError **error)
+{
+    drafts_t *drafts = self->drafts;
+    for (size_t i = 0; i < self->settings->thresholds->len; i++) {
+        threshold_t threshold = {0};
+        if (!threshold_parse(&threshold, self->settings->thresholds->pdata[i], error))
+            return false;
+        g_array_append_val(drafts->thresholds, threshold);
+        g_ptr_array_add(drafts->threshold_wheres, g_strdup("--threshold"));
+    }
+    plan_t *plan = &self->plan;
+    plan->thresholds = g_array_steal(drafts->thresholds, &plan->threshold_count);
+    for (size_t i = 0; i < plan->threshold_count; i++)
+        if (!check_group(self, &plan->thresholds[i], drafts->threshold_wheres->pdata[i], error))
+            return false;
+    return true;
+}
