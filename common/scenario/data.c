@@ -78,8 +78,7 @@ static const char *describe_cap(const plan_t *plan)
 static bool check_rows(const plan_t *plan, const plan_data_t *data, int64_t users, GError **error)
 {
     int64_t rows = (int64_t)table_row_count(data->table);
-    if (rows == 0)
-        return error_set(error, "%s: %s has no rows", data->where, data->path);
+
     if (data->mode == DATA_PER_USER && rows < users)
         return error_set(error,
                          "%s: too few rows for per_user: %s has %s row%s, and %s users can "

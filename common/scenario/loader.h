@@ -24,8 +24,8 @@ typedef struct {
 typedef struct {
     usec_t ramp_up; /* or SETTING_UNSET */
     double rate;
-    bool users_given; /* by --users, which may be 0 */
-    bool implicit;    /* the scenario did not declare the group */
+
+    bool implicit; /* the scenario did not declare the group */
 } group_load_t;
 
 typedef struct {

@@ -18,6 +18,8 @@ typedef struct scenario scenario_t;
 #define SCENARIO_TIMER_TYPE "throng.timer"     /* userdata: the terminated name */
 /* The registry key of the table that `require "throng"` returns. */
 #define SCENARIO_MODULE "throng.module"
+/* The registry key of a table from each string that throng.file has returned to its path. */
+#define SCENARIO_FILES "throng.files"
 
 /* Runs the bundle's first file and checks what it declares against `settings`. Both must outlive
  * the scenario. `stream` picks the sequence of math.random for the seed: 0 on the master, and a

@@ -72,7 +72,6 @@ static bool override(const settings_t *settings, plan_group_t *group, group_load
         if (!group->open)
             flatten(group);
         group->users = settings->users;
-        load->users_given = true;
     }
     if (settings->iterations != SETTING_UNSET) {
         group->iterations = settings->iterations;
@@ -120,8 +119,7 @@ static bool draw_rate(const plan_t *plan, plan_group_t *group, const group_load_
                           "class \"%s\" has a fixed_count, which a rate cannot keep; "
                           "give it a group of its own",
                           plan->classes[group->classes[i]].name);
-    if (group->users == 0 && load->users_given)
-        return refuse(group, error, "--users caps the users of a rate, and cannot be 0");
+
     if (group->users == 0)
         group->users = PLAN_DEFAULT_MAX_USERS;
     group->spawn_rate = INFINITY;
@@ -150,14 +148,14 @@ static void measure_stages(plan_group_t *group, int64_t capacity)
 static bool draw_ramp(plan_group_t *group, const group_load_t *load, int64_t capacity,
                       GError **error)
 {
-    if (group->users == 0 && !load->users_given)
+    if (group->users == 0)
         group->users = capacity < PLAN_MAX_USERS && !load->implicit ? capacity : 1;
     group->users = MIN(group->users, capacity);
 
     double users = (double)group->users;
     usec_t ramp = load->ramp_up != SETTING_UNSET ? load->ramp_up : load->implicit ? SECOND : 0;
     if (group->spawn_rate == 0)
-        group->spawn_rate = ramp > 0 && users > 0 ? users / clock_seconds(ramp) : INFINITY;
+        group->spawn_rate = ramp > 0 ? users / clock_seconds(ramp) : INFINITY;
     else if (users / group->spawn_rate <= clock_seconds(FIELDS_MAX_DURATION))
         ramp = llround(users / group->spawn_rate * SECOND);
     else

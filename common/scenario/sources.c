@@ -6,7 +6,7 @@
 #include "common/scenario/loader.h"
 
 #define MODULES "throng.required" /* registry: name -> value; false while the module runs */
-#define FILES "throng.files"      /* registry: path -> content */
+#define FILES "throng.contents"   /* registry: path -> content */
 #define NOT_SENT                                                                                   \
     "Workers get the files that the scenario reads while it loads, or names in a plain string"
 
@@ -156,7 +156,11 @@ int sources_file(lua_State *lua)
         return raise_error(lua, error, false);
     view_t content = view_of_file(self, path);
     sandbox_allow_memory(self->sandbox, (int64_t)content.length);
+    luaL_findtable(lua, LUA_REGISTRYINDEX, SCENARIO_FILES, 0);
     lua_pushlstring(lua, content.data, content.length);
+    lua_pushvalue(lua, -1);
+    lua_pushvalue(lua, 1);
+    lua_rawset(lua, -4);
     return keep_cached(lua);
 }
 
