@@ -1,45 +1,217 @@
+# `make` builds build/throng and installs nothing. docs/contributing.md describes the other targets.
+
 BUILD ?= build
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
+LTO ?=
+HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
+             -fstack-clash-protection -fPIE
+JOBS ?= $(shell nproc)
+# Debian's Python modules belong to this interpreter, which may not be the one on PATH.
+PYTHON ?= /usr/bin/python3
+FUZZ_RUNS ?= 20000
+FUZZ_SECONDS ?= 10
 
-MSGPACK := $(shell pkg-config --exists msgpack-c && echo msgpack-c || echo msgpack)
-LIBRARIES := glib-2.0 libzmq libczmq $(MSGPACK) libcurl luajit openssl zlib libbrotlidec libpsl \
-             jansson libpcre2-8 libxml-2.0 libmicrohttpd
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL := $(BUILD)/throng
+
+Q := $(if $(V),,@)
+SAY := $(if $(V),@:,@printf '%-6s %s\n')
+# A second make sees the packages that the first has just installed.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+# Libraries
+
+has = $(shell pkg-config --exists $(1) 2>/dev/null && echo $(1))
+LLHTTP := $(call has,libllhttp)
+# Debian 12 has llhttp only as sources.
+ifeq ($(LLHTTP),)
 LLHTTP_OBJECTS := $(addprefix $(BUILD)/llhttp/,llhttp.o api.o http.o)
+LLHTTP_INCLUDES := -isystem /usr/share/include/llhttp
+endif
+LIBRARIES := glib-2.0 libzmq libczmq $(or $(call has,msgpack-c),msgpack) $(LLHTTP) libcurl luajit \
+             openssl zlib libbrotlidec libpsl jansson libpcre2-8 libxml-2.0 libmicrohttpd
+MISSING = $(strip $(foreach name,$(LIBRARIES),$(if $(call has,$(name)),,$(name))) \
+                  $(if $(LLHTTP)$(wildcard /usr/share/llhttp/llhttp.c),,llhttp))
 
-INCLUDES := -I. -isystem /usr/share/include/llhttp \
-            $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+INCLUDES := -I. $(LLHTTP_INCLUDES) \
+            $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
 COMPILE := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wstrict-prototypes -pthread $(INCLUDES)
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lm -pthread
+LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm -pthread
 
-SOURCES := $(filter-out cli/main.c,$(shell find cli master worker proto common -name '*.c'))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+# The program
+
+PARTS := cli master worker proto common
+SOURCES := $(sort $(shell find $(PARTS) -name '*.c'))
+OBJECTS := $(filter-out $(BUILD)/cli/main.o,$(SOURCES:%.c=$(BUILD)/%.o)) $(LLHTTP_OBJECTS)
 
 $(BUILD)/throng: $(BUILD)/cli/main.o $(BUILD)/libthrong.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(SAY) link $@
+	$(Q)$(LINK) $(LTO) -o $@ $^ $(LDLIBS)
 
-$(BUILD)/libthrong.a: $(OBJECTS) $(LLHTTP_OBJECTS)
-	@rm -f $@
-	@$(AR) rcsT $@ $^
+$(BUILD)/libthrong.a: $(OBJECTS)
+	$(Q)rm -f $@ && $(AR) rcsT $@ $^
 
 # The compiler does not see the files that EMBED takes in, so they are added to its list.
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c | libraries
+	$(SAY) cc $<
 	@mkdir -p $(@D)
-	@$(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
-	@sed -n 's|^EMBED(.*"\(.*\)");$$|$@: \1|p' $< >> $(@:.o=.d)
+	$(Q)$(CC) $(COMPILE) $(CPPFLAGS) $(HARDENING) $(CFLAGS) $(LTO) -MMD -MP -c -o $@ $<
+	@sed -n 's|^EMBED(.*"\(.*\)");$$|$@: \1\n\1:|p' $< >> $(@:.o=.d)
 
-$(BUILD)/llhttp/%.o: /usr/share/llhttp/%.c
+# Link-time optimisation would part the assembly of an EMBED from the code that uses it.
+$(patsubst %.c,$(BUILD)/%.o,$(shell grep -l '^EMBED' $(SOURCES))): override LTO :=
+
+$(BUILD)/llhttp/%.o: /usr/share/llhttp/%.c | libraries
+	$(SAY) cc $<
 	@mkdir -p $(@D)
-	@$(CC) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+	$(Q)$(CC) $(INCLUDES) $(CPPFLAGS) $(HARDENING) $(CFLAGS) $(LTO) -c -o $@ $<
 
-$(UNIT_TESTS): %: %.o $(BUILD)/libthrong.a
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+.PHONY: libraries setup demo docs clean
+libraries:
+	@missing='$(MISSING)'; [ -z "$$missing" ] || { \
+	    echo "Throng needs libraries that pkg-config cannot find: $$missing"; \
+	    echo "On Debian, 'make setup' installs them. scripts/packages.txt lists the packages."; \
+	    exit 1; } >&2
 
-.PHONY: unit clean
-unit: $(UNIT_TESTS)
-	@set -e; for test in $^; do $$test; done
+setup:
+	@scripts/setup.sh build
+
+demo: setup
+	@$(MAKE) $(PARALLEL)
+	$(BUILD)/throng demo
+
+docs: $(BUILD)/throng
+	$< generate markdown > docs/command-line.md
 
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+# Installing
+
+ROOT = $(DESTDIR)$(PREFIX)
+PROGRAM = $(ROOT)/bin/throng
+MAN_PAGE = $(ROOT)/share/man/man1/throng.1
+BASH_COMPLETION = $(ROOT)/share/bash-completion/completions/throng
+ZSH_COMPLETION = $(ROOT)/share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_throng
+MANUAL = $(ROOT)/share/doc/throng
+
+.PHONY: install uninstall deb
+install: $(BUILD)/throng
+	install -D -m 755 $< "$(PROGRAM)"
+	$< generate man | install -D -m 644 /dev/stdin "$(MAN_PAGE)"
+	$< generate bash | install -D -m 644 /dev/stdin "$(BASH_COMPLETION)"
+	$< generate zsh | install -D -m 644 /dev/stdin "$(ZSH_COMPLETION)"
+	install -d "$(MANUAL)"
+	cp -R $(wildcard *.md) docs examples deploy "$(MANUAL)"
+	rm -r "$(MANUAL)/deploy/debian"
+	chmod -R u=rwX,go=rX "$(MANUAL)"
+
+uninstall:
+	rm -f "$(PROGRAM)" "$(MAN_PAGE)" "$(BASH_COMPLETION)" "$(ZSH_COMPLETION)"
+	rm -rf "$(MANUAL)"
+
+deb:
+	@scripts/setup.sh build deb
+	scripts/deb.sh $(BUILD)
+
+# Tests
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+# GLib's own allocator would hide leaks and overruns.
+SANITIZED := G_SLICE=always-malloc G_DEBUG=fatal-criticals UBSAN_OPTIONS=print_stacktrace=1
+
+.PHONY: test unit e2e sanitize fuzz run-fuzzers bench $(UNIT_TESTS:=.run) $(FUZZERS:=.run)
+test:
+	@scripts/setup.sh build test
+	@$(MAKE) $(PARALLEL) --output-sync $(BUILD)/throng unit
+	@$(MAKE) e2e
+
+unit: $(UNIT_TESTS:=.run)
+
+$(UNIT_TESTS): %: %.o $(BUILD)/libthrong.a
+	$(Q)$(LINK) -fno-lto -o $@ $^ $(LDLIBS) -lcmocka
+
+$(UNIT_TESTS:=.o): override LTO :=
+
+$(UNIT_TESTS:=.run): %.run: %
+	$(SAY) test $(<F)
+	$(Q)$< > $<.log 2>&1 || { cat $<.log; exit 1; }
+
+# These tests mostly wait, so there are two processes for each core.
+e2e: $(BUILD)/throng
+	THRONG_BINARY=$< $(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) $(PYTEST)
+
+sanitize:
+	@$(SANITIZED) $(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZERS)' HARDENING=-fPIE LTO=
+
+fuzz:
+	@scripts/setup.sh build fuzz
+	@$(SANITIZED) $(MAKE) $(PARALLEL) run-fuzzers BUILD=$(BUILD)/fuzz CC=clang \
+	    CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' HARDENING=-fPIE LTO=
+
+run-fuzzers: $(FUZZERS:=.run)
+
+$(FUZZERS): %: %.o $(BUILD)/libthrong.a
+	$(Q)$(LINK) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
+
+# libFuzzer writes what it finds into the first directory, so the seeds come second.
+$(FUZZERS:=.run): %.run: %
+	$(SAY) fuzz $(<F)
+	@rm -rf $<.corpus && mkdir $<.corpus
+	$(Q)$< -seed=1 -runs=$(FUZZ_RUNS) -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
+	    -artifact_prefix=$<- $<.corpus $(wildcard tests/fuzz/seeds/$(<F:fuzz_%=%)) \
+	    > $<.log 2>&1 || { tail -n 80 $<.log; exit 1; }
+
+bench:
+	@scripts/setup.sh build bench
+	@$(MAKE) $(PARALLEL)
+	THRONG_BINARY=$(BUILD)/throng $(PYTHON) tests/bench/bench.py $(BENCH)
+
+# Linters
+
+files = $(sort $(shell find $(PARTS) deploy scripts tests -name '$(1)' -not -path '*/seeds/*'))
+TIDY = $(addprefix tidy/,$(call files,*.c))
+LINTERS := lint-format lint-lua lint-shell lint-python lint-web lint-c
+
+.PHONY: lint format $(LINTERS)
+lint:
+	@scripts/setup.sh build test lint
+	@$(MAKE) $(PARALLEL) --keep-going --output-sync $(LINTERS)
+
+format:
+	@clang-format -i $(call files,*.[ch])
+
+lint-format:
+	$(Q)clang-format --dry-run --Werror $(call files,*.[ch])
+
+lint-c:
+	@$(MAKE) $(TIDY)
+
+tidy/%: %
+	$(Q)report=$$(clang-tidy --quiet $< -- $(COMPILE) 2>&1) || { echo "$$report"; exit 1; }
+
+lint-lua:
+	luacheck --quiet .
+
+lint-shell:
+	$(Q)shellcheck .ci/run $(call files,*.sh) $(call files,*.bash) $(call files,*.sbatch)
+
+TYPED_PYTHON = $(filter-out tests/e2e/%,$(call files,*.py))
+lint-python:
+	$(PYTHON) -m flake8
+	$(if $(TYPED_PYTHON),$(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy --ignore-missing-imports \
+	    --disallow-untyped-defs $(TYPED_PYTHON))
+
+lint-web: node_modules/.package-lock.json
+	npm run --silent lint
+	npm run --silent typecheck
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund --ignore-scripts
+
+-include $(wildcard $(patsubst %.o,%.d,$(OBJECTS) $(BUILD)/cli/main.o) $(BUILD)/tests/*/*.d)
