@@ -42,6 +42,7 @@
 ---@field redirects? integer The most to follow (10). With 0, a redirect is the reply.
 ---@field expect? integer|integer[] The statuses that count as success. Default: below 400.
 ---@field max_body? integer Bytes of the body kept for the script (10 MB).
+---@field cookies? boolean false: sends none of the user's cookies, and keeps none.
 
 ---One request of a batch: a path, { path, options } or { method, path, options }.
 ---@alias throng.BatchEntry string|table
@@ -135,6 +136,9 @@ function User:transaction(name, fn) end
 ---Counts a failure that belongs to no request, and ends the task or step.
 ---@param message? string
 function User:fail(message) end
+
+---Forgets the user's cookies. Its connections stay.
+function User:clear_cookies() end
 
 ---Ends this user. Its on_stop still runs.
 function User:stop() end

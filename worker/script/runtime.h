@@ -4,6 +4,7 @@
 
 #include "common/scenario/scenario.h"
 #include "common/stats/stats.h"
+#include "worker/http/client.h"
 #include "worker/loop.h"
 #include "worker/tickets.h"
 
@@ -16,6 +17,14 @@ typedef enum {
     NEXT_END,     /* run on_stop and end */
 } user_next_t;
 
+typedef enum {
+    USER_STOPPED,     /* it was told to */
+    USER_RETIRED,     /* its loops, u:stop(), on_error, a failed on_start, or no row for its id */
+    USER_OUT_OF_ROWS, /* a `once` file ran out */
+} user_end_t;
+
+typedef enum { NOTE_HEADING, NOTE_DETAIL, NOTE_FAILURE, NOTE_SCRIPT_ERROR } note_kind_t;
+
 /* No hook is called from inside user_start, user_stop or user_abort. */
 typedef struct {
     /* A user is ready for an iteration: after on_start, and after each wait. The wait is left out
@@ -23,15 +32,18 @@ typedef struct {
     user_next_t (*next)(void *owner);
 
     /* The user has ended and is freed. `iterations` counts those it began, and those it was
-     * started with. It `retired` if it ended by its own doing: its loops, u:stop(), on_error, a
-     * failed on_start or a file with no row for it. */
-    void (*ended)(void *owner, int64_t iterations, bool retired);
+     * started with. */
+    void (*ended)(void *owner, int64_t iterations, user_end_t how);
 
     /* on_error or when_empty asks the whole cluster to stop. */
     void (*stop_test)(void *context, bool at_once, const char *reason);
 
     /* The tickets that number the rows of the `once` file plan.data[index]. */
     tickets_t *(*rows)(void *context, size_t index);
+
+    /* These may be NULL. They follow what users do, for `throng debug`, and only watch. */
+    void (*note)(void *context, note_kind_t kind, const char *text);
+    http_trace_fn *trace;
 
     void *context;
 } runtime_hooks_t;
@@ -74,7 +86,7 @@ typedef struct {
 user_t *user_start(runtime_t *runtime, const user_spec_t *spec);
 
 /* Begins an iteration of a held user, at once: hooks may be called before it returns. `due` is
- * when the open model scheduled it, or NEVER. */
+ * when the open model scheduled it, or NEVER; its lateness is recorded here. */
 void user_iterate(user_t *self, usec_t due);
 
 /* Ends a user between iterations at once, and lets one inside an iteration or on_start finish

@@ -1,0 +1,146 @@
+#include "worker/script/state.h"
+
+#include "worker/script/feed.h"
+#include "worker/script/fiber.h"
+#include "worker/script/mask.h"
+#include "worker/script/metrics.h"
+#include "worker/script/patterns.h"
+#include "worker/script/reply.h"
+#include "worker/script/shared.h"
+#include "worker/script/user_object.h"
+
+/* Keeps the draws of tasks and waits apart from the sequence of math.random. */
+#define RNG_STREAM (UINT64_C(1) << 40)
+
+void runtime_deliver_stop(runtime_t *self)
+{
+    g_autofree char *reason = g_steal_pointer(&self->stop.reason);
+    if (reason)
+        self->config.hooks.stop_test(self->config.hooks.context, self->stop.at_once, reason);
+}
+
+static void on_stop_timer(loop_timer_t *timer)
+{
+    runtime_deliver_stop(LOOP_OWNER(timer, runtime_t, stop.timer));
+}
+
+void runtime_ask_stop(runtime_t *self, bool at_once, const char *format, ...)
+{
+    if (self->stop.reason && (self->stop.at_once || !at_once))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_free(self->stop.reason);
+    self->stop.reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    self->stop.at_once = at_once;
+    loop_timer_start(self->config.loop, &self->stop.timer, loop_now(self->config.loop));
+}
+
+void runtime_halt(runtime_t *self)
+{
+    self->halted = true;
+    runtime_ask_stop(self, true, "the script ran out of memory");
+    for (user_t *user = LIST_FIRST(&self->users); user; user = LIST_NEXT(user, link))
+        user_abort(user);
+}
+
+void runtime_note(runtime_t *self, note_kind_t kind, const char *format, ...)
+{
+    if (!self->config.hooks.note)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    self->config.hooks.note(self->config.hooks.context, kind, text);
+}
+
+static double *sum_weights(const plan_class_t *class)
+{
+    double *sums = g_new(double, class->task_count);
+    for (size_t i = 0; i < class->task_count; i++)
+        sums[i] = (i > 0 ? sums[i - 1] : 0) + class->tasks[i].weight;
+    return sums;
+}
+
+static bool prepare_classes(runtime_t *self, GError **error)
+{
+    self->classes = g_new0(class_state_t, self->plan->class_count);
+    for (size_t i = 0; i < self->plan->class_count; i++) {
+        const plan_class_t *class = &self->plan->classes[i];
+        self->classes[i].weight_sums = sum_weights(class);
+        self->classes[i].client = http_client_new(self->http, class->host, &class->http, error);
+        if (!self->classes[i].client) {
+            g_prefix_error(error, "%s: class %s: ", class->where, class->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+runtime_t *runtime_new(const runtime_config_t *config, GError **error)
+{
+    runtime_t *self = g_new0(runtime_t, 1);
+    self->config = *config;
+    self->plan = scenario_plan(config->scenario);
+    self->sandbox = scenario_sandbox(config->scenario);
+    self->lua = sandbox_state(self->sandbox);
+    self->rng = rng_seeded((uint64_t)config->settings->seed, RNG_STREAM + config->worker_index);
+    self->stop.timer.fire = on_stop_timer;
+    self->http = http_context_new(config->loop, config->settings->engine);
+    if (config->hooks.trace)
+        http_context_trace(self->http, config->hooks.trace, config->hooks.context);
+    self->mask = mask_new(config->settings->env);
+    self->ledger = ledger_new(config->stats, self->mask);
+    self->request = request_new(config->settings->timeout);
+    self->patterns = patterns_new(self->lua);
+    self->shared = shared_new(self);
+    user_object_register(self);
+    reply_register(self);
+    feed_register(self);
+    metrics_register(self);
+    if (!prepare_classes(self, error))
+        runtime_destroy(&self);
+    return self;
+}
+
+void runtime_destroy(runtime_t **self)
+{
+    runtime_t *runtime = g_steal_pointer(self);
+    if (!runtime)
+        return;
+    while (!LIST_EMPTY(&runtime->users))
+        user_discard(LIST_FIRST(&runtime->users));
+    fiber_free_idle(runtime);
+    for (size_t i = 0; i < runtime->plan->class_count; i++) {
+        http_client_destroy(&runtime->classes[i].client);
+        g_free(runtime->classes[i].weight_sums);
+    }
+    http_context_destroy(&runtime->http);
+    shared_destroy(&runtime->shared);
+    patterns_destroy(&runtime->patterns);
+    request_destroy(&runtime->request);
+    ledger_destroy(&runtime->ledger);
+    mask_destroy(&runtime->mask);
+    loop_timer_stop(runtime->config.loop, &runtime->stop.timer);
+    g_free(runtime->stop.reason);
+    g_free(runtime->next_rows);
+    g_free(runtime->classes);
+    g_free(runtime);
+}
+
+void runtime_flush(runtime_t *self)
+{
+    ledger_flush(self->ledger);
+}
+
+char *runtime_take_shared(runtime_t *self)
+{
+    return shared_take(self->shared);
+}
+
+void runtime_merge_shared(runtime_t *self, view_t json)
+{
+    shared_merge(self->shared, json);
+}
