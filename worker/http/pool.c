@@ -57,8 +57,8 @@ static http_line_t **find_line(http_line_t **lines, const http_line_t *wanted)
     http_line_t **best = NULL;
     for (http_line_t **place = lines; *place; place = &(*place)->next) {
         const http_line_t *line = *place;
-        if (line->engine != wanted->engine || line->identity != wanted->identity ||
-            line->load >= line->room || !http_origin_equal(line->origin, wanted->origin))
+        if (line->engine != wanted->engine || line->load >= line->room ||
+            !http_origin_equal(line->origin, wanted->origin))
             continue;
         if (line->load == 0)
             return place;
