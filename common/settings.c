@@ -65,7 +65,7 @@ const option_t settings_options[] = {
      .value_name = "N", .fallback = "0", .max = 1000000,
      .help = "Workers that may be lost before the run is invalid"},
     {.name = "script-memory", .kind = OPTION_INTEGER, FIELD(script_memory_mb), .value_name = "MB",
-     .fallback = "2048", .min = 16, .max = 1000000,
+     .fallback = "512", .min = 16, .max = 1000000,
      .help = "Memory that the scripts of one worker may use"},
     {0},
 };
