@@ -1,0 +1,45 @@
+#include "cli/import/import.h"
+
+#include "cli/import/har.h"
+#include "cli/import/jmx.h"
+
+/* The first character that is not white space or part of a byte-order mark. */
+static char first_character(view_t content)
+{
+    for (size_t i = 0; i < content.length; i++)
+        if (!strchr(" \t\r\n\xef\xbb\xbf\xfe\xff", content.data[i]))
+            return content.data[i];
+    return '\0';
+}
+
+static const char *convert(draft_t *draft, view_t content, GError **error)
+{
+    const char *path = draft->options->path;
+    char first = first_character(content);
+    if (first == '<')
+        return jmx_convert(draft, content, error);
+    if (first == '{')
+        return har_convert(draft, content, error);
+    if (first)
+        error_set(error, "%s: neither a JMeter plan (XML) nor a HAR recording (JSON)", path);
+    else
+        error_set(error, "%s: the file is empty", path);
+    return NULL;
+}
+
+bool import_convert(view_t content, const import_options_t *options, import_result_t *result,
+                    GError **error)
+{
+    draft_t *draft = draft_new(options);
+    const char *body = convert(draft, content, error);
+    bool done = body && draft_finish(draft, body, result, error);
+    draft_destroy(&draft);
+    return done;
+}
+
+void import_result_clear(import_result_t *self)
+{
+    g_clear_pointer(&self->scenario, g_free);
+    g_clear_pointer(&self->gaps, g_ptr_array_unref);
+    g_clear_pointer(&self->notes, g_ptr_array_unref);
+}
