@@ -1,5 +1,7 @@
 #include "cli/import/har.h"
 
+#include <stdint.h>
+
 enum { DEEPEST_TABLE = 40, LARGEST_JSON = 4 << 20 };
 
 #define LARGEST_EXACT (INT64_C(1) << 53)
