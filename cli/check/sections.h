@@ -1,0 +1,8 @@
+/* The parts of what `throng check` prints. */
+#pragma once
+
+#include "common/plan.h"
+
+void print_timeline(const plan_t *plan);
+void print_group(const plan_t *plan, uint32_t index, int64_t workers);
+void print_class(const plan_t *plan, uint32_t index);
