@@ -50,16 +50,20 @@ void http_reader_start(http_reader_t *self, http_exchange_t *exchange)
     self->has_head = self->ended = false;
 }
 
+static bool refuse(const http_reader_t *self)
+{
+    http_exchange_fail(self->exchange, FAILURE_PROTOCOL, HTTP_BAD_REPLY);
+    return false;
+}
+
 /* Takes what the parser used off `bytes`, which is at most `length` of them. */
 static bool parse(http_reader_t *self, view_t *bytes, size_t length)
 {
     llhttp_errno_t result = llhttp_execute(&self->parser, bytes->data, length);
-    if (result == HPE_PAUSED) {
+    if (result == HPE_PAUSED)
         length = (size_t)(llhttp_get_error_pos(&self->parser) - bytes->data);
-    } else if (result != HPE_OK) {
-        http_exchange_fail(self->exchange, FAILURE_PROTOCOL, HTTP_BAD_REPLY);
-        return false;
-    }
+    else if (result != HPE_OK)
+        return refuse(self);
     *bytes = (view_t){bytes->data + length, bytes->length - length};
     return true;
 }
@@ -70,9 +74,12 @@ static bool read_head(http_reader_t *self, view_t *bytes)
 {
     http_exchange_t *exchange = self->exchange;
     size_t end = http_head_end(exchange->head.view, *bytes);
-    size_t length = end ? end : bytes->length;
-    if (!http_exchange_add_head(exchange, (view_t){bytes->data, length}) ||
-        !parse(self, bytes, length))
+    if (!http_exchange_add_head(exchange, (view_t){bytes->data, end ? end : bytes->length}) ||
+        !parse(self, bytes, end ? end - 1 : bytes->length))
+        return false;
+    if (self->has_head) /* llhttp 8 takes a lone CR for the blank line */
+        return refuse(self);
+    if (end && !parse(self, bytes, 1))
         return false;
     if (self->has_head && is_interim(self->parser.status_code)) {
         http_held_empty(&exchange->head);

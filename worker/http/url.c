@@ -40,7 +40,7 @@ static http_origin_t *origin_new(CURLU *url, uint16_t plain_port, GError **error
     g_autofree char *name = get_part(url, CURLUPART_HOST, 0);
     g_autofree char *host =
         name && g_utf8_validate(name, -1, NULL) ? g_hostname_to_ascii(name) : NULL;
-    if (!host || !*host) {
+    if (!host || !*host || host[strspn(host, G_CSET_a_2_z G_CSET_DIGITS "-._~[:]")]) {
         error_set(error, "bad URL: the host name is not valid");
         return NULL;
     }
