@@ -182,6 +182,7 @@ function User:stop() end
 ---@field on_stop? fun(u: throng.User)
 ---@field tasks? throng.Task[] An iteration is one task, drawn by weight.
 ---@field steps? throng.Step[] An iteration is every step, in dependency order.
+---@field tags? string[] For all of its tasks, or for its steps as a whole.
 ---@field parallel? boolean Runs all steps that are ready at once.
 ---@field http? throng.HttpOptions
 
@@ -297,7 +298,7 @@ function throng.pacing(period) end
 ---@return throng.Csv
 function throng.csv(path, options) end
 
----A file's content. Call it while the scenario loads, so that the file is sent to workers.
+---A file's content. Workers get the files that are read at load time, or named in a plain string.
 ---@param path string Relative to the scenario.
 ---@return string
 function throng.file(path) end
