@@ -44,7 +44,8 @@ def test_masks_credentials(throng, target):
                  headers={"Set-Cookie": "id=s3cret-2; Path=/"})
     result = throng("debug", throng.scenario(one_task("""
         local token = u:post("/login", { json = { password = "s3cret-3" } }):json().token
-        u:post("/a?access_token=" .. token, { auth = { token = token }, form = { pwd = "s3cret-4" } })
+        u:post("/a?access_token=" .. token, { auth = { token = token },
+                                              form = { pwd = "s3cret-4" } })
         u:post("/b", { headers = { ["X-Api-Key"] = "s3cret-5" },
                        multipart = { password = "s3cret-6", note = throng.env.NOTE } })
     """)), "-H", target.url, "-e", "NOTE=s3cret-7")

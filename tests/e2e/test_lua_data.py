@@ -72,7 +72,8 @@ def phases(setup, main, users=1):
         throng.user {{ name = "reader", tasks = {{ {{ run = function(u) {main} end }} }} }}
         throng.group {{ name = "seed", phase = "setup", classes = {{ "seeder" }},
                         users = {users}, ramp_up = 0, loops = 3 }}
-        throng.group {{ name = "load", classes = {{ "reader" }}, users = 3, ramp_up = 0, loops = 1 }}
+        throng.group {{ name = "load", classes = {{ "reader" }},
+                        users = 3, ramp_up = 0, loops = 1 }}
     """
 
 

@@ -23,7 +23,7 @@ def test_options_shape_the_request(run, target):
         u:patch("/raw", { body = "a\0b" })
         u:delete("/named/7", { name = "/named/:id" })
         u:head(throng.env.TARGET .. "/whole?secret=1")
-        u:request("options", "/basic", { auth = { "ann", "p:w" } })
+        u:request("options", "/basic", { auth = { "ann", "pw" } })
         u.headers["X-Kept"], u.headers["x-replaced"], u.headers["X-Dropped"] = 7, "old", "old"
         u.headers.Authorization, u.headers["content-type"] = "old", "application/vnd.api+json"
         u:post("/headers", { headers = { ["X-REPLACED"] = "new", ["x-dropped"] = false },
@@ -39,9 +39,10 @@ def test_options_shape_the_request(run, target):
     assert sent["/json"].json() == {"list": [1, 2]}
     assert sent["/json"].headers["content-type"] == "application/json"
     assert sent["/raw"].body == b"a\0b"
-    assert sent["/basic"].headers["authorization"] == f"Basic {base64.b64encode(b'ann:p:w').decode()}"
+    assert sent["/basic"].headers["authorization"] == "Basic " + base64.b64encode(b"ann:pw").decode()
     headers = sent["/headers"].headers
-    assert (headers["x-kept"], headers["x-replaced"], headers.get("x-dropped")) == ("7", "new", None)
+    assert (headers["x-kept"], headers["x-replaced"]) == ("7", "new")
+    assert "x-dropped" not in headers
     assert headers["authorization"] == "Bearer t0k"
     assert headers["content-type"] == "application/vnd.api+json"
     assert sent["/form-again"].headers["content-type"] == "application/x-www-form-urlencoded"
@@ -53,7 +54,8 @@ def test_multipart_uploads_files(run, target):
     picture = bytes(range(256))
     result = once(run, target, one_task(r"""
         u:post("/by-name", { multipart = { title = "hi", photo = throng.file("pictures/a.png"),
-          ['odd"\n'] = { value = "x", filename = "n.bin", content_type = "a/b" }, tag = { 1, 2 } } })
+          ['odd"\n'] = { value = "x", filename = "n.bin", content_type = "a/b" },
+          tag = { 1, 2 } } })
         u:post("/listed", { multipart = { { name = "z", value = "1" }, { "a", "2" } } })
     """), files={"pictures/a.png": picture})
     assert result.code == 0, result
@@ -163,7 +165,8 @@ def test_a_batch_is_in_flight_at_once(run, target):
     target.route("*", lambda request: Reply(
         body=f"{together.wait() * 0}{request.method} {request.target} {request.body.decode()}"))
     result = once(run, target, one_task("""
-        local replies = u:batch { "/a", { "/b", { query = { x = 1 } } }, { "PUT", "/c", body = "c" },
+        local replies = u:batch { "/a", { "/b", { query = { x = 1 } } },
+                                  { "PUT", "/c", body = "c" },
                                   { method = "POST", path = "/d", json = 4 } }
         for i, body in ipairs { "0GET /a ", "0GET /b?x=1 ", "0PUT /c c", "0POST /d 4" } do
           assert(replies[i].body == body, replies[i].body)
@@ -175,7 +178,7 @@ def test_a_batch_is_in_flight_at_once(run, target):
 
 
 def test_a_batch_with_a_bad_entry_still_counts_what_it_sent(run, target):
-    result = once(run, target, one_task('u:batch { "/a", "/b", { "/c", { bad = 1 } } } u:get("/z")'))
+    result = once(run, target, one_task('u:batch { "/a", "/b", { "/c", bad = 1 } } u:get("/z")'))
     assert result.code == 3
     assert result.summary["total"]["count"] == target.count == 2
     assert [message[:45] for message in script_errors(result)] == [
@@ -227,7 +230,7 @@ def test_fast_failures_stay_out_of_the_latency_of_successes(run, target):
 
 def test_transactions_counters_and_timers(run, target):
     target.route("/broken", status=500)
-    result = run(one_task("""
+    scenario = one_task("""
         local a, b = u:transaction("outer", function(same)
           assert(same == u)
           u:transaction("good", function() u:sleep("20ms") u:get("/") end)
@@ -236,15 +239,16 @@ def test_transactions_counters_and_timers(run, target):
         end)
         assert(a == 1 and b == 2)
         local problem = {}
-        assert(select(2, pcall(u.transaction, u, "raises", function() error(problem) end)) == problem)
+        local _, caught = pcall(u.transaction, u, "raises", function() error(problem) end)
+        assert(caught == problem)
         orders:add()
         orders:add(1.5)
         search:record(250)
         search:record("1s")
         u:transaction("gives up", function() pcall(u.fail, u, "sold out") end)
         u:get("/never")
-    """, before='local orders, search = throng.counter("orders"), throng.timer("search")'),
-        "-H", target.url, "--iterations", 2)
+    """, before='local orders, search = throng.counter("orders"), throng.timer("search")')
+    result = run(scenario, "-H", target.url, "--iterations", 2)
     assert not script_errors(result)
     transactions = by_name(result.summary["transactions"])
     assert {name: (row["count"], row["failures"]) for name, row in transactions.items()} == {

@@ -15,12 +15,13 @@ def group(settings):
 
 
 def test_users_know_who_they_are_and_keep_their_own_values(run, target):
-    result = run(one_task("""
+    hook = "on_start = function(u) assert(u.iteration == 0 and u.unset == nil) end,"
+    scenario = one_task("""
         u.vars.sum, u.own = (u.vars.sum or 0) + u.id, (u.own or 0) + 1
         u:sleep(0)
         u:post("/", { json = { u.id, u.name, u.iteration, u.vars.sum, u.own, u.worker } })
-    """, user="on_start = function(u) assert(u.iteration == 0 and u.unset == nil) end,",
-        after=group("users = 4, ramp_up = 0, loops = 2")), "-H", target.url, "--workers", 2)
+    """, user=hook, after=group("users = 4, ramp_up = 0, loops = 2"))
+    result = run(scenario, "-H", target.url, "--workers", 2)
     assert result.code == 0, result
     seen = sorted(request.json() for request in target.requests)
     assert [entry[:5] for entry in seen] == [
@@ -110,7 +111,8 @@ def test_a_user_that_never_waits_leaves_room_for_the_others(run, target):
     result = run("""
         local throng = require "throng"
         local done = false
-        throng.user { name = "busy", tasks = { { run = function(u) if done then u:stop() end end } } }
+        throng.user { name = "busy",
+                      tasks = { { run = function(u) if done then u:stop() end end } } }
         throng.user { name = "polite", tasks = { { run = function(u)
           for _ = 1, 20 do u:get("/") end
           done = true
@@ -122,7 +124,7 @@ def test_a_user_that_never_waits_leaves_room_for_the_others(run, target):
 
 
 def test_users_cannot_run_each_others_code(run, target):
-    result = run(one_task("""
+    scenario = one_task("""
         if u.id == 1 then
           first, thread = u, coroutine.running()
           u:sleep(0.3)
@@ -136,17 +138,20 @@ def test_users_cannot_run_each_others_code(run, target):
           assert(first.id == 1 and not pcall(first.sleep, first, 1))
           u:get("/")
         end
-    """, before="local first, thread", after=group("users = 2, ramp_up = 0, loops = 1")),
-        "-H", target.url)
+    """, before="local first, thread", after=group("users = 2, ramp_up = 0, loops = 1"))
+    result = run(scenario, "-H", target.url)
     assert target.paths == ["/"]
-    assert list(script_errors(result)) == ["scenario.lua:6: a script resumed the coroutine of a user"]
+    assert list(script_errors(result)) == [
+        "scenario.lua:6: a script resumed the coroutine of a user"]
 
 
 SHOP = """
     local throng = require "throng"
     throng.user {
       name = "browser",
-      on_start = function(u) u.headers.Authorization = "Bearer " .. u:post("/login"):json().token end,
+      on_start = function(u)
+        u.headers.Authorization = "Bearer " .. u:post("/login"):json().token
+      end,
       on_stop = function(u) u:post("/logout/" .. u.headers.Authorization:sub(8)) end,
       tasks = { { run = function(u) u:get("/never") end } },
     }
@@ -190,7 +195,8 @@ def test_stop_and_on_error_pass_any_pcall(run, target):
               pcall(attempt, u)
               u:get("/end/" .. name)
             end } } }
-          throng.group { name = name, classes = { name }, users = 1, loops = 2, on_error = on_error }
+          throng.group { name = name, classes = { name }, users = 1, loops = 2,
+                         on_error = on_error }
         end
         local function broken(u) u:get("/broken") end
         class("continue", "continue", broken)
@@ -230,9 +236,8 @@ def test_on_error_can_stop_every_worker(run, target, action, finished):
 
 
 def test_a_failed_on_start_ends_the_user(run, target):
-    result = run(one_task('u:get("/never")', user="""on_start = function(u) u:fail("no account") end,
-                          on_stop = function(u) u:get("/stop") end,"""),
-                 "-H", target.url, "-u", 3, "--ramp-up", 0)
+    hooks = HOOKS.replace('u:get("/start")', 'u:fail("no account")')
+    result = run(one_task('u:get("/never")', user=hooks), "-H", target.url, "-u", 3, "--ramp-up", 0)
     assert result.code == 1
     assert target.paths == ["/stop"] * 3
     assert failures(result) == {("user", "on_start", "no account"): 3}

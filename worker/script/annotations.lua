@@ -192,7 +192,7 @@ function User:stop() end
 ---@field over throng.Duration
 
 ---@class throng.Group
----@field name string
+---@field name? string
 ---@field classes? string[]
 ---@field phase? "setup"|"main"|"teardown"
 ---@field depends_on? string[] Names of groups.
@@ -272,10 +272,12 @@ local throng = { json = json }
 
 ---Declares a class of users.
 ---@param class throng.Class
+---@return string name
 function throng.user(class) end
 
 ---Declares a group: which classes run, how many, and when.
 ---@param group throng.Group
+---@return string name
 function throng.group(group) end
 
 ---Declares a condition that the run must meet.
