@@ -49,6 +49,11 @@ bool histogram_remove(histogram_t *self, const packed_histogram_t *packed);
 void histogram_percentiles(const histogram_t *self, const double *percentiles, size_t count,
                            usec_t *values);
 
+static inline double histogram_mean_ms(const histogram_t *self)
+{
+    return (double)self->sum / ((double)self->count * MILLISECOND);
+}
+
 typedef struct {
     size_t next; /* start at 0 */
     usec_t value;

@@ -37,6 +37,7 @@ typedef struct {
     catalog_key_t key;
     bool changed;
     uint64_t counts[ENDINGS];
+    uint64_t iterations; /* outlasts deltas */
     double amount;
     char *traceback;
     histogram_t durations;
@@ -222,7 +223,15 @@ void stats_log_sample(stats_t *self, stats_row_t *row, const sample_t *sample, v
 
 void stats_count_iterations(stats_t *self, uint32_t group, iteration_end_t end, uint64_t count)
 {
-    change_entry(self, GROUPS, (catalog_key_t){.number = group})->counts[end] += count;
+    entry_t *entry = change_entry(self, GROUPS, (catalog_key_t){.number = group});
+    entry->counts[end] += count;
+    entry->iterations += end == ITERATION_DROPPED ? 0 : count;
+}
+
+uint64_t stats_iteration_total(const stats_t *self, uint32_t group)
+{
+    const entry_t *entry = catalog_get(self->tables[GROUPS], &(catalog_key_t){.number = group});
+    return entry->iterations;
 }
 
 void stats_record_lateness(stats_t *self, uint32_t group, usec_t lateness)

@@ -39,6 +39,10 @@ typedef enum { ITERATION_COMPLETED, ITERATION_INTERRUPTED, ITERATION_DROPPED } i
 typedef enum { STEP_PASSED, STEP_FAILED, STEP_SKIPPED } step_end_t;
 
 void stats_count_iterations(stats_t *self, uint32_t group, iteration_end_t end, uint64_t count);
+
+/* The group's completed and interrupted iterations since stats_new, whatever deltas were taken. */
+uint64_t stats_iteration_total(const stats_t *self, uint32_t group);
+
 void stats_record_lateness(stats_t *self, uint32_t group, usec_t lateness); /* of an arrival */
 void stats_record_step(stats_t *self, uint32_t class_index, uint32_t step, step_end_t end,
                        usec_t duration);

@@ -54,6 +54,9 @@ const char *results_abort_reason(const results_t *self);
  * of the warm-up, or a reset. */
 void results_measure_from(results_t *self, usec_t at);
 
+/* The load began to wind down at `at`, so later windows are not held to a least rate or count. */
+void results_set_stopping(results_t *self, usec_t at);
+
 /* The last user ended at `at`: the summary is complete. */
 void results_end(results_t *self, usec_t at);
 

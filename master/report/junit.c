@@ -1,0 +1,108 @@
+#include "master/report/junit.h"
+
+#include "master/results/format.h"
+#include "master/results/summary.h"
+
+typedef enum { PASSED, FAILED, ERRED, OUTCOMES } outcome_t;
+
+typedef struct {
+    GString *cases;
+    int counts[OUTCOMES];
+} suite_t;
+
+static void G_GNUC_PRINTF(2, 3) append_xml(GString *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *markup = g_markup_vprintf_escaped(format, arguments);
+    va_end(arguments);
+    g_string_append(out, markup);
+}
+
+static void add_case(suite_t *suite, const char *class, const char *name, outcome_t outcome,
+                     const char *detail)
+{
+    suite->counts[outcome]++;
+    append_xml(suite->cases, "    <testcase classname=\"throng.%s\" name=\"%s\">\n", class, name);
+    if (outcome == PASSED) {
+        append_xml(suite->cases, "      <system-out>%s</system-out>\n", detail);
+    } else {
+        const char *element = outcome == FAILED ? "failure" : "error";
+        append_xml(suite->cases, "      <%s message=\"%s\">%s</%s>\n", element, detail, detail,
+                   element);
+    }
+    g_string_append(suite->cases, "    </testcase>\n");
+}
+
+static char *describe_row(const json_t *row)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s of %s failed", units_count(summary_count(row, "failures")).text,
+                    units_count(summary_count(row, "count")).text);
+    if (summary_count(row, "interrupted") > 0)
+        g_string_append_printf(text, ", %s cut off",
+                               units_count(summary_count(row, "interrupted")).text);
+    g_string_append_printf(text, "; %s/s", format_brief(summary_number(row, "rps")).text);
+    if (summary_has(row, "latency_ms"))
+        g_string_append_printf(
+            text, "; p95 %s ms",
+            format_brief(summary_number(json_object_get(row, "latency_ms"), "p95")).text);
+    return g_strdup(text->str);
+}
+
+static void add_verdict(suite_t *suite, const json_t *summary)
+{
+    const char *verdict = summary_text(summary, "verdict");
+    if (g_str_equal(verdict, "pass")) {
+        g_autofree char *figures = describe_row(json_object_get(summary, "total"));
+        add_case(suite, "run", "verdict", PASSED, figures);
+        return;
+    }
+    g_autoptr(GString) reasons = g_string_new(verdict);
+    const json_t *reason;
+    for (EACH_IN(reason, summary, "reasons"))
+        g_string_append_printf(reasons, "%s %s", reason_index == 0 ? ":" : ";",
+                               json_string_value(reason));
+    add_case(suite, "run", "verdict", g_str_equal(verdict, "fail") ? FAILED : ERRED, reasons->str);
+}
+
+static void add_request(suite_t *suite, const json_t *row)
+{
+    g_autofree char *name = summary_row_name(row);
+    g_autofree char *figures = describe_row(row);
+    bool failed = summary_count(row, "failures") > 0 || summary_count(row, "interrupted") > 0;
+    add_case(suite, "requests", name, failed ? FAILED : PASSED, figures);
+}
+
+static void add_cases(suite_t *suite, const json_t *summary)
+{
+    const json_t *item;
+    add_verdict(suite, summary);
+    for (EACH_IN(item, summary, "thresholds"))
+        add_case(suite, "thresholds", summary_text(item, "label"),
+                 summary_flag(item, "passed") ? PASSED : FAILED, summary_text(item, "value_text"));
+    if (summary_length(summary, "thresholds") == 0)
+        for (EACH_IN(item, summary, "requests"))
+            add_request(suite, item);
+}
+
+GString *junit_report(const json_t *summary)
+{
+    g_autoptr(GString) cases = g_string_new(NULL);
+    suite_t suite = {.cases = cases};
+    add_cases(&suite, summary);
+    g_autofree char *totals = g_strdup_printf(
+        "tests=\"%d\" failures=\"%d\" errors=\"%d\" time=\"%.3f\"",
+        suite.counts[PASSED] + suite.counts[FAILED] + suite.counts[ERRED], suite.counts[FAILED],
+        suite.counts[ERRED], summary_number(summary, "duration_s"));
+    GString *out = g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+    g_string_append_printf(out, "<testsuites name=\"throng\" %s>\n", totals);
+    append_xml(out, "  <testsuite name=\"%s\" timestamp=\"%.19s\" ",
+               summary_text(json_object_get(summary, "scenario"), "name"),
+               summary_text(summary, "started_at"));
+    g_string_append_printf(out, "%s>\n%s  </testsuite>\n</testsuites>\n", totals, cases->str);
+    /* Valid in UTF-8 but not in XML, even as references. */
+    g_string_replace(out, "\xef\xbf\xbe", "\\ufffe", 0);
+    g_string_replace(out, "\xef\xbf\xbf", "\\uffff", 0);
+    return out;
+}

@@ -1,0 +1,97 @@
+#include "master/report/outputs.h"
+
+#include "master/report/csv.h"
+#include "master/report/html.h"
+#include "master/report/junit.h"
+#include "master/report/output_file.h"
+#include "master/report/summary_file.h"
+#include "master/results/summary.h"
+
+#define FIELD(name) .offset = offsetof(outputs_t, name)
+
+/* clang-format off */
+const option_t outputs_options[] = {
+    {.name = "summary", .kind = OPTION_FILE, FIELD(summary), .value_name = "FILE",
+     .help = "Write the results as JSON, during the run and at its end"},
+    {.name = "html", .kind = OPTION_FILE, FIELD(html), .value_name = "FILE",
+     .help = "Write a report with charts, as one file that needs no network"},
+    {.name = "csv", .kind = OPTION_FILE, FIELD(csv_prefix), .value_name = "PREFIX",
+     .help = "Write Locust's four CSV files: PREFIX_stats.csv and so on"},
+    {.name = "csv-full-history", .kind = OPTION_FLAG, FIELD(csv_full_history),
+     .help = "Give each request name its own lines in the CSV history"},
+    {.name = "junit", .kind = OPTION_FILE, FIELD(junit), .value_name = "FILE",
+     .help = "Write the verdict and thresholds as JUnit XML"},
+    {.name = "samples", .kind = OPTION_FILE, FIELD(samples), .value_name = "FILE",
+     .help = "Write every request as a line of JMeter's JTL CSV"},
+    {.name = "only-summary", .kind = OPTION_FLAG, FIELD(only_summary),
+     .help = "Show only the closing table, with no live view"},
+    {0},
+};
+/* clang-format on */
+
+static GString *html_text(const json_t *summary)
+{
+    g_autofree char *html = html_report(summary);
+    return g_string_new(html);
+}
+
+static const struct {
+    size_t offset;
+    const char *suffix;
+    GString *(*render)(const json_t *summary); /* NULL if it is not drawn from the summary */
+} files[] = {
+    {offsetof(outputs_t, summary), "", summary_file_text},
+    {offsetof(outputs_t, junit), "", junit_report},
+    {offsetof(outputs_t, html), "", html_text},
+    {offsetof(outputs_t, csv_prefix), "_stats.csv", csv_stats},
+    {offsetof(outputs_t, csv_prefix), "_stats_history.csv", csv_history},
+    {offsetof(outputs_t, csv_prefix), "_failures.csv", csv_failures},
+    {offsetof(outputs_t, csv_prefix), "_exceptions.csv", csv_exceptions},
+    {offsetof(outputs_t, samples), "", NULL},
+};
+
+/* NULL if that file was not asked for. */
+static char *path_of(const outputs_t *self, size_t index)
+{
+    const char *given = G_STRUCT_MEMBER(const char *, self, files[index].offset);
+    return given ? g_strconcat(given, files[index].suffix, NULL) : NULL;
+}
+
+bool outputs_check(const outputs_t *self, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = path_of(self, i);
+        if (!path)
+            continue;
+        if (!output_file_check(path, error))
+            return false;
+        if (output_file_is_replaceable(path) &&
+            !g_hash_table_add(seen, g_canonicalize_filename(path, NULL)))
+            return error_set(error, "two outputs would both be written to %s", path);
+    }
+    return true;
+}
+
+static bool write_file(const outputs_t *self, size_t index, const json_t *summary, GError **error)
+{
+    g_autofree char *path = path_of(self, index);
+    if (!path || !files[index].render)
+        return true;
+    bool rewritten = files[index].render == summary_file_text && output_file_is_replaceable(path);
+    if (!summary_flag(summary, "complete") && !rewritten)
+        return true;
+    g_autoptr(GString) text = files[index].render(summary);
+    return output_file_write(path, (view_t){text->str, text->len}, error);
+}
+
+bool outputs_write(const outputs_t *self, const json_t *summary, GError **error)
+{
+    g_autoptr(GString) failures = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autoptr(GError) failure = NULL;
+        if (!write_file(self, i, summary, &failure))
+            g_string_append_printf(failures, "%s%s", failures->len ? "; " : "", failure->message);
+    }
+    return failures->len == 0 || error_set(error, "%s", failures->str);
+}

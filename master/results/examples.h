@@ -1,0 +1,11 @@
+/* A few whole requests from a run: the first to fail in each way, and the slowest. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/stats/delta.h"
+
+/* The summary's "examples", with none yet. */
+json_t *examples_new(void);
+
+void examples_add(json_t *examples, const delta_t *delta, const char *worker, usec_t started_utc);

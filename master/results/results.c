@@ -1,0 +1,351 @@
+#include "master/results/results.h"
+
+#include "common/stats/catalog.h"
+#include "common/text.h"
+#include "master/results/examples.h"
+#include "master/results/format.h"
+#include "master/results/problems.h"
+#include "master/results/roster.h"
+#include "master/results/setup.h"
+#include "master/results/summary.h"
+#include "master/results/tables.h"
+#include "master/results/values.h"
+#include "master/results/verdict.h"
+#include "master/results/watch.h"
+
+enum {
+    SERIES_POINTS = 720,
+    RECENT_SECONDS = 10,
+    MOST_OPEN_SECONDS = 3600,
+    MOST_EVENTS = 1000,
+    MOST_FAULTS = 20,
+};
+
+/* All that the end of the warm-up, or a reset, throws away. */
+typedef struct {
+    usec_t from;
+    tables_t *tables;
+    timeline_t *series, *recent;
+    watch_t **watches;
+    json_t *examples;
+} measurement_t;
+
+struct results {
+    results_config_t config;
+    char *scenario_name, *scenario_hash;
+    measurement_t measurement;
+    problems_t *problems;
+    roster_t *roster;
+    tally_t scratch;
+    int64_t settled_seconds;
+    results_load_t load; /* the latest */
+    usec_t stopping_at, ended_at;
+    int64_t *peak;
+    json_t *events, *faults;
+    int64_t unlisted_events, unlisted_faults;
+    usec_t last_event_at;
+};
+
+static void begin_measuring(results_t *self, usec_t from)
+{
+    const plan_t *plan = self->config.plan;
+    self->measurement = (measurement_t){
+        .from = from,
+        .tables =
+            tables_new(plan, (size_t)self->config.settings->max_names, self->config.row_history),
+        .series = timeline_new(SERIES_POINTS, TIMELINE_COARSENS),
+        .recent = timeline_new(RECENT_SECONDS, TIMELINE_FORGETS),
+        .watches = g_new0(watch_t *, plan->threshold_count + 1),
+        .examples = examples_new(),
+    };
+    for (size_t i = 0; i < plan->threshold_count; i++)
+        self->measurement.watches[i] = watch_new(&plan->thresholds[i], plan, from);
+}
+
+static void measurement_clear(measurement_t *self)
+{
+    tables_destroy(&self->tables);
+    timeline_destroy(&self->series);
+    timeline_destroy(&self->recent);
+    for (watch_t **watch = self->watches; *watch; watch++)
+        watch_destroy(watch);
+    g_free(self->watches);
+    json_decref(self->examples);
+}
+
+results_t *results_new(const results_config_t *config)
+{
+    results_t *self = g_new(results_t, 1);
+    *self = (results_t){
+        .config = *config,
+        .scenario_name = g_strdup(config->scenario_name),
+        .scenario_hash = g_strdup(config->scenario_hash),
+        .problems = problems_new((size_t)config->settings->max_names, config->started_utc),
+        .roster = roster_new(),
+        .load.intended_rate = -1,
+        .stopping_at = NEVER,
+        .ended_at = NEVER,
+        .peak = g_new0(int64_t, config->plan->class_count),
+        .events = json_array(),
+        .faults = json_array(),
+    };
+    self->config.scenario_name = self->scenario_name;
+    self->config.scenario_hash = self->scenario_hash;
+    begin_measuring(self, 0);
+    return self;
+}
+
+void results_destroy(results_t **self_pointer)
+{
+    results_t *self = g_steal_pointer(self_pointer);
+    if (!self)
+        return;
+    measurement_clear(&self->measurement);
+    problems_destroy(&self->problems);
+    roster_destroy(&self->roster);
+    tally_clear(&self->scratch);
+    json_decref(self->events);
+    json_decref(self->faults);
+    g_free(self->scenario_name);
+    g_free(self->scenario_hash);
+    g_free(self->peak);
+    g_free(self);
+}
+
+static int64_t peak_users(const results_t *self)
+{
+    int64_t users = 0;
+    for (size_t i = 0; i < self->config.plan->class_count; i++)
+        users += self->peak[i];
+    return users;
+}
+
+static void add_totals(results_t *self, const delta_t *delta, const results_delta_t *origin)
+{
+    tally_t *total = &self->scratch;
+    for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++)
+        tally_add_request(total, delta_at(delta, DELTA_REQUESTS, i));
+    for (size_t i = 0; i < delta_count(delta, DELTA_GROUPS); i++)
+        tally_add_group(total, delta_at(delta, DELTA_GROUPS, i));
+    roster_add_tally(self->roster, origin->worker, total);
+    timeline_add(self->measurement.series, origin->second, total);
+    timeline_add(self->measurement.recent, origin->second, total);
+    tally_reset(total);
+}
+
+static void apply(results_t *self, delta_t *delta, results_delta_t origin)
+{
+    measurement_t *measurement = &self->measurement;
+    origin.second = CLAMP(origin.second, 0, self->settled_seconds + MOST_OPEN_SECONDS);
+    problems_add(self->problems, delta, &origin);
+    if (!origin.measured)
+        return;
+    tables_add(measurement->tables, delta, origin.second);
+    add_totals(self, delta, &origin);
+    for (watch_t **watch = measurement->watches; *watch; watch++)
+        watch_add(*watch, delta, origin.second);
+    examples_add(measurement->examples, delta, origin.worker, self->config.started_utc);
+    if (self->config.samples)
+        samples_write(self->config.samples, delta, self->config.started_utc,
+                      self->load.users > 0 ? self->load.users : peak_users(self));
+}
+
+bool results_merge(results_t *self, const results_delta_t *origin, GError **error)
+{
+    delta_t delta;
+    delta_init(&delta);
+    bool sound = delta_decode(&delta, origin->delta, error) &&
+                 tables_check(self->measurement.tables, &delta, error);
+    if (sound)
+        apply(self, &delta, *origin);
+    delta_clear(&delta);
+    return sound;
+}
+
+void results_settle(results_t *self, int64_t second, const results_load_t *load)
+{
+    measurement_t *measurement = &self->measurement;
+    if (second < self->settled_seconds || self->ended_at != NEVER)
+        return;
+    self->settled_seconds = second + 1;
+    self->load = *load;
+    moment_t moment = {second, MAX(second * SECOND, measurement->from), *load,
+                       roster_take_worst_health(self->roster)};
+    if (second < measurement->from / SECOND)
+        return;
+    timeline_settle(measurement->series, &moment);
+    timeline_settle(measurement->recent, &moment);
+    tables_settle(measurement->tables, &moment);
+    usec_t load_end = MIN(self->stopping_at, plan_duration(self->config.plan));
+    for (watch_t **watch = measurement->watches; *watch; watch++)
+        watch_settle(*watch, &moment, load_end);
+}
+
+const char *results_abort_reason(const results_t *self)
+{
+    for (watch_t **watch = self->measurement.watches; *watch; watch++)
+        if (watch_abort_reason(*watch))
+            return watch_abort_reason(*watch);
+    return NULL;
+}
+
+void results_measure_from(results_t *self, usec_t at)
+{
+    measurement_clear(&self->measurement);
+    begin_measuring(self, at);
+    problems_reset(self->problems);
+    roster_reset(self->roster);
+}
+
+void results_set_stopping(results_t *self, usec_t at)
+{
+    self->stopping_at = MIN(self->stopping_at, at);
+}
+
+void results_end(results_t *self, usec_t at)
+{
+    measurement_t *measurement = &self->measurement;
+    if (self->ended_at != NEVER)
+        return;
+    while (self->settled_seconds * SECOND < MAX(at, 1))
+        results_settle(self, self->settled_seconds, &self->load);
+    self->ended_at = at;
+    timeline_end(measurement->series, at);
+    timeline_end(measurement->recent, at);
+    tables_end(measurement->tables, at);
+    for (watch_t **watch = measurement->watches; *watch; watch++)
+        watch_end(*watch, at);
+}
+
+void results_set_peak(results_t *self, const int64_t *classes)
+{
+    for (size_t i = 0; i < self->config.plan->class_count; i++)
+        self->peak[i] = classes[i];
+}
+
+void results_set_worker_state(results_t *self, const char *worker, const char *state)
+{
+    roster_set_state(self->roster, worker, state);
+}
+
+void results_add_health(results_t *self, const char *worker, const health_t *health)
+{
+    roster_add_health(self->roster, worker, health);
+}
+
+static json_t *event_json(usec_t at, const char *kind, const char *worker, const char *message)
+{
+    return json_pack("{sfsososo}", "time_s", clock_seconds(at), "kind", value_text_or_null(kind),
+                     "worker", value_text_or_null(worker), "message", value_text_or_null(message));
+}
+
+void results_add_event(results_t *self, usec_t at, const char *kind, const char *worker,
+                       const char *message)
+{
+    self->last_event_at = at;
+    if (json_array_size(self->events) < MOST_EVENTS)
+        json_array_append_new(self->events, event_json(at, kind, worker, message));
+    else
+        self->unlisted_events++;
+}
+
+void results_invalidate(results_t *self, const char *reason)
+{
+    json_auto_t *fault = value_text_or_null(reason);
+    for (size_t i = 0; i < json_array_size(self->faults); i++)
+        if (json_equal(json_array_get(self->faults, i), fault))
+            return;
+    if (json_array_size(self->faults) < MOST_FAULTS)
+        json_array_append(self->faults, fault);
+    else
+        self->unlisted_faults++;
+}
+
+static json_t *users_json(const results_t *self)
+{
+    const plan_t *plan = self->config.plan;
+    json_t *classes = json_object();
+    for (size_t i = 0; i < plan->class_count; i++) {
+        g_autofree char *name = text_printable(view_of(plan->classes[i].name));
+        value_set(classes, name, json_integer(self->peak[i]));
+    }
+    return json_pack("{sIso}", "peak", (json_int_t)peak_users(self), "classes", classes);
+}
+
+static json_t *thresholds_json(const results_t *self, usec_t duration)
+{
+    json_t *thresholds = json_array();
+    for (watch_t **watch = self->measurement.watches; *watch; watch++)
+        json_array_append_new(thresholds, watch_json(*watch, duration));
+    return thresholds;
+}
+
+static json_t *events_json(const results_t *self)
+{
+    json_t *events = json_deep_copy(self->events);
+    if (self->unlisted_events > 0) {
+        g_autofree char *message =
+            g_strdup_printf("%s more, not listed", units_count(self->unlisted_events).text);
+        json_array_append_new(events, event_json(self->last_event_at, "other", NULL, message));
+    }
+    return events;
+}
+
+static json_t *warnings_json(const results_t *self, const json_t *summary)
+{
+    json_t *warnings = json_array();
+    roster_warn(self->roster, warnings);
+    int64_t dropped = summary_count(json_object_get(summary, "iterations"), "dropped");
+    if (dropped > 0)
+        json_array_append_new(
+            warnings, json_sprintf("%s arrival%s found no free user, so the target got less "
+                                   "load than planned; raise max_users (or -u)",
+                                   units_count(dropped).text, text_plural(dropped)));
+    if (tables_overflowed(self->measurement.tables))
+        json_array_append_new(warnings,
+                              json_sprintf("request names past the first %s share the row \"%s\"; "
+                                           "give such requests a name, or raise --max-names",
+                                           units_count(self->config.settings->max_names).text,
+                                           CATALOG_OTHER));
+    return warnings;
+}
+
+static void decide(const results_t *self, json_t *summary)
+{
+    json_auto_t *faults = json_deep_copy(self->faults);
+    if (self->unlisted_faults > 0)
+        json_array_append_new(
+            faults, json_sprintf("%s more such reasons", units_count(self->unlisted_faults).text));
+    problems_list_faults(self->problems, faults);
+    verdict_decide(summary, faults);
+}
+
+json_t *results_summary(const results_t *self, usec_t now, bool brief)
+{
+    const measurement_t *measurement = &self->measurement;
+    bool complete = self->ended_at != NEVER;
+    usec_t elapsed = MAX(complete ? self->ended_at : now, 0);
+    scope_t scope = {measurement->from, MAX(elapsed - measurement->from, 0), self->settled_seconds,
+                     brief};
+    /* The verdict is decided last, but is listed first. */
+    json_t *summary = json_pack("{sisbsnsnsn}", "format", SUMMARY_FORMAT, "complete", complete,
+                                "verdict", "reasons", "warnings");
+    value_set_number(summary, "duration_s", clock_seconds(scope.duration));
+    value_set_number(summary, "elapsed_s", clock_seconds(elapsed));
+    value_set(summary, "measured_from_s", value_seconds_or_null(measurement->from));
+    setup_describe(&self->config, summary);
+    value_set(summary, "thresholds", thresholds_json(self, scope.duration));
+    value_set(summary, "users", users_json(self));
+    tables_describe(measurement->tables, summary, &scope);
+    value_set(summary, "errors", problems_errors_json(self->problems));
+    value_set(summary, "script_errors", problems_script_errors_json(self->problems));
+    value_set(summary, "workers", roster_json(self->roster, brief));
+    value_set(summary, "events", events_json(self));
+    if (!brief)
+        value_set(summary, "examples", json_deep_copy(measurement->examples));
+    value_set(summary, "series",
+              timeline_json(brief ? measurement->recent : measurement->series, brief));
+    value_set(summary, "warnings", warnings_json(self, summary));
+    decide(self, summary);
+    return summary;
+}

@@ -1,0 +1,127 @@
+#include "master/results/row.h"
+
+#include "common/units.h"
+#include "master/results/values.h"
+
+enum { CURRENT_SECONDS = 5 };
+
+void row_clear(row_t *self)
+{
+    histogram_clear(&self->ok);
+    histogram_clear(&self->failed);
+    histogram_clear(&self->scheduled);
+    statuses_clear(&self->statuses);
+}
+
+static void add_recent(row_t *self, row_second_t added)
+{
+    row_second_t *slot = &self->recent[added.second % ROW_RECENT_SECONDS];
+    if (slot->second < added.second) {
+        *slot = added;
+    } else if (slot->second == added.second) {
+        slot->requests += added.requests;
+        slot->failures += added.failures;
+    }
+}
+
+bool row_add(row_t *self, const delta_request_t *request, int64_t second)
+{
+    row_second_t added = {second, request->ok.count + request->failed.count, request->failed.count};
+    histogram_add(&self->ok, &request->ok);
+    histogram_add(&self->failed, &request->failed);
+    histogram_add(&self->scheduled, &request->scheduled);
+    traffic_merge(&self->traffic, &request->traffic);
+    const packed_histogram_t *late = &request->failed_late;
+    bool moved = late->count == 0 || histogram_remove(&self->ok, late);
+    if (moved) {
+        histogram_add(&self->failed, late);
+        added.failures += late->count;
+    }
+    add_recent(self, added);
+    return moved;
+}
+
+void row_merge(row_t *self, const row_t *other)
+{
+    histogram_merge(&self->ok, &other->ok);
+    histogram_merge(&self->failed, &other->failed);
+    histogram_merge(&self->scheduled, &other->scheduled);
+    traffic_merge(&self->traffic, &other->traffic);
+    for (size_t i = 0; i < other->statuses.count; i++)
+        statuses_add(&self->statuses, other->statuses.items[i].status,
+                     other->statuses.items[i].count);
+    for (size_t i = 0; i < ROW_RECENT_SECONDS; i++)
+        add_recent(self, other->recent[i]);
+}
+
+static void set_current_rates(json_t *json, const row_t *self, const scope_t *scope)
+{
+    int64_t end = scope->settled_seconds;
+    usec_t start = MAX((end - CURRENT_SECONDS) * SECOND, scope->from);
+    usec_t span = MIN(end * SECOND, scope->from + scope->duration) - start;
+    row_second_t sum = {0};
+    for (size_t i = 0; i < ROW_RECENT_SECONDS; i++) {
+        const row_second_t *slot = &self->recent[i];
+        if (slot->second >= start / SECOND && slot->second < end) {
+            sum.requests += slot->requests;
+            sum.failures += slot->failures;
+        }
+    }
+    value_set(json, "current_rps", value_rate((double)sum.requests, span));
+    value_set(json, "current_failures_per_s", value_rate((double)sum.failures, span));
+}
+
+static int compare_statuses(const void *a, const void *b)
+{
+    return ((const status_count_t *)a)->status - ((const status_count_t *)b)->status;
+}
+
+static json_t *statuses_json(const statuses_t *statuses)
+{
+    json_t *json = json_object();
+    g_autoptr(GArray) sorted = g_array_new(FALSE, FALSE, sizeof(status_count_t));
+    g_array_sort(g_array_append_vals(sorted, statuses->items, (guint)statuses->count),
+                 compare_statuses);
+    for (size_t i = 0; i < sorted->len; i++) {
+        const status_count_t *item = &g_array_index(sorted, status_count_t, i);
+        value_set_count(json, units_count(item->status).text, item->count);
+    }
+    return json;
+}
+
+static void set_latencies(json_t *json, const row_t *self, bool brief)
+{
+    histogram_t all = {0};
+    histogram_merge(&all, &self->ok);
+    histogram_merge(&all, &self->failed);
+    value_set(json, "latency_ms", value_latency(&all, brief));
+    value_set(json, "ok_latency_ms", value_latency(&self->ok, brief));
+    value_set(json, "failed_latency_ms", value_latency(&self->failed, brief));
+    value_set(json, "scheduled_latency_ms", value_latency(&self->scheduled, brief));
+    if (!brief) {
+        value_set(json, "histogram", value_buckets(&all));
+        value_set(json, "failed_histogram", value_buckets(&self->failed));
+        value_set(json, "scheduled_histogram", value_buckets(&self->scheduled));
+    }
+    histogram_clear(&all);
+}
+
+json_t *row_json(const row_t *self, const char *method, const char *name, const scope_t *scope)
+{
+    uint64_t count = self->ok.count + self->failed.count;
+    json_t *json = json_object();
+    value_set(json, "method", json_string(method));
+    value_set(json, "name", json_string(name));
+    value_set_count(json, "count", count);
+    value_set_count(json, "failures", self->failed.count);
+    value_set_count(json, "interrupted", self->traffic.interrupted);
+    value_set(json, "rps", value_rate((double)count, scope->duration));
+    set_current_rates(json, self, scope);
+    value_set_count(json, "bytes_received", self->traffic.bytes_received);
+    value_set_count(json, "bytes_sent", self->traffic.bytes_sent);
+    value_set_count(json, "connections", self->traffic.connections);
+    value_set(json, "status_codes", statuses_json(&self->statuses));
+    value_set(json, "timings_ms", value_timings(&self->traffic, count));
+    set_latencies(json, self, scope->brief);
+    return json;
+}

@@ -1,0 +1,35 @@
+/* The figures of a set of requests: one name, one group, or all of them. Zeroed, it is empty. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/stats/delta.h"
+
+enum { ROW_RECENT_SECONDS = 16 };
+
+typedef struct {
+    int64_t second;
+    uint64_t requests, failures;
+} row_second_t;
+
+typedef struct {
+    histogram_t ok, failed, scheduled;
+    traffic_t traffic;
+    statuses_t statuses;
+    row_second_t recent[ROW_RECENT_SECONDS];
+} row_t;
+
+/* The time that a summary covers, and how much it says. */
+typedef struct {
+    usec_t from, duration;
+    int64_t settled_seconds;
+    bool brief;
+} scope_t;
+
+void row_clear(row_t *self);
+
+/* False if the request's late failures were left out, since their successes were never measured. */
+bool row_add(row_t *self, const delta_request_t *request, int64_t second);
+void row_merge(row_t *self, const row_t *other);
+
+json_t *row_json(const row_t *self, const char *method, const char *name, const scope_t *scope);

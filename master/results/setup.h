@@ -1,0 +1,7 @@
+/* The part of the summary that says what was run, and how. */
+#pragma once
+
+#include "master/results/results.h"
+
+/* Sets scenario, run_id, seed, started_at, the planned figures, open_model and settings. */
+void setup_describe(const results_config_t *config, json_t *summary);

@@ -1,0 +1,322 @@
+#include "master/results/tables.h"
+
+#include "common/stats/catalog.h"
+#include "common/stats/label.h"
+#include "master/results/values.h"
+
+enum { MOST_HISTORIES = 50, HISTORY_POINTS = 360, METRIC_KINDS = 3 };
+
+typedef struct {
+    catalog_key_t key; /* name, method */
+    row_t row;
+    timeline_t *history; /* may be NULL */
+} request_t;
+
+typedef struct {
+    uint64_t completed, interrupted, dropped;
+    histogram_t lateness;
+} iterations_t;
+
+typedef struct {
+    row_t row;
+    iterations_t iterations;
+} group_t;
+
+typedef struct {
+    uint64_t passed, failed, skipped;
+    histogram_t durations;
+} step_t;
+
+typedef struct {
+    catalog_key_t key;
+    tally_t tally;
+} metric_t;
+
+struct tables {
+    const plan_t *plan;
+    catalog_t *requests;
+    catalog_t *metrics[METRIC_KINDS]; /* in the order of their sections */
+    group_t *groups;
+    step_t **steps;       /* by class, then by step */
+    GPtrArray *histories; /* of timeline_t, or NULL if requests get none */
+};
+
+static void request_clear(void *pointer)
+{
+    request_t *request = pointer;
+    row_clear(&request->row);
+    timeline_destroy(&request->history);
+}
+
+static void metric_clear(void *metric)
+{
+    tally_clear(&((metric_t *)metric)->tally);
+}
+
+tables_t *tables_new(const plan_t *plan, size_t max_names, bool row_history)
+{
+    static const catalog_type_t request_type = {
+        sizeof(request_t), request_clear, {0, {CATALOG_TEXT(CATALOG_OTHER)}}};
+    static const catalog_type_t metric_type = {
+        sizeof(metric_t), metric_clear, {0, {CATALOG_TEXT(CATALOG_OTHER)}}};
+    tables_t *self = g_new(tables_t, 1);
+    *self = (tables_t){.plan = plan,
+                       .requests = catalog_new(&request_type, max_names),
+                       .groups = g_new0(group_t, plan->group_count),
+                       .steps = g_new(step_t *, plan->class_count),
+                       .histories = row_history ? g_ptr_array_new() : NULL};
+    for (size_t i = 0; i < METRIC_KINDS; i++)
+        self->metrics[i] = catalog_new(&metric_type, max_names);
+    for (size_t i = 0; i < plan->class_count; i++)
+        self->steps[i] = g_new0(step_t, plan->classes[i].step_count);
+    return self;
+}
+
+void tables_destroy(tables_t **self_pointer)
+{
+    tables_t *self = g_steal_pointer(self_pointer);
+    if (!self)
+        return;
+    catalog_destroy(&self->requests);
+    for (size_t i = 0; i < METRIC_KINDS; i++)
+        catalog_destroy(&self->metrics[i]);
+    for (size_t i = 0; i < self->plan->group_count; i++) {
+        row_clear(&self->groups[i].row);
+        histogram_clear(&self->groups[i].iterations.lateness);
+    }
+    for (size_t i = 0; i < self->plan->class_count; i++) {
+        for (size_t step = 0; step < self->plan->classes[i].step_count; step++)
+            histogram_clear(&self->steps[i][step].durations);
+        g_free(self->steps[i]);
+    }
+    g_clear_pointer(&self->histories, g_ptr_array_unref);
+    g_free(self->groups);
+    g_free(self->steps);
+    g_free(self);
+}
+
+bool tables_check(const tables_t *self, const delta_t *delta, GError **error)
+{
+    const plan_t *plan = self->plan;
+    for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++)
+        if (((delta_request_t *)delta_at(delta, DELTA_REQUESTS, i))->group >= plan->group_count)
+            return error_set(error, "requests[%zu] is of a group that the plan lacks", i);
+    for (size_t i = 0; i < delta_count(delta, DELTA_GROUPS); i++)
+        if (((delta_group_t *)delta_at(delta, DELTA_GROUPS, i))->group >= plan->group_count)
+            return error_set(error, "groups[%zu] is a group that the plan lacks", i);
+    for (size_t i = 0; i < delta_count(delta, DELTA_STEPS); i++) {
+        const delta_step_t *step = delta_at(delta, DELTA_STEPS, i);
+        if (step->class_index >= plan->class_count ||
+            step->step >= plan->classes[step->class_index].step_count)
+            return error_set(error, "steps[%zu] is a step that the plan lacks", i);
+    }
+    return true;
+}
+
+static void add_history(tables_t *self, request_t *request, const delta_request_t *record,
+                        int64_t second)
+{
+    if (!request->history && self->histories && self->histories->len < MOST_HISTORIES) {
+        request->history = timeline_new(HISTORY_POINTS, TIMELINE_COARSENS);
+        g_ptr_array_add(self->histories, request->history);
+    }
+    if (!request->history)
+        return;
+    tally_t tally = {0};
+    tally_add_request(&tally, record);
+    timeline_add(request->history, second, &tally);
+    tally_clear(&tally);
+}
+
+static void add_requests(tables_t *self, delta_t *delta, int64_t second)
+{
+    g_autofree row_t **rows = g_new(row_t *, delta_count(delta, DELTA_REQUESTS));
+    for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++) {
+        delta_request_t *record = delta_at(delta, DELTA_REQUESTS, i);
+        request_t *request =
+            catalog_get(self->requests, &(catalog_key_t){0, {record->name, record->method}});
+        rows[i] = &request->row;
+        if (!row_add(rows[i], record, second))
+            record->failed_late = (packed_histogram_t){0};
+        row_add(&self->groups[record->group].row, record, second);
+        add_history(self, request, record, second);
+    }
+    for (size_t i = 0; i < delta_count(delta, DELTA_STATUSES); i++) {
+        const delta_status_t *item = delta_at(delta, DELTA_STATUSES, i);
+        const delta_request_t *record = delta_at(delta, DELTA_REQUESTS, item->request);
+        statuses_add(&rows[item->request]->statuses, (int)item->status, item->count);
+        statuses_add(&self->groups[record->group].row.statuses, (int)item->status, item->count);
+    }
+}
+
+static void add_group(tables_t *self, const delta_group_t *record)
+{
+    iterations_t *iterations = &self->groups[record->group].iterations;
+    iterations->completed += record->completed;
+    iterations->interrupted += record->interrupted;
+    iterations->dropped += record->dropped;
+    histogram_add(&iterations->lateness, &record->lateness);
+}
+
+static void add_step(tables_t *self, const delta_step_t *record)
+{
+    step_t *step = &self->steps[record->class_index][record->step];
+    step->passed += record->passed;
+    step->failed += record->failed;
+    step->skipped += record->skipped;
+    histogram_add(&step->durations, &record->durations);
+}
+
+static void add_metric(catalog_t *catalog, const delta_metric_t *record)
+{
+    metric_t *metric = catalog_get(catalog, &(catalog_key_t){0, {record->name}});
+    tally_add_metric(&metric->tally, record);
+}
+
+void tables_add(tables_t *self, delta_t *delta, int64_t second)
+{
+    add_requests(self, delta, second);
+    for (size_t i = 0; i < delta_count(delta, DELTA_GROUPS); i++)
+        add_group(self, delta_at(delta, DELTA_GROUPS, i));
+    for (size_t i = 0; i < delta_count(delta, DELTA_STEPS); i++)
+        add_step(self, delta_at(delta, DELTA_STEPS, i));
+    for (delta_section_t section = DELTA_TRANSACTIONS; section <= DELTA_COUNTERS; section++)
+        for (size_t i = 0; i < delta_count(delta, section); i++)
+            add_metric(self->metrics[section - DELTA_TRANSACTIONS], delta_at(delta, section, i));
+}
+
+void tables_settle(tables_t *self, const moment_t *moment)
+{
+    for (size_t i = 0; self->histories && i < self->histories->len; i++)
+        timeline_settle(self->histories->pdata[i], moment);
+}
+
+void tables_end(tables_t *self, usec_t at)
+{
+    for (size_t i = 0; self->histories && i < self->histories->len; i++)
+        timeline_end(self->histories->pdata[i], at);
+}
+
+static json_t *requests_json(const tables_t *self, const scope_t *scope)
+{
+    g_autoptr(GPtrArray) sorted = catalog_sorted(self->requests, catalog_compare_texts);
+    json_t *rows = json_array();
+    for (size_t i = 0; i < sorted->len; i++) {
+        const request_t *request = sorted->pdata[i];
+        const view_t *texts = request->key.texts;
+        json_t *row = row_json(&request->row, texts[1].data, texts[0].data, scope);
+        if (request->history && !scope->brief)
+            value_set(row, "series", timeline_json(request->history, false));
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
+static json_t *iterations_json(const iterations_t *iterations, bool brief)
+{
+    json_t *json = json_object();
+    value_set_count(json, "completed", iterations->completed);
+    value_set_count(json, "interrupted", iterations->interrupted);
+    value_set_count(json, "dropped", iterations->dropped);
+    value_set(json, "lateness_ms", value_latency(&iterations->lateness, brief));
+    return json;
+}
+
+static void describe_totals(const tables_t *self, json_t *summary, const scope_t *scope)
+{
+    group_t total = {0};
+    for (size_t i = 0; i < self->plan->group_count; i++) {
+        const group_t *group = &self->groups[i];
+        row_merge(&total.row, &group->row);
+        total.iterations.completed += group->iterations.completed;
+        total.iterations.interrupted += group->iterations.interrupted;
+        total.iterations.dropped += group->iterations.dropped;
+        histogram_merge(&total.iterations.lateness, &group->iterations.lateness);
+    }
+    value_set(summary, "iterations", iterations_json(&total.iterations, scope->brief));
+    value_set(summary, "total", row_json(&total.row, "", "Total", scope));
+    row_clear(&total.row);
+    histogram_clear(&total.iterations.lateness);
+}
+
+static json_t *groups_json(const tables_t *self, const scope_t *scope)
+{
+    static const char *const phases[] = {
+        [PHASE_SETUP] = "setup", [PHASE_MAIN] = "main", [PHASE_TEARDOWN] = "teardown"};
+    json_t *rows = json_array();
+    for (size_t i = 0; i < self->plan->group_count; i++) {
+        const plan_group_t *planned = &self->plan->groups[i];
+        g_autofree char *name = label_new(view_of(planned->name));
+        json_t *row = row_json(&self->groups[i].row, "", name, scope);
+        value_set(row, "phase", json_string(phases[planned->phase]));
+        value_set(row, "open_model", json_boolean(planned->open));
+        value_set(row, "iterations", iterations_json(&self->groups[i].iterations, scope->brief));
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
+static json_t *steps_json(const tables_t *self, bool brief)
+{
+    json_t *rows = json_array();
+    for (size_t i = 0; i < self->plan->class_count; i++) {
+        const plan_class_t *class = &self->plan->classes[i];
+        for (size_t place = 0; place < class->step_count; place++) {
+            size_t index = class->step_order ? class->step_order[place] : place;
+            const step_t *step = &self->steps[i][index];
+            json_t *row = json_object();
+            value_set(row, "class", value_text_or_null(class->name));
+            value_set(row, "name", value_text_or_null(class->steps[index].name));
+            value_set_count(row, "passed", step->passed);
+            value_set_count(row, "failed", step->failed);
+            value_set_count(row, "skipped", step->skipped);
+            value_set(row, "latency_ms", value_latency(&step->durations, brief));
+            json_array_append_new(rows, row);
+        }
+    }
+    return rows;
+}
+
+static json_t *metric_json(const metric_t *metric, delta_section_t kind, const scope_t *scope)
+{
+    const tally_t *tally = &metric->tally;
+    json_t *json = json_pack("{ss}", "name", metric->key.texts[0].data);
+    if (kind == DELTA_COUNTERS) {
+        value_set_number(json, "total", tally->counts.amount);
+        value_set(json, "per_s", value_rate(tally->counts.amount, scope->duration));
+        return json;
+    }
+    value_set_count(json, "count", tally->latency.count);
+    if (kind == DELTA_TRANSACTIONS) {
+        value_set_count(json, "failures", tally->counts.failures);
+        value_set(json, "rps", value_rate((double)tally->latency.count, scope->duration));
+    }
+    value_set(json, "latency_ms", value_latency(&tally->latency, scope->brief));
+    return json;
+}
+
+static json_t *metrics_json(const tables_t *self, delta_section_t kind, const scope_t *scope)
+{
+    g_autoptr(GPtrArray) sorted =
+        catalog_sorted(self->metrics[kind - DELTA_TRANSACTIONS], catalog_compare_texts);
+    json_t *rows = json_array();
+    for (size_t i = 0; i < sorted->len; i++)
+        json_array_append_new(rows, metric_json(sorted->pdata[i], kind, scope));
+    return rows;
+}
+
+void tables_describe(const tables_t *self, json_t *summary, const scope_t *scope)
+{
+    describe_totals(self, summary, scope);
+    value_set(summary, "requests", requests_json(self, scope));
+    value_set(summary, "groups", groups_json(self, scope));
+    value_set(summary, "steps", steps_json(self, scope->brief));
+    value_set(summary, "transactions", metrics_json(self, DELTA_TRANSACTIONS, scope));
+    value_set(summary, "timers", metrics_json(self, DELTA_TIMERS, scope));
+    value_set(summary, "counters", metrics_json(self, DELTA_COUNTERS, scope));
+}
+
+bool tables_overflowed(const tables_t *self)
+{
+    return catalog_overflowed(self->requests);
+}

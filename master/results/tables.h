@@ -1,0 +1,25 @@
+/* A run's measurements by request, group, step, transaction, timer and counter. */
+#pragma once
+
+#include "master/results/row.h"
+#include "master/results/timeline.h"
+
+typedef struct tables tables_t;
+
+/* The plan must outlive the tables. */
+tables_t *tables_new(const plan_t *plan, size_t max_names, bool row_history);
+void tables_destroy(tables_t **self);
+
+/* Whether the delta's groups and steps are all in the plan. */
+bool tables_check(const tables_t *self, const delta_t *delta, GError **error);
+
+/* Removes from the delta the late failures of requests that were never measured. */
+void tables_add(tables_t *self, delta_t *delta, int64_t second);
+
+void tables_settle(tables_t *self, const moment_t *moment);
+void tables_end(tables_t *self, usec_t at);
+
+/* Sets total, requests, groups, iterations, steps, transactions, timers and counters. */
+void tables_describe(const tables_t *self, json_t *summary, const scope_t *scope);
+
+bool tables_overflowed(const tables_t *self);

@@ -1,0 +1,233 @@
+#include "master/results/timeline.h"
+
+#include "master/results/values.h"
+
+/* A last point narrower than this would show a rate that is mostly noise. */
+#define NARROWEST (SECOND / 2)
+
+typedef struct {
+    usec_t start, end;
+    int64_t seconds;
+    results_load_t load; /* the latest, but with the sum of the intended rates */
+    double cpu_percent;
+    usec_t loop_lag;
+    packed_tally_t tally;
+} point_t;
+
+struct timeline {
+    size_t limit;
+    timeline_policy_t policy;
+    int64_t width; /* of a full point, in seconds */
+    int64_t first_open;
+    GArray *points;
+    GHashTable *open; /* second -> tally_t */
+};
+
+static void free_tally(void *tally)
+{
+    tally_clear(tally);
+    g_free(tally);
+}
+
+static void point_clear(void *point)
+{
+    packed_tally_clear(&((point_t *)point)->tally);
+}
+
+static point_t *point_at(const timeline_t *self, size_t index)
+{
+    return &g_array_index(self->points, point_t, index);
+}
+
+static point_t *last_point(const timeline_t *self)
+{
+    return point_at(self, self->points->len - 1);
+}
+
+timeline_t *timeline_new(size_t limit, timeline_policy_t policy)
+{
+    timeline_t *self = g_new(timeline_t, 1);
+    *self = (timeline_t){.limit = limit,
+                         .policy = policy,
+                         .width = 1,
+                         .points = g_array_new(FALSE, FALSE, sizeof(point_t)),
+                         .open = g_hash_table_new_full(NULL, NULL, NULL, free_tally)};
+    g_array_set_clear_func(self->points, point_clear);
+    return self;
+}
+
+void timeline_destroy(timeline_t **self_pointer)
+{
+    timeline_t *self = g_steal_pointer(self_pointer);
+    if (!self)
+        return;
+    g_array_unref(self->points);
+    g_hash_table_unref(self->open);
+    g_free(self);
+}
+
+static void add_to_point(timeline_t *self, int64_t second, const tally_t *tally)
+{
+    size_t index = self->points->len - 1;
+    while (index > 0 && point_at(self, index)->start / SECOND > second)
+        index--;
+    point_t *point = point_at(self, index);
+    if (self->policy == TIMELINE_COARSENS || point->start / SECOND <= second)
+        packed_tally_add(&point->tally, tally);
+}
+
+void timeline_add(timeline_t *self, int64_t second, const tally_t *tally)
+{
+    if (second < self->first_open && self->points->len > 0) {
+        add_to_point(self, second, tally);
+        return;
+    }
+    tally_t *open = g_hash_table_lookup(self->open, GSIZE_TO_POINTER(second));
+    if (!open) {
+        open = g_new0(tally_t, 1);
+        g_hash_table_insert(self->open, GSIZE_TO_POINTER(second), open);
+    }
+    tally_merge(open, tally);
+}
+
+static gboolean close_if_settled(void *key, void *tally, void *context)
+{
+    timeline_t *self = context;
+    int64_t second = (int64_t)GPOINTER_TO_SIZE(key);
+    if (second < self->first_open)
+        add_to_point(self, second, tally);
+    return second < self->first_open;
+}
+
+static void close_before(timeline_t *self, int64_t second)
+{
+    self->first_open = second;
+    if (self->points->len > 0)
+        g_hash_table_foreach_remove(self->open, close_if_settled, self);
+}
+
+static void take_tally(point_t *self, point_t *next)
+{
+    tally_t tally = {0};
+    tally_add_packed(&tally, &next->tally);
+    packed_tally_add(&self->tally, &tally);
+    tally_clear(&tally);
+    point_clear(next);
+    self->end = next->end;
+}
+
+static void join(point_t *self, point_t *next)
+{
+    double rate = self->load.intended_rate;
+    take_tally(self, next);
+    self->seconds += next->seconds;
+    self->load = next->load;
+    if (rate >= 0)
+        self->load.intended_rate = rate + MAX(next->load.intended_rate, 0);
+    self->cpu_percent = MAX(self->cpu_percent, next->cpu_percent);
+    self->loop_lag = MAX(self->loop_lag, next->loop_lag);
+}
+
+static void coarsen(timeline_t *self)
+{
+    size_t half = self->limit / 2;
+    for (size_t i = 0; i < half; i++) {
+        point_t joined = *point_at(self, 2 * i);
+        *point_at(self, 2 * i) = (point_t){0};
+        join(&joined, point_at(self, 2 * i + 1));
+        *point_at(self, i) = joined;
+    }
+    g_array_set_size(self->points, (guint)half);
+    self->width *= 2;
+}
+
+void timeline_settle(timeline_t *self, const moment_t *moment)
+{
+    point_t point = {.start = moment->start,
+                     .end = (moment->second + 1) * SECOND,
+                     .seconds = 1,
+                     .load = moment->load,
+                     .cpu_percent = moment->worst_health.cpu_percent,
+                     .loop_lag = moment->worst_health.loop_lag};
+    if (self->points->len > 0 && last_point(self)->seconds < self->width) {
+        join(last_point(self), &point);
+    } else {
+        if (self->points->len == self->limit && self->policy == TIMELINE_COARSENS)
+            coarsen(self);
+        else if (self->points->len == self->limit)
+            g_array_remove_index(self->points, 0);
+        g_array_append_val(self->points, point);
+    }
+    close_before(self, moment->second + 1);
+}
+
+void timeline_end(timeline_t *self, usec_t at)
+{
+    close_before(self, INT64_MAX);
+    while (self->points->len > 1 && at - last_point(self)->start < NARROWEST) {
+        take_tally(last_point(self) - 1, last_point(self));
+        g_array_set_size(self->points, self->points->len - 1);
+    }
+    if (self->points->len > 0)
+        last_point(self)->end = MAX(at, last_point(self)->start);
+}
+
+void timeline_sum(const timeline_t *self, size_t count, tally_t *sum)
+{
+    for (size_t i = self->points->len - MIN(count, self->points->len); i < self->points->len; i++)
+        tally_add_packed(sum, &point_at(self, i)->tally);
+}
+
+static void set_totals(json_t *json, const tally_t *tally, bool brief)
+{
+    value_set_count(json, "requests", tally->latency.count);
+    value_set_count(json, "failures", tally->counts.failures);
+    value_set_count(json, "bytes_received", tally->counts.bytes_received);
+    value_set(json, "latency_ms", value_latency(&tally->latency, brief));
+}
+
+static json_t *point_json(const point_t *point, const tally_t *tally, bool brief)
+{
+    const results_load_t *load = &point->load;
+    usec_t width = point->end - point->start;
+    json_t *json = json_object();
+    value_set_number(json, "time_s", clock_seconds(point->start));
+    value_set_number(json, "width_s", clock_seconds(width));
+    value_set(json, "users", json_integer(load->users));
+    value_set(json, "intended_users", json_integer(load->intended_users));
+    value_set(json, "workers", json_integer(load->workers));
+    value_set(json, "intended_rate",
+              load->intended_rate >= 0 ? value_rate(load->intended_rate, point->seconds * SECOND)
+                                       : json_null());
+    value_set_count(json, "started", tally->counts.started);
+    value_set_count(json, "dropped", tally->counts.dropped);
+    value_set_count(json, "iterations", tally->counts.iterations);
+    value_set(json, "rps", value_rate((double)tally->latency.count, width));
+    value_set(json, "failures_per_s", value_rate((double)tally->counts.failures, width));
+    set_totals(json, tally, brief);
+    value_set(json, "scheduled_latency_ms", value_latency(&tally->scheduled, brief));
+    value_set_number(json, "cpu_percent", point->cpu_percent);
+    value_set(json, "loop_lag_ms", value_milliseconds(point->loop_lag));
+    return json;
+}
+
+json_t *timeline_json(const timeline_t *self, bool brief)
+{
+    json_t *points = json_array();
+    tally_t tally = {0}, so_far = {0};
+    for (size_t i = 0; i < self->points->len; i++) {
+        tally_reset(&tally);
+        tally_add_packed(&tally, &point_at(self, i)->tally);
+        json_t *point = point_json(point_at(self, i), &tally, brief);
+        if (!brief) {
+            json_t *totals = json_object();
+            tally_merge(&so_far, &tally);
+            set_totals(totals, &so_far, brief);
+            value_set(point, "so_far", totals);
+        }
+        json_array_append_new(points, point);
+    }
+    tally_clear(&tally);
+    tally_clear(&so_far);
+    return points;
+}

@@ -1,0 +1,37 @@
+/* Tallies by the second, in a bounded number of points. A second stays open until it is settled. */
+#pragma once
+
+#include "master/results/results.h"
+#include "master/results/tally.h"
+
+typedef struct timeline timeline_t;
+
+typedef enum {
+    TIMELINE_COARSENS, /* when it is full, neighbouring points are joined */
+    TIMELINE_FORGETS,  /* when it is full, the oldest point goes */
+} timeline_policy_t;
+
+typedef struct {
+    int64_t second;
+    usec_t start; /* later than the second's own start if measuring began within it */
+    results_load_t load;
+    health_t worst_health;
+} moment_t;
+
+/* A timeline that coarsens needs an even limit. */
+timeline_t *timeline_new(size_t limit, timeline_policy_t policy);
+void timeline_destroy(timeline_t **self);
+
+/* The second may be open or settled. */
+void timeline_add(timeline_t *self, int64_t second, const tally_t *tally);
+
+/* Seconds are settled in turn. */
+void timeline_settle(timeline_t *self, const moment_t *moment);
+
+/* Cuts the last point short. What is still open, or comes later, is counted in it. */
+void timeline_end(timeline_t *self, usec_t at);
+
+/* Adds the last `count` points to `sum`. */
+void timeline_sum(const timeline_t *self, size_t count, tally_t *sum);
+
+json_t *timeline_json(const timeline_t *self, bool brief);
