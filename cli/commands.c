@@ -2,13 +2,18 @@
 
 #include "common/text.h"
 
-extern const command_t command_ctl, command_debug, command_demo, command_generate, command_init,
-    command_master, command_report, command_run, command_token, command_worker;
+extern const command_t command_check, command_compare, command_ctl, command_debug, command_demo,
+    command_generate, command_import, command_init, command_master, command_report, command_run,
+    command_token, command_worker;
 
 static const command_t *const commands[] = {
-    &command_demo,   &command_init,     &command_run,   &command_master,
-    &command_worker, &command_ctl,      &command_debug, &command_token,
-    &command_report, &command_generate, NULL,
+    &command_demo,     &command_init,
+    &command_run,      &command_master,
+    &command_worker,   &command_ctl,
+    &command_check,    &command_debug,
+    &command_token,    &command_report,
+    &command_compare,  &command_import,
+    &command_generate, NULL,
 };
 
 const command_t command_throng = {
