@@ -1,6 +1,6 @@
 -- What imported scenarios call. Each paragraph is copied into those that use it, so a paragraph
 -- declares one name, has no empty line, and calls only those above it.
--- luacheck: ignore 211
+-- luacheck: ignore 211 241
 local throng = require "throng"
 
 -- Lua limits the size of a function, so a long flow is cut into sections.
@@ -235,7 +235,7 @@ end
 
 local any_status = {}
 for status = 100, 599 do
-  any_status[#any_status + 1] = status
+  any_status[status - 99] = status
 end
 
 -- The reply's headers with a bare LF after each, so that (.+) takes no CR.
