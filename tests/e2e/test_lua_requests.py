@@ -1,6 +1,5 @@
 """What scripts send, what they see of replies, and how each request is counted."""
 
-import base64
 import email
 import json
 import threading
@@ -39,7 +38,7 @@ def test_options_shape_the_request(run, target):
     assert sent["/json"].json() == {"list": [1, 2]}
     assert sent["/json"].headers["content-type"] == "application/json"
     assert sent["/raw"].body == b"a\0b"
-    assert sent["/basic"].headers["authorization"] == "Basic " + base64.b64encode(b"ann:pw").decode()
+    assert sent["/basic"].headers["authorization"] == "Basic YW5uOnB3"
     headers = sent["/headers"].headers
     assert (headers["x-kept"], headers["x-replaced"]) == ("7", "new")
     assert "x-dropped" not in headers
