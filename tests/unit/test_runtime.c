@@ -184,18 +184,18 @@ static void shared_values_are_taken_once_and_merged_by_key(void **state)
 {
     (void)state;
     open_runtime(
-        TRACED("local shared = throng.shared; trail = throng.json.encode(shared); "
-               "shared.kept.n = 2; shared.dropped = nil; u:stop()") "throng.group { name = 'a', "
-                                                                    "phase = 'setup', users = 1, "
-                                                                    "loops = 1 }; "
-                                                                    "throng.group { name = 'b' }",
+        "local shared = throng.shared; "
+        "throng.user { name = 'c', tasks = { function(u) trail = throng.json.encode(shared); "
+        "shared.kept.n = 2; shared.dropped = nil end } }; "
+        "throng.group { name = 'a', classes = 'c', phase = 'setup', users = 1, loops = 1 }; "
+        "throng.group { name = 'b', classes = 'c' }",
         NEXT_ITERATE);
     runtime_merge_shared(owner.runtime, view_of("{\"kept\":{\"n\":1},\"dropped\":1,\"gone\":1}"));
     runtime_merge_shared(owner.runtime, view_of("{\"gone\":null}"));
     assert_null(runtime_take_shared(owner.runtime));
     start_user(0);
     turn_until(&owner.ended, 1);
-    assert_trail("{\"dropped\":1,\"kept\":{\"n\":1}}>");
+    assert_trail("{\"dropped\":1,\"kept\":{\"n\":1}}");
     g_autofree char *taken = runtime_take_shared(owner.runtime);
     assert_contains(taken, "\"kept\":{\"n\":2}");
     assert_contains(taken, "\"dropped\":null");
