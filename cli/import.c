@@ -7,7 +7,6 @@
 
 #include "cli/command.h"
 #include "common/log.h"
-#include "common/text.h"
 
 enum { STATUS_INCOMPLETE = 1, STATUS_REFUSED = 2 };
 
@@ -115,8 +114,7 @@ static int report(const char *path, const import_result_t *result)
         log_info("%s: not imported: %s", path, (char *)result->gaps->pdata[i]);
     if (result->gaps->len == 0)
         return 0;
-    log_warning("the scenario is incomplete: see its %u TODO comment%s", result->gaps->len,
-                text_plural(result->gaps->len));
+    log_warning("the scenario is incomplete: what is missing is marked TODO in it");
     return STATUS_INCOMPLETE;
 }
 

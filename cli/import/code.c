@@ -97,10 +97,16 @@ const char *code_string(code_t *self, const char *text)
 
 const char *code_comment(code_t *self, const char *text)
 {
-    g_autofree char *line = g_strstrip(text_printable(view_of(text)));
-    /* The linter would take such a comment for an order. */
-    const char *guard = g_str_has_prefix(line, "luacheck:") ? "- " : "";
-    return *line ? code_format(self, "-- %s%s\n", guard, line) : "";
+    GString *out = g_string_new("");
+    for (const char *end; *text; text = end + (*end != '\0')) {
+        end = text + strcspn(text, "\r\n");
+        g_autofree char *line = g_strstrip(text_printable((view_t){text, (size_t)(end - text)}));
+        /* The linter would take such a comment for an order. */
+        const char *guard = g_str_has_prefix(line, "luacheck:") ? "- " : "";
+        if (*line)
+            g_string_append_printf(out, "-- %s%s\n", guard, line);
+    }
+    return code_keep(self, g_string_free(out, FALSE));
 }
 
 static bool is_name_character(char character)

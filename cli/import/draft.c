@@ -117,8 +117,7 @@ static const char *heading(draft_t *self)
     GPtrArray *lines = code_list(code);
     code_push(lines, code_comment(code, code_format(code, "Imported from %s.", name)));
     if (self->gaps->len)
-        code_add(code, lines, "-- INCOMPLETE: see the %u TODO comment%s below.\n", self->gaps->len,
-                 text_plural(self->gaps->len));
+        code_push(lines, "-- INCOMPLETE: what is missing is marked TODO below.\n");
     for (guint i = 0; i < self->notes->len; i++)
         code_add(code, lines, "-- Note: %s\n", (char *)self->notes->pdata[i]);
     return code_join(code, lines, "");

@@ -55,10 +55,13 @@ static char *redirect_url(const har_entry_t *entry)
 
 static har_entry_t *find_hop(const GPtrArray *kept, guint from)
 {
-    g_autofree char *url = redirect_url(kept->pdata[from]);
+    const har_entry_t *entry = kept->pdata[from];
+    g_autofree char *url = redirect_url(entry);
+    const char *method = entry->status >= 307 ? entry->method : "GET";
     for (guint i = from + 1; url && i < MIN(kept->len, from + FARTHEST_HOP); i++) {
         har_entry_t *next = kept->pdata[i];
-        if (!next->is_hop && g_str_has_prefix(url, next->origin) &&
+        if (!next->is_hop && strcmp(next->method, method) == 0 &&
+            g_str_has_prefix(url, next->origin) &&
             strcmp(url + strlen(next->origin), next->target) == 0)
             return next;
     }

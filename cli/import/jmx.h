@@ -51,8 +51,8 @@ typedef struct {
     const char *lua;
     const char *usual; /* the value when no -e is given, or NULL if only a run can tell */
     enum { VALUE_LITERAL, VALUE_CONSTANT, VALUE_AT_LOAD, VALUE_AT_USE } when;
-    bool is_number; /* otherwise a string */
-    bool is_loose;  /* needs brackets as an operand */
+    bool is_number;                                       /* otherwise a string */
+    enum { SHAPE_TERM, SHAPE_CHAIN, SHAPE_CHOICE } shape; /* a, a .. b, a or b */
 } jmx_value_t;
 
 jmx_value_t jmx_literal(jmx_t *self, const char *text);
@@ -61,7 +61,8 @@ jmx_value_t jmx_variable(jmx_t *self, const element_t *element, const char *name
 jmx_value_t jmx_join(jmx_t *self, const jmx_value_t *values, size_t count);
 jmx_value_t jmx_as_number(jmx_t *self, jmx_value_t value);
 const char *jmx_as_string(jmx_t *self, jmx_value_t value);
-const char *jmx_as_operand(jmx_t *self, jmx_value_t value); /* a string that may take a method */
+const char *jmx_as_operand(jmx_t *self, jmx_value_t value);   /* a string that may take a method */
+const char *jmx_as_comparand(jmx_t *self, jmx_value_t value); /* one that may stand beside == */
 
 /* A property as a Lua string, a Lua number, and milliseconds as Lua seconds. */
 const char *jmx_string(jmx_t *self, const element_t *element, const char *property);
@@ -141,8 +142,9 @@ const char *jmx_request(jmx_t *self, const element_t *sampler);
 bool jmx_is_extractor(const element_t *element);
 const char *jmx_extractor(jmx_t *self, const element_t *element);
 
-/* Lua for the text that an extractor or assertion looks at, or NULL. `part` is Lua too. */
-const char *jmx_subject(jmx_t *self, const element_t *element, const char *part);
+/* Lua for the text that an extractor or assertion looks at, or NULL. `part` is the Lua
+ * for the `field` that it names, or NULL if a script cannot see that. */
+const char *jmx_subject(jmx_t *self, const element_t *element, const char *field, const char *part);
 const char *jmx_regex(jmx_t *self, const element_t *element, const char *text);
 
 /* jmx_json_path.c: a Lua list of the steps of a JSONPath, or NULL */

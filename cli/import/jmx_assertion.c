@@ -26,11 +26,11 @@ static const char *tested_text(jmx_t *self, const element_t *element)
         {"Assertion.response_headers", "header_lines(r)"},
         {"Assertion.sample_label", "r.url"},
     };
-    const char *part = NULL;
+    const char *field = element_text(element, "Assertion.test_field"), *part = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        if (strcmp(element_text(element, "Assertion.test_field"), parts[i][0]) == 0)
+        if (strcmp(field, parts[i][0]) == 0)
             part = parts[i][1];
-    return jmx_subject(self, element, part);
+    return jmx_subject(self, element, field, part);
 }
 
 static const char *text_test(jmx_t *self, const element_t *item, const char *text, gint64 type)
@@ -46,8 +46,7 @@ static const char *text_test(jmx_t *self, const element_t *item, const char *tex
     if (!(type & EQUAL))
         return code_format(code, "%s%s:find(%s, 1, true)", negation, text,
                            jmx_as_string(self, value));
-    const char *expected =
-        value.is_loose ? jmx_as_operand(self, value) : jmx_as_string(self, value);
+    const char *expected = jmx_as_comparand(self, value);
     if (strcmp(text, "tostring(r.status)") == 0 &&
         g_regex_match_simple("^\"[1-9]\\d\\d\"$", expected, 0, 0)) {
         text = "r.status";

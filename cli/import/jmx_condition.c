@@ -20,8 +20,7 @@ static const char *convert_operand(jmx_t *self, const element_t *element, const 
     if (!is_quoted(operand))
         return jmx_as_number(self, jmx_value(self, element, operand)).lua;
     const char *text = code_keep(self->code, g_strndup(operand + 1, strlen(operand) - 2));
-    jmx_value_t value = jmx_value(self, element, text);
-    return value.is_loose ? jmx_as_operand(self, value) : jmx_as_string(self, value);
+    return jmx_as_comparand(self, jmx_value(self, element, text));
 }
 
 static const char *comparison(jmx_t *self, const element_t *element, const char *script)

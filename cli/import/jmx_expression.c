@@ -26,8 +26,13 @@ const char *jmx_as_string(jmx_t *self, jmx_value_t value)
 
 const char *jmx_as_operand(jmx_t *self, jmx_value_t value)
 {
-    bool bracketed = value.is_loose || (value.when == VALUE_LITERAL && !value.is_number);
+    bool bracketed = value.shape != SHAPE_TERM || (value.when == VALUE_LITERAL && !value.is_number);
     return bracketed ? code_format(self->code, "(%s)", value.lua) : jmx_as_string(self, value);
+}
+
+const char *jmx_as_comparand(jmx_t *self, jmx_value_t value)
+{
+    return value.shape == SHAPE_CHOICE ? jmx_as_operand(self, value) : jmx_as_string(self, value);
 }
 
 static void end_literal(jmx_t *self, GString *literal, GPtrArray *parts)
@@ -60,14 +65,14 @@ jmx_value_t jmx_join(jmx_t *self, const jmx_value_t *values, size_t count)
         }
         only = values[i];
         end_literal(self, literal, parts);
-        code_add(self->code, parts, only.is_loose ? "(%s)" : "%s", only.lua);
+        code_add(self->code, parts, only.shape == SHAPE_CHOICE ? "(%s)" : "%s", only.lua);
     }
     end_literal(self, literal, parts);
     if (parts->len == 1 && only.lua)
         return only;
     joined.lua = code_concat(self->code, parts);
     joined.usual = join_usual(self, values, count, joined.when == VALUE_LITERAL);
-    joined.is_loose = parts->len > 1;
+    joined.shape = parts->len > 1 ? SHAPE_CHAIN : SHAPE_TERM;
     return joined;
 }
 
@@ -211,7 +216,7 @@ jmx_value_t jmx_as_number(jmx_t *self, jmx_value_t value)
     value.lua = value.when == VALUE_LITERAL ? value.usual
                                             : code_format(self->code, "number(%s)", value.lua);
     value.is_number = true;
-    value.is_loose = false;
+    value.shape = SHAPE_TERM;
     return value;
 }
 

@@ -14,7 +14,7 @@ bool jmx_is_extractor(const element_t *element)
     return g_strv_contains(types, element->type);
 }
 
-const char *jmx_subject(jmx_t *self, const element_t *element, const char *part)
+const char *jmx_subject(jmx_t *self, const element_t *element, const char *field, const char *part)
 {
     const char *scope =
         element_text(element, jmx_is_extractor(element) ? "Sample.scope" : "Assertion.scope");
@@ -24,7 +24,7 @@ const char *jmx_subject(jmx_t *self, const element_t *element, const char *part)
     if (strcmp(scope, "children") == 0)
         jmx_gap(self, element, "there are no sub-samples to apply it to");
     else if (!part)
-        jmx_gap(self, element, "only the reply's body, headers, status and URL can be examined");
+        jmx_gap(self, element, "it examines %s, which a scenario cannot see", field);
     else
         return part;
     return NULL;
@@ -90,7 +90,7 @@ static const char *searched_text(jmx_t *self, const element_t *element)
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         if (g_ascii_strcasecmp(field, parts[i][0]) == 0)
             part = parts[i][1];
-    return jmx_subject(self, element, part);
+    return jmx_subject(self, element, field, part);
 }
 
 /* Sets those of name_g0 to name_g9 that the plan reads. */
@@ -152,7 +152,7 @@ static const char *take_entry(jmx_t *self, const char **list)
 
 static const char *by_json_paths(jmx_t *self, const element_t *element)
 {
-    const char *text = jmx_subject(self, element, "r.body");
+    const char *text = jmx_subject(self, element, "the body", "r.body");
     const char *names = jmx_fixed(self, element, "JSONPostProcessor.referenceNames");
     const char *paths = element_text(element, "JSONPostProcessor.jsonPathExprs");
     const char *numbers = element_text(element, "JSONPostProcessor.match_numbers");

@@ -61,7 +61,7 @@ static jmx_value_t look_up(const call_t *call, jmx_value_t fallback)
         .lua = code_format(call->code, "%s or %s", entry, jmx_as_string(call->jmx, fallback)),
         .usual = fallback.usual,
         .when = MAX(MAX(name.when, fallback.when), VALUE_AT_LOAD),
-        .is_loose = true,
+        .shape = SHAPE_CHOICE,
     };
 }
 

@@ -30,10 +30,10 @@ enum { IN_JSON = 1, IN_URL, IN_TEXT };
 static const char assignment_pattern[] =
     "\\G(?:\"\\s*+:\\s*+(\"(?:[^\"\\\\]++|\\\\.)++\")"
     "|(?:\\]|%5D)?=([^&\\s;#\"'<>\\\\]++)"
-    "|(?|\"\r\n\r\n([^\r]++)"                               /* multipart */
-    "|\\\\?[\"']?\\s*+[:=]\\s*+\\\\?[\"']([^\"'\\\\]++)"    /* scripts, attributes, nested JSON */
-    "|(?:\\s[^<>]*+)?>(?:<!\\[CDATA\\[)?([^<\\s][^<\\]]*+)" /* XML */
-    "|%3[Dd]((?:(?!%26)[^&\\s\"'])++)))";                   /* a URL inside a URL */
+    "|(?|\"\r\n\r\n([^\r]++)"                            /* multipart */
+    "|\\\\?[\"']?\\s*+[:=]\\s*+\\\\?[\"']([^\"'\\\\]++)" /* scripts, attributes, nested JSON */
+    "|(?:\\s[^<>]{0,200}+)?>(?:<!\\[CDATA\\[)?([^<\\s][^<\\]]*+)" /* XML */
+    "|%3[Dd]((?:(?!%26)[^&\\s\"'])++)))";                         /* a URL inside a URL */
 
 secrets_t *secrets_new(void)
 {
