@@ -7,7 +7,7 @@
 
 EMBED(import_helpers, "cli/import/helpers.lua");
 
-enum { LINTED_WIDTH = 100 };
+enum { LINTED_WIDTH = 100, LONGEST_NAME = 180 };
 
 draft_t *draft_new(const import_options_t *options)
 {
@@ -58,6 +58,14 @@ const char *draft_mark(draft_t *self, const char *statements)
                  (char *)self->gaps->pdata[self->marked++]);
     code_push(lines, statements);
     return code_join(self->code, lines, "");
+}
+
+const char *draft_name(draft_t *self, const char *label)
+{
+    g_autofree char *name = text_printable(view_of(label));
+    if (strlen(name) > LONGEST_NAME)
+        *g_utf8_find_prev_char(name, name + LONGEST_NAME) = '\0';
+    return code_string(self->code, code_unique(self->code, "class", name, " "));
 }
 
 const char *draft_request(draft_t *self, const char *method, const char *target,

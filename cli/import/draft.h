@@ -22,6 +22,9 @@ void draft_note(draft_t *self, const char *text);
 /* `statements`, under a comment for each gap that has none yet. */
 const char *draft_mark(draft_t *self, const char *statements);
 
+/* Outside text as the name of a class or group: printable, short and not given out before. */
+const char *draft_name(draft_t *self, const char *label);
+
 /* A call such as u:get(target, { options }). `method` is outside text. */
 const char *draft_request(draft_t *self, const char *method, const char *target,
                           const GPtrArray *options);

@@ -122,7 +122,7 @@ static const char *convert_once(har_t self, draft_t *draft, const GPtrArray *ent
     g_autofree char *name = g_path_get_basename(draft->options->path);
     name[1 + strcspn(name + 1, ".")] = '\0';
     GPtrArray *keys = code_list(code);
-    code_add(code, keys, "name = %s", code_string(code, name));
+    code_add(code, keys, "name = %s", draft_name(draft, name));
     code_push(keys, "host = host");
     const char *on_start = code_format(code, "%s%s", require_secrets(&self), headers);
     return code_format(code, "%slocal host = %s\n\n%s", marks, code_string(code, host),

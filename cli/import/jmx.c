@@ -167,7 +167,7 @@ static const char *convert_group(jmx_t *self, const element_t *group, GHashTable
 {
     code_t *code = self->code;
     const char *label = *group->label ? group->label : "Thread Group";
-    const char *name = code_string(code, code_unique(code, "group", label, " "));
+    const char *name = draft_name(self->draft, label);
     const char *phase = phase_of(group), *before = g_hash_table_lookup(latest, phase);
     GPtrArray *keys = code_list(code);
     code_add(code, keys, "name = %s", name);

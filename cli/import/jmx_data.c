@@ -185,6 +185,9 @@ static const char *next_row(jmx_t *self, const element_t *element)
     const void *owner = strcmp(sharing, "shareMode.group") == 0 ? self->group->element : NULL;
     const char *key =
         code_format(code, "%s %p %s", *sharing ? sharing : "shareMode.all", owner, load);
+    if (!recycles && !g_hash_table_contains(self->files, key) &&
+        strcmp(code_unique(code, "once", file.lua, " "), file.lua) != 0)
+        jmx_gap(self, element, "a file without recycling can have only one reader; copy the file");
     return code_format(code, "read_row(u, %s)\n", declare(self, key, &file, load));
 }
 

@@ -7,11 +7,16 @@ import subprocess
 def convert(throng, name, content, *options, code=0):
     """Imports the content, lints the scenario, and returns its path and the result."""
     scenario = throng.directory / "imported.lua"
-    result = throng("import", throng.write(name, content.encode()), "-o", scenario, "--force", *options)
+    result = throng(
+        "import", throng.write(name, content.encode()), "-o", scenario, "--force", *options
+    )
     assert result.code == code, result
     if shutil.which("luacheck"):
-        lint = subprocess.run(["luacheck", "--no-config", "--no-color", "--std", "luajit", scenario],
-                              capture_output=True, text=True)
+        lint = subprocess.run(
+            ["luacheck", "--no-config", "--no-color", "--std", "luajit", scenario],
+            capture_output=True,
+            text=True,
+        )
         assert lint.returncode == 0, lint.stdout + scenario.read_text()
     return scenario, result
 

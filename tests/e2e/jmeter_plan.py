@@ -26,22 +26,29 @@ def prefixed(prefix, values):
 
 def element(kind, label="", props=None, *children, enabled=True, gui=""):
     body = "".join(prop(*pair) for pair in (props or {}).items())
-    return (f'<{kind} guiclass="{gui}" testclass="{kind}" testname={quoteattr(label)} '
-            f'enabled="{str(enabled).lower()}">{body}</{kind}>\n'
-            f'<hashTree>\n{"".join(children)}</hashTree>\n')
+    return (
+        f'<{kind} guiclass="{gui}" testclass="{kind}" testname={quoteattr(label)} '
+        f'enabled="{str(enabled).lower()}">{body}</{kind}>\n'
+        f'<hashTree>\n{"".join(children)}</hashTree>\n'
+    )
 
 
 def arguments(pairs, encode=True):
-    return {"Arguments.arguments": [
-        {"Argument.name": name, "Argument.value": value, "HTTPArgument.always_encode": encode}
-        for name, value in pairs]}
+    return {
+        "Arguments.arguments": [
+            {"Argument.name": name, "Argument.value": value, "HTTPArgument.always_encode": encode}
+            for name, value in pairs
+        ]
+    }
 
 
 def plan(*children, variables=None, **props):
     props = prefixed("TestPlan", props)
     props["TestPlan.user_defined_variables"] = arguments((variables or {}).items())
-    return ('<?xml version="1.0" encoding="UTF-8"?>\n<jmeterTestPlan version="1.2">\n<hashTree>\n'
-            f'{element("TestPlan", "Plan", props, *children)}</hashTree>\n</jmeterTestPlan>\n')
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n<jmeterTestPlan version="1.2">\n<hashTree>\n'
+        f'{element("TestPlan", "Plan", props, *children)}</hashTree>\n</jmeterTestPlan>\n'
+    )
 
 
 def group(*children, label="Users", kind="ThreadGroup", threads=1, loops=1, **props):
@@ -58,21 +65,30 @@ def server(target):
     return defaults(domain="127.0.0.1", port=target.port)
 
 
-def http(path, *children, label=None, params=(), encode=True, body=None, files=(), enabled=True,
-         **props):
+def http(
+    path, *children, label=None, params=(), encode=True, body=None, files=(), enabled=True, **props
+):
     props = {"path": path, "use_keepalive": True, "follow_redirects": True} | props
     if body is not None:
         props["postBodyRaw"], params = True, [("", body)]
     props = prefixed("HTTPSampler", props) | {
         "HTTPsampler.Arguments": arguments(params, encode),
-        "HTTPsampler.Files": {"HTTPFileArgs.files": [prefixed("File", file) for file in files]}}
+        "HTTPsampler.Files": {"HTTPFileArgs.files": [prefixed("File", file) for file in files]},
+    }
     return element("HTTPSamplerProxy", label or "Request", props, *children, enabled=enabled)
 
 
 def headers(**values):
-    return element("HeaderManager", "Headers", {"HeaderManager.headers": [
-        {"Header.name": name.replace("_", "-"), "Header.value": value}
-        for name, value in values.items()]})
+    return element(
+        "HeaderManager",
+        "Headers",
+        {
+            "HeaderManager.headers": [
+                {"Header.name": name.replace("_", "-"), "Header.value": value}
+                for name, value in values.items()
+            ]
+        },
+    )
 
 
 def part(kind, *children, label=None, **props):
@@ -94,5 +110,7 @@ def action(code, *children, **props):
 
 
 def assertion(label, test_type, *texts, field="response_data", **props):
-    props = prefixed("Assertion", {"test_type": test_type, "test_field": f"Assertion.{field}"} | props)
+    props = prefixed(
+        "Assertion", {"test_type": test_type, "test_field": f"Assertion.{field}"} | props
+    )
     return element("ResponseAssertion", label, props | {"Asserion.test_strings": list(texts)})

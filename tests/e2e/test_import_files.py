@@ -19,8 +19,10 @@ REFUSED = {
     "other JSON": ('{"info": {}}', "no log.entries"),
     "truncated plan": (PLAN[:-30], "cut short"),
     "truncated recording": ('{"log": {"entries": [', "cut short"),
-    "entities": ('<!DOCTYPE a [<!ENTITY e SYSTEM "other.txt">]><jmeterTestPlan>&e;</jmeterTestPlan>',
-                 "DOCTYPE"),
+    "entities": (
+        '<!DOCTYPE a [<!ENTITY e SYSTEM "other.txt">]><jmeterTestPlan>&e;</jmeterTestPlan>',
+        "DOCTYPE",
+    ),
     "deep plan": (plan(group(nested(50))), "nested more than 40"),
     "deep XML": ("<jmeterTestPlan>" + "<a>" * 9999, "depth"),
     "deep JSON": ('{"log":' + "[" * 9999, "depth"),
@@ -51,15 +53,20 @@ def test_a_file_is_replaced_only_with_force(throng):
     source, mine = throng.write("plan.jmx", PLAN), throng.write("mine.lua", "mine")
 
     assert "--force" in throng("import", source, "-o", mine).stderr and mine.read_text() == "mine"
-    assert throng("import", source, "-o", source, "--force").code == 2 and source.read_text() == PLAN
+    assert (
+        throng("import", source, "-o", source, "--force").code == 2 and source.read_text() == PLAN
+    )
     assert throng("import", source, "-o", mine, "--force").code == 0
     assert mine.read_text() == throng("import", source).stdout
 
 
 def test_the_way_a_plan_was_saved_makes_no_difference(throng):
-    forms = [PLAN.encode(), PLAN.replace("\n", "\r\n").encode("utf-8-sig"),
-             PLAN.replace("UTF-8", "UTF-16").encode("utf-16"),
-             PLAN.replace("UTF-8", "ISO-8859-1").encode("latin-1")]
+    forms = [
+        PLAN.encode(),
+        PLAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        PLAN.replace("UTF-8", "UTF-16").encode("utf-16"),
+        PLAN.replace("UTF-8", "ISO-8859-1").encode("latin-1"),
+    ]
     scenarios = {throng("import", throng.write("plan.jmx", form)).stdout for form in forms}
 
     assert len(scenarios) == 1 and "/é" in scenarios.pop()

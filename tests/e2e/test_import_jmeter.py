@@ -7,8 +7,20 @@ import time
 import pytest
 from harness import Target
 from importing import HOSTILE, convert, gaps, replay
-from jmeter_plan import (action, assertion, csv, defaults, element, group, headers, http, part, plan,
-                         server, timer)
+from jmeter_plan import (
+    action,
+    assertion,
+    csv,
+    defaults,
+    element,
+    group,
+    headers,
+    http,
+    part,
+    plan,
+    server,
+    timer,
+)
 
 
 @pytest.fixture
@@ -16,6 +28,7 @@ def play(throng, target):
     def run(*children, options=(), code=0, **props):
         scenario, _ = convert(throng, "plan.jmx", plan(server(target), *children, **props))
         return replay(throng, scenario, *options, code=code)
+
     return run
 
 
@@ -26,25 +39,54 @@ def sent(target):
 def test_samplers_merge_defaults_headers_and_arguments(play, throng, target):
     throng.write("note.txt", "file content")
     upload = {"path": "note.txt", "paramname": "doc", "mimetype": "text/plain"}
-    logins = [{"Authorization.url": f"{target.url}/private", "Authorization.username": "ann",
-               "Authorization.password": "p:w"}]
+    logins = [
+        {
+            "Authorization.url": f"{target.url}/private",
+            "Authorization.username": "ann",
+            "Authorization.password": "p:w",
+        }
+    ]
     target.route("/moved", status=302, headers={"Location": "/new"})
-    result = play(headers(X_Outer="plan", X_Kept="plan"), part("AuthManager", auth_list=logins), group(
-        part("GenericController",
-             http("search", headers(x_outer="inner"), params=[("q", "a b&c"), ("v", "2")], label="Find"),
-             defaults(params=[("v", "1"), ("lang", "en")])),
-        http("/raw?x=1", params=[("y", "a%2Fb,c")], encode=False, method="DELETE"),
-        http("/form", method="POST", params=[("z", "é &"), ("a", "1"), ("a", "2")]),
-        http("/json", headers(Content_Type="application/json"), method="PUT", body='{\r\n"a": 1}'),
-        http("/upload", method="POST", params=[("title", "t")], files=[upload]),
-        http("/bytes", method="POST", files=[upload | {"paramname": ""}]),
-        http("/disabled", enabled=False),
-        http(f"{target.url}/private/a b", use_keepalive=False),
-        http("/moved", follow_redirects=False), http("/moved")))
+    result = play(
+        headers(X_Outer="plan", X_Kept="plan"),
+        part("AuthManager", auth_list=logins),
+        group(
+            part(
+                "GenericController",
+                http(
+                    "search",
+                    headers(x_outer="inner"),
+                    params=[("q", "a b&c"), ("v", "2")],
+                    label="Find",
+                ),
+                defaults(params=[("v", "1"), ("lang", "en")]),
+            ),
+            http("/raw?x=1", params=[("y", "a%2Fb,c")], encode=False, method="DELETE"),
+            http("/form", method="POST", params=[("z", "é &"), ("a", "1"), ("a", "2")]),
+            http(
+                "/json", headers(Content_Type="application/json"), method="PUT", body='{\r\n"a": 1}'
+            ),
+            http("/upload", method="POST", params=[("title", "t")], files=[upload]),
+            http("/bytes", method="POST", files=[upload | {"paramname": ""}]),
+            http("/disabled", enabled=False),
+            http(f"{target.url}/private/a b", use_keepalive=False),
+            http("/moved", follow_redirects=False),
+            http("/moved"),
+        ),
+    )
 
     assert [f"{request.method} {request.target}" for request in target.requests] == [
-        "GET /search?q=a%20b%26c&v=2&lang=en", "DELETE /raw?x=1&y=a%2Fb,c", "POST /form", "PUT /json",
-        "POST /upload", "POST /bytes", "GET /private/a%20b", "GET /moved", "GET /moved", "GET /new"]
+        "GET /search?q=a%20b%26c&v=2&lang=en",
+        "DELETE /raw?x=1&y=a%2Fb,c",
+        "POST /form",
+        "PUT /json",
+        "POST /upload",
+        "POST /bytes",
+        "GET /private/a%20b",
+        "GET /moved",
+        "GET /moved",
+        "GET /new",
+    ]
     search, raw, form, json, multipart, whole, private, after = target.requests[:8]
     assert (search.headers["X-Outer"], search.headers["X-Kept"]) == ("inner", "plan")
     assert raw.headers["X-Outer"] == "plan"
@@ -58,16 +100,33 @@ def test_samplers_merge_defaults_headers_and_arguments(play, throng, target):
 
 
 def test_controllers_run_their_children_in_order(play, target):
-    result = play(group(
-        part("OnceOnlyController", http("/once")),
-        part("LoopController", part("OnceOnlyController", http("/first")),
-             http("/pass${__jm__Twice__idx}"), label="Twice", loops=2),
-        part("LoopController", http("/never"), loops=0),
-        part("InterleaveControl", http("/a"), part("GenericController", http("/b"), http("/c")), style=1),
-        part("InterleaveControl", part("InterleaveControl", http("/1"), http("/2")),
-             part("GenericController", http("/3"), http("/4")), style=0),
-        part("TransactionController", http("/t1"), http("/t2"), label="Checkout"),
-        loops=4))
+    result = play(
+        group(
+            part("OnceOnlyController", http("/once")),
+            part(
+                "LoopController",
+                part("OnceOnlyController", http("/first")),
+                http("/pass${__jm__Twice__idx}"),
+                label="Twice",
+                loops=2,
+            ),
+            part("LoopController", http("/never"), loops=0),
+            part(
+                "InterleaveControl",
+                http("/a"),
+                part("GenericController", http("/b"), http("/c")),
+                style=1,
+            ),
+            part(
+                "InterleaveControl",
+                part("InterleaveControl", http("/1"), http("/2")),
+                part("GenericController", http("/3"), http("/4")),
+                style=0,
+            ),
+            part("TransactionController", http("/t1"), http("/t2"), label="Checkout"),
+            loops=4,
+        )
+    )
 
     usual = "/first /pass0 /pass1 {} /t1 /t2 "
     turns = ["/a /1", "/b /c /3", "/a /2", "/b /c /4"]
@@ -77,19 +136,47 @@ def test_controllers_run_their_children_in_order(play, target):
 
 def test_conditions_and_jumps(play, target):
     target.route("/list", json={"ids": [7, 8], "more": False})
-    play(group(
-        http("/list", part("JSONPostProcessor", referenceNames="id;more", match_numbers="-1;1",
-                           jsonPathExprs="$.ids[*];$.more", defaultValues="none;none")),
-        part("ForeachController", http("/item/${one}"), inputVal="id", returnVal="one", useSeparator=True),
-        part("IfController", http("/two"), condition="${__jexl3(${id_matchNr} == 2)}", useExpression=True),
-        part("IfController", http("/no"), condition='"${id_1}" != "7"'),
-        part("WhileController", http("/no"), condition="${more}"),
-        part("ThroughputController", http("/half"), style=1, percentThroughput=50),
-        part("LoopController", http("/broken"), action(5), loops=-1),
-        action(3), http("/no"), loops=2))
+    play(
+        group(
+            http(
+                "/list",
+                part(
+                    "JSONPostProcessor",
+                    referenceNames="id;more",
+                    match_numbers="-1;1",
+                    jsonPathExprs="$.ids[*];$.more",
+                    defaultValues="none;none",
+                ),
+            ),
+            part(
+                "ForeachController",
+                http("/item/${one}"),
+                inputVal="id",
+                returnVal="one",
+                useSeparator=True,
+            ),
+            part(
+                "IfController",
+                http("/two"),
+                condition="${__jexl3(${id_matchNr} == 2)}",
+                useExpression=True,
+            ),
+            part("IfController", http("/no"), condition='"${id_1}" != "7"'),
+            part("WhileController", http("/no"), condition="${more}"),
+            part("ThroughputController", http("/half"), style=1, percentThroughput=50),
+            part("LoopController", http("/broken"), action(5), loops=-1),
+            action(3),
+            http("/no"),
+            loops=2,
+        )
+    )
 
-    assert sent(target) == ("/list /item/7 /item/8 /two /half /broken "
-                            "/list /item/7 /item/8 /two /broken").split()
+    assert (
+        sent(target)
+        == (
+            "/list /item/7 /item/8 /two /half /broken " "/list /item/7 /item/8 /two /broken"
+        ).split()
+    )
 
 
 def test_random_controller_sends_one_child_each_time(play, target):
@@ -99,24 +186,49 @@ def test_random_controller_sends_one_child_each_time(play, target):
 
 
 def test_variables_and_functions(play, target):
-    params = {"who": "${who}", "given": "${__P(given,no)}", "comma": r"${__P(unset,a\,b)}",
-              "random": "${__Random(5,6,kept)}", "kept": "${kept}", "uuid": "${__UUID()}",
-              "ms": "${__time()}", "day": "${__time(yyyy-MM-dd'T'ss.SSS)}", "thread": "${__threadNum}",
-              "own": "${__counter(TRUE,)}", "shared": "${__counter(FALSE,)}", "serial": "${serial}",
-              "text": "${__RandomString(4,é)}", "unset": "${nothing}"}
-    play(group(part("CounterConfig", name="serial", start=8, incr=2, end=10, format="000", per_user=True),
-               http("/", params=params.items()), threads="${__P(threads,1)}", loops="${rounds}"),
-         variables={"who": "ann", "rounds": "3"},
-         options=["-e", "given=yes", "-e", "threads=2", "--workers", 2])
+    params = {
+        "who": "${who}",
+        "given": "${__P(given,no)}",
+        "comma": r"${__P(unset,a\,b)}",
+        "random": "${__Random(5,6,kept)}",
+        "kept": "${kept}",
+        "uuid": "${__UUID()}",
+        "ms": "${__time()}",
+        "day": "${__time(yyyy-MM-dd'T'ss.SSS)}",
+        "thread": "${__threadNum}",
+        "own": "${__counter(TRUE,)}",
+        "shared": "${__counter(FALSE,)}",
+        "serial": "${serial}",
+        "text": "${__RandomString(4,é)}",
+        "unset": "${nothing}",
+    }
+    play(
+        group(
+            part(
+                "CounterConfig", name="serial", start=8, incr=2, end=10, format="000", per_user=True
+            ),
+            http("/", params=params.items()),
+            threads="${__P(threads,1)}",
+            loops="${rounds}",
+        ),
+        variables={"who": "ann", "rounds": "3"},
+        options=["-e", "given=yes", "-e", "threads=2", "--workers", 2],
+    )
 
     queries = [request.query for request in target.requests]
     assert sorted((query["thread"], query["own"], query["serial"]) for query in queries) == [
-        (thread, *rest) for thread in "12" for rest in [("1", "008"), ("2", "010"), ("3", "008")]]
+        (thread, *rest) for thread in "12" for rest in [("1", "008"), ("2", "010"), ("3", "008")]
+    ]
     assert sorted(query["shared"] for query in queries) == list("123456")
     assert len({query["uuid"] for query in queries}) == 6
     for query in queries:
         assert [query[key] for key in ("who", "given", "comma", "text", "unset")] == [
-            "ann", "yes", "a,b", "éééé", "${nothing}"]
+            "ann",
+            "yes",
+            "a,b",
+            "éééé",
+            "${nothing}",
+        ]
         assert query["random"] == query["kept"] in ("5", "6")
         assert abs(int(query["ms"]) / 1000 - time.time()) < 600
         assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d\.\d{3}", query["day"])
@@ -126,74 +238,151 @@ def test_extractors_feed_later_requests(play, target):
     target.route("/page", body="<i>a=1</i><i>b=2</i>", headers={"X-Id": "77"})
     target.route("/api", json={"user": {"the name": "ann"}, "items": [{"id": 1}, {"id": 2}]})
     pair = {"regex": r"(\w)=(\d)", "template": "$2$-$1$"}
-    play(group(
-        http("/page",
-             part("RegexExtractor", refname="second", match_number=2, **pair),
-             part("RegexExtractor", refname="all", match_number=-1, **pair),
-             part("RegexExtractor", refname="head", regex="X-Id: (.+)", template="$1$", useHeaders="true"),
-             part("RegexExtractor", refname="old", regex="absent", template="$0$"),
-             part("RegexExtractor", refname="lost", regex="absent", template="$0$", default="none"),
-             part("BoundaryExtractor", refname="inner", lboundary="<i>", rboundary="</i>", match_number=2)),
-        http("/api", part("JSONPostProcessor", referenceNames="name;last;deep;no", match_numbers="1;1;1;1",
-                          jsonPathExprs="$.user['the name'];$.items[-1].id;$..id;$.x.y",
-                          defaultValues="a;b;c;d")),
-        http("/${second}/${second_g1}/${all_1}/${all_matchNr}/${head}/${old}/${lost}/${inner}"),
-        http("/${name}/${last}/${deep}/${no}")), variables={"old": "before"})
+    play(
+        group(
+            http(
+                "/page",
+                part("RegexExtractor", refname="second", match_number=2, **pair),
+                part("RegexExtractor", refname="all", match_number=-1, **pair),
+                part(
+                    "RegexExtractor",
+                    refname="head",
+                    regex="X-Id: (.+)",
+                    template="$1$",
+                    useHeaders="true",
+                ),
+                part("RegexExtractor", refname="old", regex="absent", template="$0$"),
+                part(
+                    "RegexExtractor", refname="lost", regex="absent", template="$0$", default="none"
+                ),
+                part(
+                    "BoundaryExtractor",
+                    refname="inner",
+                    lboundary="<i>",
+                    rboundary="</i>",
+                    match_number=2,
+                ),
+            ),
+            http(
+                "/api",
+                part(
+                    "JSONPostProcessor",
+                    referenceNames="name;last;deep;no",
+                    match_numbers="1;1;1;1",
+                    jsonPathExprs="$.user['the name'];$.items[-1].id;$..id;$.x.y",
+                    defaultValues="a;b;c;d",
+                ),
+            ),
+            http("/${second}/${second_g1}/${all_1}/${all_matchNr}/${head}/${old}/${lost}/${inner}"),
+            http("/${name}/${last}/${deep}/${no}"),
+        ),
+        variables={"old": "before"},
+    )
 
     assert sent(target)[2:] == ["/2-b/b/1-a/2/77/before/none/b=2", "/ann/2/1/d"]
 
 
 def json_assertion(label, path, expected=None, **props):
-    return element("JSONPathAssertion", label, {"JSON_PATH": path, "JSONVALIDATION": bool(expected),
-                                                "EXPECTED_VALUE": expected or ""} | props)
+    return element(
+        "JSONPathAssertion",
+        label,
+        {"JSON_PATH": path, "JSONVALIDATION": bool(expected), "EXPECTED_VALUE": expected or ""}
+        | props,
+    )
 
 
 def test_assertions_fail_the_requests_that_they_should(play, target):
     target.route("*", json={"total": 12, "state": "paid"})
     target.route("/slow", delay=0.05)
     target.route("/missing", status=404)
-    passing = [assertion("", 16, "paid", "total"), assertion("", 2, r"\d+"), assertion("", 1, r"\{.*\}"),
-               assertion("", 20, "error"), assertion("", 48, "error", "paid"),
-               assertion("", 16, "application/json", field="response_headers"),
-               json_assertion("", "$.total", "12.0", ISREGEX=False), json_assertion("", "$.state", "p.*"),
-               json_assertion("", "$.error", INVERT=True), part("DurationAssertion", duration=60000)]
-    failing = [assertion("", 16, "paid", "p.id"), assertion("", 1, "paid"), assertion("", 6, "pa+id"),
-               assertion("", 8, "201", field="response_code"), json_assertion("", "$.error"),
-               json_assertion("", "$.state", "pai")]
-    result = play(group(
-        http("/", *passing, label="good"), *[http("/", check, label="bad") for check in failing],
-        http("/slow", part("DurationAssertion", duration=10), label="bad"),
-        http("/missing", assertion("", 8, "404", field="response_code", assume_success=True), label="good")),
-        code=1)
+    passing = [
+        assertion("", 16, "paid", "total"),
+        assertion("", 2, r"\d+"),
+        assertion("", 1, r"\{.*\}"),
+        assertion("", 20, "error"),
+        assertion("", 48, "error", "paid"),
+        assertion("", 16, "application/json", field="response_headers"),
+        json_assertion("", "$.total", "12.0", ISREGEX=False),
+        json_assertion("", "$.state", "p.*"),
+        json_assertion("", "$.error", INVERT=True),
+        part("DurationAssertion", duration=60000),
+    ]
+    failing = [
+        assertion("", 16, "paid", "p.id"),
+        assertion("", 1, "paid"),
+        assertion("", 6, "pa+id"),
+        assertion("", 8, "201", field="response_code"),
+        json_assertion("", "$.error"),
+        json_assertion("", "$.state", "pai"),
+    ]
+    result = play(
+        group(
+            http("/", *passing, label="good"),
+            *[http("/", check, label="bad") for check in failing],
+            http("/slow", part("DurationAssertion", duration=10), label="bad"),
+            http(
+                "/missing",
+                assertion("", 8, "404", field="response_code", assume_success=True),
+                label="good",
+            ),
+        ),
+        code=1,
+    )
 
     assert (result.row("good")["count"], result.row("good")["failures"]) == (2, 0)
     assert (result.row("bad")["count"], result.row("bad")["failures"]) == (7, 7)
 
 
 def test_timers_in_scope_add_up_before_each_sampler(play, throng, target):
-    play(group(http("/a"), http("/b", timer(100, 20, "UniformRandomTimer")),
-               action(1, timer(50, 1, "GaussianRandomTimer"), duration=100), http("/c"), timer(60)))
+    play(
+        group(
+            http("/a"),
+            http("/b", timer(100, 20, "UniformRandomTimer")),
+            action(1, timer(50, 1, "GaussianRandomTimer"), duration=100),
+            http("/c"),
+            timer(60),
+        )
+    )
 
     first, second = gaps(target.requests)
     assert first > 0.155 and second > 0.255
     assert re.findall(r"u:sleep\((.*)\)", (throng.directory / "imported.lua").read_text()) == [
-        "0.06", "0.06 + 0.1 + math.random() * 0.02", "0.06 + gaussian(0.05, 0.001) + 0.1", "0.06"]
+        "0.06",
+        "0.06 + 0.1 + math.random() * 0.02",
+        "0.06 + gaussian(0.05, 0.001) + 0.1",
+        "0.06",
+    ]
 
 
 def test_phases_and_serialized_groups_keep_their_order(play, target):
     target.route("*", delay=0.05)
-    play(group(http("/down"), kind="PostThreadGroup"), group(http("/first"), threads=2, loops=2),
-         group(http("/none"), threads=0), group(http("/second")),
-         group(http("/up"), kind="SetupThreadGroup"), serialize_threadgroups=True)
+    play(
+        group(http("/down"), kind="PostThreadGroup"),
+        group(http("/first"), threads=2, loops=2),
+        group(http("/none"), threads=0),
+        group(http("/second")),
+        group(http("/up"), kind="SetupThreadGroup"),
+        serialize_threadgroups=True,
+    )
 
     assert target.paths == ["/up", *["/first"] * 4, "/second", "/down"]
 
 
 def test_the_scheduler_delays_ramps_and_ends_a_group(play, target):
-    play(group(http("/up"), kind="SetupThreadGroup"),
-         group(http("/${__threadNum}"), action(1, duration=100), threads=2, loops=-1, ramp_time=1,
-               scheduler=True, delay=1, duration=2),
-         group(http("/unscheduled"), scheduler=False, delay=600, duration=1))
+    play(
+        group(http("/up"), kind="SetupThreadGroup"),
+        group(
+            http("/${__threadNum}"),
+            action(1, duration=100),
+            threads=2,
+            loops=-1,
+            ramp_time=1,
+            scheduler=True,
+            delay=1,
+            duration=2,
+        ),
+        group(http("/unscheduled"), scheduler=False, delay=600, duration=1),
+    )
 
     start = target.requests[0].time
     assert target.requests_to("/1")[0].time - start > 0.95
@@ -205,8 +394,13 @@ def test_error_actions(play, target):
     actions = {"continue": 4, "startnextloop": 2, "StopThread": 1}
     for name in actions:
         target.route(f"/{name}/bad", status=500)
-    play(*[group(http(f"/{name}/bad"), http(f"/{name}/next"), loops=2, on_sample_error=name)
-           for name in actions], code=1)
+    play(
+        *[
+            group(http(f"/{name}/bad"), http(f"/{name}/next"), loops=2, on_sample_error=name)
+            for name in actions
+        ],
+        code=1,
+    )
 
     assert {name: sum(name in path for path in target.paths) for name in actions} == actions
 
@@ -214,8 +408,11 @@ def test_error_actions(play, target):
 @pytest.mark.parametrize("name", ["stoptest", "stoptestnow"])
 def test_an_error_can_stop_the_test(play, target, name):
     target.route("/bad", status=500)
-    play(group(http("/bad"), loops=-1, on_sample_error=name),
-         group(http("/other", timer(20)), loops=-1), code=1)
+    play(
+        group(http("/bad"), loops=-1, on_sample_error=name),
+        group(http("/other", timer(20)), loops=-1),
+        code=1,
+    )
 
     assert len(target.requests_to("/bad")) == 1
 
@@ -228,12 +425,20 @@ def test_cookies_follow_the_cookie_manager(play, target):
         return [request.headers.get("Cookie") for request in target.requests_to(f"/{name}")]
 
     target.route("/set", headers={"Set-Cookie": "s=1"})
-    given = [{"name": "lang", "Cookie.value": "en", "Cookie.domain": "127.0.0.1", "Cookie.path": "/"}]
-    play(visits("none"), visits("kept", part("CookieManager")),
-         visits("cleared", part("CookieManager", clearEachIteration=True)),
-         visits("new", part("CookieManager", controlledByThreadGroup=True),
-                same_user_on_next_iteration=False),
-         group(part("CookieManager", cookies=given), http("/given")))
+    given = [
+        {"name": "lang", "Cookie.value": "en", "Cookie.domain": "127.0.0.1", "Cookie.path": "/"}
+    ]
+    play(
+        visits("none"),
+        visits("kept", part("CookieManager")),
+        visits("cleared", part("CookieManager", clearEachIteration=True)),
+        visits(
+            "new",
+            part("CookieManager", controlledByThreadGroup=True),
+            same_user_on_next_iteration=False,
+        ),
+        group(part("CookieManager", cookies=given), http("/given")),
+    )
 
     assert cookies("none") == [None] * 4
     assert cookies("kept") == [None, "s=1", "s=1", "s=1"]
@@ -244,23 +449,40 @@ def test_cookies_follow_the_cookie_manager(play, target):
 def test_data_files_are_found_from_another_folder(throng, target):
     throng.write("plans/data/users.csv", "name,city\nann,Oslo\nbob,Rome\n")
     throng.write("plans/codes.csv", "title\n1;x;y\n2;x;y\n3;x;y\n")
-    text = plan(server(target), csv("data\\users.csv"), group(
-        csv("${__P(file,codes.csv)}", variableNames="code", delimiter=";", ignoreFirstLine=True,
-            recycle=False, stopThread=True), http("/${name}/${city}/${code}"), loops=-1))
+    text = plan(
+        server(target),
+        csv("data\\users.csv"),
+        group(
+            csv(
+                "${__P(file,codes.csv)}",
+                variableNames="code",
+                delimiter=";",
+                ignoreFirstLine=True,
+                recycle=False,
+                stopThread=True,
+            ),
+            http("/${name}/${city}/${code}"),
+            loops=-1,
+        ),
+    )
     scenario, _ = convert(throng, "plans/plan.jmx", text)
     replay(throng, scenario)
 
     assert target.paths == ["/ann/Oslo/1", "/bob/Rome/2", "/ann/Oslo/3"]
     assert str(throng.directory) not in scenario.read_text()
-    saved = throng.write("elsewhere/saved.lua", throng("import", "plans/plan.jmx", prefix=[
-        "sh", "-c", '"$0" "$@" | cat']).stdout)
+    saved = throng.write(
+        "elsewhere/saved.lua",
+        throng("import", "plans/plan.jmx", prefix=["sh", "-c", '"$0" "$@" | cat']).stdout,
+    )
     assert throng("check", saved).code == 0
 
 
 def test_only_the_main_host_is_redirected(throng, target):
     with Target() as original, Target() as other:
-        text = plan(group(server(original), http("/a"), http("${base}/b"), http("/c", port=other.port)),
-                    variables={"base": f"{original.url}/api"})
+        text = plan(
+            group(server(original), http("/a"), http("${base}/b"), http("/c", port=other.port)),
+            variables={"base": f"{original.url}/api"},
+        )
         scenario, result = convert(throng, "plan.jmx", text, "-H", target.url)
         replay(throng, scenario)
 
@@ -269,22 +491,33 @@ def test_only_the_main_host_is_redirected(throng, target):
 
 
 def test_text_never_becomes_code(play, target):
-    named = element("GenericController", HOSTILE, {"TestPlan.comments": HOSTILE},
-                    http("/", method="POST", body=HOSTILE + "${end}", label=HOSTILE))
-    play(group(named, part("TransactionController", http("/"), label=HOSTILE), label=HOSTILE),
-         variables={HOSTILE: HOSTILE, "end": '"'})
+    named = element(
+        "GenericController",
+        HOSTILE,
+        {"TestPlan.comments": HOSTILE},
+        http("/", method="POST", body=HOSTILE + "${end}", label=HOSTILE),
+    )
+    play(
+        group(named, part("TransactionController", http("/"), label=HOSTILE), label=HOSTILE),
+        variables={HOSTILE: HOSTILE, "end": '"'},
+    )
 
     assert [request.body for request in target.requests] == [HOSTILE.encode() + b'"', b""]
 
 
 def test_what_cannot_be_carried_over_is_listed_and_marked(throng, target):
-    lost = [element("JSR223Sampler", "Script", {"scriptLanguage": "groovy", "script": "x"}),
-            element("com.example.PluginTimer", "Plugin"),
-            http("/${__groovy(f(1\\,2))}", label="Function"),
-            part("IfController", http("/"), label="Condition", condition="a() && b"),
-            csv("absent.csv", variableNames="a"),
-            http("/", image_parser=True, label="Embedded")]
-    ignored = [element("JSR223Sampler", "Off", enabled=False), element("ResultCollector", "Listener")]
+    lost = [
+        element("JSR223Sampler", "Script", {"scriptLanguage": "groovy", "script": "x"}),
+        element("com.example.PluginTimer", "Plugin"),
+        http("/${__groovy(f(1\\,2))}", label="Function"),
+        part("IfController", http("/"), label="Condition", condition="a() && b"),
+        csv("absent.csv", variableNames="a"),
+        http("/", image_parser=True, label="Embedded"),
+    ]
+    ignored = [
+        element("JSR223Sampler", "Off", enabled=False),
+        element("ResultCollector", "Listener"),
+    ]
     text = plan(server(target), group(http("/"), *lost, *ignored))
     scenario, result = convert(throng, "plan.jmx", text, code=1)
 
@@ -296,9 +529,15 @@ def test_what_cannot_be_carried_over_is_listed_and_marked(throng, target):
 
 
 def test_a_large_plan_stays_within_the_limits_of_lua(throng, target):
-    long_loop = part("LoopController", *[http(f"/{n}", headers(A="${v1}")) for n in range(5000)], loops=2)
-    text = plan(server(target), group(long_loop, http("/", method="POST", body="${v1}," * 500)),
-                *[group(http("/")) for _ in range(210)], variables={f"v{n}": n for n in range(300)})
+    long_loop = part(
+        "LoopController", *[http(f"/{n}", headers(A="${v1}")) for n in range(5000)], loops=2
+    )
+    text = plan(
+        server(target),
+        group(long_loop, http("/", method="POST", body="${v1}," * 500)),
+        *[group(http("/")) for _ in range(210)],
+        variables={f"v{n}": n for n in range(300)},
+    )
     result = throng("import", throng.write("plan.jmx", text), "-o", "large.lua")
 
     assert result.code == 0, result
