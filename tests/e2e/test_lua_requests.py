@@ -16,6 +16,7 @@ def test_options_shape_the_request(run, target):
     result = once(run, target, one_task(r"""
         u:get("/query?a=1#top", { query = { q = "x y&z", id = { 2, 1 }, big = 1e15, on = true } })
         u:get("/ordered", { query = { { "z", 1 }, { "a", 2 }, { "z", 3 } } })
+        u:get("/long-id", { query = throng.json.decode('{"id": 12345678901234567890}') })
         u:get("/empty", { query = {} })
         u:post("/form", { form = { name = "å\0", n = 1.5 } })
         u:put("/json", { json = { list = { 1, 2 } } })
@@ -33,6 +34,7 @@ def test_options_shape_the_request(run, target):
     sent = {request.path: request for request in target.requests}
     assert sent["/query"].target == "/query?a=1&big=1000000000000000&id=2&id=1&on=true&q=x%20y%26z"
     assert sent["/ordered"].target == "/ordered?z=1&a=2&z=3"
+    assert sent["/long-id"].query == {"id": "12345678901234567890"}
     assert sent["/empty"].target == "/empty"
     assert sent["/form"].form == {"name": "å\0", "n": "1.5"}
     assert sent["/json"].json() == {"list": [1, 2]}

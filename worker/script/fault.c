@@ -10,9 +10,10 @@ enum { MOST_FRAMES = 20, LONGEST_MESSAGE = 2000 };
 
 /* How Lua and the runtime word the use of a value that is nil, or JSON's null. */
 static const char *const MISSING_VALUE_SIGNS[] = {
-    "a nil value",      "got nil",       "with nil", "compare nil",      "index is nil",
-    "value (nil)",      "got no value",  "got null", "a userdata value", "got userdata",
-    "compare userdata", "with userdata", NULL,
+    "a nil value",       "got nil",      "with nil",         "compare nil",
+    "index is nil",      "value (nil)",  "got no value",     "got null",
+    "a userdata value",  "got userdata", "compare userdata", "with userdata",
+    "interval is empty", NULL,
 };
 
 char *fault_traceback(lua_State *lua)

@@ -154,7 +154,8 @@ static void review_removals(shared_t *self, lua_State *lua)
 {
     g_autofree char **keys = (char **)g_hash_table_get_keys_as_array(self->known, NULL);
     for (char **key = keys; *key; key++) {
-        lua_getfield(lua, -1, *key);
+        lua_pushstring(lua, *key);
+        lua_rawget(lua, -2);
         if (lua_isnil(lua, -1))
             review_change(self, *key, NULL);
         lua_pop(lua, 1);
