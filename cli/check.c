@@ -34,7 +34,8 @@ static void print_headline(const char *path, const plan_t *plan, const settings_
     g_autofree char *name = text_printable(view_of(path));
     int64_t users = plan_most_users(plan);
     usec_t duration = plan_duration(plan);
-    printf("%s is valid: up to %s user%s, ", name, units_count(users).text, text_plural(users));
+    printf("%s is valid: %s%s user%s, ", name, users > 1 ? "up to " : "", units_count(users).text,
+           text_plural(users));
     if (duration != NEVER)
         printf("for %s.\n", units_duration(duration).text);
     else

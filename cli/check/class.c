@@ -56,7 +56,7 @@ static void add_tasks(const plan_class_t *class, columns_t *rows)
     for (size_t i = 0; i < class->task_count; i++)
         total += class->tasks[i].weight;
     for (size_t i = 0; i < class->task_count; i++)
-        columns_add(rows, "%s\t%5.1f%%  %s", i == 0 ? "tasks" : "",
+        columns_add(rows, "%s\t%.3g%%\t%s", i == 0 ? "tasks" : "",
                     100 * class->tasks[i].weight / total, class->tasks[i].name);
 }
 

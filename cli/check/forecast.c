@@ -20,9 +20,11 @@ static bool play_shape(scenario_t *scenario, plan_group_t *group, usec_t cpu_dea
             group->duration = at;
             break;
         }
-        level += CLAMP((double)shape.users - level, -shape.spawn_rate, shape.spawn_rate);
-        group->users = MAX(group->users, (int64_t)ceil(level));
+        double move = CLAMP((double)shape.users - level, -shape.spawn_rate, shape.spawn_rate);
         curve_add(&group->curve, at, level);
+        level += move;
+        group->users = MAX(group->users, (int64_t)ceil(level));
+        curve_add(&group->curve, at + llround(fabs(move) / shape.spawn_rate * SECOND), level);
         if (clock_read(CLOCK_THREAD_CPUTIME_ID) > cpu_deadline)
             break;
     }

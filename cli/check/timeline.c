@@ -62,8 +62,11 @@ static const char *draw_cell(const plan_group_t *group, double peak, usec_t from
 {
     static const char *const blocks[] = {"_", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     double level = 0;
-    for (int i = 0; i <= BAR_LEVELS; i++)
-        level = MAX(level, curve_level(&group->curve, from + (to - from) * i / BAR_LEVELS));
+    for (int i = 0; i <= BAR_LEVELS; i++) {
+        usec_t at = from + (to - from) * i / BAR_LEVELS;
+        level = MAX(level, group->open ? curve_level(&group->curve, at)
+                                       : (double)curve_seats(&group->curve, at));
+    }
     return blocks[peak > 0 ? (int)ceil(MIN(level / peak, 1) * BAR_LEVELS) : 0];
 }
 

@@ -90,9 +90,11 @@ int library_print(lua_State *lua)
     return 0;
 }
 
-/* Bytecode is not verified, so `load` is always given the mode for text. */
+/* Bytecode is not verified, so `load` is always given the mode for text. A reader function is
+ * refused: if the sandbox ended a stuck one, LuaJIT would leave the hooks off for good. */
 static int load_text(lua_State *lua)
 {
+    luaL_checkstring(lua, 1);
     lua_settop(lua, 4);
     lua_pushliteral(lua, "t");
     lua_replace(lua, 3);

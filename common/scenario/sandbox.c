@@ -46,9 +46,13 @@ static sandbox_t *sandbox_of(lua_State *lua)
 char *sandbox_where(lua_State *thread)
 {
     lua_Debug frame;
-    for (int level = 0; lua_getstack(thread, level, &frame); level++)
-        if (lua_getinfo(thread, "Sl", &frame) && frame.source[0] == '@' && frame.currentline > 0)
-            return g_strdup_printf("%s:%d", frame.source + 1, frame.currentline);
+    for (int level = 0; lua_getstack(thread, level, &frame); level++) {
+        if (!lua_getinfo(thread, "Sl", &frame) || frame.source[0] != '@')
+            continue;
+        /* A function that died inside an instruction has no current line. */
+        int line = frame.currentline > 0 ? frame.currentline : MAX(frame.linedefined, 1);
+        return g_strdup_printf("%s:%d", frame.source + 1, line);
+    }
     return NULL;
 }
 
@@ -223,6 +227,13 @@ bool sandbox_out_of_memory(const sandbox_t *self)
     return self->out_of_memory;
 }
 
+bool sandbox_names_place(const char *message)
+{
+    const char *colon = strchr(message, ':');
+    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    return digits > 0 && colon[digits + 1] == ':';
+}
+
 char *sandbox_describe_error(const sandbox_t *self, lua_State *thread)
 {
     if (is_halted(self))
@@ -233,6 +244,5 @@ char *sandbox_describe_error(const sandbox_t *self, lua_State *thread)
         return locate(thread, cause);
     }
     const char *message = lua_tostring(thread, -1);
-    bool located = g_regex_match_simple("^[^:\n]+:[0-9]+: ", message, G_REGEX_RAW, 0);
-    return located ? g_strdup(message) : locate(thread, message);
+    return sandbox_names_place(message) ? g_strdup(message) : locate(thread, message);
 }

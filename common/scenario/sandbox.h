@@ -36,3 +36,6 @@ char *sandbox_where(lua_State *thread);
 /* The error that `thread` died with, starting with "file:line: " if there is a place to name. Lua
  * itself names none when it is refused one huge block of memory. The caller frees it. */
 char *sandbox_describe_error(const sandbox_t *self, lua_State *thread);
+
+/* Whether a message starts with "file:line:". */
+bool sandbox_names_place(const char *message);

@@ -97,8 +97,10 @@ static void prepare_state(scenario_t *self, uint64_t stream)
     lua_setglobal(lua, "require");
 }
 
-/* Script code runs on a thread of its own, whose stack survives an error to show where it was. */
-static bool resume(scenario_t *self, lua_State *thread, int argument_count, GError **error)
+/* Script code runs on a thread of its own, whose stack survives an error to show where it was.
+ * A tail call leaves nothing there, and then `origin` is the nearest place known. */
+static bool resume(scenario_t *self, lua_State *thread, int argument_count, const char *origin,
+                   GError **error)
 {
     sandbox_enter(self->sandbox);
     int status = lua_resume(thread, argument_count);
@@ -106,7 +108,10 @@ static bool resume(scenario_t *self, lua_State *thread, int argument_count, GErr
         lua_pushliteral(thread, "only a running user can wait or yield");
     if (status != 0) {
         g_autofree char *message = sandbox_describe_error(self->sandbox, thread);
-        error_set(error, "%s", message);
+        if (sandbox_names_place(message))
+            error_set(error, "%s", message);
+        else
+            error_set(error, "%s: %s", origin, message);
     }
     sandbox_leave(self->sandbox);
     return status == 0;
@@ -121,7 +126,7 @@ static bool run_script(scenario_t *self, GError **error)
     lua_State *thread = lua_newthread(lua);
     sandbox_limit_time(self->sandbox, LOAD_TIME_LIMIT);
     bool ran = sources_compile(self, thread, loader_file_name(self), error) &&
-               resume(self, thread, 0, error);
+               resume(self, thread, 0, loader_file_name(self), error);
     sandbox_limit_time(self->sandbox, SANDBOX_TIME_LIMIT);
     if (self->drafts->error) {
         g_clear_error(error);
@@ -133,7 +138,7 @@ static bool run_script(scenario_t *self, GError **error)
     lua_settop(thread, 0);
     lua_pushvalue(lua, -2);
     lua_xmove(lua, thread, 1);
-    ran = resume(self, thread, 0, error);
+    ran = resume(self, thread, 0, loader_file_name(self), error);
     lua_pop(lua, 2);
     return ran;
 }
@@ -221,7 +226,8 @@ bool scenario_shape(scenario_t *self, const plan_group_t *group, usec_t elapsed,
     lua_State *thread = lua_newthread(lua);
     lua_rawgeti(thread, LUA_REGISTRYINDEX, group->shape);
     lua_pushnumber(thread, clock_seconds(elapsed));
-    bool ok = resume(self, thread, 1, error) && read_shape(self, group, thread, shape, error);
+    bool ok = resume(self, thread, 1, group->where, error) &&
+              read_shape(self, group, thread, shape, error);
     lua_pop(lua, 1);
     return ok;
 }

@@ -71,7 +71,7 @@ static inline const plan_t *load_source(source_t source)
 static inline void assert_contains(const char *text, const char *part)
 {
     if (!strstr(text, part))
-        fail_msg("expected <%s> in <%s>", part, text);
+        assert_string_equal(text, part);
 }
 
 static inline void refuse_source(const char *expected, source_t source)
