@@ -12,19 +12,19 @@ enum { SHORTEST_VALUE = 6, EXCERPT_MARGIN = 4096 };
     "api.?key)[\\w.%\\[\\]-]{0,40}+|(?:pwd|jwt|sessid|(?<![a-z])(?:pass|pw|key|auth|sig|sid|otp|"  \
     "pin|cvv))(?![a-z]))"
 
-/* In each, what follows \K is hidden. */
+/* In these, what follows \K is hidden. The first four come after a name. */
+#define IN_JSON "\"\\s*+:\\s*+(?:\"\\K(?:[^\"\\\\]++|\\\\.)++|\\K[\\d.-]++)"
+#define IN_MULTIPART "\"\\r\\n(?:[^\\r\\n]++\\r\\n){0,3}\\r\\n\\K[^\\r]++"
+#define IN_MARKUP "[\"'] (?:value|content)=[\"']\\K[^\"']++|>\\K[^<]++(?=</|<?\\z)"
+#define IN_FORM "=[\"']?\\K[^&;\\s\"'<]++"
+
 static const char *const SECRETS[] = {
     "^(?:proxy-)?authorization: *+(?:\\w++ )?\\K[^\\r\\n]++",
     "^cookie: *+[^=\\r\\n]*+=\\K[^\\r\\n]++",
     "^set-cookie: *+[^=\\r\\n]*+=\\K[^;\\r\\n]++",
     "^[\\w-]{0,40}?" NAME ": *+\\K[^\\r\\n]++",
     "://\\K[^/@\\s\"]++(?=@)",
-    NAME "\"\\s*+:\\s*+\"\\K(?:[^\"\\\\]++|\\\\.)++",
-    NAME "\"\\s*+:\\s*+\\K[\\d.-]++",
-    NAME "\"\\r\\n(?:[^\\r\\n]++\\r\\n){0,3}\\r\\n\\K[^\\r]++",
-    NAME "[\"'] (?:value|content)=[\"']\\K[^\"']++",
-    NAME "=[\"']?\\K[^&;\\s\"'<]++",
-    NAME ">\\K[^<]++(?=</|\\z)",
+    NAME "(?:" IN_JSON "|" IN_MULTIPART "|" IN_MARKUP "|" IN_FORM ")",
     "\\bbearer \\K[\\w.~+/=-]{8,}+",
     "\\beyJ[\\w-]{8,}+\\.[\\w.-]++",
     NULL,
@@ -76,17 +76,23 @@ char *mask_values(const mask_t *self, view_t text)
     return g_string_free(masked, FALSE);
 }
 
-char *mask_text(const mask_t *self, view_t text)
+/* Frees `text`. */
+static char *hide_by_name(const mask_t *self, char *text)
 {
-    g_autofree char *plain = mask_values(self, text);
-    char *masked = g_regex_replace_literal(self->secrets, plain, -1, 0, HIDDEN, 0, NULL);
+    char *masked = g_regex_replace_literal(self->secrets, text, -1, 0, HIDDEN, 0, NULL);
+    g_free(text);
     return masked ? masked : g_strdup(HIDDEN);
 }
 
-/* It masks more than it keeps, so that a value which the cut would split is still recognised. */
+char *mask_text(const mask_t *self, view_t text)
+{
+    return hide_by_name(self, mask_values(self, text));
+}
+
+/* Values are sought past the cut, so that one which it would split is still recognised. */
 char *mask_excerpt(const mask_t *self, view_t text, size_t length)
 {
-    char *masked = mask_text(self, (view_t){text.data, MIN(text.length, length + EXCERPT_MARGIN)});
-    masked[strnlen(masked, length)] = '\0';
-    return masked;
+    char *start = mask_values(self, (view_t){text.data, MIN(text.length, length + EXCERPT_MARGIN)});
+    start[strnlen(start, length)] = '\0';
+    return hide_by_name(self, start);
 }

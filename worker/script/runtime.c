@@ -12,6 +12,8 @@
 /* Keeps the draws of tasks and waits apart from the sequence of math.random. */
 #define RNG_STREAM (UINT64_C(1) << 40)
 
+enum { BALLAST = 512 << 10 };
+
 void runtime_deliver_stop(runtime_t *self)
 {
     g_autofree char *reason = g_steal_pointer(&self->stop.reason);
@@ -79,6 +81,14 @@ static bool prepare_classes(runtime_t *self, GError **error)
     return true;
 }
 
+/* Lua collects each time that its heap has doubled. A small script's would double every hundred
+ * replies, were it not for this block, which is never touched. */
+static void add_ballast(lua_State *lua)
+{
+    lua_newuserdata(lua, BALLAST);
+    lua_setfield(lua, LUA_REGISTRYINDEX, "throng.ballast");
+}
+
 runtime_t *runtime_new(const runtime_config_t *config, GError **error)
 {
     runtime_t *self = g_new0(runtime_t, 1);
@@ -96,6 +106,7 @@ runtime_t *runtime_new(const runtime_config_t *config, GError **error)
     self->request = request_new(config->settings->timeout);
     self->patterns = patterns_new(self->lua);
     self->shared = shared_new(self);
+    add_ballast(self->lua);
     user_object_register(self);
     reply_register(self);
     feed_register(self);
