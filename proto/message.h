@@ -87,6 +87,7 @@ typedef struct {
     char **names, **hashes; /* of the bundle's files */
     char **settings;        /* for settings_apply */
     int64_t workers;        /* how many the run began with */
+    bool samples;           /* report every single request as well */
 } message_prepare_t;
 
 typedef struct {

@@ -70,7 +70,8 @@ static const struct {
         FIELD(TEXTS, "names", prepare.names),
         FIELD(TEXTS, "hashes", prepare.hashes),
         FIELD(TEXTS, "settings", prepare.settings),
-        FIELD(INTEGER, "workers", prepare.workers)}},
+        FIELD(INTEGER, "workers", prepare.workers),
+        OPTIONAL(BOOL, "samples", prepare.samples)}},
     [MESSAGE_FILE] = {"file", {
         FIELD(TEXT, "hash", file.key),
         FIELD(BYTES, "bytes", file.bytes),

@@ -1,0 +1,8 @@
+/* SIGINT and SIGTERM as something to read. */
+#pragma once
+
+/* Blocks both, for this thread and those it starts later, and returns their descriptor. */
+int signals_open(void);
+
+/* The number of a signal that has arrived, or 0. */
+int signals_take(int descriptor);
