@@ -1,0 +1,107 @@
+#include "worker/arrivals.h"
+
+#include <math.h>
+
+#include "common/rng.h"
+
+/* The schedule between two orders. Arrivals are placed by the area under the rate: at whole
+ * numbers, or exponentially far apart. */
+typedef struct {
+    curve_t rate;
+    usec_t from;
+    int64_t lanes;
+    rng_t rng;
+    double area;
+    usec_t due;
+} stretch_t;
+
+struct arrivals {
+    bool poisson;
+    uint64_t seed;
+    GQueue stretches;
+    usec_t last_due;
+};
+
+static void free_stretch(void *stretch)
+{
+    curve_clear(&((stretch_t *)stretch)->rate);
+    g_free(stretch);
+}
+
+arrivals_t *arrivals_new(bool poisson, uint64_t seed)
+{
+    arrivals_t *self = g_new(arrivals_t, 1);
+    *self = (arrivals_t){.poisson = poisson, .seed = seed, .last_due = -1};
+    return self;
+}
+
+void arrivals_destroy(arrivals_t **self)
+{
+    if (!*self)
+        return;
+    g_queue_clear_full(&(*self)->stretches, free_stretch);
+    g_clear_pointer(self, g_free);
+}
+
+static void skip(const arrivals_t *self, stretch_t *stretch, int64_t count)
+{
+    if (!self->poisson)
+        stretch->area += (double)count;
+    for (int64_t i = 0; self->poisson && i < count; i++)
+        stretch->area -= log1p(-rng_uniform(&stretch->rng));
+    stretch->due = curve_time_of_area(&stretch->rate, stretch->area);
+}
+
+static void find_first(const arrivals_t *self, stretch_t *stretch, int64_t lane)
+{
+    stretch->area = curve_area(&stretch->rate, stretch->from);
+    if (self->poisson) {
+        skip(self, stretch, lane + 1);
+    } else {
+        double lanes = (double)stretch->lanes;
+        stretch->area = fmax(floor(stretch->area / lanes) - 1, 0) * lanes;
+        skip(self, stretch, lane);
+    }
+    /* An order that comes late does not repeat the time that has been served. */
+    while (stretch->due < stretch->from || stretch->due <= self->last_due)
+        skip(self, stretch, stretch->lanes);
+}
+
+/* A stretch is over once its next arrival would fall into the following one. */
+static void drop_finished(arrivals_t *self)
+{
+    while (self->stretches.length > 1) {
+        const stretch_t *following = self->stretches.head->next->data;
+        if (arrivals_next(self) < following->from)
+            break;
+        free_stretch(g_queue_pop_head(&self->stretches));
+    }
+}
+
+void arrivals_follow(arrivals_t *self, const message_hatch_t *order)
+{
+    stretch_t *stretch = g_new(stretch_t, 1);
+    *stretch = (stretch_t){.from = order->from, .lanes = order->lanes, .due = NEVER};
+    for (size_t i = 0; i < order->rate.count; i++)
+        curve_add(&stretch->rate, order->rate.points[i].at, order->rate.points[i].level);
+    if (order->lane >= 0 && order->lane < order->lanes && order->rate.count > 0) {
+        /* Counted from the group's start, so that one seed gives one schedule, run after run. */
+        stretch->rng = rng_seeded(self->seed, (uint64_t)(order->from - order->rate.points[0].at));
+        find_first(self, stretch, order->lane);
+    }
+    g_queue_push_tail(&self->stretches, stretch);
+    drop_finished(self);
+}
+
+usec_t arrivals_next(const arrivals_t *self)
+{
+    return self->stretches.head ? ((const stretch_t *)self->stretches.head->data)->due : NEVER;
+}
+
+void arrivals_advance(arrivals_t *self)
+{
+    stretch_t *stretch = g_queue_peek_head(&self->stretches);
+    self->last_due = stretch->due;
+    skip(self, stretch, stretch->lanes);
+    drop_finished(self);
+}
