@@ -5,9 +5,56 @@
 #include <jansson.h>
 
 #include "common/bundle.h"
-#include "common/clock.h"
+#include "common/settings.h"
+#include "master/report/outputs.h"
+#include "proto/channel.h"
 
 typedef struct master master_t;
+
+typedef struct {
+    wire_t wire;
+    usec_t heartbeat_timeout;
+    size_t max_workers;
+    usec_t utc_offset; /* the wall clock minus the clock that the master is given */
+    bool quiet;
+
+    /* The scenario for a start that brings none; each may be NULL. */
+    const char *scenario_path;
+    const bundle_t *bundle;
+    const settings_t *settings;
+    const outputs_t *outputs;
+
+    /* Called with the full summary when a run is over, before anyone is answered; and again if a
+     * lost worker's results arrive later. `trouble` is NULL, or says why samples are missing. */
+    void (*run_ended)(void *context, json_t *summary, const char *trouble);
+    void *context;
+} master_config_t;
+
+/* What `config` points to must outlive the master. */
+master_t *master_new(const master_config_t *config, usec_t now);
+void master_destroy(master_t **self);
+
+/* The time for the calls that are given none. */
+void master_set_clock(master_t *self, usec_t now);
+
+/* A message from a worker. */
+void master_receive(master_t *self, const message_t *message, usec_t now);
+
+/* Counts a message that was of no use. */
+void master_drop(master_t *self, const char *why);
+
+/* Does what is due, and returns when to call it next. */
+usec_t master_tick(master_t *self, usec_t now);
+
+size_t master_worker_count(const master_t *self);
+
+/* Whether a run has begun and is not over. */
+bool master_is_running(const master_t *self);
+
+/* Ends the master as a signal should: the first call drains any run, the second cuts it off.
+ * Workers quit only if `dismiss` is set. Returns whether a run is ended before its planned end. */
+bool master_interrupt(master_t *self, bool dismiss);
+bool master_has_quit(const master_t *self);
 
 /* Exactly one of `answer` and `error` is set. Both are borrowed. */
 typedef void master_answer_fn(void *context, json_t *answer, const char *error);

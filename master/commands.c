@@ -1,0 +1,168 @@
+/* The commands that `ctl` and the dashboard give the master. */
+#include "master/master_internal.h"
+
+typedef struct {
+    char *const *arguments; /* never NULL */
+    bundle_t *bundle;       /* a command that keeps it sets this to NULL */
+    master_answer_fn *answer;
+    void *context;
+} request_t;
+
+static bool answer_with(const request_t *request, json_t *answer)
+{
+    request->answer(request->context, answer, NULL);
+    json_decref(answer);
+    return true;
+}
+
+static bool answer_later(master_t *self, const request_t *request, awaited_t awaited)
+{
+    waiter_t waiter = {awaited, request->answer, request->context};
+    g_queue_push_tail(&self->waiters, g_memdup2(&waiter, sizeof waiter));
+    self->next_tick = self->now;
+    return true;
+}
+
+static waiter_t *take_waiter(master_t *self, awaited_t awaited)
+{
+    for (GList *link = self->waiters.head; link; link = link->next) {
+        waiter_t *waiter = link->data;
+        if (waiter->awaited == awaited) {
+            g_queue_delete_link(&self->waiters, link);
+            return waiter;
+        }
+    }
+    return NULL;
+}
+
+void master_answer_waiters(master_t *self, awaited_t awaited, const char *error)
+{
+    json_auto_t *answer = NULL;
+    for (waiter_t *waiter; (waiter = take_waiter(self, awaited)); g_free(waiter)) {
+        if (!answer && !error)
+            answer = awaited == AWAIT_RESULT ? run_summary(self->run, self->now, false)
+                                             : master_status(self);
+        waiter->answer(waiter->context, answer, error);
+    }
+}
+
+void master_forget(master_t *self, void *context)
+{
+    for (GList *link = self->waiters.head, *next; link; link = next) {
+        next = link->next;
+        if (((waiter_t *)link->data)->context == context) {
+            g_free(link->data);
+            g_queue_delete_link(&self->waiters, link);
+        }
+    }
+}
+
+static bool status(master_t *self, request_t *request, GError **error)
+{
+    (void)error;
+    return answer_with(request, master_status(self));
+}
+
+static bool stats(master_t *self, request_t *request, GError **error)
+{
+    if (!self->run)
+        return error_set(error, "there has been no run yet");
+    bool brief = g_strv_contains((const char *const *)request->arguments, "brief");
+    return answer_with(request, run_summary(self->run, self->now, brief));
+}
+
+static bool result(master_t *self, request_t *request, GError **error)
+{
+    if (!self->run && !self->starting)
+        return error_set(error, "there has been no run yet");
+    return answer_later(self, request, AWAIT_RESULT);
+}
+
+static bool change(master_t *self, request_t *request, GError **error)
+{
+    const bundle_file_t *running = bundle_file(run_bundle(self->run), 0);
+    if (request->bundle && strcmp(bundle_file(request->bundle, 0)->hash, running->hash) != 0)
+        return error_set(error, "another scenario is running; stop it first");
+    return run_change(self->run, request->arguments, self->now, error) &&
+           answer_with(request, master_status(self));
+}
+
+static settings_t *settings_for(const master_t *self, char *const *arguments, GError **error)
+{
+    settings_t *settings = settings_new();
+    g_auto(GStrv) own = settings_given(self->config.settings);
+    if (!settings_apply(settings, own, error) || !settings_apply(settings, arguments, error)) {
+        settings_destroy(&settings);
+    } else if (settings->seed == SETTING_UNSET) {
+        g_autofree char *seed = g_strdup_printf("%d", g_random_int_range(1, INT32_MAX));
+        settings_set(settings, "seed", seed, NULL);
+    }
+    return settings;
+}
+
+static bool start(master_t *self, request_t *request, GError **error)
+{
+    if (self->quitting || self->starting)
+        return error_set(error,
+                         self->quitting ? "the master is quitting" : "a run is starting already");
+    if (master_is_running(self))
+        return change(self, request, error);
+    if (!request->bundle && !(request->bundle = master_scenario(self, error)))
+        return false;
+    settings_t *settings = settings_for(self, request->arguments, error);
+    if (!settings || !outputs_check(self->config.outputs, error)) {
+        settings_destroy(&settings);
+        return false;
+    }
+    run_config_t config = {++self->last_run_id, self->registry, self->config.outputs,
+                           self->config.utc_offset};
+    self->starting =
+        run_new(&config, g_steal_pointer(&request->bundle), settings, self->now, error);
+    return self->starting && answer_later(self, request, AWAIT_BEGINNING);
+}
+
+static bool stop(master_t *self, request_t *request, GError **error)
+{
+    (void)error;
+    master_stop_runs(self, "stopped by command");
+    return answer_later(self, request, AWAIT_STOP);
+}
+
+static bool reset(master_t *self, request_t *request, GError **error)
+{
+    if (self->run)
+        run_reset(self->run, self->now);
+    return status(self, request, error);
+}
+
+static bool quit(master_t *self, request_t *request, GError **error)
+{
+    (void)error;
+    master_stop_runs(self, "stopped by command");
+    self->quitting = self->dismissing = true;
+    return answer_later(self, request, AWAIT_QUIT);
+}
+
+static const struct {
+    const char *verb;
+    bool (*run)(master_t *self, request_t *request, GError **error);
+} commands[] = {
+    {"status", status}, {"stats", stats}, {"start", start}, {"result", result},
+    {"stop", stop},     {"reset", reset}, {"quit", quit},
+};
+
+void master_command(master_t *self, const char *verb, char *const *arguments, bundle_t *bundle,
+                    master_answer_fn *answer, void *context)
+{
+    char *const none[] = {NULL};
+    request_t request = {arguments ? arguments : none, bundle, answer, context};
+    g_autoptr(GError) error = NULL;
+    size_t i = 0;
+    while (i < G_N_ELEMENTS(commands) && strcmp(commands[i].verb, verb) != 0)
+        i++;
+    if (i == G_N_ELEMENTS(commands))
+        answer(context, NULL, "unknown command");
+    else if (!commands[i].run(self, &request, &error))
+        answer(context, NULL, error->message);
+    bundle_destroy(&request.bundle);
+}

@@ -1,0 +1,393 @@
+#include "master/group.h"
+
+#include <math.h>
+
+#include "master/seating.h"
+
+#define SHAPE_INTERVAL (250 * MILLISECOND)
+/* Beyond its deadline a user still runs on_stop, and a stuck script takes time to be caught. */
+#define STRAGGLER_MARGIN (15 * SECOND)
+/* Curves are cut back to this much history, which is enough for seconds that settle late. */
+#define HISTORY MINUTE
+
+struct group {
+    cluster_t *cluster;
+    uint32_t index;
+    const plan_group_t *plan;
+    seating_t *seating;
+
+    curve_t users, rate;
+    int64_t target; /* the users it is heading for; with stages, the most it will have */
+    double spawn_rate;
+    bool staged, shaped;
+    usec_t starts_at, ends_at, cutoff, changed_at, next_shape_at;
+
+    GHashTable *briefed; /* members that have the present curves */
+    bool crew_changed;
+    bool reshuffled, shrinking; /* it has been split again; and was shrinking then */
+    bool was_moving;
+    double next_move_at;
+
+    GHashTable *stopping; /* members that have yet to stop; NULL until the group is stopped */
+    usec_t stopped_at, deadline;
+};
+
+usec_t group_lead(const cluster_t *cluster, int64_t users)
+{
+    return 50 * MILLISECOND + (usec_t)cluster->crew.members->len * MILLISECOND / 4 + users / 4;
+}
+
+/* Changes take effect in order, and a little later than a start, as they race with the old plan. */
+static usec_t next_change(group_t *self, usec_t now)
+{
+    self->changed_at =
+        MAX(self->changed_at, now + group_lead(self->cluster, 0) + 100 * MILLISECOND);
+    g_hash_table_remove_all(self->briefed);
+    return self->changed_at;
+}
+
+static void copy_curve(curve_t *to, const curve_t *from, usec_t shift)
+{
+    for (size_t i = 0; i < from->count; i++)
+        curve_add(to, from->points[i].at + shift, from->points[i].level);
+}
+
+static void send_hatch(group_t *self, const member_t *member, int64_t lane, int64_t lanes)
+{
+    message_t *order = message_new(MESSAGE_HATCH);
+    order->hatch = (message_hatch_t){.group = self->index,
+                                     .from = self->changed_at,
+                                     .lane = lane,
+                                     .lanes = lanes,
+                                     .ends_at = self->ends_at};
+    copy_curve(&order->hatch.users, &self->users, 0);
+    copy_curve(&order->hatch.rate, &self->rate, 0);
+    crew_send(&self->cluster->crew, member, order);
+}
+
+/* Arrivals are shared among the members that have seats for them. */
+static void brief_members(group_t *self)
+{
+    const crew_t *crew = &self->cluster->crew;
+    g_autofree bool *has_lane = seating_owners(self->seating, self->plan->open ? self->target : 0);
+    int64_t lanes = 0, lane = 0;
+    for (guint i = 0; i < crew->members->len; i++)
+        lanes += has_lane[i];
+    for (guint i = 0; i < crew->members->len; i++) {
+        member_t *member = crew_member(crew, i);
+        if (member_is_on_duty(member) && g_hash_table_add(self->briefed, member))
+            send_hatch(self, member, has_lane[i] ? lane : -1, lanes);
+        lane += has_lane[i];
+    }
+}
+
+group_t *group_start(cluster_t *cluster, uint32_t index, usec_t at, usec_t cutoff)
+{
+    const plan_group_t *plan = &cluster->plan->groups[index];
+    usec_t starts_at = at + plan->delay;
+    group_t *self = g_new(group_t, 1);
+    *self =
+        (group_t){.cluster = cluster,
+                  .index = index,
+                  .plan = plan,
+                  .seating = seating_new(cluster->plan, index, &cluster->crew, &cluster->user_ids),
+                  .spawn_rate = plan->open ? INFINITY : plan->spawn_rate,
+                  .staged = plan->staged && !plan->open,
+                  .shaped = plan->shape != PLAN_NO_FUNCTION,
+                  .starts_at = starts_at,
+                  .ends_at = MIN(starts_at + plan->duration, cutoff),
+                  .cutoff = cutoff,
+                  .changed_at = starts_at,
+                  .next_shape_at = starts_at,
+                  .briefed = g_hash_table_new(NULL, NULL)};
+    copy_curve(plan->open ? &self->rate : &self->users, &plan->curve, starts_at);
+    if (plan->open || self->shaped)
+        curve_add(&self->users, starts_at, (double)plan->users);
+    /* Users can start as their seats arrive, while lanes are known only once seats are dealt. */
+    if (!plan->open)
+        brief_members(self);
+    self->target = seating_extend(self->seating, plan->users);
+    seating_flush(self->seating);
+    brief_members(self);
+    return self;
+}
+
+void group_destroy(group_t **self)
+{
+    if (!*self)
+        return;
+    seating_destroy(&(*self)->seating);
+    curve_clear(&(*self)->users);
+    curve_clear(&(*self)->rate);
+    g_hash_table_unref((*self)->briefed);
+    g_clear_pointer(&(*self)->stopping, g_hash_table_unref);
+    g_clear_pointer(self, g_free);
+}
+
+/* Keeps the curve from `since` up to `at`, and goes on from there to `level` over `span`. */
+static void bend(curve_t *curve, usec_t since, usec_t at, double level, usec_t span)
+{
+    curve_t bent = {0};
+    for (size_t i = 0; i < curve->count && curve->points[i].at < at; i++) {
+        if (i + 1 == curve->count || curve->points[i + 1].at > since)
+            curve_add(&bent, curve->points[i].at, curve->points[i].level);
+    }
+    curve_add(&bent, at, curve_level(curve, at));
+    curve_add(&bent, at + span, level);
+    curve_clear(curve);
+    *curve = bent;
+}
+
+static void head_for(group_t *self, usec_t at, int64_t users, double spawn_rate)
+{
+    self->target = MIN(users, seating_extend(self->seating, users));
+    self->spawn_rate = spawn_rate;
+    self->crew_changed |= self->reshuffled;
+    double distance = fabs((double)self->target - curve_level(&self->users, at));
+    double span = fmin(distance / spawn_rate * SECOND, 10000.0 * HOUR);
+    bend(&self->users, at - HISTORY, at, (double)self->target, llround(span));
+}
+
+static double pace_of_change(const group_t *self, const settings_t *changes, int64_t users,
+                             usec_t at)
+{
+    if (changes->spawn_rate != SETTING_UNSET)
+        return changes->spawn_rate;
+    if (changes->ramp_up == SETTING_UNSET && self->cluster->settings->spawn_rate != SETTING_UNSET)
+        return self->cluster->settings->spawn_rate;
+    usec_t ramp = changes->ramp_up == SETTING_UNSET ? SECOND : changes->ramp_up;
+    double distance = fabs((double)users - curve_level(&self->users, at));
+    return distance > 0 ? distance / clock_seconds(ramp) : self->spawn_rate;
+}
+
+void group_change(group_t *self, const settings_t *changes, usec_t now)
+{
+    usec_t at = next_change(self, now);
+    int64_t users = changes->users == SETTING_UNSET ? self->target : changes->users;
+    if (changes->rate != SETTING_UNSET)
+        bend(&self->rate, -1, at, changes->rate, MAX(changes->ramp_up, 0));
+    if (self->plan->open) {
+        head_for(self, at, users, INFINITY);
+    } else if (changes->users != SETTING_UNSET || !(self->staged || self->shaped)) {
+        self->staged = self->shaped = false;
+        head_for(self, at, users, pace_of_change(self, changes, users, at));
+    }
+    brief_members(self);
+}
+
+static void end_at(group_t *self, usec_t at)
+{
+    self->ends_at = at;
+    g_hash_table_remove_all(self->briefed);
+    brief_members(self);
+}
+
+void group_cut_off_at(group_t *self, usec_t cutoff)
+{
+    bool follows_cutoff = self->ends_at >= self->cutoff;
+    self->cutoff = cutoff;
+    if (!self->stopping)
+        end_at(self, follows_cutoff ? cutoff : MIN(self->ends_at, cutoff));
+}
+
+/* The shape is asked a little ahead, so that what it wants for a moment happens at that moment. */
+static bool follow_shape(group_t *self, usec_t now, GError **error)
+{
+    if (!self->shaped || now + SHAPE_INTERVAL < self->next_shape_at)
+        return true;
+    usec_t at = MAX(self->next_shape_at, MAX(now, self->changed_at));
+    self->next_shape_at = at + SHAPE_INTERVAL;
+    scenario_shape_t shape;
+    self->shaped =
+        scenario_shape(self->cluster->scenario, self->plan, at - self->starts_at, &shape, error);
+    if (!self->shaped)
+        return false;
+    if (shape.ended) {
+        self->shaped = false;
+        end_at(self, MIN(at, self->ends_at));
+    } else if (shape.users != self->target || shape.spawn_rate != self->spawn_rate) {
+        head_for(self, at, shape.users, shape.spawn_rate);
+        g_hash_table_remove_all(self->briefed);
+        brief_members(self);
+    }
+    return true;
+}
+
+static bool level_is_final(const group_t *self, usec_t now)
+{
+    return now >= self->starts_at && curve_next_seat_change(&self->users, now) == NEVER;
+}
+
+static void split_again(group_t *self, usec_t now)
+{
+    int64_t level = curve_seats(&self->users, now);
+    /* Once workers have come and gone, only a new split keeps the shares even after a shrink. */
+    self->reshuffled = true;
+    self->shrinking = level > self->target;
+    self->crew_changed = false;
+    if (!self->plan->open)
+        brief_members(self);
+    seating_rebalance(self->seating, level, self->staged ? level : self->target);
+    if (self->plan->open) {
+        next_change(self, now);
+        brief_members(self);
+    }
+}
+
+static void move_users(group_t *self, usec_t now)
+{
+    double interval = SECOND / self->spawn_rate;
+    if (!seating_has_moves_queued(self->seating)) {
+        self->was_moving = false;
+        return;
+    }
+    if (!self->was_moving)
+        self->next_move_at = fmax(self->next_move_at, (double)now);
+    self->was_moving = true;
+    if ((double)now < self->next_move_at)
+        return;
+    double due = interval > 0 ? ((double)now - self->next_move_at) / interval + 1 : INFINITY;
+    int64_t moved = seating_move(self->seating, (int64_t)fmin(due, PLAN_MAX_USERS));
+    self->next_move_at += (double)moved * interval;
+}
+
+static bool is_out_of_work(const group_t *self, usec_t now)
+{
+    const pool_t *iterations = self->cluster->pools[POOL_OF_GROUP(self->index)];
+    if (iterations && pool_is_exhausted(iterations))
+        return true;
+    return !self->shaped && self->target > 0 && now >= self->starts_at &&
+           census_of_group(self->cluster->census, self->index) == 0 &&
+           seating_retired(self->seating, self->target) == self->target;
+}
+
+static void order_stop(group_t *self, usec_t deadline)
+{
+    const crew_t *crew = &self->cluster->crew;
+    bool first = !self->stopping;
+    if (first)
+        self->stopping = g_hash_table_new(NULL, NULL);
+    else if (deadline >= self->deadline)
+        return;
+    self->deadline = deadline;
+    for (guint i = 0; i < crew->members->len; i++) {
+        member_t *member = crew_member(crew, i);
+        if (first ? !member_is_on_duty(member) : !g_hash_table_contains(self->stopping, member))
+            continue;
+        g_hash_table_add(self->stopping, member);
+        message_t *order = message_new(MESSAGE_STOP);
+        order->stop.group = self->index;
+        order->stop.deadline = deadline;
+        crew_send(crew, member, order);
+    }
+}
+
+void group_stop(group_t *self, usec_t now, usec_t deadline)
+{
+    if (!self->stopping)
+        self->stopped_at = self->ends_at = MIN(now, self->ends_at);
+    order_stop(self, MAX(deadline, 0));
+}
+
+bool group_tick(group_t *self, usec_t now, GError **error)
+{
+    if (now >= self->ends_at)
+        group_stop(self, now, self->ends_at + self->cluster->settings->stop_timeout);
+    else if (!self->stopping && is_out_of_work(self, now))
+        order_stop(self, NEVER);
+    if (self->stopping)
+        return true;
+
+    bool followed = follow_shape(self, now, error);
+    if (self->crew_changed || (self->shrinking && level_is_final(self, now)))
+        split_again(self, now);
+    move_users(self, now);
+    seating_flush(self->seating);
+    return followed;
+}
+
+void group_crew_changed(group_t *self, const member_t *member)
+{
+    self->crew_changed = true;
+    if (member->state != MEMBER_GONE)
+        return;
+    seating_reclaim(self->seating, member->number);
+    group_member_stopped(self, member);
+}
+
+bool group_seat_event(group_t *self, const member_t *member, const message_user_row_t *event)
+{
+    if (event->kind == USER_EVENT_RETIRED)
+        return seating_retire(self->seating, member->number, event->seat);
+    return event->kind == USER_EVENT_RELEASED &&
+           seating_release(self->seating, member->number, event->seat, event->value);
+}
+
+bool group_member_stopped(group_t *self, const member_t *member)
+{
+    return self->stopping && g_hash_table_remove(self->stopping, member);
+}
+
+void group_vacate(group_t *self, usec_t now)
+{
+    self->ends_at = MIN(self->ends_at, now);
+    seating_destroy(&self->seating);
+}
+
+bool group_has_begun(const group_t *self, usec_t now)
+{
+    return now >= self->starts_at;
+}
+
+bool group_is_stopping(const group_t *self)
+{
+    return self->stopping != NULL;
+}
+
+bool group_is_over(const group_t *self)
+{
+    return self->stopping && g_hash_table_size(self->stopping) == 0;
+}
+
+bool group_is_steady(const group_t *self, usec_t now)
+{
+    if (self->stopping)
+        return true;
+    if (self->crew_changed || !seating_is_settled(self->seating))
+        return false;
+    if (self->plan->open || self->staged || self->shaped)
+        return true;
+    return level_is_final(self, now) &&
+           census_of_group(self->cluster->census, self->index) ==
+               self->target - seating_retired(self->seating, self->target);
+}
+
+member_t *group_straggler(const group_t *self, usec_t now)
+{
+    usec_t limit = self->deadline + self->cluster->settings->stop_timeout + STRAGGLER_MARGIN;
+    if (!self->stopping || now < limit)
+        return NULL;
+    GHashTableIter members;
+    void *member = NULL;
+    g_hash_table_iter_init(&members, self->stopping);
+    g_hash_table_iter_next(&members, &member, NULL);
+    return member;
+}
+
+usec_t group_stopped_at(const group_t *self)
+{
+    return self->stopped_at;
+}
+
+double group_spawn_rate(const group_t *self)
+{
+    return self->spawn_rate;
+}
+
+double group_intended(const group_t *self, usec_t from, usec_t until)
+{
+    if (!self->plan->open)
+        return until > self->ends_at ? 0 : (double)curve_seats(&self->users, until - 1);
+    return curve_area(&self->rate, MIN(until, self->ends_at)) -
+           curve_area(&self->rate, MIN(from, self->ends_at));
+}

@@ -1,0 +1,259 @@
+#include "master/master_internal.h"
+
+#include <inttypes.h>
+
+#include "common/log.h"
+#include "common/text.h"
+#include "master/status.h"
+
+#define BUSY_TICK (10 * MILLISECOND)
+#define IDLE_TICK (250 * MILLISECOND)
+/* A longer gap between calls means that this process was suspended or starved. */
+#define LONGEST_NAP (2 * IDLE_TICK)
+#define QUIT_LIMIT (2 * SECOND)
+#define DROP_LOG_INTERVAL (5 * SECOND)
+
+static void tell_runs(master_t *self, void (*tell)(run_t *, peer_t *, usec_t), peer_t *peer)
+{
+    if (self->run)
+        tell(self->run, peer, self->now);
+    if (self->starting)
+        tell(self->starting, peer, self->now);
+}
+
+static void on_joined(void *context, peer_t *peer)
+{
+    master_t *self = context;
+    if (self->quit_by != NEVER && self->dismissing)
+        channel_send(peer->channel, message_new(MESSAGE_QUIT));
+    tell_runs(self, run_enlist, peer);
+}
+
+static void on_lost(void *context, peer_t *peer)
+{
+    tell_runs(context, run_lose, peer);
+}
+
+static void on_removed(void *context, peer_t *peer)
+{
+    tell_runs(context, run_forget, peer);
+}
+
+static bundle_t *copy_bundle(const bundle_t *original, GError **error)
+{
+    bundle_t *copy = bundle_new();
+    for (size_t i = 0; copy && i < bundle_count(original); i++) {
+        const bundle_file_t *file = bundle_file(original, i);
+        if (!bundle_add(copy, file->name, file->content, error))
+            bundle_destroy(&copy);
+    }
+    return copy;
+}
+
+bundle_t *master_scenario(const master_t *self, GError **error)
+{
+    if (self->config.scenario_path)
+        return bundle_open(self->config.scenario_path, error);
+    if (self->config.bundle || self->run)
+        return copy_bundle(self->config.bundle ? self->config.bundle : run_bundle(self->run),
+                           error);
+    error_set(error, "the master has no scenario; name one: throng ctl start SCENARIO");
+    return NULL;
+}
+
+master_t *master_new(const master_config_t *config, usec_t now)
+{
+    master_t *self = g_new(master_t, 1);
+    *self = (master_t){.config = *config,
+                       .now = now,
+                       .last_run_id = (now + config->utc_offset) / MILLISECOND,
+                       .quit_by = NEVER,
+                       .drop_logged_at = now - DROP_LOG_INTERVAL};
+    self->registry =
+        registry_new(&(registry_config_t){.wire = config->wire,
+                                          .heartbeat_timeout = config->heartbeat_timeout,
+                                          .max_workers = config->max_workers,
+                                          .seed = (uint64_t)(now + config->utc_offset),
+                                          .quiet = config->quiet,
+                                          .hooks = {on_joined, on_lost, on_removed, self}});
+    return self;
+}
+
+void master_destroy(master_t **self)
+{
+    if (!*self)
+        return;
+    g_queue_clear_full(&(*self)->waiters, g_free);
+    run_destroy(&(*self)->starting);
+    run_destroy(&(*self)->run);
+    registry_destroy(&(*self)->registry);
+    g_clear_pointer(self, g_free);
+}
+
+void master_set_clock(master_t *self, usec_t now)
+{
+    if (now - self->now > LONGEST_NAP)
+        registry_excuse(self->registry, now - self->now);
+    self->now = now;
+}
+
+void master_drop(master_t *self, const char *why)
+{
+    self->dropped++;
+    if (self->now - self->drop_logged_at < DROP_LOG_INTERVAL)
+        return;
+    self->drop_logged_at = self->now;
+    log_warning("dropped a message (%" PRId64 " so far): %s", self->dropped, why);
+}
+
+static bool belongs_to(const run_t *run, const message_t *report)
+{
+    return run && run_cluster(run)->crew.run == report->run;
+}
+
+static bool pass_on(master_t *self, peer_t *peer, const message_t *report, GError **error)
+{
+    run_t *run = belongs_to(self->starting, report) ? self->starting : self->run;
+    if (belongs_to(run, report)) {
+        if (run_state(run) == RUN_OVER && report->type == MESSAGE_STATS)
+            self->end_announced = false;
+        return run_receive(run, peer, report, self->now, error);
+    }
+    /* What is left of a run that never began, or that a newer one has replaced. */
+    return (report->type > MESSAGE_QUIT && report->run > 0 && report->run <= self->last_run_id) ||
+           error_set(error, "`%s` belongs to no run", message_type_name(report->type));
+}
+
+void master_receive(master_t *self, const message_t *message, usec_t now)
+{
+    master_set_clock(self, now);
+    g_autoptr(GError) error = NULL;
+    peer_t *peer = registry_receive(self->registry, message, now, &error);
+    if (peer)
+        pass_on(self, peer, message, &error);
+    if (error && message->type == MESSAGE_CLIENT_READY) {
+        self->dropped++;
+        log_warning("refused worker %s: %s", message->node_id, error->message);
+    } else if (error) {
+        g_autofree char *why = g_strdup_printf("%s (from %s)", error->message, message->node_id);
+        master_drop(self, why);
+    }
+}
+
+static void tick_starting(master_t *self)
+{
+    run_tick(self->starting, self->now);
+    if (run_state(self->starting) == RUN_PREPARING)
+        return;
+    run_t *run = g_steal_pointer(&self->starting);
+    if (run_state(run) == RUN_FAILED) {
+        master_answer_waiters(self, AWAIT_BEGINNING, run_trouble(run));
+        master_answer_waiters(self, AWAIT_RESULT, run_trouble(run));
+        run_destroy(&run);
+        return;
+    }
+    run_destroy(&self->run);
+    self->run = run;
+    self->end_announced = false;
+    registry_forget_lost(self->registry);
+    size_t workers = registry_available(self->registry);
+    if (!self->config.quiet)
+        log_info("running %s on %zu worker%s", bundle_file(run_bundle(run), 0)->name, workers,
+                 text_plural((int64_t)workers));
+    master_answer_waiters(self, AWAIT_BEGINNING, NULL);
+}
+
+static void announce_end(master_t *self)
+{
+    self->end_announced = true;
+    json_auto_t *summary = run_summary(self->run, self->now, false);
+    self->config.run_ended(self->config.context, summary, run_trouble(self->run));
+}
+
+static void tick_quitting(master_t *self)
+{
+    const GPtrArray *peers = registry_peers(self->registry);
+    if (self->quit_by == NEVER) {
+        self->quit_by = self->now + QUIT_LIMIT;
+        for (guint i = 0; i < peers->len && self->dismissing; i++)
+            channel_send(((peer_t *)peers->pdata[i])->channel, message_new(MESSAGE_QUIT));
+    }
+    if (self->dismissing && registry_available(self->registry) > 0 && self->now < self->quit_by)
+        return;
+    self->has_quit = true;
+    master_answer_waiters(self, AWAIT_QUIT, NULL);
+}
+
+usec_t master_tick(master_t *self, usec_t now)
+{
+    master_set_clock(self, now);
+    if (now >= self->next_tick) {
+        registry_tick(self->registry, now);
+        if (self->run)
+            run_tick(self->run, now);
+        if (self->starting)
+            tick_starting(self);
+        if (self->run && run_state(self->run) == RUN_OVER && !self->end_announced)
+            announce_end(self);
+        bool idle = !self->starting && !master_is_running(self);
+        if (idle) {
+            master_answer_waiters(self, AWAIT_RESULT, NULL);
+            master_answer_waiters(self, AWAIT_STOP, NULL);
+        }
+        if (idle && self->quitting)
+            tick_quitting(self);
+        self->next_tick = now + (idle && !self->quitting ? IDLE_TICK : BUSY_TICK);
+    }
+    return self->next_tick;
+}
+
+json_t *master_status(const master_t *self)
+{
+    const run_t *run = self->starting ? self->starting : self->run;
+    json_t *status = status_json(self->registry, run, self->now);
+    const bundle_t *bundle = run ? run_bundle(run) : self->config.bundle;
+    const char *path = self->config.scenario_path;
+    g_autofree char *name = bundle ? g_utf8_make_valid(bundle_file(bundle, 0)->name, -1)
+                            : path ? g_filename_display_basename(path)
+                                   : NULL;
+    json_object_update_new(status, json_pack("{ss? so sI}", "scenario", name, "defaults",
+                                             status_defaults(self->config.settings),
+                                             "dropped_messages", (json_int_t)self->dropped));
+    return status;
+}
+
+size_t master_worker_count(const master_t *self)
+{
+    return registry_available(self->registry);
+}
+
+bool master_is_running(const master_t *self)
+{
+    return self->run && run_state(self->run) != RUN_OVER;
+}
+
+void master_stop_runs(master_t *self, const char *reason)
+{
+    run_t *run = self->starting ? self->starting : self->run;
+    if (run)
+        run_stop(run, reason, self->now);
+    self->next_tick = self->now;
+}
+
+bool master_interrupt(master_t *self, bool dismiss)
+{
+    run_t *run = self->starting ? self->starting : self->run;
+    bool cut_short = run && run_has_more_planned(run);
+    if (self->interrupted && run)
+        run_halt(run, "stopped at once by a second signal", self->now);
+    else
+        master_stop_runs(self, "stopped by a signal");
+    self->interrupted = self->quitting = true;
+    self->dismissing |= dismiss;
+    return cut_short;
+}
+
+bool master_has_quit(const master_t *self)
+{
+    return self->has_quit;
+}

@@ -1,0 +1,41 @@
+/* The state that master.c and commands.c share. */
+#pragma once
+
+#include "master/master.h"
+#include "master/run.h"
+
+typedef enum { AWAIT_BEGINNING, AWAIT_STOP, AWAIT_RESULT, AWAIT_QUIT } awaited_t;
+
+typedef struct {
+    awaited_t awaited;
+    master_answer_fn *answer;
+    void *context;
+} waiter_t;
+
+struct master {
+    master_config_t config;
+    usec_t now, next_tick;
+    registry_t *registry;
+    run_t *run;      /* the current or last one that began */
+    run_t *starting; /* takes its place once it begins */
+    bool end_announced;
+    int64_t last_run_id;
+    GQueue waiters;
+
+    bool interrupted, quitting, dismissing;
+    usec_t quit_by; /* once the workers have been told to quit */
+    bool has_quit;
+
+    int64_t dropped;
+    usec_t drop_logged_at;
+};
+
+json_t *master_status(const master_t *self);
+
+/* The master's own scenario, or else that of the last run. The caller destroys it. */
+bundle_t *master_scenario(const master_t *self, GError **error);
+
+/* Answers those who wait for that. With `error` set they get it instead. */
+void master_answer_waiters(master_t *self, awaited_t awaited, const char *error);
+
+void master_stop_runs(master_t *self, const char *reason);

@@ -1,0 +1,275 @@
+#include "master/server.h"
+
+#include <inttypes.h>
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "common/scenario/scenario.h"
+#include "common/signals.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "master/presenter.h"
+#include "master/remote.h"
+#include "master/results/verdict.h"
+#include "master/web/web.h"
+#include "proto/listener.h"
+#include "proto/socket.h"
+#include "proto/token.h"
+
+/* Descriptors kept from the workers for the master's own sockets and files, ctl and the dashboard.
+ */
+enum { RESERVED_DESCRIPTORS = 48, MESSAGES_PER_TURN = 256 };
+
+#define STRANGER_LOG_INTERVAL (5 * SECOND)
+
+struct server {
+    server_config_t config;
+    int signals;
+    listener_t *listener;
+    master_t *master;
+    remote_t *remote;
+    web_t *web;
+    presenter_t *presenter;
+    usec_t stranger_logged_at;
+
+    /* Headless: */
+    usec_t give_up_at;
+    bool started;
+    char *failure;
+
+    int exit_status; /* of the last run; EXIT_USAGE before there is one */
+    int signal_status;
+    bool signalled;
+};
+
+static void ignore_answer(void *context, json_t *answer, const char *error)
+{
+    (void)context, (void)answer, (void)error;
+}
+
+static void on_run_ended(void *context, json_t *summary, const char *trouble)
+{
+    server_t *self = context;
+    self->exit_status = presenter_conclude(self->presenter, summary, trouble);
+    if (self->config.headless)
+        master_command(self->master, "quit", NULL, NULL, ignore_answer, self);
+}
+
+static bool check_scenario(const server_config_t *config, GError **error)
+{
+    bundle_t *opened = config->scenario_path ? bundle_open(config->scenario_path, error) : NULL;
+    bundle_t *bundle = config->scenario_path ? opened : config->bundle;
+    if (!bundle)
+        return !config->scenario_path &&
+               (!config->headless || error_set(error, "--headless needs a scenario"));
+    scenario_t *scenario = scenario_load(bundle, config->settings, 0, error);
+    bool loaded = scenario != NULL;
+    scenario_destroy(&scenario);
+    bundle_destroy(&opened);
+    return loaded;
+}
+
+static size_t room_for_workers(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return MAX(limit.rlim_cur, RESERVED_DESCRIPTORS + 1) - RESERVED_DESCRIPTORS;
+}
+
+static bool open_ports(server_t *self, GError **error)
+{
+    const server_config_t *config = &self->config;
+    self->listener = listener_new(&config->bind, config->token, error);
+    if (!self->listener)
+        return false;
+    usec_t now = clock_now();
+    self->master = master_new(&(master_config_t){.wire = listener_wire(self->listener),
+                                                 .heartbeat_timeout = config->heartbeat_timeout,
+                                                 .max_workers = room_for_workers(),
+                                                 .utc_offset = clock_read(CLOCK_REALTIME) - now,
+                                                 .quiet = config->quiet,
+                                                 .scenario_path = config->scenario_path,
+                                                 .bundle = config->bundle,
+                                                 .settings = config->settings,
+                                                 .outputs = config->outputs,
+                                                 .run_ended = on_run_ended,
+                                                 .context = self},
+                              now);
+    self->remote = remote_new(self->master, listener_wire(self->listener));
+    g_autofree char *web_token = token_for_web(config->token);
+    return !config->web || (self->web = web_new(self->master, config->web, web_token, error));
+}
+
+server_t *server_new(const server_config_t *config, GError **error)
+{
+    server_t *self = g_new(server_t, 1);
+    *self = (server_t){.config = *config,
+                       .signals = -1,
+                       .presenter = presenter_new(config->outputs),
+                       .stranger_logged_at = -STRANGER_LOG_INTERVAL,
+                       .exit_status = EXIT_USAGE};
+    bool checked = check_scenario(config, error) && outputs_check(config->outputs, error);
+    if (checked)
+        self->signals = signals_open();
+    if (!checked || !open_ports(self, error))
+        server_destroy(&self);
+    return self;
+}
+
+void server_destroy(server_t **pointer)
+{
+    server_t *self = *pointer;
+    if (!self)
+        return;
+    web_destroy(&self->web);
+    remote_destroy(&self->remote);
+    master_destroy(&self->master);
+    listener_destroy(&self->listener);
+    presenter_destroy(&self->presenter);
+    bundle_destroy(&self->config.bundle);
+    if (self->signals >= 0)
+        close(self->signals);
+    g_free(self->failure);
+    g_clear_pointer(pointer, g_free);
+}
+
+int server_port(const server_t *self)
+{
+    return listener_port(self->listener);
+}
+
+static void say_how_to_join(const server_t *self)
+{
+    address_t bound = self->config.bind;
+    bound.port = server_port(self);
+    g_autofree char *listening = address_text(&bound);
+    if (strcmp(bound.host, "*") == 0 || strcmp(bound.host, "0.0.0.0") == 0 ||
+        strcmp(bound.host, "::") == 0)
+        g_strlcpy(bound.host, g_get_host_name(), sizeof bound.host);
+    g_autofree char *reachable = address_text(&bound);
+    log_info("master listening on %s", listening);
+    log_info("join it with: throng worker --master %s", reachable);
+    log_info("on another machine, first set THRONG_TOKEN to what `throng token` prints here");
+    if (self->config.headless)
+        log_info("waiting for %" PRId64 " worker%s", self->config.expect_workers,
+                 text_plural(self->config.expect_workers));
+}
+
+static void fail_headless(void *context, json_t *answer, const char *error)
+{
+    server_t *self = context;
+    if (answer)
+        return;
+    self->failure = g_strdup(error);
+    master_command(self->master, "quit", NULL, NULL, ignore_answer, self);
+}
+
+static void start_when_ready(server_t *self, usec_t now)
+{
+    int64_t workers = (int64_t)master_worker_count(self->master);
+    if (master_is_running(self->master)) {
+        self->started = true;
+    } else if (workers >= self->config.expect_workers) {
+        self->started = true;
+        master_command(self->master, "start", NULL, NULL, fail_headless, self);
+    } else if (now >= self->give_up_at) {
+        self->started = true;
+        g_autofree char *why = g_strdup_printf(
+            "only %" PRId64 " of %" PRId64 " expected workers joined within %s", workers,
+            self->config.expect_workers, units_duration(self->config.expect_workers_max_wait).text);
+        fail_headless(self, NULL, why);
+    }
+}
+
+static void read_signal(server_t *self)
+{
+    int signal = signals_take(self->signals);
+    if (!signal)
+        return;
+    if (master_is_running(self->master))
+        log_info("%s",
+                 self->signalled ? "stopping at once" : "stopping; a second signal stops at once");
+    bool before_the_run = self->config.headless && !self->started;
+    if ((master_interrupt(self->master, self->config.headless) || before_the_run) &&
+        !self->signal_status)
+        self->signal_status = EXIT_SIGNAL_BASE + signal;
+    self->started = self->signalled = true;
+}
+
+static void read_messages(server_t *self)
+{
+    for (int i = 0; i < MESSAGES_PER_TURN; i++) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(message_t) message = listener_receive(self->listener, &error);
+        if (!message && !error)
+            return;
+        usec_t now = clock_now();
+        if (error)
+            master_drop(self->master, error->message);
+        else if (!remote_receive(self->remote, message, now))
+            master_receive(self->master, message, now);
+    }
+}
+
+static void read_strangers(server_t *self, usec_t now)
+{
+    if (listener_take_strangers(self->listener) == 0 ||
+        now - self->stranger_logged_at < STRANGER_LOG_INTERVAL)
+        return;
+    self->stranger_logged_at = now;
+    log_warning("refused a connection with a wrong or missing token");
+}
+
+static void serve_turn(server_t *self, usec_t until)
+{
+    enum { MESSAGES, STRANGERS, SIGNALS = LISTENER_POLL_ITEMS, WEB, ITEM_COUNT };
+    zmq_pollitem_t items[ITEM_COUNT] = {
+        [SIGNALS] = {.fd = self->signals, .events = ZMQ_POLLIN},
+        [WEB] = {.fd = self->web ? web_descriptor(self->web) : -1, .events = ZMQ_POLLIN}};
+    listener_poll_items(self->listener, items);
+    usec_t web_due = self->web ? clock_now() + web_timeout(self->web) : NEVER;
+    socket_poll(items, self->web ? ITEM_COUNT : WEB, MIN(until, web_due));
+
+    usec_t now = clock_now();
+    master_set_clock(self->master, now);
+    if (items[SIGNALS].revents)
+        read_signal(self);
+    if (items[STRANGERS].revents)
+        read_strangers(self, now);
+    if (items[MESSAGES].revents)
+        read_messages(self);
+    if (items[WEB].revents || now >= web_due)
+        web_run(self->web);
+}
+
+int server_run(server_t *self, GError **error)
+{
+    if (!self->config.quiet)
+        say_how_to_join(self);
+    if (self->web) {
+        g_autofree char *link = web_link(self->web);
+        log_info("dashboard: %s", link);
+    }
+    self->give_up_at = clock_now() + self->config.expect_workers_max_wait;
+    while (true) {
+        usec_t now = clock_now();
+        if (self->config.headless && !self->started)
+            start_when_ready(self, now);
+        usec_t next_tick = master_tick(self->master, clock_now());
+        if (master_has_quit(self->master))
+            break;
+        remote_tick(self->remote, now);
+        presenter_tick(self->presenter, self->master, now);
+        serve_turn(self, next_tick);
+    }
+    if (self->web)
+        web_run(self->web);
+
+    if (self->signal_status || !self->config.headless)
+        return self->signal_status;
+    if (self->exit_status == EXIT_USAGE)
+        error_set(error, "%s", self->failure ? self->failure : "told to quit before the run began");
+    return self->exit_status;
+}

@@ -1,0 +1,10 @@
+/* The master's status, as `ctl status --json` prints it. */
+#pragma once
+
+#include "master/run.h"
+
+/* `run` is the current or last one, or NULL. */
+json_t *status_json(const registry_t *registry, const run_t *run, usec_t now);
+
+/* The load options that a start would use if it gave none. */
+json_t *status_defaults(const settings_t *settings);
