@@ -97,6 +97,11 @@ static void read_load(const fields_t *fields, group_draft_t *draft)
     group->iterations = fields_integer(fields, "iterations", 1, MAX_COUNT, 0);
 }
 
+static size_t length_of(char **names)
+{
+    return names ? g_strv_length(names) : 0;
+}
+
 void group_declare(scenario_t *self, const fields_t *call)
 {
     static const char *const keys[] = {
@@ -119,6 +124,7 @@ void group_declare(scenario_t *self, const fields_t *call)
     if (draft->class_names ? !*draft->class_names : group->phase != PHASE_MAIN)
         fields_fail(&fields, "classes must name at least one class");
     draft->depends_on = fields_texts(&fields, "depends_on");
+    link_count(self->drafts, length_of(draft->class_names) + length_of(draft->depends_on), &fields);
     read_load(&fields, draft);
     group->on_error = fields_choice(&fields, "on_error", plan_on_error_names, ON_ERROR_CONTINUE);
     group->same_user = fields_boolean(&fields, "same_user", true);

@@ -1,5 +1,16 @@
 /* Turns the names in group declarations into class numbers and the graph of groups. */
 #include "common/scenario/loader.h"
+#include "common/units.h"
+
+enum { MAX_REFERENCES = 1000000 };
+
+void link_count(drafts_t *drafts, size_t references, const fields_t *fields)
+{
+    drafts->reference_count += references;
+    if (drafts->reference_count > MAX_REFERENCES)
+        fields_fail(fields, "too many dependencies and classes in groups; the limit is %s",
+                    units_count(MAX_REFERENCES).text);
+}
 
 static void add_class(scenario_t *self, plan_group_t *group, uint32_t number)
 {

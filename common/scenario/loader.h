@@ -8,7 +8,6 @@
 
 #define WAIT_TYPE "throng.wait"   /* userdata: a plan_wait_t */
 #define LOADER_MAX_ENTRIES 100000 /* tasks or steps in a class, stages in a group */
-#define LOADER_MAX_DEPENDENCIES 1000000
 
 /* How tags stand with --tags and --exclude-tags. The higher value wins. */
 typedef enum { TAGS_UNMATCHED, TAGS_INCLUDED, TAGS_EXCLUDED } tag_match_t;
@@ -47,7 +46,7 @@ typedef struct {
     GPtrArray *threshold_wheres;
     names_t *class_names, *group_names, *tags;
     graph_t *group_graph;
-    size_t dependency_count;
+    size_t reference_count;
     GError *error;     /* the first bad declaration; kept here so that no pcall hides it */
     GString *problems; /* unknown names and cycles, which are reported together, one a line */
 } drafts_t;
@@ -97,6 +96,9 @@ void class_declare(scenario_t *self, const fields_t *fields);
 void group_declare(scenario_t *self, const fields_t *fields);
 void data_declare(scenario_t *self, const fields_t *fields);
 void thresholds_declare(scenario_t *self, const fields_t *fields);
+
+/* Counts references to steps, groups or classes, and fails `fields` when there are too many. */
+void link_count(drafts_t *drafts, size_t references, const fields_t *fields);
 
 /* Parts of a class. */
 void steps_read(scenario_t *self, const fields_t *fields, plan_class_t *class);

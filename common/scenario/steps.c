@@ -110,9 +110,7 @@ static const GArray *find_members(steps_t *self, const char *text, const fields_
 
 static void depend(steps_t *self, uint32_t step, uint32_t dependency, const fields_t *entry)
 {
-    if (++self->drafts->dependency_count > LOADER_MAX_DEPENDENCIES)
-        fields_fail(entry, "too many dependencies; the limit is %s",
-                    units_count(LOADER_MAX_DEPENDENCIES).text);
+    link_count(self->drafts, 1, entry);
     graph_add(self->class->step_graph, step, dependency);
 }
 
