@@ -1,0 +1,48 @@
+"""Every example runs against the demo shop, and every scenario in the docs is valid."""
+
+import re
+import shutil
+
+import pytest
+
+from harness import ROOT
+
+EXAMPLES = ROOT / "examples"
+
+# Options, and the requests that the run must make exactly this often.
+RUNS = {
+    "shop.lua": (["-u", 8, "--ramp-up", 0, "--iterations", 16], {}),
+    "groups.lua": ([], {"/login": 1, "/carts": 4 * 3 + 20, "/carts/:id": 32, "/logout": 1}),
+    "stages.lua": ([], {}),
+    "shape.lua": (["-e", "STEPS=1"], {}),
+    "arrival_rate.lua": ([], {"/items": 100}),
+    "steps.lua": (["-u", 2, "--iterations", 10], {"/": 10, "/carts/:id/items": 20, "/pay": 10}),
+    "data.lua": (["-u", 4, "--ramp-up", 0], {"/login": 4, "/pay": 12, "/logout": 4}),
+    "thresholds.lua": (["-u", 2, "--ramp-up", 0, "--iterations", 10], {"/items/:id": 10}),
+}
+
+
+def documented_scenarios():
+    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]:
+        blocks = re.findall(r"^ *```lua\n(.*?)^ *```", page.read_text(), re.S | re.M)
+        for number, block in enumerate(blocks, 1):
+            if 'require "throng"' in block:
+                yield pytest.param(block, id=f"{page.name}-{number}")
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.lua")))
+def test_an_example_passes_against_the_demo_shop(run, shop, name):
+    options, counts = RUNS[name]
+    result = run(EXAMPLES / name, "-H", shop, "--workers", 2, *options)
+    assert result.code == 0, result
+    assert result.summary["total"]["count"] > 0
+    assert result.summary["total"]["failures"] == 0
+    assert {request: result.row(request)["count"] for request in counts} == counts
+
+
+@pytest.mark.parametrize("scenario", documented_scenarios())
+def test_a_scenario_in_the_docs_is_valid(throng, scenario):
+    for folder in EXAMPLES, EXAMPLES / "data":
+        shutil.copytree(folder, throng.directory, dirs_exist_ok=True)
+    result = throng("check", throng.scenario(scenario))
+    assert result.code == 0, result
