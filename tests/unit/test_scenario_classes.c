@@ -285,6 +285,35 @@ static void test_declarations_made_with_pairs_have_one_order(void **state)
         assert_int_equal(plan->classes[i].name[0], 'a' + i);
 }
 
+static void test_any_value_under_any_key_loads_or_is_refused_with_a_place(void **state)
+{
+    (void)state;
+    g_auto(GStrv) keys = g_strsplit(
+        "c.name c.weight c.fixed_count c.host c.wait c.on_start c.tasks c.steps c.parallel c.tags "
+        "c.http h.version h.connections h.proxy h.ca_file h.client_cert h.client_key h.resolve "
+        "h.source_addresses s.name s.run s.depends_on s.depends_on_groups s.groups s.priority "
+        "g.name g.classes g.phase g.depends_on g.users g.ramp_up g.spawn_rate g.delay g.duration "
+        "g.loops g.iterations g.rate g.max_users g.stages g.shape t[1] t.window t.group d.mode "
+        "d.delimiter d.encoding d.skip d.columns",
+        " ", 0);
+    g_auto(GStrv) values = g_strsplit(
+        "nil false 0 -1 1e-300 2.5 1e300 0/0 '' 'x' '1s' '\\0' '\\255(' f {} {{}} {f} {'x',1} "
+        "{x={}} {[2]=1} {{users=1,over=1}} io throng.pacing(1)",
+        " ", 0);
+    for (char **key = keys; *key; key++) {
+        for (char **value = values; *value; value++) {
+            g_autofree char *script = g_strdup_printf(
+                "local h, s, g, t, d = {}, { name = 's', run = f }, {}, { 'rps > 1' }, {};"
+                "local c = { http = h, steps = { s } }; %s = %s;"
+                "throng.user(c) throng.group(g) throng.threshold(t) throng.csv('test.csv', d)",
+                *key, *value);
+            try_source((source_t){script, .files = LIST("test.csv", "a\n1\n")});
+            if (!loaded.scenario && !g_str_has_prefix(loaded.error->message, "test."))
+                fail_msg("%s = %s: %s", *key, *value, loaded.error->message);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -302,6 +331,7 @@ int main(void)
         cmocka_unit_test(test_tags_choose_tasks_and_exclusion_wins),
         cmocka_unit_test(test_tags_keep_the_setup_and_the_order_of_groups),
         cmocka_unit_test(test_declarations_made_with_pairs_have_one_order),
+        cmocka_unit_test(test_any_value_under_any_key_loads_or_is_refused_with_a_place),
     };
     return cmocka_run_group_tests(tests, NULL, unload);
 }
