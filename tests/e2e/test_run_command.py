@@ -1,0 +1,106 @@
+"""`throng run` and `throng demo`: URLs, options, and the child processes."""
+
+import os
+import re
+import signal
+from pathlib import Path
+
+from harness import free_port, is_running, wait_until
+
+STEADY = """
+    local throng = require "throng"
+    throng.user { name = "u", wait = 0.05, on_stop = function(u) u:get("/bye") end,
+                  tasks = { { name = "t", run = function(u) u:get("/") end } } }
+"""
+
+
+def test_a_url_is_requested_exactly_as_written(run, target):
+    body = '"); error("x") --\\n]]\n\N{SNOWMAN}'
+    result = run(f"{target.url}/a%20b?x=1&y=2#part", "--iterations=3", "-u2", "-X", "put",
+                 "--header", 'X-Note:  "a": b', "--body", body,
+                 env={"THRONG_HOST": f"http://127.0.0.1:{free_port()}"})
+    assert (result.code, result.summary["total"]["count"], target.count) == (0, 3, 3), result
+    for request in target.requests:
+        assert (request.method, request.target) == ("PUT", "/a%20b?x=1&y=2")
+        assert (request.headers["X-Note"], request.body.decode()) == ('"a": b', body)
+
+
+def test_a_body_file_is_posted_byte_for_byte(throng, run, target):
+    content = bytes(range(256))
+    run(target.url, "--iterations", 1, "--body-file", throng.write("body.bin", content))
+    assert [(r.method, r.path, r.body) for r in target.requests] == [("POST", "/", content)]
+
+
+def test_flags_outrank_variables(run, target):
+    scenario = """
+        local throng = require "throng"
+        throng.user { name = "u", tasks = { { name = "t", run = function(u)
+          u:get("/" .. throng.env.A .. throng.env.B .. throng.env.C)
+        end } } }
+    """
+    result = run(scenario, "--iterations", 2, "--ramp-up", 0, "-e", "B=flag", "-e", "C=c", env={
+        "THRONG_HOST": target.url, "THRONG_ITERATIONS": "bad", "THRONG_HATCH_RATE": "0.001",
+        "THRONG_ENV": "A=a\nB=variable", "THRONG_USERS": ""})
+    assert target.paths == ["/aflagc"] * 2, result
+
+
+def test_locusts_flags_are_understood(throng, target):
+    target.route("/", status=500)
+    result = throng("run", "-f", throng.scenario(STEADY), "--headless", "-H", target.url,
+                    "--iterations", 1, "--only-summary", "--exit-code-on-error", 7)
+    assert (result.code, target.paths) == (7, ["/", "/bye"]), result
+
+
+def test_there_is_a_worker_for_each_core_but_not_more_than_users(throng, target, tmp_path):
+    cores = sorted(os.sched_getaffinity(0))
+
+    def workers(users, **keywords):
+        process = throng.start("run", target.url, "-u", users, "--iterations", 1, "--summary",
+                               "s.json", summary_path=tmp_path / "s.json", **keywords)
+        return len(process.wait().summary["workers"])
+
+    assert workers(1) == 1
+    assert workers(50, prefix=["taskset", "-c", cores[0]]) == 1
+    assert 1 <= workers(50) <= len(cores)
+
+
+def test_ctrl_c_reaches_the_master_alone_and_drains_the_workers(throng, target):
+    process = throng.start_run(
+        STEADY, "-H", target.url, "-u", 2, "--ramp-up", 0, "-t", 60, "--workers", 2, "-e", "K=hush",
+        env={"THRONG_PROCESSES": 3, "THRONG_MASTER_PORT": free_port()})
+    wait_until(lambda: target.connections == 2, "both users")
+    children = process.children()
+    assert len(children) == 2
+    for child in children:
+        assert os.getpgid(child) != process.pid
+        assert Path(f"/proc/{child}/comm").read_text() == "throng\n"
+        variables = dict(re.findall(r"(THRONG_\w+)=([^\0]*)",
+                                    Path(f"/proc/{child}/environ").read_text()))
+        assert list(variables) == ["THRONG_TOKEN"] and variables["THRONG_TOKEN"] != throng.token
+        command = Path(f"/proc/{child}/cmdline").read_text()
+        assert variables["THRONG_TOKEN"] not in command and "hush" not in command
+
+    process.interrupt()
+    result = process.wait()
+    assert result.code == 128 + signal.SIGINT, result
+    assert result.summary["total"]["count"] == target.count
+    assert target.paths.count("/bye") == 2
+    assert not any(map(is_running, children))
+
+
+def test_killing_a_run_leaves_no_orphans(throng, target):
+    process = throng.start_run(STEADY, "-H", target.url, "-u", 2, "-t", 60, "--workers", 2,
+                               "--heartbeat-timeout", "10m")
+    target.wait_for(1)
+    children = process.children()
+    assert len(children) == 2
+    process.kill()
+    wait_until(lambda: not any(map(is_running, children)), "the workers to end")
+
+
+def test_the_demo_agrees_with_its_shop(throng, tmp_path):
+    result = throng("demo", "-t", 1, "-u", 8, env={"TMPDIR": tmp_path})
+    counted, served = re.search(r"counted ([\d,]+) requests.* counted ([\d,]+)\.",
+                                result.stdout).groups()
+    assert result.code == 0 and counted == served != "0", result
+    assert not list(tmp_path.iterdir())
