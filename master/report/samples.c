@@ -26,10 +26,10 @@ struct samples {
     char *path;
     int fd;
     bool is_file;
-    GThread *writer;
+    GThread *writer;    /* NULL until there is something to write */
     GAsyncQueue *queue; /* of GString; an empty one ends the writer */
     atomic_size_t queued;
-    atomic_bool closing;
+    atomic_bool flushing;
     int64_t left_out;
     int failure; /* an errno; the writer's until it has ended */
 };
@@ -40,7 +40,7 @@ static int write_some(samples_t *self, const GString *lines, size_t *done)
     struct pollfd ready = {.fd = self->fd, .events = POLLOUT};
     size_t length = lines->len - *done;
     if (!self->is_file && poll(&ready, 1, PATIENCE_MS) == 0)
-        return self->closing ? ETIMEDOUT : 0;
+        return self->flushing ? ETIMEDOUT : 0;
     ssize_t written =
         write(self->fd, lines->str + *done, self->is_file ? length : MIN(length, PIPE_BUF));
     if (written < 0)
@@ -62,12 +62,6 @@ static void *write_queued(void *context)
     }
 }
 
-static void enqueue(samples_t *self, GString *lines)
-{
-    self->queued += lines->len;
-    g_async_queue_push(self->queue, lines);
-}
-
 static void start_writer(samples_t *self)
 {
     sigset_t all, before;
@@ -75,6 +69,14 @@ static void start_writer(samples_t *self)
     pthread_sigmask(SIG_SETMASK, &all, &before);
     self->writer = g_thread_new("samples", write_queued, self);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void enqueue(samples_t *self, GString *lines)
+{
+    if (!self->writer)
+        start_writer(self);
+    self->queued += lines->len;
+    g_async_queue_push(self->queue, lines);
 }
 
 samples_t *samples_open(const char *path, GError **error)
@@ -88,7 +90,6 @@ samples_t *samples_open(const char *path, GError **error)
     self->is_file = g_file_test(path, G_FILE_TEST_IS_REGULAR);
     self->queue = g_async_queue_new();
     enqueue(self, g_string_new(HEADER));
-    start_writer(self);
     return self;
 }
 
@@ -149,21 +150,29 @@ void samples_write(samples_t *self, const delta_t *delta, usec_t started_utc, in
     enqueue(self, lines);
 }
 
-bool samples_close(samples_t **self_pointer, GError **error)
+bool samples_flush(samples_t *self, GError **error)
 {
-    g_autofree samples_t *self = g_steal_pointer(self_pointer);
-    if (!self)
-        return true;
-    g_autofree char *path = self->path;
-    self->closing = true;
+    self->flushing = true;
     enqueue(self, g_string_new(NULL));
-    g_thread_join(self->writer);
-    g_async_queue_unref(self->queue);
-    if (close(self->fd) != 0 && self->failure == 0)
-        self->failure = errno;
+    g_thread_join(g_steal_pointer(&self->writer));
+    self->flushing = false;
     if (self->failure != 0)
-        return error_set(error, "cannot write %s: %s", path, g_strerror(self->failure));
+        return error_set(error, "cannot write %s: %s", self->path, g_strerror(self->failure));
     return self->left_out == 0 ||
            error_set(error, "%s lacks %s request%s: it could not be written as fast as they came",
-                     path, units_count(self->left_out).text, text_plural(self->left_out));
+                     self->path, units_count(self->left_out).text, text_plural(self->left_out));
+}
+
+bool samples_close(samples_t **self_pointer, GError **error)
+{
+    samples_t *self = g_steal_pointer(self_pointer);
+    if (!self)
+        return true;
+    bool written = samples_flush(self, error);
+    if (close(self->fd) != 0 && written)
+        written = error_set(error, "cannot write %s: %s", self->path, g_strerror(errno));
+    g_async_queue_unref(self->queue);
+    g_free(self->path);
+    g_free(self);
+    return written;
 }

@@ -168,6 +168,8 @@ TEST(samples_are_lines_of_jtl)
     samples_t *samples = samples_open("run.jtl", NULL);
     begin((source_t){.script = ONE_CLASS}, (results_config_t){.samples = samples});
     tick();
+    assert_true(samples_flush(samples, NULL));
+    assert_file_has("run.jtl", "timeStamp,elapsed,");
     sample_t sample = success(12400);
     sample.started_at = 1500 * MS;
     sample.timings = (timings_t){.dns = MS, .connect = 2 * MS, .transfer = 4 * MS};
@@ -179,6 +181,36 @@ TEST(samples_are_lines_of_jtl)
                     "Connect\n"
                     "1785585601500,12,/a,200,,main 1-1,text,true,,10,0,5,5,http://host/,8,0,3\n"
                     "1785585600000,1000,'=b,Non HTTP response code: timeout,\"slow, very\",");
+}
+
+static void *read_to_the_end(void *lines)
+{
+    g_autofree char *text = contents_of("slow");
+    for (const char *end = text; (end = strchr(end, '\n')); end++)
+        ++*(int64_t *)lines;
+    return NULL;
+}
+
+TEST(samples_that_outrun_the_disk_are_counted)
+{
+    assert_int_equal(mkfifo("slow", 0600), 0);
+    int idle_reader = open("slow", O_RDONLY | O_NONBLOCK);
+    samples_t *samples = samples_open("slow", NULL);
+    g_autofree char *url = g_strnfill(100000, 'u');
+    delta_t delta;
+    delta_init(&delta);
+    delta_append(&delta, DELTA_SAMPLES, &(delta_sample_t){.url = view_of(url)});
+    for (int i = 0; i < 700; i++)
+        samples_write(samples, &delta, 0, 1);
+    int64_t lines = -1;
+    GThread *reader = g_thread_new("reader", read_to_the_end, &lines);
+    g_autoptr(GError) error = NULL;
+    assert_false(samples_close(&samples, &error));
+    g_thread_join(reader);
+    g_autofree char *expected = g_strdup_printf("slow lacks %d requests", (int)(700 - lines));
+    assert_contains(error->message, expected);
+    close(idle_reader);
+    delta_clear(&delta);
 }
 
 TEST(tables_fit_the_terminal_and_names_stay_text)
@@ -259,6 +291,7 @@ int main(void)
         RUN_TEST(a_full_disk_is_reported_and_the_other_files_are_written),
         RUN_TEST(during_a_run_only_the_json_is_written),
         RUN_TEST(samples_are_lines_of_jtl),
+        RUN_TEST(samples_that_outrun_the_disk_are_counted),
         RUN_TEST(tables_fit_the_terminal_and_names_stay_text),
         RUN_TEST(the_live_view_shows_progress_and_honours_no_color),
     };
