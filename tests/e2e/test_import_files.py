@@ -1,9 +1,11 @@
-"""`throng import` refuses what it cannot read, and never loses a file."""
+"""`throng import` finds data files, owns up to what it cannot do, and never loses a file."""
 
 import os
+import re
 
 import pytest
-from jmeter_plan import defaults, group, http, part, plan
+from importing import convert, replay
+from jmeter_plan import csv, defaults, element, group, headers, http, part, plan, server
 
 PLAN = plan(defaults(domain="127.0.0.1"), group(http("/é")))
 
@@ -70,3 +72,73 @@ def test_the_way_a_plan_was_saved_makes_no_difference(throng):
     scenarios = {throng("import", throng.write("plan.jmx", form)).stdout for form in forms}
 
     assert len(scenarios) == 1 and "/é" in scenarios.pop()
+
+
+def test_data_files_are_found_from_another_folder(throng, target):
+    throng.write("plans/data/users.csv", "name,city\nann,Oslo\nbob,Rome\n")
+    throng.write("plans/codes.csv", "title\n1;x;y\n2;x;y\n3;x;y\n")
+    text = plan(
+        server(target),
+        csv("data\\users.csv"),
+        group(
+            csv(
+                "${__P(file,codes.csv)}",
+                variableNames="code",
+                delimiter=";",
+                ignoreFirstLine=True,
+                recycle=False,
+                stopThread=True,
+            ),
+            http("/${name}/${city}/${code}"),
+            loops=-1,
+        ),
+    )
+    scenario, _ = convert(throng, "plans/plan.jmx", text)
+    replay(throng, scenario)
+
+    assert target.paths == ["/ann/Oslo/1", "/bob/Rome/2", "/ann/Oslo/3"]
+    assert str(throng.directory) not in scenario.read_text()
+    saved = throng.write(
+        "elsewhere/saved.lua",
+        throng("import", "plans/plan.jmx", prefix=["sh", "-c", '"$0" "$@" | cat']).stdout,
+    )
+    assert throng("check", saved).code == 0
+
+
+def test_what_cannot_be_carried_over_is_listed_and_marked(throng, target):
+    lost = [
+        element("JSR223Sampler", "Script", {"scriptLanguage": "groovy", "script": "x"}),
+        element("com.example.PluginTimer", "Plugin"),
+        http("/${__groovy(f(1\\,2))}", label="Function"),
+        part("IfController", http("/"), label="Condition", condition="a() && b"),
+        csv("absent.csv", variableNames="a"),
+        http("/", image_parser=True, label="Embedded"),
+    ]
+    ignored = [
+        element("JSR223Sampler", "Off", enabled=False),
+        element("ResultCollector", "Listener"),
+    ]
+    text = plan(server(target), group(http("/"), *lost, *ignored))
+    scenario, result = convert(throng, "plan.jmx", text, code=1)
+
+    for source in lost:
+        kind, label = re.match(r'<(\S+) .*?testname="(.*?)"', source).groups()
+        place = f'line {text[:text.index(source)].count(chr(10)) + 1}: {kind} "{label}"'
+        assert place in result.stderr and f"TODO: not imported: {place}" in scenario.read_text()
+    assert result.stderr.count("not imported") == len(lost)
+
+
+def test_a_large_plan_stays_within_the_limits_of_lua(throng, target):
+    long_loop = part(
+        "LoopController", *[http(f"/{n}", headers(A="${v1}")) for n in range(5000)], loops=2
+    )
+    text = plan(
+        server(target),
+        group(long_loop, http("/", method="POST", body="${v1}," * 500)),
+        *[group(http("/")) for _ in range(210)],
+        variables={f"v{n}": n for n in range(300)},
+    )
+    result = throng("import", throng.write("plan.jmx", text), "-o", "large.lua")
+
+    assert result.code == 0, result
+    assert throng("check", "large.lua").code == 0
