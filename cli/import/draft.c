@@ -151,7 +151,7 @@ bool draft_finish(draft_t *self, const char *body, import_result_t *result, GErr
     const char *rest = with_helpers(code, draft_mark(self, body));
     const char *top = heading(self);
     bool wide = has_long_line(top) || has_long_line(rest);
-    g_autofree char *scenario = g_strconcat(top, wide ? "-- luacheck: no max line length\n" : "",
+    g_autofree char *scenario = g_strconcat(wide ? "-- luacheck: no max line length\n" : "", top,
                                             "local throng = require \"throng\"\n\n", rest, NULL);
     if (!check_compiles(scenario, self->options->path, error))
         return false;

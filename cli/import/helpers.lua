@@ -22,9 +22,13 @@ local function number(text)
   return tonumber(text) or 0
 end
 
--- A negative count means no limit, as does 0 for a duration.
+local function if_positive(value)
+  return value > 0 and value or nil
+end
+
+-- A negative count means no limit.
 local function limit(count)
-  return count > 0 and count or nil
+  return count >= 0 and count or nil
 end
 
 local function times(count)

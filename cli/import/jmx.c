@@ -54,6 +54,7 @@ static double usual_number(jmx_value_t number, double unknown)
     return number.usual ? g_ascii_strtod(number.usual, NULL) : unknown;
 }
 
+/* A 0 given with -e is passed on, to be refused rather than taken for no limit. */
 static void add_limit(jmx_t *self, GPtrArray *keys, const char *key, jmx_value_t count)
 {
     if (count.when != VALUE_LITERAL)

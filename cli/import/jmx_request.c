@@ -199,7 +199,8 @@ static void add_limits(request_t *self)
         code_push(self->options, "redirects = 0");
     jmx_value_t timeout = inherited_number(self, "HTTPSampler.response_timeout");
     if (timeout.when != VALUE_LITERAL)
-        code_add(self->code, self->options, "timeout = limit(%s)", jmx_seconds(self->jmx, timeout));
+        code_add(self->code, self->options, "timeout = if_positive(%s)",
+                 jmx_seconds(self->jmx, timeout));
     else if (strcmp(timeout.lua, "0") != 0)
         code_add(self->code, self->options, "timeout = %s", jmx_seconds(self->jmx, timeout));
 }

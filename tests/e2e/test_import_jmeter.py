@@ -164,7 +164,7 @@ def test_conditions_and_jumps(play, target):
             part("WhileController", http("/no"), condition="${more}"),
             part("ThroughputController", http("/half"), style=1, percentThroughput=50),
             part("LoopController", http("/broken"), action(5), loops=-1),
-            action(3),
+            part("IfController", action(3), condition="'${more}' == 'false'"),
             http("/no"),
             loops=2,
         )
