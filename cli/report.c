@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 
 #include "cli/command.h"
+#include "common/log.h"
 #include "master/report/html.h"
+#include "master/report/output_file.h"
 #include "master/report/summary_file.h"
 
 typedef struct {
@@ -35,22 +37,20 @@ static bool is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-static bool print_report(const json_t *summary, GError **error)
+static bool print_report(const char *html, GError **error)
 {
-    g_autofree char *html = html_report(summary);
     if (fputs(html, stdout) == EOF || fflush(stdout) == EOF)
         return error_set(error, "cannot write the report: %s", g_strerror(errno));
     return true;
 }
 
-static bool save_report(const json_t *summary, const char *source, char *path, GError **error)
+static bool save_report(const char *html, const char *source, const char *path, GError **error)
 {
     if (is_same_file(source, path))
         return error_set(error, "%s is the summary itself; give the report another name", path);
-    const outputs_t outputs = {.html = path};
-    if (!outputs_check(&outputs, error) || !outputs_write(&outputs, summary, error))
+    if (!output_file_check(path, error) || !output_file_write(path, view_of(html), error))
         return false;
-    printf("Wrote %s\n", path);
+    log_info("wrote %s", path);
     return true;
 }
 
@@ -62,8 +62,9 @@ static int run_report(const invocation_t *invocation, GError **error)
     if (!summary)
         return EXIT_USAGE;
     g_autofree char *path = options->output ? g_strdup(options->output) : default_output(source);
-    bool written = g_str_equal(path, "-") ? print_report(summary, error)
-                                          : save_report(summary, source, path, error);
+    g_autofree char *html = html_report(summary);
+    bool written =
+        g_str_equal(path, "-") ? print_report(html, error) : save_report(html, source, path, error);
     return written ? EXIT_PASS : EXIT_USAGE;
 }
 

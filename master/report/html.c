@@ -1,12 +1,11 @@
 #include "master/report/html.h"
 
-#include <glib.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 #include "common/embed.h"
 #include "master/report/html_page.h"
 #include "master/report/terminal.h"
+#include "master/results/summary.h"
 
 EMBED(report_js, "master/report/html/report.js");
 
@@ -31,17 +30,12 @@ static char *escaped_plain_summary(const json_t *summary)
     return g_markup_escape_text(text, (gssize)length);
 }
 
-static const char *text_or(const json_t *value, const char *fallback)
-{
-    return json_is_string(value) ? json_string_value(value) : fallback;
-}
-
 char *html_report(const json_t *summary)
 {
     const json_t *scenario = json_object_get(summary, "scenario");
-    g_autofree char *verdict = g_ascii_strup(text_or(json_object_get(summary, "verdict"), ""), -1);
-    g_autofree char *title = g_strdup_printf("%s: %s - Throng report", verdict,
-                                             text_or(json_object_get(scenario, "name"), "run"));
+    g_autofree char *verdict = g_ascii_strup(summary_text(summary, "verdict"), -1);
+    g_autofree char *title =
+        g_strdup_printf("%s: %s - Throng report", verdict, summary_text(scenario, "name"));
     g_autofree char *heading = g_markup_escape_text(title, -1);
     g_autofree char *plain = escaped_plain_summary(summary);
     g_autofree char *json = embeddable_json(summary);

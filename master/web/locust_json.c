@@ -1,34 +1,12 @@
 #include "master/web/locust_json.h"
 
-#include <glib.h>
-#include <stdint.h>
+#include "master/results/summary.h"
 
 enum { MAX_ROWS = 500 };
 
-static double number(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
-static json_int_t count(const json_t *object, const char *key)
-{
-    return (json_int_t)number(object, key);
-}
-
-static const char *text(const json_t *object, const char *key)
-{
-    const char *value = json_string_value(json_object_get(object, key));
-    return value ? value : "";
-}
-
-static double ratio(double part, double whole)
-{
-    return whole > 0 ? part / whole : 0;
-}
-
 static const char *locust_state(const json_t *object)
 {
-    const char *state = text(object, "state");
+    const char *state = summary_text(object, "state");
     if (g_str_equal(state, "hatching"))
         return "spawning";
     return g_str_equal(state, "lost") ? "missing" : state;
@@ -49,27 +27,28 @@ static void set_real(json_t *object, const char *key, double value)
 
 static void set_rates(json_t *object, const json_t *row)
 {
-    double failing = ratio(number(row, "failures"), number(row, "count"));
-    set_real(object, "current_rps", number(row, "current_rps"));
-    set_real(object, "current_fail_per_sec", number(row, "current_failures_per_s"));
-    set_real(object, "total_rps", number(row, "rps"));
-    set_real(object, "total_fail_per_sec", number(row, "rps") * failing);
+    double failing = summary_failure_rate(row);
+    set_real(object, "current_rps", summary_number(row, "current_rps"));
+    set_real(object, "current_fail_per_sec", summary_number(row, "current_failures_per_s"));
+    set_real(object, "total_rps", summary_number(row, "rps"));
+    set_real(object, "total_fail_per_sec", summary_number(row, "rps") * failing);
 }
 
 static json_t *stats_entry(const json_t *row)
 {
-    json_t *entry =
-        json_pack("{ss ss sI sI}", "method", text(row, "method"), "name", text(row, "name"),
-                  "num_requests", count(row, "count"), "num_failures", count(row, "failures"));
+    json_t *entry = json_pack("{ss ss sI sI}", "method", summary_text(row, "method"), "name",
+                              summary_text(row, "name"), "num_requests",
+                              (json_int_t)summary_count(row, "count"), "num_failures",
+                              (json_int_t)summary_count(row, "failures"));
     const json_t *latency = json_object_get(row, "latency_ms");
-    set_real(entry, "min_response_time", number(latency, "min"));
-    set_real(entry, "max_response_time", number(latency, "max"));
-    set_real(entry, "avg_response_time", number(latency, "mean"));
-    set_real(entry, "median_response_time", number(latency, "p50"));
-    set_real(entry, "response_time_percentile_0.95", number(latency, "p95"));
-    set_real(entry, "response_time_percentile_0.99", number(latency, "p99"));
+    set_real(entry, "min_response_time", summary_number(latency, "min"));
+    set_real(entry, "max_response_time", summary_number(latency, "max"));
+    set_real(entry, "avg_response_time", summary_number(latency, "mean"));
+    set_real(entry, "median_response_time", summary_number(latency, "p50"));
+    set_real(entry, "response_time_percentile_0.95", summary_number(latency, "p95"));
+    set_real(entry, "response_time_percentile_0.99", summary_number(latency, "p99"));
     set_real(entry, "avg_content_length",
-             ratio(number(row, "bytes_received"), number(row, "count")));
+             summary_ratio(summary_number(row, "bytes_received"), summary_number(row, "count")));
     set_rates(entry, row);
     return entry;
 }
@@ -91,17 +70,19 @@ static json_t *epoch_seconds(const char *utc)
 
 static json_t *error_entry(const json_t *error)
 {
-    return json_pack("{ss ss ss sI so so}", "method", text(error, "method"), "name",
-                     text(error, "name"), "error", text(error, "message"), "occurrences",
-                     count(error, "count"), "first_seen", epoch_seconds(text(error, "first_seen")),
-                     "last_seen", epoch_seconds(text(error, "last_seen")));
+    return json_pack("{ss ss ss sI so so}", "method", summary_text(error, "method"), "name",
+                     summary_text(error, "name"), "error", summary_text(error, "message"),
+                     "occurrences", (json_int_t)summary_count(error, "count"), "first_seen",
+                     epoch_seconds(summary_text(error, "first_seen")), "last_seen",
+                     epoch_seconds(summary_text(error, "last_seen")));
 }
 
 static json_t *worker_entry(const json_t *worker)
 {
-    return json_pack("{ss ss sI sf sI}", "id", text(worker, "id"), "state", locust_state(worker),
-                     "user_count", count(worker, "users"), "cpu_usage",
-                     number(worker, "cpu_percent"), "memory_usage", count(worker, "memory_bytes"));
+    return json_pack("{ss ss sI sf sI}", "id", summary_text(worker, "id"), "state",
+                     locust_state(worker), "user_count", (json_int_t)summary_count(worker, "users"),
+                     "cpu_usage", summary_number(worker, "cpu_percent"), "memory_usage",
+                     (json_int_t)summary_count(worker, "memory_bytes"));
 }
 
 /* Of the latest second that had a request. */
@@ -119,7 +100,7 @@ json_t *locust_json_worker_count(const json_t *status)
     const json_t *workers = json_object_get(status, "workers");
     json_int_t live = 0;
     for (size_t i = 0; i < json_array_size(workers); i++)
-        live += !g_str_equal(text(json_array_get(workers, i), "state"), "lost");
+        live += !g_str_equal(summary_text(json_array_get(workers, i), "state"), "lost");
     return json_pack("{sI}", "worker_count", live);
 }
 
@@ -130,11 +111,11 @@ json_t *locust_json_requests(const json_t *status, const json_t *summary)
                   map_rows(json_object_get(summary, "errors"), MAX_ROWS, error_entry),
                   "current_response_time_percentiles",
                   current_percentiles(json_object_get(summary, "series")), "state",
-                  locust_state(status), "user_count", count(status, "users"), "workers",
-                  map_rows(json_object_get(status, "workers"), SIZE_MAX, worker_entry));
+                  locust_state(status), "user_count", (json_int_t)summary_count(status, "users"),
+                  "workers", map_rows(json_object_get(status, "workers"), SIZE_MAX, worker_entry));
     const json_t *total = json_object_get(summary, "total");
     set_rates(report, total);
-    set_real(report, "fail_ratio", ratio(number(total, "failures"), number(total, "count")));
+    set_real(report, "fail_ratio", summary_failure_rate(total));
     json_object_update_new(report, locust_json_worker_count(status));
     return report;
 }
@@ -146,8 +127,9 @@ static json_t *exception_entry(const json_t *error)
     for (size_t i = 0; i < json_array_size(workers); i++)
         g_string_append_printf(nodes, "%s%s", i ? ", " : "",
                                json_string_value(json_array_get(workers, i)));
-    return json_pack("{sI ss ss ss}", "count", count(error, "count"), "msg", text(error, "message"),
-                     "traceback", text(error, "traceback"), "nodes", nodes->str);
+    return json_pack("{sI ss ss ss}", "count", (json_int_t)summary_count(error, "count"), "msg",
+                     summary_text(error, "message"), "traceback", summary_text(error, "traceback"),
+                     "nodes", nodes->str);
 }
 
 json_t *locust_json_exceptions(const json_t *summary)

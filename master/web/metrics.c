@@ -1,7 +1,6 @@
 #include "master/web/metrics.h"
 
-#include <glib.h>
-#include <stdbool.h>
+#include "master/results/summary.h"
 
 /* A metric with a sample for each row of a list. */
 typedef struct {
@@ -87,7 +86,7 @@ static void append_head(GString *out, const char *name, const char *type, const 
 static void append_label(GString *labels, const char *name, const char *value)
 {
     g_string_append_printf(labels, "%s%s=\"", labels->len ? "," : "", name);
-    for (const char *at = value ? value : ""; *at; at++) {
+    for (const char *at = value; *at; at++) {
         if (*at == '\\' || *at == '"' || *at == '\n')
             g_string_append_c(labels, '\\');
         g_string_append_c(labels, *at == '\n' ? 'n' : *at);
@@ -114,39 +113,33 @@ static void append_labelled(GString *out, const char *name, const char *labels, 
     append_sample(out, name, "", all->str, value);
 }
 
-static double number_at(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    return json_is_true(value) ? 1 : json_number_value(value);
-}
-
 static void append_quantiles(GString *out, const char *name, const char *labels, const char *label,
                              const json_t *latency)
 {
     for (const label_t *quantile = quantiles; quantile->name; quantile++)
         append_labelled(out, name, labels, label, quantile->name,
-                        number_at(latency, quantile->key) / 1000);
+                        summary_number(latency, quantile->key) / 1000);
 }
 
 static void append_row(GString *out, const family_t *family, const label_t *labels,
                        const json_t *row)
 {
-    const json_t *value = json_object_get(row, family->key);
-    if (!value || json_is_null(value))
+    if (!summary_has(row, family->key))
         return;
+    const json_t *value = json_object_get(row, family->key);
     g_autoptr(GString) text = g_string_new(NULL);
     for (const label_t *label = labels; label->name; label++)
-        append_label(text, label->name, json_string_value(json_object_get(row, label->key)));
+        append_label(text, label->name, summary_text(row, label->key));
 
     if (!g_str_equal(family->type, "summary")) {
         append_sample(out, family->name, "", text->str,
-                      number_at(row, family->key) * family->scale);
+                      json_is_true(value) ? 1 : json_number_value(value) * family->scale);
         return;
     }
-    double count = number_at(row, "count");
+    double count = summary_number(row, "count");
     append_quantiles(out, family->name, text->str, "quantile", value);
     append_sample(out, family->name, "_sum", text->str,
-                  number_at(value, "mean") * count * family->scale);
+                  summary_number(value, "mean") * count * family->scale);
     append_sample(out, family->name, "_count", text->str, count);
 }
 
@@ -165,7 +158,7 @@ static void append_families(GString *out, const family_t *families, const label_
 
 static bool has_state(const json_t *object, const char *state)
 {
-    return g_strcmp0(json_string_value(json_object_get(object, "state")), state) == 0;
+    return g_str_equal(summary_text(object, "state"), state);
 }
 
 static void append_state(GString *out, const json_t *status)
@@ -179,7 +172,7 @@ static void append_state(GString *out, const json_t *status)
 static void append_users(GString *out, const json_t *status)
 {
     append_head(out, "users", "gauge", "Users running in the cluster.");
-    append_sample(out, "users", "", "", number_at(status, "users"));
+    append_sample(out, "users", "", "", summary_number(status, "users"));
     append_head(out, "class_users", "gauge", "Users running, by class.");
     json_t *classes = json_object_get(status, "classes");
     for (void *at = json_object_iter(classes); at; at = json_object_iter_next(classes, at))
@@ -206,7 +199,7 @@ static void append_script_errors(GString *out, const json_t *errors)
 {
     double total = 0;
     for (size_t i = 0; i < json_array_size(errors); i++)
-        total += number_at(json_array_get(errors, i), "count");
+        total += summary_number(json_array_get(errors, i), "count");
     append_head(out, "script_errors_total", "counter", "Errors raised by the scenario.");
     append_sample(out, "script_errors_total", "", "", total);
 }
@@ -233,7 +226,7 @@ static void append_results(GString *out, const json_t *summary)
     append_families(out, threshold_families, threshold_labels,
                     json_object_get(summary, "thresholds"));
     append_script_errors(out, json_object_get(summary, "script_errors"));
-    if (!json_is_true(json_object_get(summary, "complete")))
+    if (!summary_flag(summary, "complete"))
         append_last_second(out, json_object_get(summary, "series"));
 }
 

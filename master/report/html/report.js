@@ -18,7 +18,7 @@ function settingFact([key, value]) {
 /** @param {Summary} summary */
 function factsCard({ scenario, seed, users, duration_s, iterations, settings }) {
   const counts = (/** @type {Record<string, unknown>} */ table) =>
-    Object.entries(table)
+    Object.entries(table ?? {})
       .flatMap(([name, n]) => (typeof n === "number" ? [`${formatCount(n)} ${name}`] : []))
       .join(", ");
   const facts = [
@@ -26,7 +26,7 @@ function factsCard({ scenario, seed, users, duration_s, iterations, settings }) 
     ["users at the peak", counts(users.classes)],
     ["iterations run", counts(iterations)],
     ...Object.entries(settings).map(settingFact),
-    ["seed", `${seed}`],
+    settingFact(["seed", seed]),
     ["scenario hash", scenario.hash],
   ];
   const items = facts
@@ -48,6 +48,22 @@ function reportBar({ scenario, settings, started_at }) {
   );
 }
 
+/**
+ * A summary that another program wrote or trimmed may have only the keys that every one must.
+ * @param {object} saved
+ * @returns {Summary}
+ */
+function withDefaults(saved) {
+  const lists = "warnings groups errors script_errors thresholds workers events series".split(" ");
+  return Object.assign(
+    { scenario: { name: "" }, settings: {}, started_at: "", open_model: false },
+    Object.fromEntries(lists.map((key) => [key, []])),
+    /** @type {Summary} */ (
+      Object.fromEntries(Object.entries(saved).filter(([, value]) => value !== null))
+    ),
+  );
+}
+
 /** @param {Summary} summary */
 function drawReport(summary) {
   const report = group("stack", [
@@ -63,4 +79,4 @@ function drawReport(summary) {
   byId("plain").replaceWith(reportBar(summary), el("main", {}, report.node));
 }
 
-drawReport(JSON.parse(byId("summary").textContent ?? ""));
+drawReport(withDefaults(JSON.parse(byId("summary").textContent ?? "")));

@@ -72,7 +72,7 @@ const PHASES = { dns: "DNS", connect: "Connect", tls: "TLS", wait: "Wait", trans
 
 /** @param {Row} row */
 function statusCodes(row) {
-  return Object.entries(row.status_codes)
+  return Object.entries(row.status_codes ?? {})
     .map(([code, count]) => `${code === "0" ? "no reply" : code} × ${formatCount(count)}`)
     .join(",  ");
 }
@@ -171,8 +171,12 @@ function thresholdsTable() {
       tone: ({ passed }) => (passed ? "good" : "bad"),
       style: "tag",
     },
-    { title: "Threshold", value: (threshold) => threshold.label, style: "name" },
-    { title: "Measured", value: (threshold) => threshold.value_text },
+    {
+      title: "Threshold",
+      value: (threshold) => threshold.label ?? threshold.expression,
+      style: "name",
+    },
+    { title: "Measured", value: (threshold) => threshold.value_text ?? threshold.value },
   ]);
 }
 

@@ -116,7 +116,14 @@ interface Summary {
   counters: { name: string; total: number; per_s: number }[];
   errors: { method: string; name: string; kind: string; message: string; count: number }[];
   script_errors: { message: string; traceback: string | null; count: number }[];
-  thresholds: { label: string; value_text: string; passed: boolean; aborted: boolean }[];
+  thresholds: {
+    expression: string;
+    label?: string;
+    value: number | null;
+    value_text?: string;
+    passed: boolean;
+    aborted: boolean;
+  }[];
   workers: WorkerResult[];
   events: ClusterEvent[];
   examples?: { failed: Example[]; slowest: Example[] };
