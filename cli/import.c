@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "common/log.h"
+#include "common/text.h"
 
 enum { STATUS_INCOMPLETE = 1, STATUS_REFUSED = 2 };
 
@@ -106,15 +106,16 @@ static bool write_output(const char *output, const char *scenario, GError **erro
            fail_on("standard output", error);
 }
 
-static int report(const char *path, const import_result_t *result)
+static int report(const char *input, const import_result_t *result)
 {
+    g_autofree char *path = text_printable(view_of(input));
     for (guint i = 0; i < result->notes->len; i++)
-        log_info("%s: note: %s", path, (char *)result->notes->pdata[i]);
+        (void)fprintf(stderr, "%s: note: %s\n", path, (char *)result->notes->pdata[i]);
     for (guint i = 0; i < result->gaps->len; i++)
-        log_info("%s: not imported: %s", path, (char *)result->gaps->pdata[i]);
+        (void)fprintf(stderr, "%s: not imported: %s\n", path, (char *)result->gaps->pdata[i]);
     if (result->gaps->len == 0)
         return 0;
-    log_warning("the scenario is incomplete: what is missing is marked TODO in it");
+    (void)fputs("The scenario is incomplete: what is missing is marked TODO in it.\n", stderr);
     return STATUS_INCOMPLETE;
 }
 

@@ -36,6 +36,7 @@ local function times(count)
 end
 
 local function in_folder(folder, path)
+  path = path:match("^%s*(.-)%s*$"):gsub("\\", "/")
   return path:find("^/") and path or folder .. path
 end
 

@@ -44,9 +44,7 @@ static bool locate(jmx_t *self, const element_t *element, const char *property, 
         file->lua =
             code_string(code, code_format(code, "%s%s", *usual == '/' ? "" : folder, usual));
     else
-        file->lua =
-            *folder ? code_format(code, "in_folder(%s, %s)", code_string(code, folder), name.lua)
-                    : name.lua;
+        file->lua = code_format(code, "in_folder(%s, %s)", code_string(code, folder), name.lua);
     g_autofree char *base = g_path_get_dirname(self->draft->options->path);
     file->found = *usual == '/' ? usual : code_keep(code, g_build_filename(base, usual, NULL));
     if (!g_file_test(file->found, G_FILE_TEST_IS_REGULAR)) {

@@ -82,7 +82,7 @@ def test_data_files_are_found_from_another_folder(throng, target):
         csv("data\\users.csv"),
         group(
             csv(
-                "${__P(file,codes.csv)}",
+                "${__P(file, codes.csv)}",
                 variableNames="code",
                 delimiter=";",
                 ignoreFirstLine=True,

@@ -163,7 +163,12 @@ def test_conditions_and_jumps(play, target):
             part("IfController", http("/no"), condition='"${id_1}" != "7"'),
             part("WhileController", http("/no"), condition="${more}"),
             part("ThroughputController", http("/half"), style=1, percentThroughput=50),
-            part("LoopController", http("/broken"), action(5), loops=-1),
+            part(
+                "LoopController",
+                http("/broken"),
+                part("IfController", action(5), condition="${id_1} < 8"),
+                loops=-1,
+            ),
             part("IfController", action(3), condition="'${more}' == 'false'"),
             http("/no"),
             loops=2,
