@@ -95,9 +95,11 @@ samples_t *samples_open(const char *path, GError **error)
 
 static void add_text(GString *out, view_t text)
 {
-    g_autofree char *printable =
-        label_is_plain(text) ? g_strndup(text.data, text.length) : text_printable(text);
-    csv_append_text(out, printable);
+    if (text.length > 0) {
+        g_autofree char *printable =
+            label_is_plain(text) ? g_strndup(text.data, text.length) : text_printable(text);
+        csv_append_text(out, printable);
+    }
     g_string_append_c(out, ',');
 }
 
