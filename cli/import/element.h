@@ -5,7 +5,7 @@
 #include "common/view.h"
 
 #define ELEMENT_MAX_BYTES (64 << 20)
-#define ELEMENT_MAX_DEPTH 40
+#define ELEMENT_MAX_DEPTH 32
 
 typedef struct element {
     char *type, *label;

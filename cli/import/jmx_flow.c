@@ -190,8 +190,10 @@ static const char *while_loop(jmx_t *self, const element_t *element)
     const char *condition = jmx_condition(self, element, text, false);
     if (!condition)
         return unconditional(self, element, "its condition must be rewritten in Lua");
-    const char *head = code_format(self->code, "if not (%s) then", condition);
-    return loop(self, element, " = 1, math.huge", code_block(self->code, head, "break\n", "end\n"));
+    const char *name = code_unique(self->code, "local", "again", "");
+    const char *test =
+        code_format(self->code, "local %s = %s\nif not %s then", name, condition, name);
+    return loop(self, element, " = 1, math.huge", code_block(self->code, test, "break\n", "end\n"));
 }
 
 static const char *only_if(jmx_t *self, const element_t *element, const char *condition)

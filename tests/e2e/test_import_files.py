@@ -25,7 +25,7 @@ REFUSED = {
         '<!DOCTYPE a [<!ENTITY e SYSTEM "other.txt">]><jmeterTestPlan>&e;</jmeterTestPlan>',
         "DOCTYPE",
     ),
-    "deep plan": (plan(group(nested(50))), "nested more than 40"),
+    "deep plan": (plan(group(nested(50))), "nested more than 32"),
     "deep XML": ("<jmeterTestPlan>" + "<a>" * 9999, "depth"),
     "deep JSON": ('{"log":' + "[" * 9999, "depth"),
     "no groups": (plan(), "no enabled thread group"),
