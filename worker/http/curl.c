@@ -19,20 +19,20 @@ typedef struct {
 typedef struct {
     http_line_t line;
     shard_t *shard;
-    CURLSH *share;
+    http_share_t share;
     GPtrArray *spare_transfers;
     bool warm; /* it had a connection when last seen */
-} cache_t;
+} lane_t;
 
 static void start(http_exchange_t *exchange, bool warm)
 {
-    cache_t *self = (cache_t *)exchange->line;
+    lane_t *self = (lane_t *)exchange->line;
     GPtrArray *spares = self->spare_transfers;
     http_transfer_t *transfer = spares->len ? g_ptr_array_steal_index_fast(spares, spares->len - 1)
-                                            : http_transfer_new(&self->line, self->share);
+                                            : http_transfer_new(&self->line, &self->share);
     exchange->transfer = transfer;
     http_transfer_load(transfer, exchange, warm);
-    if (!http_multi_add(self->shard->multi, http_transfer_handle(transfer)))
+    if (!http_multi_add(self->share.multi, http_transfer_handle(transfer)))
         http_exchange_fail(exchange, FAILURE_GENERATOR, "libcurl could not start a transfer");
 }
 
@@ -43,7 +43,7 @@ static void engine_connect(http_exchange_t *exchange)
 
 static void engine_send(http_exchange_t *exchange)
 {
-    if (((cache_t *)exchange->line)->warm)
+    if (((lane_t *)exchange->line)->warm)
         start(exchange, true);
     else
         http_exchange_dial(exchange);
@@ -51,11 +51,11 @@ static void engine_send(http_exchange_t *exchange)
 
 static void engine_abandon(http_exchange_t *exchange)
 {
-    cache_t *self = (cache_t *)exchange->line;
+    lane_t *self = (lane_t *)exchange->line;
     http_transfer_t *transfer = g_steal_pointer(&exchange->transfer);
     if (!transfer)
         return;
-    http_multi_remove(self->shard->multi, http_transfer_handle(transfer));
+    http_multi_remove(self->share.multi, http_transfer_handle(transfer));
     if (exchange->request.auth.scheme == HTTP_AUTH_NONE)
         g_ptr_array_add(self->spare_transfers, transfer);
     else /* it remembers the credentials and the challenge */
@@ -72,8 +72,10 @@ static bool spoke_http2(CURL *easy)
 static void on_done(CURL *easy, CURLcode result)
 {
     http_exchange_t *exchange = http_transfer_exchange(easy);
-    cache_t *self = (cache_t *)exchange->line;
+    lane_t *self = (lane_t *)exchange->line;
     http_outcome_t outcome = http_transfer_conclude(exchange->transfer, result);
+    int error =
+        outcome == TRANSFER_UNCONNECTED ? http_transfer_connect_error(exchange->transfer) : 0;
     self->warm = outcome == TRANSFER_SUCCEEDED && !exchange->request.closes;
     if (self->warm && spoke_http2(easy))
         self->line.room = MAX_STREAMS;
@@ -82,6 +84,10 @@ static void on_done(CURL *easy, CURLcode result)
         http_exchange_succeed(exchange);
     else if (outcome == TRANSFER_NEEDS_CONNECTION)
         http_exchange_dial(exchange);
+    else if (outcome == TRANSFER_HAS_CONNECTION)
+        start(exchange, true);
+    else if (outcome == TRANSFER_UNCONNECTED)
+        http_exchange_redial(exchange, error);
 }
 
 static shard_t *find_shard(curl_t *self)
@@ -104,15 +110,15 @@ static void transfer_free(void *transfer)
 
 static http_line_t *engine_open(const http_line_t *line)
 {
-    cache_t *self = g_new0(cache_t, 1);
+    lane_t *self = g_new0(lane_t, 1);
     self->line = *line;
     self->shard = find_shard((curl_t *)line->engine);
     self->shard->lines++;
     self->spare_transfers = g_ptr_array_new_with_free_func(transfer_free);
-    self->share = curl_share_init();
-    curl_share_setopt(self->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
-    curl_share_setopt(self->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
-    curl_share_setopt(self->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+    self->share = (http_share_t){curl_share_init(), self->shard->multi, .last_socket = -1};
+    curl_share_setopt(self->share.cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+    curl_share_setopt(self->share.cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
+    curl_share_setopt(self->share.cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
     /* A pool must not count on streams until the server has agreed to HTTP/2. */
     const plan_http_t *options = line->route->options;
     if (options->version == HTTP_VERSION_2 && options->keep_alive && !options->pool_size)
@@ -122,9 +128,9 @@ static http_line_t *engine_open(const http_line_t *line)
 
 static void engine_close(http_line_t *line)
 {
-    cache_t *self = (cache_t *)line;
+    lane_t *self = (lane_t *)line;
     g_ptr_array_unref(self->spare_transfers);
-    curl_share_cleanup(self->share);
+    curl_share_cleanup(self->share.cache);
     self->shard->lines--;
     g_free(self);
 }

@@ -27,6 +27,7 @@ static void on_addresses(http_lookup_t *lookup, http_addresses_t *addresses)
     } else {
         self->addresses = g_rc_box_acquire(addresses);
         self->first_address = addresses->turn++ % addresses->count;
+        self->addresses_tried = 0;
         http_exchange_enter(self, STAGE_CONNECT);
         self->line->engine->connect(self);
     }
@@ -45,10 +46,18 @@ void http_exchange_dial(http_exchange_t *self)
     http_route_find(line->route, line->origin, &self->lookup);
 }
 
-const http_address_t *http_exchange_address(const http_exchange_t *self, uint32_t attempt)
+const http_address_t *http_exchange_address(const http_exchange_t *self)
 {
     const http_addresses_t *all = self->addresses;
-    return attempt < all->count ? &all->items[(self->first_address + attempt) % all->count] : NULL;
+    return &all->items[(self->first_address + self->addresses_tried) % all->count];
+}
+
+void http_exchange_redial(http_exchange_t *self, int error)
+{
+    if (!http_is_shortage(error) && ++self->addresses_tried < self->addresses->count)
+        self->line->engine->connect(self);
+    else
+        http_exchange_fail_errno(self, FAILURE_CONNECT, error);
 }
 
 bool http_exchange_add_head(http_exchange_t *self, view_t piece)

@@ -50,7 +50,7 @@ struct http_exchange {
     void *transfer; /* the engine's */
     http_lookup_t lookup;
     http_addresses_t *addresses;
-    uint32_t first_address;
+    uint32_t first_address, addresses_tried;
 
     int status;
     http_held_t head, body; /* the head starts with its status line */
@@ -72,8 +72,11 @@ bool http_exchange_is_repeatable(const http_exchange_t *self);
 /* Finds the line's addresses, and goes on to the engine's `connect`. */
 void http_exchange_dial(http_exchange_t *self);
 
-/* The addresses in the order to try them; NULL past the last. */
-const http_address_t *http_exchange_address(const http_exchange_t *self, uint32_t attempt);
+/* The address for the engine's `connect` to use. */
+const http_address_t *http_exchange_address(const http_exchange_t *self);
+
+/* Connecting failed with that errno value. Goes on to `connect` with the next address, or fails. */
+void http_exchange_redial(http_exchange_t *self, int error);
 
 /* These borrow their bytes until http_exchange_keep or the end. False once it has failed. */
 bool http_exchange_add_head(http_exchange_t *self, view_t piece);

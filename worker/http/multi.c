@@ -1,12 +1,15 @@
 #include "worker/http/multi.h"
 
 #include <glib.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
 struct http_multi {
     loop_t *loop;
     loop_timer_t timer;
     CURLM *handle;
     GHashTable *sockets; /* descriptor -> socket_t */
+    GArray *corked;      /* descriptors */
     http_multi_done_fn *done;
 };
 
@@ -16,10 +19,24 @@ typedef struct {
     int fd;
 } socket_t;
 
+static void set_cork(int fd, int on)
+{
+    setsockopt(fd, IPPROTO_TCP, TCP_CORK, &on, sizeof on);
+}
+
+void http_multi_cork(http_multi_t *self, int fd)
+{
+    set_cork(fd, 1);
+    g_array_append_val(self->corked, fd);
+}
+
 static void act(http_multi_t *self, curl_socket_t fd, int events)
 {
     int count = 0;
     curl_multi_socket_action(self->handle, fd, events, &count);
+    for (unsigned i = 0; i < self->corked->len; i++)
+        set_cork(g_array_index(self->corked, int, i), 0);
+    g_array_set_size(self->corked, 0);
     for (const CURLMsg *message; (message = curl_multi_info_read(self->handle, &count));)
         self->done(message->easy_handle, message->data.result);
 }
@@ -82,6 +99,7 @@ http_multi_t *http_multi_new(loop_t *loop, http_multi_done_fn *done)
     self->timer.fire = on_timer;
     self->done = done;
     self->sockets = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, socket_free);
+    self->corked = g_array_new(FALSE, FALSE, sizeof(int));
     self->handle = curl_multi_init();
     curl_multi_setopt(self->handle, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(self->handle, CURLMOPT_SOCKETDATA, self);
@@ -98,6 +116,7 @@ void http_multi_destroy(http_multi_t **self)
     curl_multi_cleanup(multi->handle);
     loop_timer_stop(multi->loop, &multi->timer);
     g_hash_table_destroy(multi->sockets);
+    g_array_unref(multi->corked);
     g_free(multi);
 }
 

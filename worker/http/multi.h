@@ -16,3 +16,6 @@ void http_multi_destroy(http_multi_t **self);
 /* The transfer starts on the loop's next turn. */
 bool http_multi_add(http_multi_t *self, CURL *easy);
 void http_multi_remove(http_multi_t *self, CURL *easy);
+
+/* From within one of libcurl's callbacks: sends nothing on the socket until libcurl returns. */
+void http_multi_cork(http_multi_t *self, int fd);

@@ -31,7 +31,6 @@ typedef struct {
     usec_t idle_since;
 
     http_exchange_t *exchange; /* NULL while it is idle */
-    uint32_t attempt;          /* counts the addresses tried */
     bool reused, write_failed;
     size_t written;
     http_reader_t reader;
@@ -270,26 +269,13 @@ static int start_connecting(link_t *self, http_address_t address)
     return error;
 }
 
-static void try_next_address(link_t *self, int error)
-{
-    const http_address_t *address = NULL;
-    while (!http_is_shortage(error) &&
-           (address = http_exchange_address(self->exchange, self->attempt++))) {
-        error = start_connecting(self, *address);
-        if (!error)
-            return;
-    }
-    http_exchange_fail_errno(hang_up(self), FAILURE_CONNECT, error);
-}
-
 static void finish_connecting(link_t *self, uint32_t events)
 {
     int error = 0;
     if (events & EPOLLERR)
         getsockopt(self->fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
     if (error) {
-        disconnect(self);
-        try_next_address(self, error);
+        http_exchange_redial(hang_up(self), error);
         return;
     }
     if (events & (EPOLLIN | HANG_UP))
@@ -322,9 +308,11 @@ static void on_ready(loop_watch_t *watch, uint32_t events)
 static void native_connect(http_exchange_t *exchange)
 {
     link_t *self = (link_t *)exchange->line;
-    self->exchange = exchange;
-    self->attempt = 0;
-    try_next_address(self, 0);
+    int error = start_connecting(self, *http_exchange_address(exchange));
+    if (error)
+        http_exchange_redial(exchange, error);
+    else
+        self->exchange = exchange;
 }
 
 static void native_send(http_exchange_t *exchange)

@@ -43,6 +43,7 @@ void http_reader_start(http_reader_t *self, http_exchange_t *exchange)
         .on_message_complete = on_message_complete,
     };
     llhttp_init(&self->parser, HTTP_RESPONSE, &settings);
+    llhttp_set_lenient_headers(&self->parser, 1); /* as forgiving as a browser */
 #if LLHTTP_VERSION_MAJOR > 9 || (LLHTTP_VERSION_MAJOR == 9 && LLHTTP_VERSION_MINOR >= 1)
     llhttp_set_lenient_optional_cr_before_lf(&self->parser, 1);
 #endif

@@ -1,16 +1,18 @@
 #include "worker/http/transfer.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 
 struct http_transfer {
     CURL *easy;
     const http_line_t *line;
+    http_share_t *share;
     http_exchange_t *exchange;
     struct curl_slist *headers, *addresses;
     GString *scratch;
+    char error[CURL_ERROR_SIZE];
     struct {
-        bool warm, needs_connection;
+        bool warm, needs_connection, has_connection;
+        bool opened_socket, on_http2;
         bool unanswered; /* the request has gone out, and nothing has come back */
         bool in_head;
         int socket_error;
@@ -31,10 +33,31 @@ static curl_off_t get_amount(const http_transfer_t *self, CURLINFO info)
     return amount;
 }
 
-/* Fails the exchange rather than let the server act on its request twice. */
+static bool has_prior_knowledge(const http_transfer_t *self)
+{
+    const http_line_t *line = self->line;
+    return line->route->options->version == HTTP_VERSION_2 && !line->origin->tls &&
+           !line->route->proxy;
+}
+
+static bool is_on_http2(const http_transfer_t *self)
+{
+    const struct curl_tlssessioninfo *tls = NULL;
+    const unsigned char *protocol = NULL;
+    unsigned length = 0;
+    curl_easy_getinfo(self->easy, CURLINFO_TLS_SSL_PTR, &tls);
+    if (tls && tls->internals)
+        SSL_get0_alpn_selected(tls->internals, &protocol, &length);
+    return has_prior_knowledge(self) ||
+           view_equal((view_t){(const char *)protocol, length}, HTTP_LITERAL("h2"));
+}
+
+/* Fails the exchange rather than let the server act on its request twice. On HTTP/2, libcurl starts
+ * again with no error only when the server has said that it did not take the stream. */
 static bool may_send(const http_transfer_t *self)
 {
-    if (!self->attempt.unanswered || http_exchange_is_repeatable(self->exchange))
+    bool turned_away = self->attempt.on_http2 && !self->error[0];
+    if (!self->attempt.unanswered || turned_away || http_exchange_is_repeatable(self->exchange))
         return true;
     http_exchange_fail(self->exchange, FAILURE_RESET, HTTP_NO_REPLY);
     return false;
@@ -50,10 +73,14 @@ static curl_socket_t open_socket(void *transfer, G_GNUC_UNUSED curlsocktype purp
         self->attempt.needs_connection = true;
         return CURL_SOCKET_BAD;
     }
+    self->attempt.opened_socket = true;
     int fd = http_route_socket(self->line->route, address->family, self->line->number);
-    if (fd < 0)
+    if (fd < 0) {
         self->attempt.socket_error = -fd;
-    return fd < 0 ? CURL_SOCKET_BAD : fd;
+        return CURL_SOCKET_BAD;
+    }
+    self->share->last_socket = fd;
+    return fd;
 }
 
 static CURLcode begin_tls(G_GNUC_UNUSED CURL *easy, void *context, void *transfer)
@@ -71,6 +98,16 @@ static int begin_request(void *transfer, G_GNUC_UNUSED char *peer, G_GNUC_UNUSED
     http_transfer_t *self = transfer;
     if (!may_send(self))
         return CURL_PREREQFUNC_ABORT;
+    /* With prior knowledge, libcurl 7.88 would start HTTP/2 anew on a connection that has it. */
+    if (has_prior_knowledge(self) && !self->attempt.warm && !self->attempt.opened_socket) {
+        self->attempt.has_connection = true;
+        return CURL_PREREQFUNC_ABORT;
+    }
+    self->attempt.opened_socket = false;
+    self->attempt.on_http2 = is_on_http2(self);
+    /* libcurl 7.88 loses a reply that comes between its writes of a stream's head and body. */
+    if (self->attempt.on_http2 && self->exchange->request.body.length)
+        http_multi_cork(self->share->multi, self->share->last_socket);
     self->attempt.unanswered = true;
     self->exchange->meter.bytes_sent += self->exchange->request.head.length;
     http_exchange_enter(self->exchange, STAGE_WAIT);
@@ -138,16 +175,18 @@ static void set_tls(CURL *easy, const plan_http_t *options)
     curl_easy_setopt(easy, CURLOPT_PROXY_SSL_VERIFYHOST, options->insecure ? 0L : 2L);
 }
 
-http_transfer_t *http_transfer_new(const http_line_t *line, CURLSH *share)
+http_transfer_t *http_transfer_new(const http_line_t *line, http_share_t *share)
 {
     const plan_http_t *options = line->route->options;
     http_transfer_t *self = g_new0(http_transfer_t, 1);
     CURL *easy = self->easy = curl_easy_init();
     self->line = line;
+    self->share = share;
     self->scratch = g_string_new(NULL);
     set_callbacks(self);
     set_tls(easy, options);
-    curl_easy_setopt(easy, CURLOPT_SHARE, share);
+    curl_easy_setopt(easy, CURLOPT_SHARE, share->cache);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, self->error);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)(options->version == HTTP_VERSION_2));
@@ -240,39 +279,29 @@ static void load_request(http_transfer_t *self, const http_message_t *request)
     }
 }
 
-static void append_address(GString *out, const http_address_t *address)
+/* The entry is for any host, since libcurl may spell the name differently; but a SOCKS proxy may
+ * need the target's true address as well. */
+static void load_address(http_transfer_t *self)
 {
-    char text[INET6_ADDRSTRLEN];
-    if (address->any.sa_family == AF_INET)
-        g_string_append(out, inet_ntop(AF_INET, &address->v4.sin_addr, text, sizeof text));
-    else
-        g_string_append_printf(out, "[%s]",
-                               inet_ntop(AF_INET6, &address->v6.sin6_addr, text, sizeof text));
-}
-
-static void load_addresses(http_transfer_t *self)
-{
-    const http_origin_t *peer = http_route_peer(self->line->route, self->line->origin);
-    if (g_hostname_is_ip_address(peer->host) && !self->line->route->pins)
-        return;
-    g_string_printf(self->scratch, "*:%u", peer->port);
-    const http_address_t *address = NULL;
-    for (uint32_t i = 0; (address = http_exchange_address(self->exchange, i)); i++)
-        append_address(g_string_append_c(self->scratch, i ? ',' : ':'), address);
-    if (self->line->route->proxy) /* a SOCKS proxy may need the target's address too */
-        g_string_prepend(g_string_erase(self->scratch, 0, 1), peer->host);
+    const http_route_t *route = self->line->route;
+    const http_origin_t *peer = http_route_peer(route, self->line->origin);
+    const http_address_t *address = http_exchange_address(self->exchange);
+    char text[NI_MAXHOST];
+    getnameinfo(&address->any, sizeof *address, text, sizeof text, NULL, 0, NI_NUMERICHOST);
+    g_string_printf(self->scratch, address->any.sa_family == AF_INET6 ? "%s:%u:[%s]" : "%s:%u:%s",
+                    route->proxy ? peer->host : "*", peer->port, text);
     curl_slist_free_all(self->addresses);
     self->addresses = curl_slist_append(NULL, self->scratch->str);
-    curl_easy_setopt(self->easy, CURLOPT_RESOLVE, self->addresses);
+    bool is_literal = g_str_equal(peer->host, text);
+    curl_easy_setopt(self->easy, CURLOPT_RESOLVE, is_literal ? NULL : self->addresses);
 }
 
-/* Told of prior knowledge on a connection that is already HTTP/2, libcurl 7.88 starts it anew. */
 static long choose_version(const http_transfer_t *self)
 {
     if (self->line->route->options->version != HTTP_VERSION_2)
         return CURL_HTTP_VERSION_1_1;
-    return self->line->origin->tls || self->attempt.warm ? CURL_HTTP_VERSION_2TLS
-                                                         : CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE;
+    return has_prior_knowledge(self) && !self->attempt.warm ? CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE
+                                                            : CURL_HTTP_VERSION_2TLS;
 }
 
 void http_transfer_load(http_transfer_t *self, http_exchange_t *exchange, bool warm)
@@ -283,18 +312,27 @@ void http_transfer_load(http_transfer_t *self, http_exchange_t *exchange, bool w
     curl_easy_setopt(self->easy, CURLOPT_HTTP_VERSION, choose_version(self));
     load_request(self, &exchange->request);
     if (!warm)
-        load_addresses(self);
+        load_address(self);
 }
 
-static void fail_connecting(const http_transfer_t *self)
+int http_transfer_connect_error(const http_transfer_t *self)
 {
-    int error = (int)get_number(self, CURLINFO_OS_ERRNO);
-    if (!error || http_is_shortage(self->attempt.socket_error))
-        error = self->attempt.socket_error;
-    if (error)
-        http_exchange_fail_errno(self->exchange, FAILURE_CONNECT, error);
+    int error = self->attempt.socket_error;
+    error = error ? error : (int)get_number(self, CURLINFO_OS_ERRNO);
+    return error ? error : ECONNABORTED;
+}
+
+/* libcurl has one code for a lost connection, a TLS alert and bad chunks. */
+static void fail_broken(const http_transfer_t *self)
+{
+    http_exchange_t *exchange = self->exchange;
+    if (strstr(self->error, "chunk"))
+        http_exchange_fail(exchange, FAILURE_PROTOCOL, HTTP_BAD_REPLY);
+    else if (strstr(self->error, " alert "))
+        http_exchange_fail(exchange, FAILURE_TLS, "TLS failed: the server sent an alert");
     else
-        http_exchange_fail(self->exchange, FAILURE_CONNECT, "could not connect");
+        http_exchange_fail(exchange, FAILURE_RESET,
+                           exchange->head_bytes ? HTTP_CUT_REPLY : HTTP_NO_REPLY);
 }
 
 /* libcurl checks the name itself, after OpenSSL has accepted the chain. */
@@ -309,9 +347,6 @@ static void fail(const http_transfer_t *self, CURLcode result)
 {
     http_exchange_t *exchange = self->exchange;
     switch (result) {
-    case CURLE_COULDNT_CONNECT:
-        fail_connecting(self);
-        break;
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_RESOLVE_PROXY:
         http_exchange_fail(exchange, FAILURE_DNS, curl_easy_strerror(result));
@@ -326,8 +361,7 @@ static void fail(const http_transfer_t *self, CURLcode result)
     case CURLE_SEND_ERROR:
     case CURLE_RECV_ERROR:
     case CURLE_PARTIAL_FILE:
-        http_exchange_fail(exchange, FAILURE_RESET,
-                           exchange->head_bytes ? HTTP_CUT_REPLY : HTTP_NO_REPLY);
+        fail_broken(self);
         break;
     case CURLE_HTTP2_STREAM:
         http_exchange_fail(exchange, FAILURE_RESET, "the HTTP/2 stream was reset");
@@ -349,6 +383,10 @@ http_outcome_t http_transfer_conclude(http_transfer_t *self, CURLcode result)
         return TRANSFER_FAILED;
     if (self->attempt.needs_connection)
         return TRANSFER_NEEDS_CONNECTION;
+    if (self->attempt.has_connection)
+        return TRANSFER_HAS_CONNECTION;
+    if (result == CURLE_COULDNT_CONNECT && !self->attempt.warm)
+        return TRANSFER_UNCONNECTED;
     if (result == CURLE_OK && (self->attempt.in_head || exchange->status < 101))
         result = CURLE_PARTIAL_FILE;
     if (result == CURLE_OK) {
