@@ -3,7 +3,10 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
-LTO ?=
+# Link-time optimisation is for plain GCC: behind ccache it would slow every rebuild. Fat objects
+# let the tests link without it.
+PLAIN_GCC := $(if $(word 2,$(CC)),,$(findstring Free Software,$(shell $(CC) --version 2>&1)))
+LTO ?= $(if $(PLAIN_GCC),-flto=auto -ffat-lto-objects)
 HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
              -fstack-clash-protection -fPIE
 JOBS ?= $(shell nproc)
@@ -37,7 +40,8 @@ MISSING = $(strip $(foreach name,$(LIBRARIES),$(if $(call has,$(name)),,$(name))
 
 INCLUDES := -I. $(LLHTTP_INCLUDES) \
             $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
-COMPILE := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wstrict-prototypes -pthread $(INCLUDES)
+COMPILE := -std=c11 -D_GNU_SOURCE -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -pthread \
+           -Wall -Wextra -Wshadow -Wstrict-prototypes $(INCLUDES)
 LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm -pthread
 
@@ -120,6 +124,8 @@ deb:
 # Tests
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+SIMULATION := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/simulation/*.c))
+STAND_INS := $(BUILD)/tests/bench/stand_ins
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 # GLib's own allocator would hide leaks and overruns.
@@ -132,11 +138,16 @@ test:
 	@$(MAKE) e2e
 
 unit: $(UNIT_TESTS:=.run)
+	@awk '/^\[ +OK \]/ { n++ } END { print n, "unit tests passed" }' $(^:.run=.log)
 
-$(UNIT_TESTS): %: %.o $(BUILD)/libthrong.a
-	$(Q)$(LINK) -fno-lto -o $@ $^ $(LDLIBS) -lcmocka
+$(UNIT_TESTS) $(STAND_INS): %: %.o $(BUILD)/libthrong.a
+	$(Q)$(LINK) -fno-lto -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LDLIBS) $(TEST_LIBS)
 
-$(UNIT_TESTS:=.o): override LTO :=
+$(UNIT_TESTS): TEST_LIBS := -lcmocka
+$(BUILD)/tests/%.o: override LTO :=
+
+# The simulation replaces the loop and the HTTP client at link time.
+$(BUILD)/tests/unit/test_simulation: $(SIMULATION)
 
 $(UNIT_TESTS:=.run): %.run: %
 	$(SAY) test $(<F)
@@ -169,7 +180,7 @@ $(FUZZERS:=.run): %.run: %
 
 bench:
 	@scripts/setup.sh build bench
-	@$(MAKE) $(PARALLEL)
+	@$(MAKE) $(PARALLEL) $(BUILD)/throng $(STAND_INS)
 	THRONG_BINARY=$(BUILD)/throng $(PYTHON) tests/bench/bench.py $(BENCH)
 
 # Linters
@@ -214,4 +225,5 @@ lint-web: node_modules/.package-lock.json
 node_modules/.package-lock.json: package-lock.json
 	npm ci --no-audit --no-fund --ignore-scripts
 
--include $(wildcard $(patsubst %.o,%.d,$(OBJECTS) $(BUILD)/cli/main.o) $(BUILD)/tests/*/*.d)
+-include $(wildcard $(patsubst %.o,%.d,$(OBJECTS) $(BUILD)/cli/main.o) $(BUILD)/tests/*/*.d \
+                    $(SIMULATION:.o=.d))

@@ -135,11 +135,16 @@ static bool takes_value_somewhere(const char *name)
     return false;
 }
 
+static char *variable_of(const char *name)
+{
+    g_autofree char *upper = g_strdelimit(g_ascii_strup(name, -1), "-", '_');
+    return g_strconcat("THRONG_", upper, NULL);
+}
+
 static bool store_variable(const parser_t *self, const option_t *option, const char *name,
                            GError **error)
 {
-    g_autofree char *upper = g_strdelimit(g_ascii_strup(name, -1), "-", '_');
-    g_autofree char *variable = g_strconcat("THRONG_", upper, NULL);
+    g_autofree char *variable = variable_of(name);
     const char *text = g_getenv(variable);
     if (!text)
         return true;
@@ -219,4 +224,24 @@ void arguments_clear(invocation_t *invocation, const command_t *command)
     g_free(invocation->arguments);
     settings_destroy(&invocation->settings);
     g_hash_table_unref(invocation->typed);
+}
+
+char **arguments_as_variables(const settings_t *settings, GError **error)
+{
+    g_auto(GStrv) variables = g_new0(char *, 1);
+    for (guint i = 0; i < settings->given->len; i++) {
+        g_auto(GStrv) entry = g_strsplit(settings->given->pdata[i], "=", 2);
+        if (strpbrk(entry[1], "\r\n")) {
+            error_set(error, "--%s: a line break cannot be passed to other processes", entry[0]);
+            return NULL;
+        }
+        g_autofree char *variable = variable_of(entry[0]);
+        const char *earlier = g_environ_getenv(variables, variable);
+        const char *joint =
+            option_find(settings_options, entry[0])->kind == OPTION_LIST ? "\n" : ",";
+        g_autofree char *value =
+            earlier ? g_strconcat(earlier, joint, entry[1], NULL) : g_strdup(entry[1]);
+        variables = g_environ_setenv(variables, variable, value, TRUE);
+    }
+    return g_steal_pointer(&variables);
 }

@@ -8,4 +8,7 @@ bool arguments_parse(invocation_t *invocation, const command_t *command, char *c
                      GError **error);
 void arguments_clear(invocation_t *invocation, const command_t *command);
 
+/* The THRONG_* variables that give another process these settings, as an environment. */
+char **arguments_as_variables(const settings_t *settings, GError **error);
+
 bool arguments_ask_for_help(char *const *words);

@@ -85,7 +85,7 @@ static bool counts_agree(const json_t *summary, int64_t served)
 static int load_shop(const options_t *options, server_config_t config, const shop_t *shop,
                      GError **error)
 {
-    printf("%s users on %d workers visit the demo shop at %s for %s.\n\n",
+    printf("%s users on %d workers visit the demo shop at %s for %s.\n",
            units_count(options->users).text, WORKERS, shop_url(shop),
            units_duration(options->run_time).text);
     settings_t *settings = demo_settings(options, shop);

@@ -17,7 +17,8 @@ int local_run(server_config_t config, GError **error)
 
     g_autofree char *master = g_strdup_printf("--master=127.0.0.1:%d", server_port(server));
     const char *arguments[] = {"worker", master, "--quiet", NULL};
-    supervisor_t *workers = supervisor_new(arguments, token, (int)config.expect_workers, error);
+    g_auto(GStrv) variables = g_environ_setenv(NULL, "THRONG_TOKEN", token, TRUE);
+    supervisor_t *workers = supervisor_new(arguments, variables, (int)config.expect_workers, error);
     int status = workers ? server_run(server, error) : EXIT_USAGE;
     server_destroy(&server);
     supervisor_destroy(&workers);

@@ -56,15 +56,15 @@ bool supervisor_parse_count(const char *option, const char *text, int *count, GE
     return true;
 }
 
-static char **child_environment(const char *token)
+static char **child_environment(char *const *variables)
 {
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
     for (char **entry = environ; *entry; entry++) {
         if (!g_str_has_prefix(*entry, "THRONG_"))
             g_strv_builder_add(kept, *entry);
     }
-    char **environment = g_strv_builder_end(kept);
-    return token ? g_environ_setenv(environment, "THRONG_TOKEN", token, TRUE) : environment;
+    g_strv_builder_addv(kept, (const char **)variables);
+    return g_strv_builder_end(kept);
 }
 
 /* Runs between fork and exec. */
@@ -98,7 +98,7 @@ static bool start_child(supervisor_t *self, child_t *child, GError **error)
     return true;
 }
 
-supervisor_t *supervisor_new(const char *const *arguments, const char *token, int count,
+supervisor_t *supervisor_new(const char *const *arguments, char *const *variables, int count,
                              GError **error)
 {
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
@@ -106,7 +106,7 @@ supervisor_t *supervisor_new(const char *const *arguments, const char *token, in
     g_strv_builder_addv(command, (const char **)arguments);
     supervisor_t *self = g_new0(supervisor_t, 1);
     self->command = g_strv_builder_end(command);
-    self->environment = child_environment(token);
+    self->environment = child_environment(variables);
     self->children = g_new0(child_t, count);
     while (self && self->count < count) {
         if (!start_child(self, &self->children[self->count++], error))

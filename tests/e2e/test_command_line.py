@@ -62,6 +62,8 @@ def test_version_and_bare_invocation(throng):
     ("master --headless", "needs a scenario"),
     ("master --bind 127.0.0.1:99999", "--bind"),
     ("worker --processes many", "--processes"),
+    ("worker -u 5", "only with --locust"),
+    ("worker --locust missing.lua --processes 2", "missing.lua"),
     ("worker --master http://127.0.0.1", "--master"),
     ("ctl wait --state done", "not one of"),
     ("ctl start --html x.html", "needs --wait"),

@@ -124,3 +124,14 @@ def test_the_step_load_script_drives_a_cluster(throng, cluster, target, tmp_path
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (result.code, cluster.master.wait().code, workers.wait().code) == (0, 0, 0), result
     assert (target.paths.count("/bye"), summary["total"]["count"]) == (5, target.count)
+
+
+def test_locust_workers_get_their_options_off_the_command_line(throng, cluster):
+    scenario = throng.write("s.lua", STEADY + 'assert(throng.env.A .. throng.env.B == "hush,2")')
+    parent = cluster.add_worker("--locust", scenario, "--processes", 2, "-e", "A=hush,", "-eB=2",
+                                "-H", f"http://{cluster.address}")
+    parent.wait_for_log(r"(?s)no authentication.*no authentication")
+    for child in parent.children():
+        assert "hush" not in Path(f"/proc/{child}/cmdline").read_text()
+    parent.signal(signal.SIGTERM)
+    assert parent.wait().code == 0

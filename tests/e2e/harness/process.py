@@ -193,7 +193,8 @@ class Throng:
 
     def close(self):
         """Ends every process, and fails if one crashed or a sanitizer reported anything."""
-        for process in reversed(self.processes):
+        # Workers go first, while they still have a master to take leave of.
+        for process in sorted(reversed(self.processes), key=lambda p: "worker" not in p.command):
             process.stop()
             if process.log and "--json" not in process.command:
                 print("$", *process.command, f"\n{process.log[-4000:]}")
