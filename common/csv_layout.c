@@ -6,6 +6,7 @@ typedef struct {
     size_t start, count, filled, width;
     bool after_gap; /* an empty row lies just above */
     bool spaced;    /* a space follows the first delimiter, as in a sentence */
+    bool remark;    /* one value that starts with "# " */
 } row_t;
 
 /* The first rows that are not empty, as one delimiter splits them. */
@@ -30,6 +31,18 @@ static char declared_delimiter(view_t text)
     return (char)(usable && ends ? delimiter : 0);
 }
 
+static row_t row_of(const csv_reader_t *reader, bool after_gap)
+{
+    const csv_cell_t *cells = reader->cells;
+    return (row_t){.start = reader->start,
+                   .count = reader->count,
+                   .filled = reader->filled,
+                   .width = reader->width,
+                   .after_gap = after_gap,
+                   .spaced = reader->width > 1 && csv_starts_with(cells[1].text, " "),
+                   .remark = reader->width == 1 && csv_starts_with(cells[0].text, "# ")};
+}
+
 static void read_sample(csv_reader_t *reader, sample_t *sample)
 {
     size_t start = reader->offset;
@@ -38,14 +51,7 @@ static void read_sample(csv_reader_t *reader, sample_t *sample)
         size_t expected = reader->offset;
         if (!csv_reader_next_filled(reader, NULL) || reader->filled == 0)
             break;
-        bool spaced = reader->width > 1 && reader->cells[1].text.length > 0 &&
-                      reader->cells[1].text.data[0] == ' ';
-        sample->rows[sample->count++] = (row_t){.start = reader->start,
-                                                .count = reader->count,
-                                                .filled = reader->filled,
-                                                .width = reader->width,
-                                                .after_gap = reader->start > expected,
-                                                .spaced = spaced};
+        sample->rows[sample->count++] = row_of(reader, reader->start > expected);
     }
     reader->offset = start;
 }
@@ -69,11 +75,13 @@ static size_t possible_title_rows(const sample_t *sample)
     return 0;
 }
 
-/* A title is beyond doubt when an empty row sets it off, or when a spreadsheet has padded it to
- * the width of several columns. Otherwise it could be the header of a single column. */
+/* A title is beyond doubt when an empty row or "# " sets it off, or a spreadsheet has padded it
+ * to the width of several columns. Otherwise it could be the header of a single column. */
 static bool has_clear_title(const sample_t *sample)
 {
     const row_t *header = &sample->rows[sample->header];
+    if (header[-1].remark && sample->rows[0].remark)
+        return true;
     if (header[1].after_gap && !header->after_gap)
         return false;
     return header->after_gap || (header->filled > 2 && header[-1].count >= header->width);
@@ -149,11 +157,16 @@ static bool choose_sample(csv_reader_t *reader, const table_options_t *options,
                            delimiter_text(best->delimiter), delimiter_text(rival));
 }
 
-/* A title can be as wide as the table: in a file of one column, or as "Accounts, March". Only the
- * gap below it tells, and that may as well be an empty row. */
-static bool may_hide_title(const sample_t *sample)
+/* A title can be as wide as the table: in a file of one column, or as "Accounts, March". Only a
+ * "# " or the gap below it tells, and those may as well be part of a name or an empty row. */
+static size_t hidden_title_rows(const sample_t *sample)
 {
     const row_t *rows = sample->rows;
+    size_t remarks = 0;
+    while (remarks + 1 < sample->count && rows[remarks].remark)
+        remarks++;
+    if (remarks > 0)
+        return remarks;
     return sample->count > 2 && rows[1].after_gap && !rows[2].after_gap &&
            (rows[0].width == 1 || (rows[0].spaced && !rows[1].spaced));
 }
@@ -182,8 +195,10 @@ bool csv_layout_find(csv_reader_t *reader, const table_options_t *options, GErro
     reader->delimiter = sample.delimiter;
     if (options->columns || options->skip >= 0)
         return true;
-    if (sample.header == 0)
-        return !may_hide_title(&sample) || fail_on_title(reader, &sample, 1, error);
-    reader->offset = header_start(&sample);
-    return has_clear_title(&sample) || fail_on_title(reader, &sample, sample.header, error);
+    if (sample.header > 0 && has_clear_title(&sample)) {
+        reader->offset = header_start(&sample);
+        return true;
+    }
+    size_t doubtful_rows = sample.header > 0 ? sample.header : hidden_title_rows(&sample);
+    return doubtful_rows == 0 || fail_on_title(reader, &sample, doubtful_rows, error);
 }

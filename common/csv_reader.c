@@ -16,6 +16,11 @@ static bool is_space(char c)
     return c == ' ' || c == '\t';
 }
 
+bool csv_starts_with(view_t text, const char *prefix)
+{
+    return text.length >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
+}
+
 view_t csv_trimmed(view_t text)
 {
     while (text.length > 0 && is_space(text.data[0]))

@@ -49,6 +49,7 @@ size_t csv_reader_line(const csv_reader_t *self, size_t offset);
 bool csv_reader_fail(const csv_reader_t *self, size_t offset, GError **error, const char *format,
                      ...) G_GNUC_PRINTF(4, 5);
 
+bool csv_starts_with(view_t text, const char *prefix);
 view_t csv_trimmed(view_t text);
 
 /* Appends a quoted cell's text with each doubled quote made single. */

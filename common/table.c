@@ -16,11 +16,6 @@ struct table {
     GString *unquoted;
 };
 
-static bool starts_with(view_t text, const char *prefix)
-{
-    return text.length >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 static view_t view_of_bytes(GBytes *bytes)
 {
     size_t length = g_bytes_get_size(bytes);
@@ -53,12 +48,12 @@ static bool decode(table_t *self, const char *encoding, GError **error)
 {
     static const char BOM[] = "\xef\xbb\xbf";
     view_t *text = &self->reader.text;
-    if (!encoding && (starts_with(*text, "\xff\xfe") || starts_with(*text, "\xfe\xff")))
+    if (!encoding && (csv_starts_with(*text, "\xff\xfe") || csv_starts_with(*text, "\xfe\xff")))
         encoding = "UTF-16";
     bool is_utf8 = !encoding || g_ascii_strcasecmp(encoding, "UTF-8") == 0;
-    if (!is_utf8 && !starts_with(*text, BOM) && !convert(self, encoding, error))
+    if (!is_utf8 && !csv_starts_with(*text, BOM) && !convert(self, encoding, error))
         return false;
-    if (starts_with(*text, BOM))
+    if (csv_starts_with(*text, BOM))
         *text = (view_t){text->data + strlen(BOM), text->length - strlen(BOM)};
 
     const char *bad = NULL;

@@ -60,6 +60,7 @@ static void saved_and_typed_forms_read_like_the_clean_file(G_GNUC_UNUSED void **
         ",user,pw\n0,ann,a1\n1,bob,b2\n",
         " user , pw\n ann , a1\nbob, \"b2\" \n",
         "Accounts\n\nuser,pw\nann,a1\nbob,b2\n",
+        "# Exported today\n# By ops\nuser,pw\nann,a1\nbob,b2\n",
         "Accounts;\nMarch;\n;\nuser;pw\nann;a1\nbob;b2\n",
         "Accounts, March\n\nuser;pw\nann;a1\nbob;b2\n",
         "\"Accounts, March\",\n,\nuser,pw\nann,a1\nbob,b2\n",
@@ -98,6 +99,7 @@ static void what_can_be_read_two_ways_names_the_option(G_GNUC_UNUSED void **stat
     assert_refused("Report,\nDate,today\n,\nuser,pw\nann,a1\n", DEFAULTS, 1, "skip");
     assert_refused("Report, March\nuser,pw,age\nann,a1,3\n", DEFAULTS, 2, "`skip`");
     assert_refused("Report, March\n\nuser,pw\nann,a1\n", DEFAULTS, 1, "skip = 2");
+    assert_refused("# Exported today\n# By ops\nuser\nann\n", DEFAULTS, 1, "skip = 2");
     assert_refused("a;b,c\n1;2,3\n", DEFAULTS, 1, "delimiter = \";\"");
 }
 
