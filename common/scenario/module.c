@@ -165,6 +165,19 @@ static void add_type(lua_State *lua, const char *type, const char *method)
     lua_pop(lua, 1);
 }
 
+/* A worker replaces throng.matches. This forwards for a script that kept it in a local. */
+static int forward_matches(lua_State *lua)
+{
+    lua_getfield(lua, LUA_REGISTRYINDEX, SCENARIO_MODULE);
+    lua_getfield(lua, -1, "matches");
+    if (lua_tocfunction(lua, -1) == forward_matches)
+        return luaL_error(lua, "throng.matches is for a running user");
+    lua_insert(lua, 1);
+    lua_pop(lua, 1);
+    lua_call(lua, lua_gettop(lua) - 1, 1);
+    return 1;
+}
+
 static int unknown_member(lua_State *lua)
 {
     const char *name = luaL_checkstring(lua, 2);
@@ -194,17 +207,10 @@ static void push_env(lua_State *lua, const GPtrArray *entries)
 void module_push(scenario_t *self)
 {
     static const luaL_Reg functions[] = {
-        {"user", declare_user},
-        {"group", declare_group},
-        {"threshold", declare_threshold},
-        {"csv", declare_csv},
-        {"file", sources_file},
-        {"between", between},
-        {"pacing", pacing},
-        {"counter", counter},
-        {"timer", timer},
-        {"log", library_print},
-        {NULL, NULL},
+        {"user", declare_user}, {"group", declare_group},     {"threshold", declare_threshold},
+        {"csv", declare_csv},   {"file", sources_file},       {"between", between},
+        {"pacing", pacing},     {"counter", counter},         {"timer", timer},
+        {"log", library_print}, {"matches", forward_matches}, {NULL, NULL},
     };
     lua_State *lua = sandbox_state(self->sandbox);
     add_type(lua, SCENARIO_DATA_TYPE, "next");

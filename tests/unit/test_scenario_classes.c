@@ -89,6 +89,7 @@ static void test_bad_classes_name_the_place_and_cause(void **state)
         {"for i = 1, 1001 do throng.user { name = 'c' .. i, tasks = tasks } end", "limit is 1000"},
         {"throng.counter('x'); throng.timer('x')", "both a counter and a timer"},
         {"throng.counter('x'):add(1)", ":add() is for a running user"},
+        {"throng.matches('a', 'a')", "test.lua:1: throng.matches is for a running user"},
         {"throng.timer()", "name must be a string, not nil"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
