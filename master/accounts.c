@@ -159,6 +159,5 @@ bool accounts_close(accounts_t *self, usec_t ended_at, GError **error)
     settle_until(self, (ended_at + SECOND - 1) / SECOND, self->workers);
     census_settle(self->cluster->census, NEVER);
     results_set_peak(self->results, census_peak(self->cluster->census));
-    (void)error;
-    return true;
+    return !self->samples || samples_flush(self->samples, error);
 }

@@ -129,6 +129,15 @@ void run_dismiss(run_t *self, member_t *member, const char *failure, usec_t now)
     write_off(self, member, "lost", now);
 }
 
+static void accept_shared(run_t *self, const char *shared, usec_t now)
+{
+    g_autoptr(GError) error = NULL;
+    if (shared && self->state == RUN_GOING && !schedule_share(self->schedule, shared, &error)) {
+        run_invalidate(self, error->message);
+        run_stop(self, error->message, now);
+    }
+}
+
 static void accept_stopped(run_t *self, member_t *member, bool silence, usec_t now)
 {
     peer_t *peer = member->peer;
@@ -174,12 +183,7 @@ static bool accept_group_stopped(run_t *self, const member_t *member, const mess
     group_t *group = schedule_group(self->schedule, report->group_stopped.group);
     if (!group || !group_member_stopped(group, member))
         return false;
-    g_autoptr(GError) error = NULL;
-    const char *shared = report->group_stopped.shared;
-    if (shared && !schedule_share(self->schedule, shared, &error)) {
-        run_invalidate(self, error->message);
-        run_stop(self, error->message, now);
-    }
+    accept_shared(self, report->group_stopped.shared, now);
     return true;
 }
 
@@ -217,6 +221,8 @@ static bool accept_from_duty(run_t *self, member_t *member, const message_t *rep
 static bool accept_report(run_t *self, member_t *member, const message_t *report, usec_t now)
 {
     if (report->type == MESSAGE_CLIENT_STOPPED) {
+        if (member_is_on_duty(member))
+            accept_shared(self, report->client_stopped.shared, now);
         accept_stopped(self, member, report->client_stopped.silence, now);
     } else if (member->state == MEMBER_GONE) {
         return true; /* it has yet to learn that its part is over */

@@ -207,6 +207,7 @@ typedef struct {
         } group_stopped;
         struct {
             bool silence; /* it stopped because it heard nothing from the master */
+            char *shared; /* as in group_stopped */
         } client_stopped;
     };
 } message_t;

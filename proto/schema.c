@@ -135,7 +135,8 @@ static const struct {
         OPTIONAL(TEXT, "shared", group_stopped.shared)}},
     [MESSAGE_LEAVING] = {.name = "leaving"},
     [MESSAGE_CLIENT_STOPPED] = {"client_stopped", {
-        OPTIONAL(BOOL, "silence", client_stopped.silence)}},
+        OPTIONAL(BOOL, "silence", client_stopped.silence),
+        OPTIONAL(TEXT, "shared", client_stopped.shared)}},
 };
 /* clang-format on */
 

@@ -25,11 +25,10 @@ static void end_shift(runner_t *self, bool silence)
 {
     if (!self->shift && !self->preparing)
         return;
-    if (self->shift)
-        shift_end(&self->shift);
     message_destroy(&self->preparing);
     message_t *stopped = message_new(MESSAGE_CLIENT_STOPPED);
     stopped->client_stopped.silence = silence;
+    stopped->client_stopped.shared = self->shift ? shift_end(&self->shift) : NULL;
     report(self, stopped);
 }
 

@@ -143,7 +143,8 @@ void session_report(session_t *self, message_t *message, usec_t now)
 {
     if (message->type == MESSAGE_QUIT) {
         self->quitting = true;
-        self->give_up_at = now + (self->dismissed ? SECOND : GOODBYE_LIMIT);
+        self->give_up_at =
+            now + (self->dismissed || session_is_drained(self) ? SECOND : GOODBYE_LIMIT);
     }
     if (self->channel)
         channel_send(self->channel, message);
@@ -188,10 +189,14 @@ usec_t session_tick(session_t *self, const health_t *health, usec_t now)
     return self->next_call;
 }
 
+bool session_is_drained(const session_t *self)
+{
+    return !self->channel || channel_is_drained(self->channel);
+}
+
 bool session_is_over(const session_t *self, usec_t now)
 {
-    return self->refusal || now >= self->give_up_at ||
-           (self->quitting && (!self->channel || channel_is_drained(self->channel)));
+    return self->refusal || now >= self->give_up_at || (self->quitting && session_is_drained(self));
 }
 
 const char *session_refusal(const session_t *self)

@@ -26,6 +26,9 @@ void session_report(session_t *self, message_t *message, usec_t now);
 /* Does what is due, and returns when to call it next. */
 usec_t session_tick(session_t *self, const health_t *health, usec_t now);
 
+/* Whether no report is waiting to be acknowledged. */
+bool session_is_drained(const session_t *self);
+
 /* Whether the worker's `quit` has been delivered or given up on, or it was refused. */
 bool session_is_over(const session_t *self, usec_t now);
 

@@ -114,7 +114,7 @@ shift_t *shift_new(const shift_config_t *config, const message_prepare_t *order,
     return self;
 }
 
-void shift_end(shift_t **pointer)
+char *shift_end(shift_t **pointer)
 {
     shift_t *self = *pointer;
     for (size_t i = 0; i < self->plan->group_count; i++) {
@@ -127,7 +127,9 @@ void shift_end(shift_t **pointer)
     }
     if (self->reporter)
         reporter_finish(self->reporter);
+    char *shared = runtime_take_shared(self->runtime);
     destroy(pointer);
+    return shared;
 }
 
 static void begin(shift_t *self, usec_t master_time)

@@ -20,8 +20,9 @@ typedef struct {
 shift_t *shift_new(const shift_config_t *config, const message_prepare_t *order, bundle_t *bundle,
                    GError **error);
 
-/* Cuts off the users that are left, sends the last reports and frees the shift. */
-void shift_end(shift_t **self);
+/* Cuts off the users that are left, sends the last reports and frees the shift. Returns what was
+ * written to throng.shared and not yet reported, which the caller frees; or NULL. */
+char *shift_end(shift_t **self);
 
 /* Orders that do not fit the plan or the moment are ignored. */
 void shift_obey(shift_t *self, const message_t *order);
