@@ -12,7 +12,7 @@
 #define TOLERANCE 1e-13
 #define FAR_AWAY (INT64_MAX / 2)
 
-enum { WINDOW = 256 };
+enum { WINDOW = 256, LONGEST_ROUND = 1 << 20 };
 
 /* Seats are numbered from 1. */
 typedef struct {
@@ -29,6 +29,8 @@ typedef struct {
     size_t count;
     int64_t filled;
     int64_t owed_until; /* all seats up to this one are known to be owed */
+    GArray *round;      /* uint32_t: the first seats' shares, which come again once it is whole */
+    bool round_is_whole;
 } house_t;
 
 struct mix {
@@ -67,7 +69,8 @@ static house_t house_of(const mix_share_t *shares, size_t count, bool fixed)
     for (size_t i = 0; i < count; i++)
         total += weight_in(&shares[i], fixed);
 
-    house_t house = {.members = g_new0(member_t, count)};
+    house_t house = {.members = g_new0(member_t, count),
+                     .round = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
     for (size_t i = 0; i < count; i++) {
         double weight = weight_in(&shares[i], fixed);
         if (weight <= 0)
@@ -78,6 +81,12 @@ static house_t house_of(const mix_share_t *shares, size_t count, bool fixed)
         member_hold(member, 0);
     }
     return house;
+}
+
+static void house_clear(house_t *self)
+{
+    g_free(self->members);
+    g_array_unref(self->round);
 }
 
 mix_t *mix_new(const mix_share_t *shares, size_t count)
@@ -94,8 +103,8 @@ void mix_destroy(mix_t **self)
 {
     if (!*self)
         return;
-    g_free((*self)->fixed.members);
-    g_free((*self)->weighted.members);
+    house_clear(&(*self)->fixed);
+    house_clear(&(*self)->weighted);
     g_clear_pointer(self, g_free);
 }
 
@@ -172,7 +181,7 @@ static bool is_most_urgent(const house_t *self, const member_t *member)
     return true;
 }
 
-static uint32_t house_fill(house_t *self)
+static uint32_t choose_next(house_t *self)
 {
     member_t *member = preferred(self);
     int64_t owed_until =
@@ -184,6 +193,31 @@ static uint32_t house_fill(house_t *self)
     member_hold(member, member->held + 1);
     self->filled++;
     return member->share;
+}
+
+static bool all_shares_are_exact(const house_t *self)
+{
+    double seats = (double)self->filled;
+    for (size_t i = 0; i < self->count; i++) {
+        if (fabs((double)self->members[i].held * self->members[i].stride - seats) >
+            seats * TOLERANCE)
+            return false;
+    }
+    return true;
+}
+
+/* Choosing takes time for each class. With whole-number weights the order soon starts over, and
+ * from then on it is only read back. */
+static uint32_t house_fill(house_t *self)
+{
+    if (self->round_is_whole)
+        return g_array_index(self->round, uint32_t, self->filled++ % self->round->len);
+    uint32_t share = choose_next(self);
+    if (self->filled <= LONGEST_ROUND) {
+        g_array_append_val(self->round, share);
+        self->round_is_whole = all_shares_are_exact(self);
+    }
+    return share;
 }
 
 uint32_t mix_next(mix_t *self)
