@@ -64,6 +64,18 @@ def test_a_spreadsheet_export_reaches_the_target_intact(run, target):
         {"user": "a,b", "pw": "line\nbreak"}, {"user": 'say "hi"', "pw": ""}]
 
 
+def test_columns_answer_to_any_letter_case(run, target):
+    scenario = one_task("""
+        local row = rows:next(u)
+        assert(row.user == "ann" and row["år"] == "1" and row.ID == "2" and row.id == nil)
+        assert(row.absent == nil and row[1] == nil)
+        u:get("/")
+    """, before='local rows = throng.csv("a.csv")')
+    result = run(scenario, "-H", target.url, "--iterations", 1,
+                 files={"a.csv": "User,ÅR,ID,Id\nann,1,2,3\n"})
+    assert result.code == 0, result
+
+
 def phases(setup, main, users=1):
     return f"""
         local throng = require "throng"

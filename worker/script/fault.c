@@ -18,12 +18,14 @@ static const char *const MISSING_VALUE_SIGNS[] = {
 
 char *fault_traceback(lua_State *lua)
 {
-    GString *text = g_string_new("stack traceback:");
+    GString *text = g_string_new(NULL);
     lua_Debug frame;
     for (int level = 0; level < MOST_FRAMES && lua_getstack(lua, level, &frame); level++) {
         lua_getinfo(lua, "Sln", &frame);
         if (frame.currentline <= 0 || frame.source[0] != '@')
             continue;
+        if (text->len == 0)
+            g_string_append(text, "stack traceback:");
         g_string_append_printf(text, "\n  %s:%d: in ", frame.source + 1, frame.currentline);
         if (frame.name)
             g_string_append_printf(text, "function '%s'", frame.name);

@@ -3,6 +3,34 @@
 #include "worker/script/binding.h"
 #include "worker/script/fiber.h"
 
+#define ROW_TYPE "throng.row"
+
+static char *fold_case(lua_State *lua, int index)
+{
+    view_t name = lua_type(lua, index) == LUA_TSTRING ? binding_view(lua, index) : (view_t){0};
+    if (!name.data || !g_utf8_validate_len(name.data, name.length, NULL))
+        return NULL;
+    return g_utf8_casefold(name.data, (gssize)name.length);
+}
+
+/* A row's __index: the one column whose name differs only in letter case, or nil. */
+static int find_column(lua_State *lua)
+{
+    luaL_checktype(lua, 1, LUA_TTABLE);
+    lua_settop(lua, 3);
+    g_autofree char *wanted = fold_case(lua, 2);
+    int matches = 0;
+    for (lua_pushnil(lua); wanted && lua_next(lua, 1); lua_pop(lua, 1)) {
+        g_autofree char *name = fold_case(lua, -2);
+        if (g_strcmp0(name, wanted) == 0) {
+            lua_copy(lua, -1, 3);
+            matches++;
+        }
+    }
+    lua_settop(lua, 3);
+    return matches == 1;
+}
+
 static void push_row(lua_State *lua, table_t *table, size_t row)
 {
     size_t columns = table_column_count(table);
@@ -12,6 +40,7 @@ static void push_row(lua_State *lua, table_t *table, size_t row)
         lua_pushlstring(lua, cells[column].data ? cells[column].data : "", cells[column].length);
         lua_setfield(lua, -2, table_column_name(table, column));
     }
+    luaL_setmetatable(lua, ROW_TYPE);
 }
 
 static job_end_t run_out(user_t *user, const plan_data_t *data)
@@ -101,5 +130,7 @@ void feed_register(runtime_t *runtime)
                                 MAX(config->worker_count, 1);
     luaL_getmetatable(runtime->lua, SCENARIO_DATA_TYPE);
     binding_set_functions(runtime, (const luaL_Reg[]){{"next", csv_next}, {NULL, NULL}});
-    lua_pop(runtime->lua, 1);
+    luaL_newmetatable(runtime->lua, ROW_TYPE);
+    binding_set_functions(runtime, (const luaL_Reg[]){{"__index", find_column}, {NULL, NULL}});
+    lua_pop(runtime->lua, 2);
 }

@@ -154,10 +154,11 @@ static void append_escaped(GString *out, view_t text, bool (*is_safe)(char))
     static const char digits[] = "0123456789ABCDEF";
     for (size_t i = 0; i < text.length; i++) {
         unsigned char byte = (unsigned char)text.data[i];
+        const char escape[] = {'%', digits[byte / 16], digits[byte % 16]};
         if (is_safe((char)byte))
             g_string_append_c(out, (char)byte);
         else
-            g_string_append_len(out, (const char[]){'%', digits[byte / 16], digits[byte % 16]}, 3);
+            g_string_append_len(out, escape, sizeof escape);
     }
 }
 
@@ -190,8 +191,8 @@ static view_t find_filename(lua_State *lua)
 {
     int value = lua_gettop(lua);
     const char *path = NULL;
-    lua_getfield(lua, LUA_REGISTRYINDEX, SCENARIO_FILES);
-    if (lua_istable(lua, -1) && lua_type(lua, value) == LUA_TSTRING && lua_objlen(lua, value) > 0) {
+    luaL_findtable(lua, LUA_REGISTRYINDEX, SCENARIO_FILES, 0);
+    if (lua_type(lua, value) == LUA_TSTRING && lua_objlen(lua, value) > 0) {
         lua_pushvalue(lua, value);
         lua_rawget(lua, -2);
         path = lua_tostring(lua, -1);
