@@ -5,7 +5,7 @@ void traffic_record(traffic_t *self, const sample_t *sample)
     const timings_t *timings = &sample->timings;
     self->bytes_sent += sample->bytes_sent;
     self->bytes_received += sample->bytes_received;
-    self->connections += timings->connect > 0;
+    self->connections += timings->connect > 0 && sample->failure != FAILURE_CONNECT;
     self->phases[0] += (uint64_t)MAX(timings->dns, 0);
     self->phases[1] += (uint64_t)MAX(timings->connect, 0);
     self->phases[2] += (uint64_t)MAX(timings->tls, 0);

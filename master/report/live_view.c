@@ -11,7 +11,7 @@ enum {
     WIDEST_BAR = 40,
     MOST_REQUESTS = 10,
     MOST_ERRORS = 3,
-    TABLE_FRAME_LINES = 7,
+    TABLE_FRAME_LINES = 8,
     FIRST_MINUTE_PAUSE_S = 2,
     LATER_PAUSE_S = 10,
 };
@@ -190,16 +190,25 @@ static void add_workers(screen_t *screen, const json_t *status)
     add_figure(screen, "top CPU", STYLE_BOLD, format_share(round(cpu) / 100).text);
 }
 
+/* A count or rate that is still below its limit may yet reach it. */
+static bool is_in_trouble(const json_t *threshold)
+{
+    return !summary_flag(threshold, "passed") && summary_has(threshold, "value") &&
+           (summary_has(threshold, "worst_window_s") ||
+            summary_number(threshold, "value") >= summary_number(threshold, "limit"));
+}
+
 static void draw_notes(screen_t *screen, const json_t *summary)
 {
     const json_t *item;
+    screen_end_line(screen);
     terminal_draw_errors(screen, summary, MOST_ERRORS);
     if ((item = json_array_get(json_object_get(summary, "script_errors"), 0))) {
         screen_add(screen, STYLE_BAD, "  %s", summary_text(item, "message"));
         screen_end_line(screen);
     }
     for (EACH_IN(item, summary, "thresholds")) {
-        if (summary_flag(item, "passed") || !summary_has(item, "value"))
+        if (!is_in_trouble(item))
             continue;
         screen_add(screen, STYLE_BAD, "  ✗ ");
         screen_add(screen, STYLE_PLAIN, "%s: %s so far", summary_text(item, "label"),
@@ -225,7 +234,7 @@ static void draw_frame(screen_t *screen, const json_t *status, const json_t *sum
     int room = screen->height - 1 - screen->lines - TABLE_FRAME_LINES - MOST_ERRORS;
     if (room > 0 && summary_length(summary, "requests") > 0) {
         screen_end_line(screen);
-        terminal_draw_requests(screen, summary, (size_t)MIN(room, MOST_REQUESTS));
+        terminal_draw_requests(screen, summary, "current_rps", (size_t)MIN(room, MOST_REQUESTS));
     }
     draw_notes(screen, summary);
     /* What scrolled off the top could never be redrawn. */

@@ -232,7 +232,7 @@ void terminal_print_summary(FILE *out, const json_t *summary)
     screen_end_line(&screen);
     draw_title(&screen, summary);
     screen_end_line(&screen);
-    terminal_draw_requests(&screen, summary, MOST_REQUESTS);
+    terminal_draw_requests(&screen, summary, "rps", MOST_REQUESTS);
     terminal_draw_remainder(&screen, summary, "requests", MOST_REQUESTS);
     terminal_draw_breakdowns(&screen, summary);
     screen_end_line(&screen);

@@ -7,13 +7,13 @@
 enum { MOST_ROWS = 50, MOST_WORKERS = 16 };
 
 #define LATENCY_COLUMNS                                                                            \
-    {"Min", 7}, {"Mean", 3}, {"p50", 0}, {"p90", 5}, {"p95", 0}, {"p99", 1}, {"p99.9", 6},         \
+    {"Min", 7}, {"Mean", 4}, {"p50", 0}, {"p90", 5}, {"p95", 0}, {"p99", 1}, {"p99.9", 6},         \
     {                                                                                              \
-        "Max", 2                                                                                   \
+        "Max", 3                                                                                   \
     }
 
 static const grid_column_t request_columns[] = {
-    {"Count", 0}, {"Failed", 0}, {"Per s", 4}, LATENCY_COLUMNS, {0}};
+    {"Count", 0}, {"Failed", 0}, {"Per s", 2}, LATENCY_COLUMNS, {0}};
 
 static void add_latency(grid_t *grid, const json_t *latency, style_t style)
 {
@@ -32,13 +32,13 @@ static void add_count(grid_t *grid, const json_t *row, const char *key, style_t 
     grid_add(grid, count > 0 ? style : STYLE_DIM, units_count(count).text);
 }
 
-static void add_row(grid_t *grid, const json_t *row, style_t style)
+static void add_row(grid_t *grid, const json_t *row, const char *rate_key, style_t style)
 {
     g_autofree char *name = summary_row_name(row);
     grid_add(grid, style, name);
     add_count(grid, row, "count", style);
     add_count(grid, row, "failures", STYLE_BAD);
-    grid_add(grid, style, format_number(summary_number(row, "rps")).text);
+    grid_add(grid, style, format_number(summary_number(row, rate_key)).text);
     add_latency(grid, json_object_get(row, "latency_ms"), style);
 }
 
@@ -51,11 +51,11 @@ static void add_part(grid_t *grid, const char *name, const char *count, const js
     add_latency(grid, latency, STYLE_PLAIN);
 }
 
-static void add_total(grid_t *grid, const json_t *total)
+static void add_total(grid_t *grid, const json_t *total, const char *rate_key)
 {
     int64_t count = summary_count(total, "count"), failures = summary_count(total, "failures");
     grid_add_rule(grid);
-    add_row(grid, total, STYLE_BOLD);
+    add_row(grid, total, rate_key, STYLE_BOLD);
     if (failures > 0 && failures < count) {
         add_part(grid, "  successes", units_count(count - failures).text,
                  json_object_get(total, "ok_latency_ms"));
@@ -84,7 +84,8 @@ void terminal_draw_remainder(screen_t *screen, const json_t *summary, const char
     screen_end_line(screen);
 }
 
-void terminal_draw_requests(screen_t *screen, const json_t *summary, size_t most)
+void terminal_draw_requests(screen_t *screen, const json_t *summary, const char *rate_key,
+                            size_t most)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     json_t *row;
@@ -94,14 +95,14 @@ void terminal_draw_requests(screen_t *screen, const json_t *summary, size_t most
         g_ptr_array_sort(rows, busiest_first);
     grid_t *grid = grid_new("Request (times in ms)", request_columns);
     for (size_t i = 0; i < MIN(rows->len, most); i++)
-        add_row(grid, rows->pdata[i], STYLE_PLAIN);
-    add_total(grid, json_object_get(summary, "total"));
+        add_row(grid, rows->pdata[i], rate_key, STYLE_PLAIN);
+    add_total(grid, json_object_get(summary, "total"), rate_key);
     grid_finish(&grid, screen);
 }
 
 static void add_plain_row(grid_t *grid, const json_t *row)
 {
-    add_row(grid, row, STYLE_PLAIN);
+    add_row(grid, row, "rps", STYLE_PLAIN);
 }
 
 static void add_step(grid_t *grid, const json_t *step)
@@ -153,7 +154,7 @@ void terminal_draw_breakdowns(screen_t *screen, const json_t *summary)
     static const grid_column_t timers[] = {{"Count", 0}, LATENCY_COLUMNS, {0}};
     static const grid_column_t counters[] = {{"Total", 0}, {"Per s", 0}, {0}};
     static const grid_column_t workers[] = {{"Requests", 0}, {"Failed", 1}, {"Peak CPU", 0},
-                                            {"Peak lag", 0}, {"Memory", 2}, {0}};
+                                            {"Lag (ms)", 0}, {"Memory", 2}, {0}};
     static const struct {
         const char *key, *title;
         size_t least, most;

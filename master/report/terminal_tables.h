@@ -5,8 +5,9 @@
 
 #include "master/report/screen.h"
 
-/* The `most` busiest requests, then the total. */
-void terminal_draw_requests(screen_t *screen, const json_t *summary, size_t most);
+/* The `most` busiest requests, then the total. `rate_key` is "rps" or "current_rps". */
+void terminal_draw_requests(screen_t *screen, const json_t *summary, const char *rate_key,
+                            size_t most);
 
 /* Groups, steps, transactions, timers, counters and workers: those that have something to say. */
 void terminal_draw_breakdowns(screen_t *screen, const json_t *summary);

@@ -44,7 +44,8 @@ typedef struct {
 } results_load_t;
 
 /* Every live worker has reported this second. Called for each second in turn, the last, partial
- * one included. Extends the time series and tests the thresholds that have a window or abort. */
+ * one included, before results_end. Extends the time series and tests the thresholds that have a
+ * window or abort. */
 void results_settle(results_t *self, int64_t second, const results_load_t *load);
 
 /* Why a threshold with `abort` ends the run, or NULL. */

@@ -221,7 +221,7 @@ TEST(tables_fit_the_terminal_and_names_stay_text)
     finish();
     for (int width = 10; width <= 160; width++) {
         g_auto(screen_t) screen = {g_string_new(NULL), .width = width, .clips = width < 50};
-        terminal_draw_requests(&screen, run.summary, 10);
+        terminal_draw_requests(&screen, run.summary, "rps", 10);
         assert_null(strchr(screen.text->str, '\033'));
         g_auto(GStrv) lines = g_strsplit(screen.text->str, "\n", 0);
         assert_int_equal(g_strv_length(lines), 8);
@@ -260,7 +260,7 @@ TEST(the_live_view_shows_progress_and_honours_no_color)
     g_autofree char *coloured = live_view_on_a_terminal("");
     assert_contains(plain, " 40%  4s of 10s");
     assert_contains(plain, "users 5  req/s 25  p50 50.0");
-    assert_contains(plain, "\r\033[9A\033[J");
+    assert_contains(plain, "\r\033[10A\033[J");
     assert_null(strstr(plain, "\033[m"));
     assert_contains(coloured, "\033[m");
 }
