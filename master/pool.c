@@ -2,6 +2,7 @@
 
 typedef struct {
     int64_t wanted, leased;
+    range_t latest; /* the answer to its last request, once there is one */
     int recalls_owed;
 } account_t;
 
@@ -44,14 +45,14 @@ static account_t *account_of(pool_t *self, const member_t *member)
     return &g_array_index(self->accounts, account_t, member->number);
 }
 
-static void lease(pool_t *self, const member_t *member, int64_t count)
+static void lease(pool_t *self, const member_t *member, range_t range)
 {
     message_t *order = message_new(MESSAGE_LEASE);
     order->lease.pool = self->number;
     order->lease.exhausted = self->exhausted;
     order->lease.recall = self->rationed && !self->exhausted;
-    ranges_move(&self->free, count, order->lease.ranges);
-    account_of(self, member)->leased += count;
+    g_array_append_vals(order->lease.ranges, &range, range.count > 0);
+    account_of(self, member)->leased += range.count;
     account_of(self, member)->recalls_owed += order->lease.recall;
     self->recalls_owed += order->lease.recall;
     crew_send(self->crew, member, order);
@@ -62,19 +63,20 @@ static void tell_those_on_duty(pool_t *self)
     for (guint i = 0; i < self->crew->members->len; i++) {
         const member_t *member = crew_member(self->crew, i);
         if (member_is_on_duty(member) && (self->exhausted || account_of(self, member)->leased > 0))
-            lease(self, member, 0);
+            lease(self, member, (range_t){0});
     }
 }
 
 static void serve(pool_t *self)
 {
-    while (self->asking.head && self->free.total > 0) {
+    while (self->asking.head && self->free.total > 0 && !self->exhausted) {
         const member_t *member = g_queue_pop_head(&self->asking);
         /* Batches shrink with the pool, so that little is left to recall at the end. */
         int64_t fair = self->free.total / (2 * (int64_t)self->crew->members->len) + 1;
-        int64_t count = MIN(account_of(self, member)->wanted, MIN(fair, self->free.total));
-        account_of(self, member)->wanted = 0;
-        lease(self, member, count);
+        account_t *account = account_of(self, member);
+        account->latest = ranges_take(&self->free, MIN(account->wanted, fair));
+        account->wanted = 0;
+        lease(self, member, account->latest);
     }
     if (self->free.total > 0 || self->exhausted)
         return;
@@ -90,8 +92,9 @@ static void serve(pool_t *self)
 
 void pool_request(pool_t *self, const member_t *member, int64_t count)
 {
+    account_of(self, member)->latest = (range_t){0};
     if (self->exhausted) {
-        lease(self, member, 0);
+        lease(self, member, (range_t){0});
         return;
     }
     if (account_of(self, member)->wanted == 0)
@@ -100,8 +103,19 @@ void pool_request(pool_t *self, const member_t *member, int64_t count)
     serve(self);
 }
 
-bool pool_take_back(pool_t *self, const member_t *member, const GArray *ranges, bool recalled)
+static void withdraw_request(pool_t *self, const member_t *member)
 {
+    account_t *account = account_of(self, member);
+    ranges_add(&self->free, account->latest.first, account->latest.count);
+    account->leased -= account->latest.count;
+    account->latest = (range_t){0};
+    account->wanted = 0;
+    g_queue_remove(&self->asking, member);
+}
+
+bool pool_take_back(pool_t *self, const member_t *member, const message_lease_return_t *returned)
+{
+    const GArray *ranges = returned->ranges;
     account_t *account = account_of(self, member);
     int64_t count = 0;
     for (guint i = 0; i < ranges->len; i++) {
@@ -111,9 +125,10 @@ bool pool_take_back(pool_t *self, const member_t *member, const GArray *ranges, 
             return false;
     }
     account->leased -= count;
-    if (!self->exhausted)
-        ranges_add_all(&self->free, ranges);
-    if (recalled && account->recalls_owed > 0) {
+    ranges_add_all(&self->free, ranges);
+    if (returned->withdraws)
+        withdraw_request(self, member);
+    if (returned->recalled && account->recalls_owed > 0) {
         account->recalls_owed--;
         self->recalls_owed--;
     }

@@ -13,7 +13,7 @@ void pool_destroy(pool_t **self);
 void pool_request(pool_t *self, const member_t *member, int64_t count);
 
 /* Fails if these cannot be the member's tickets. */
-bool pool_take_back(pool_t *self, const member_t *member, const GArray *ranges, bool recalled);
+bool pool_take_back(pool_t *self, const member_t *member, const message_lease_return_t *returned);
 
 /* The member is gone. Of what it leased, all beyond `used` is issued again under new numbers. Pass
  * INT64_MAX where a ticket that may have been used must never be used again. */

@@ -206,8 +206,7 @@ static bool accept_from_duty(run_t *self, member_t *member, const message_t *rep
         return pool != NULL;
     case MESSAGE_LEASE_RETURN:
         pool = pool_of(self, report->lease_return.pool);
-        return pool && pool_take_back(pool, member, report->lease_return.ranges,
-                                      report->lease_return.recalled);
+        return pool && pool_take_back(pool, member, &report->lease_return);
     case MESSAGE_STOP_TEST:
         run_stop_test(self, report->stop_test.reason, report->stop_test.at_once, now);
         return true;

@@ -114,6 +114,13 @@ typedef struct {
 } message_lease_t;
 
 typedef struct {
+    int64_t pool;
+    GArray *ranges; /* of range_t */
+    bool recalled;  /* it answers a recall */
+    bool withdraws; /* the worker is done, and will not use the answer to its last request */
+} message_lease_return_t;
+
+typedef struct {
     int64_t second, epoch;
     bool closes_second;
     GBytes *delta;
@@ -192,11 +199,7 @@ typedef struct {
         struct {
             int64_t pool, count;
         } lease_request;
-        struct {
-            int64_t pool;
-            GArray *ranges;
-            bool recalled;
-        } lease_return;
+        message_lease_return_t lease_return;
         struct {
             bool at_once;
             char *reason;

@@ -126,7 +126,8 @@ static const struct {
     [MESSAGE_LEASE_RETURN] = {"lease_return", {
         FIELD(INTEGER, "pool", lease_return.pool),
         ROWS(range_t, "ranges", lease_return.ranges),
-        OPTIONAL(BOOL, "recalled", lease_return.recalled)}},
+        OPTIONAL(BOOL, "recalled", lease_return.recalled),
+        OPTIONAL(BOOL, "withdraws", lease_return.withdraws)}},
     [MESSAGE_STOP_TEST] = {"stop_test", {
         FIELD(BOOL, "at_once", stop_test.at_once),
         FIELD(TEXT, "reason", stop_test.reason)}},

@@ -92,6 +92,7 @@ static void hand_back(tickets_t *self, bool recalled)
     message_t *message = message_new(MESSAGE_LEASE_RETURN);
     message->lease_return.pool = self->pool;
     message->lease_return.recalled = recalled;
+    message->lease_return.withdraws = !recalled && self->asking;
     ranges_move(&self->stock, self->stock.total, message->lease_return.ranges);
     message_send(self->master, message);
 }
@@ -116,6 +117,6 @@ void tickets_receive(tickets_t *self, const message_lease_t *lease)
 
 void tickets_surrender(tickets_t *self)
 {
-    if (self->stock.total > 0)
+    if (self->stock.total > 0 || self->asking)
         hand_back(self, false);
 }
