@@ -44,7 +44,7 @@ static bool await_connection(control_t *self, GError **error)
         if (clock_now() >= deadline)
             return error_set(error, "no master answers at %s (waited %s)", self->address,
                              units_duration(self->patience).text);
-        if (!dialer_wait(self->dialer, -1, clock_now() + 20 * MILLISECOND, error))
+        if (!dialer_wait(self->dialer, -1, MIN(deadline, clock_now() + SECOND), error))
             return false;
     }
     return true;

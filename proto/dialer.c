@@ -19,6 +19,9 @@ struct dialer {
     int max_bytes;
     zsock_t *dealer, *monitor;
     bool ipv6, ipv6_only;
+    /* ZMQ_IMMEDIATE would tell this too, but it discards unread messages when the master hangs up.
+     */
+    bool connected;
     usec_t connected_at; /* when a connection was last known to be up */
     int failures;
     bool warned;
@@ -33,20 +36,21 @@ static void hang_up(dialer_t *self)
 {
     socket_unmonitor(self->dealer, &self->monitor);
     zsock_destroy(&self->dealer);
+    self->connected = false;
 }
 
 static bool dial(dialer_t *self, GError **error)
 {
     self->dealer = socket_new(self->token, SOCKET_PEER);
     zsock_set_identity(self->dealer, self->node_id);
-    zsock_set_immediate(self->dealer, 1);
     zsock_set_ipv6(self->dealer, self->ipv6);
     zsock_set_maxmsgsize(self->dealer, self->max_bytes);
     zsock_set_tcp_maxrt(self->dealer, TCP_PATIENCE_MS);
     zsock_set_connect_timeout(self->dealer, TCP_PATIENCE_MS);
     zsock_set_reconnect_ivl(self->dealer, REDIAL_MS);
     self->monitor = socket_monitor(
-        self->dealer, ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
+        self->dealer, ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED |
+                          ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
                           ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
     self->connected_at = clock_now();
     return zsock_connect(self->dealer, "tcp://%s", self->address) == 0 ||
@@ -81,8 +85,10 @@ void dialer_destroy(dialer_t **self)
 static void transmit(void *context, const char *node_id, GBytes *frame)
 {
     (void)node_id;
-    zmq_send(zsock_resolve(((dialer_t *)context)->dealer), g_bytes_get_data(frame, NULL),
-             g_bytes_get_size(frame), ZMQ_DONTWAIT);
+    const dialer_t *self = context;
+    if (self->connected)
+        zmq_send(zsock_resolve(self->dealer), g_bytes_get_data(frame, NULL),
+                 g_bytes_get_size(frame), ZMQ_DONTWAIT);
 }
 
 wire_t dialer_wire(dialer_t *self)
@@ -92,7 +98,7 @@ wire_t dialer_wire(dialer_t *self)
 
 bool dialer_can_send(const dialer_t *self)
 {
-    return zsock_events(self->dealer) & ZMQ_POLLOUT;
+    return self->connected;
 }
 
 /* A master hangs up on a wrong key without a word, but so does a port forwarder whose master is
@@ -118,9 +124,12 @@ static bool zeromq_answers(const dialer_t *self)
 static bool read_events(dialer_t *self, GError **error)
 {
     for (int event; (event = socket_next_event(self->monitor));) {
+        self->connected = event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED;
+        if (event == ZMQ_EVENT_DISCONNECTED)
+            continue;
         if (event == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL)
             return error_set(error, "what listens at %s is not a Throng master", self->address);
-        self->failures = event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED ? 0 : self->failures + 1;
+        self->failures = self->connected ? 0 : self->failures + 1;
         bool refused = event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH;
         /* Failures count only once ZeroMQ is known to be there, so a master may start meanwhile. */
         if (self->failures == 1 && !refused && !zeromq_answers(self))
@@ -142,7 +151,7 @@ bool dialer_wait(dialer_t *self, int descriptor, usec_t until, GError **error)
     socket_poll(items, descriptor < 0 ? 2 : 3, until);
     if (items[1].revents && !read_events(self, error))
         return false;
-    if (dialer_can_send(self))
+    if (self->connected)
         self->connected_at = clock_now();
     if (clock_now() - self->connected_at < REBUILD_AFTER)
         return true;
