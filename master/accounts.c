@@ -155,8 +155,8 @@ void accounts_tick(accounts_t *self, usec_t now)
 bool accounts_close(accounts_t *self, usec_t ended_at, GError **error)
 {
     self->ended_at = ended_at;
-    results_end(self->results, ended_at);
     settle_until(self, (ended_at + SECOND - 1) / SECOND, self->workers);
+    results_end(self->results, ended_at);
     census_settle(self->cluster->census, NEVER);
     results_set_peak(self->results, census_peak(self->cluster->census));
     return !self->samples || samples_flush(self->samples, error);
