@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 # Link-time optimisation is for plain GCC: behind ccache it would slow every rebuild. Fat objects
 # let the tests link without it.
-PLAIN_GCC := $(if $(word 2,$(CC)),,$(findstring Free Software,$(shell $(CC) --version 2>&1)))
+PLAIN_GCC := $(if $(word 2,$(CC)),,$(findstring Free Software,$(shell $(CC) --version 2>&1 || :)))
 LTO ?= $(if $(PLAIN_GCC),-flto=auto -ffat-lto-objects)
 HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
              -fstack-clash-protection -fPIE

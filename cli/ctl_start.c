@@ -3,9 +3,9 @@
 
 #include "cli/ctl.h"
 #include "cli/ctl_status.h"
-#include "cli/signals.h"
 #include "common/log.h"
 #include "common/scenario/scenario.h"
+#include "common/signals.h"
 
 /* Tells the thread that waits for signals that the run is over. */
 #define SIGNAL_DONE SIGUSR1
@@ -63,6 +63,14 @@ static json_t *send_start(const invocation_t *invocation, control_t *control, GE
     return status;
 }
 
+static sigset_t block_signals(void)
+{
+    sigset_t signals = signals_block();
+    sigaddset(&signals, SIGNAL_DONE);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    return signals;
+}
+
 typedef struct {
     const invocation_t *invocation;
     sigset_t signals;
@@ -88,7 +96,7 @@ static void *stop_on_signal(void *context)
 static int await_verdict(const invocation_t *invocation, control_t *control, GError **error)
 {
     const ctl_options_t *options = invocation->options;
-    interruption_t interruption = {invocation, signals_block(SIGNAL_DONE), 0};
+    interruption_t interruption = {invocation, block_signals(), 0};
     pthread_t listener;
     bool listening = pthread_create(&listener, NULL, stop_on_signal, &interruption) == 0;
     json_auto_t *summary = control_call(control, "result", NULL, NULL, error);
@@ -111,7 +119,7 @@ static int start(const invocation_t *invocation, control_t *control, GError **er
     const ctl_options_t *options = invocation->options;
     /* A signal that comes while the run is starting must still stop it. */
     if (options->wait)
-        signals_block(SIGNAL_DONE);
+        block_signals();
     json_auto_t *status = send_start(invocation, control, error);
     if (!status)
         return EXIT_USAGE;

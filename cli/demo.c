@@ -3,8 +3,8 @@
 #include "cli/local.h"
 #include "cli/shared_options.h"
 #include "cli/shop.h"
-#include "cli/signals.h"
 #include "common/embed.h"
+#include "common/signals.h"
 #include "common/units.h"
 
 EMBED(shop_scenario, "examples/shop.lua");
@@ -39,7 +39,7 @@ static int serve_alone(const char *where, GError **error)
         g_prefix_error(error, "--serve: ");
         return EXIT_USAGE;
     }
-    sigset_t signals = signals_block(0);
+    sigset_t signals = signals_block();
     shop_t *shop = shop_new(&address, error);
     if (!shop)
         return EXIT_USAGE;

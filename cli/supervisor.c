@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/signals.h"
 #include "common/log.h"
+#include "common/signals.h"
 #include "common/units.h"
 #include "master/results/verdict.h"
 
@@ -182,7 +182,9 @@ static usec_t restart_due(supervisor_t *self)
 
 int supervisor_watch(supervisor_t *self)
 {
-    sigset_t signals = signals_block(SIGCHLD);
+    sigset_t signals = signals_block();
+    sigaddset(&signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
     for (;;) {
         reap(self);
         /* Once the master has sent the others away, a replacement would wait for it forever. */

@@ -8,7 +8,8 @@ source=$output/deb/throng
 
 rm -rf "$output/deb" "$output"/throng_*.deb
 mkdir -p "$source"
-cp -R Makefile ./*.md cli common deploy docs examples master proto worker "$source"
+cp -R Makefile cli common deploy docs examples master proto worker "$source"
+find . -maxdepth 1 -name '*.md' -exec cp -t "$source" {} +
 cp -R deploy/debian "$source/debian"
 for unit in deploy/systemd/*.service; do
     cp "$unit" "$source/debian/throng.${unit##*/}"

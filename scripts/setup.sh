@@ -66,5 +66,6 @@ fi
 before=$(installed)
 as_root apt-get update -qq
 as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get satisfy -y -qq --no-install-recommends --no-remove "$packages"
+    apt-get satisfy -y -qq --no-install-recommends --no-remove -o Dpkg::Use-Pty=0 \
+    "$packages"
 disable_new_servers "$before"
