@@ -81,7 +81,7 @@ static enum MHD_Result admit(web_t *self, struct MHD_Connection *connection, con
     const route_t *route = find_route(path);
     if (!route)
         return refuse(connection, MHD_HTTP_NOT_FOUND, "there is no such route");
-    if (!g_str_equal(method, route->method))
+    if (!g_str_equal(g_str_equal(method, "HEAD") ? "GET" : method, route->method))
         return refuse_method(connection, route);
     if (announces_too_much(connection))
         return refuse_body(connection);

@@ -201,21 +201,26 @@ def test_the_report_sorts_filters_and_fits_by_keyboard_on_a_phone(browser, thron
 
 
 def test_the_report_says_which_side_is_the_limit(browser, throng, summary):
-    def finding(saturated=False, open_model=False, **point):
-        workers = [summary["workers"][0] | {"saturated": saturated}]
+    def seconds(users, ms, **more):
         first = summary["series"][0]
-        latency = first["latency_ms"] | {"mean": 100}
-        series = [first | {"width_s": 1, "requests": 100, "latency_ms": latency} | point]
+        latency = first["latency_ms"] | {"mean": ms, "p50": ms}
+        return [first | {"width_s": 1, "requests": 100, "users": users, "latency_ms": latency}
+                | more] * 3
+
+    def finding(points, saturated=False, open_model=False):
+        workers = [summary["workers"][0] | {"saturated": saturated}]
+        series = [point | {"time_s": time} for time, point in enumerate(points)]
         open_report(browser, throng,
                     summary | {"workers": workers, "series": series, "open_model": open_model})
         return browser.text("#diagnosis h2")
 
-    assert finding(users=10) == "The target is the limit"
-    assert finding(users=10, saturated=True) == "The generator is the limit"
-    assert finding(users=100) == "Neither side is the limit"
-    assert finding(users=100, failures=50) == "Requests are failing"
-    assert finding(users=10, open_model=True) == "Neither side is the limit"
-    assert finding(users=10, open_model=True, dropped=5) == "The target is the limit"
+    assert finding(seconds(10, 100)) == "The target is the limit"
+    assert finding(seconds(10, 100), saturated=True) == "The generator is the limit"
+    assert finding(seconds(50, 90) + seconds(100, 100)) == "Neither side is the limit"
+    assert finding(seconds(50, 10) + seconds(100, 100)) == "The target is the limit"
+    assert finding(seconds(100, 100, failures=50)) == "Requests are failing"
+    assert finding(seconds(10, 100), open_model=True) == "Neither side is the limit"
+    assert finding(seconds(10, 100, dropped=5), open_model=True) == "The target is the limit"
 
     open_report(browser, throng, summary | {"complete": False, "series": []})
     assert browser.text("#verdict").startswith("Unfinished")

@@ -109,6 +109,7 @@ def test_the_printed_link_opens_a_page_that_keeps_its_token(web, cluster):
     link = urlsplit(cluster.master.wait_for_log(r"http://\S+token=\S+")[0])
     page = web.get(f"{link.path}?{link.query}", authorized=False)
     assert (page.status, link.port) == (200, web.port)
+    assert web.request("HEAD", "/").status == 200
     assert page.headers["Referrer-Policy"] == "no-referrer"
     assert page.headers["Cache-Control"] == "no-store"
     assert "frame-ancestors 'none'" in page.headers["Content-Security-Policy"]

@@ -81,6 +81,11 @@ def test_reset_drops_what_was_counted(web, target):
     web.get("/stop")
     assert counted() <= target.count - before
 
+    web.post_form("/swarm", user_count=1, host=target.url, iterations=3)
+    assert web.get("/api/result").json()["total"]["count"] == 6
+    assert web.get("/stats/reset").text == "ok"
+    assert counted() == 0
+
 
 def test_routes_answer_before_the_first_run(web):
     report = web.get("/stats/requests").json()

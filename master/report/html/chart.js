@@ -23,7 +23,7 @@ import { onThemeChange, themeColour } from "./theme.js";
  * @property {(x: number) => string} describe names a place on the x axis
  * @property {import("uplot").Axis} xAxis
  * @property {import("uplot").Scale} [xScale]
- * @property {number} [least] the y axis reaches at least this
+ * @property {number} [least] the y axes reach at least this
  * @property {string} [sync] charts with the same key share a cursor
  * @property {(plot: Plot) => void} [decorate]
  */
@@ -128,7 +128,11 @@ export class Chart {
       padding: [10, sides.length > 1 ? 0 : 18, 0, 0],
       legend: { show: false },
       cursor: { y: false, sync: sync ? { key: sync } : undefined },
-      scales: { x: { time: false, ...xScale }, y: fromZero(least ?? 0), right: fromZero(10) },
+      scales: {
+        x: { time: false, ...xScale },
+        y: fromZero(least ?? 0),
+        right: fromZero(least ?? 0),
+      },
       axes: [styledAxis({ size: 26, grid: { show: false }, ...xAxis }), ...sides.map(valueAxis)],
       series: [{}, ...lines.map(plotSeries)],
       hooks: { setCursor: [(plot) => this.#drawLegend(plot)], draw: decorate ? [decorate] : [] },

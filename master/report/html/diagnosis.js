@@ -1,12 +1,14 @@
 // Says what limits a run: the generator, the target, or neither.
 import { el, setText } from "./dom.js";
-import { formatPercent, formatShare, plural, shareOf } from "./format.js";
+import { formatMs, formatPercent, formatShare, plural, shareOf } from "./format.js";
 
 /** @typedef {{ tone: string, title: string, detail: string }} Finding */
 
 const RECENT_POINTS = 5;
 const MOSTLY_WAITING = 0.75;
 const MANY_FAILURES = 0.05;
+const MUCH_SLOWER = { times: 3, ms: 10 };
+const TARGET_IS_LIMIT = { tone: "info", title: "The target is the limit" };
 
 /**
  * @param {Point[]} points
@@ -43,31 +45,70 @@ function generatorFinding({ errors, workers }) {
 }
 
 /**
+ * The middle one of the points' medians, which a stray slow second does not move.
+ * @param {Point[]} points
+ */
+function typicalLatency(points) {
+  const medians = points.flatMap((point) => point.latency_ms?.p50 ?? []).sort((a, b) => a - b);
+  return medians.length >= 3 ? medians[Math.floor(medians.length / 2)] : null;
+}
+
+/**
+ * A target that queues answers more slowly under more load. With several groups, a change of
+ * latency may be a mere change of requests.
  * @param {Summary} summary
  * @param {Point[]} points
  * @returns {Finding | undefined}
  */
-function targetFinding(summary, points) {
-  const finding = { tone: "info", title: "The target is the limit" };
+function queueingFinding({ series, groups }, points) {
+  const load = (/** @type {Point} */ point) => point.intended_rate ?? point.users;
+  const peak = Math.max(...points.map(load));
+  const light = typicalLatency(series.filter((point) => load(point) <= peak / 2));
+  const heavy = typicalLatency(points.filter((point) => load(point) >= peak * 0.8));
+  if (groups.length > 1 || light === null || heavy === null) return undefined;
+  if (heavy < Math.max(light * MUCH_SLOWER.times, light + MUCH_SLOWER.ms)) return undefined;
+  const rise = `from ${formatMs(light)} to ${formatMs(heavy)}`;
+  return {
+    ...TARGET_IS_LIMIT,
+    detail: `The generator had room, and median latency rose ${rise} as the load grew.`,
+  };
+}
+
+/**
+ * @param {Point[]} points
+ * @param {boolean} live
+ * @returns {Finding | undefined}
+ */
+function failingFinding(points, live) {
   const requests = sumOver(points, (p) => p.requests);
-  const failing =
-    shareOf(
-      sumOver(points, (p) => p.failures),
-      requests,
-    ) ?? 0;
-  if (failing >= MANY_FAILURES) {
-    const detail = `The generator kept up, and ${formatShare(failing)} of requests failed.`;
-    return { tone: "bad", title: "Requests are failing", detail };
-  }
-  const waiting = (waitingShare(points) ?? 0) >= MOSTLY_WAITING;
+  const failures = sumOver(points, (p) => p.failures);
+  const share = shareOf(failures, requests) ?? 0;
+  if (share < MANY_FAILURES) return undefined;
+  const which = live ? "the latest requests" : "requests";
+  const detail = `The generator had room, and ${formatShare(share)} of ${which} failed.`;
+  return { tone: "bad", title: "Requests are failing", detail };
+}
+
+/**
+ * @param {Summary} summary
+ * @param {Point[]} points
+ * @returns {Finding | undefined}
+ */
+function waitingFinding(summary, points) {
   const dropped = sumOver(points, (p) => p.dropped);
+  const telling = dropped > 0 ? points.filter((point) => point.dropped > 0) : points;
+  const waiting = (waitingShare(telling) ?? 0) >= MOSTLY_WAITING;
   if (dropped > 0) {
     const detail = `Every user was busy, so ${plural(dropped, "arrival")} could not start.`;
-    return { ...finding, ...(!waiting && { title: "The cap on users is the limit" }), detail };
+    return {
+      ...TARGET_IS_LIMIT,
+      ...(!waiting && { title: "The cap on users is the limit" }),
+      detail,
+    };
   }
   if (summary.open_model || !waiting) return undefined;
-  const detail = "The generator kept up, and users spent most of their time waiting for replies.";
-  return { ...finding, detail };
+  const detail = "The generator had room, and users spent most of their time waiting for replies.";
+  return { ...TARGET_IS_LIMIT, detail };
 }
 
 /**
@@ -84,8 +125,8 @@ function calmFinding(summary, points) {
     };
   }
   const detail = summary.open_model
-    ? "The generator kept up, and every arrival started. The rate sets the pace."
-    : "The generator kept up. The users and their waits set the pace, not the target.";
+    ? "The generator had room, and no arrival was dropped. The rate sets the pace."
+    : "The generator had room. The users and their waits set the pace.";
   return { tone: "good", title: "Neither side is the limit", detail };
 }
 
@@ -114,7 +155,11 @@ export function diagnosisWidget() {
     update(summary, live) {
       const points = live ? summary.series.slice(-RECENT_POINTS) : summary.series;
       const finding =
-        generatorFinding(summary) ?? targetFinding(summary, points) ?? calmFinding(summary, points);
+        generatorFinding(summary) ??
+        queueingFinding(summary, points) ??
+        failingFinding(points, live) ??
+        waitingFinding(summary, points) ??
+        calmFinding(summary, points);
       node.className = `card ${finding.tone}`;
       setText(title, finding.title);
       setText(detail, finding.detail);

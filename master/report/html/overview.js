@@ -77,19 +77,19 @@ function tile(label, read) {
 
 function tiles() {
   return group("tiles", [
-    tile("Users", ({ users, series, duration_s }, live) =>
+    tile("Users", ({ users, series }, live) =>
       live
         ? [formatCount(series.at(-1)?.users), `peak ${formatCount(users.peak)}`]
-        : [formatCount(users.peak), `at the peak of ${formatDuration(duration_s)}`],
+        : [formatCount(users.peak), "at the peak"],
     ),
     tile("Requests", ({ total, iterations }) => [
       formatCount(total.count),
       plural(iterations.completed, "iteration"),
     ]),
-    tile("Requests a second", ({ total }, live) =>
+    tile("Requests a second", ({ total, duration_s }, live) =>
       live
         ? [formatNumber(total.current_rps), `now; ${formatNumber(total.rps)} over the run`]
-        : [formatNumber(total.rps), "over the run"],
+        : [formatNumber(total.rps), `over ${formatDuration(duration_s)}`],
     ),
     tile("Failed", ({ total }) => [
       formatShare(shareOf(total.failures, total.count)),

@@ -27,7 +27,7 @@ function factsCard({ scenario, seed, users, duration_s, iterations, settings }) 
     ["iterations run", counts(iterations)],
     ...Object.entries(settings).map(settingFact),
     settingFact(["seed", seed]),
-    ["scenario hash", scenario.hash],
+    ["scenario hash", scenario.hash?.slice(0, 16)],
   ];
   const items = facts
     .filter(([, value]) => value)

@@ -223,7 +223,6 @@ export function eventsTable() {
     { ...figureColumn("Time", (event) => event.time_s, formatClock), style: "tag" },
     { title: "Event", value: (event) => event.kind, style: "tag" },
     { title: "What happened", value: (event) => event.message, style: "message" },
-    { title: "Worker", value: (event) => event.worker },
   ]);
 }
 

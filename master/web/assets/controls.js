@@ -28,7 +28,7 @@ function placeholders({ host, users, spawn_rate, rate, run_time_s }) {
     host: host ?? "as in the scenario",
     users: users ?? "default",
     spawn_rate: spawn_rate === null ? "default" : Number(spawn_rate.toPrecision(4)),
-    rate: rate ?? "optional",
+    rate: rate ?? "none",
     run_time: run_time_s ? formatDuration(run_time_s) : "e.g. 5m",
   };
 }

@@ -15,6 +15,7 @@ import { Refusal } from "./api.js";
 import { Controls, liveWorkers } from "./controls.js";
 import { followMaster } from "./feed.js";
 
+const LATE_SECONDS = 5;
 const STATES = {
   ready: ["Ready", ""],
   hatching: ["Ramping", "info"],
@@ -34,6 +35,16 @@ function showState(state) {
   document.title = `${label} - Throng`;
 }
 
+/**
+ * Why the charts stand still, if they do. A second is drawn once every worker has reported it.
+ * @param {Summary} run
+ */
+function holdUp({ elapsed_s, measured_from_s, series }) {
+  if (measured_from_s === null || measured_from_s > elapsed_s) return "not measuring yet";
+  const drawn = series.at(-1)?.time_s ?? measured_from_s;
+  return elapsed_s - drawn > LATE_SECONDS ? "waiting for a worker's results" : null;
+}
+
 /** @param {Snapshot} snapshot */
 function showBar({ status, summary }) {
   const run = summary?.complete === false ? summary : null;
@@ -41,9 +52,9 @@ function showBar({ status, summary }) {
   const clock = run && formatClock(run.elapsed_s) + (planned ? ` of ${formatClock(planned)}` : "");
   const facts = [
     clock,
-    run && (run.measured_from_s ?? Infinity) > run.elapsed_s && "warming up",
     plural(status.users, "user"),
     plural(liveWorkers(status).length, "worker"),
+    run && holdUp(run),
   ];
   showState(status.state);
   setText(byId("scenario"), run?.scenario.name ?? status.scenario ?? "No scenario");
