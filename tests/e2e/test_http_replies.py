@@ -51,7 +51,9 @@ def test_compressed_bodies_are_decoded_within_bounds(play, target):
         ("/corrupt", "gzip", packed[:10] + b"\xff" * 20), ("/short", "br", BROTLI_OK[:4]),
     ]:
         target.route(path, body=body, headers={"Content-Encoding": encoding})
+    target.route("/range", status=206, body=packed[:5], headers={"Content-Encoding": "gzip"})
     result = play("""
+        same(#u:get("/range").body, 5)
         for _, path in ipairs { "/gzip", "/deflate", "/br", "/identity" } do
           same(u:get(path).body, "ok")
         end

@@ -1,5 +1,7 @@
 #include "worker/http/exchange.h"
 
+enum { PARTIAL_CONTENT = 206 };
+
 void http_exchange_enter(http_exchange_t *self, http_stage_t stage)
 {
     http_meter_t *meter = &self->meter;
@@ -75,11 +77,12 @@ void http_exchange_accept_head(http_exchange_t *self, int status)
 {
     self->status = status;
     http_decoder_destroy(&self->decoder);
+    bool decodable = status != PARTIAL_CONTENT; /* a range of a compressed stream is not one */
     view_t head = self->head.view;
     for (http_header_t header; http_head_next(&head, &header);) {
         if (http_text_is(header.name, "set-cookie"))
             self->sets_cookies = true;
-        else if (http_text_is(header.name, "content-encoding") && !self->decoder)
+        else if (http_text_is(header.name, "content-encoding") && decodable && !self->decoder)
             self->decoder = http_decoder_new(header.value);
     }
 }

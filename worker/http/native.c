@@ -76,10 +76,10 @@ static void look_again(link_t *self)
 static ssize_t tls_outcome(const link_t *self, int result)
 {
     int cause = errno;
-    switch (SSL_get_error(self->ssl, result)) {
-    case SSL_ERROR_WANT_READ:
-    case SSL_ERROR_WANT_WRITE:
+    /* SSL_get_error would be misled by anything that libcurl left in the thread's error queue. */
+    if (!SSL_want_nothing(self->ssl) && BIO_should_retry(SSL_get_rbio(self->ssl)))
         return IO_BLOCKED;
+    switch (SSL_get_error(self->ssl, result)) {
     case SSL_ERROR_ZERO_RETURN:
         return IO_CLOSED;
     case SSL_ERROR_SYSCALL:
