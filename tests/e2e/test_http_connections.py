@@ -45,7 +45,22 @@ def test_a_pool_is_never_exceeded_and_serves_in_order(play, target):
     assert ("/late" not in target.paths, target.connections) == (True, 2)
 
 
-def test_closed_connections_are_replaced_and_only_safe_requests_repeated(play, target):
+def test_a_connection_that_was_closed_while_idle_is_replaced_unnoticed(play, target):
+    idle, closed = threading.Event(), threading.Event()
+
+    def answer_then_close(client, *request):
+        client.sendall(Reply().encode("GET"))
+        idle.wait()
+        client.shutdown(socket.SHUT_RDWR)
+        closed.set()
+
+    target.route("/think", lambda request: idle.set() or Reply(body=str(closed.wait())))
+    with RawServer(answer_then_close) as server:
+        result = play(f'u:get("/"); u:get("{target.url}/think"); u:post("/")', server.url)
+    assert (result.code, result.summary["total"]["count"]) == (0, 3)
+
+
+def test_only_safe_requests_are_repeated_when_a_connection_is_lost(play, target):
     seen = set()
 
     def drop_if_reused(request):
@@ -53,9 +68,7 @@ def test_closed_connections_are_replaced_and_only_safe_requests_repeated(play, t
 
     target.route("/warm", lambda request: seen.add(request.connection))
     target.route("/drop", drop_if_reused)
-    target.route("/bye", close=True)
     result = play("""
-        u:get("/bye"); u:sleep(0.5); same(u:post("/after").status, 200)
         u:get("/warm"); same(u:get("/drop").status, 200)
         for _, method in ipairs { "POST", "PATCH" } do
           u:get("/warm")

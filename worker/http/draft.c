@@ -125,8 +125,7 @@ static void store(http_draft_t *self, const http_request_t *request, http_auth_t
     self->auth = auth;
     view_t *parts[] = {&self->method, &self->body, &self->auth.user, &self->auth.password};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        if (parts[i]->length)
-            http_text_append(out, *parts[i]);
+        http_text_append(out, *parts[i]);
     const char *next = out->str + self->headers.length;
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         parts[i]->data = parts[i]->data ? next : NULL;

@@ -73,17 +73,25 @@ bool http_exchange_add_head(http_exchange_t *self, view_t piece)
     return true;
 }
 
+/* Quicker than splitting every header of every reply. */
+static inline bool has_name(view_t line, const char *name)
+{
+    size_t length = strlen(name);
+    return line.length > length && line.data[length] == ':' &&
+           http_text_is((view_t){line.data, length}, name);
+}
+
 void http_exchange_accept_head(http_exchange_t *self, int status)
 {
     self->status = status;
     http_decoder_destroy(&self->decoder);
     bool decodable = status != PARTIAL_CONTENT; /* a range of a compressed stream is not one */
-    view_t head = self->head.view;
-    for (http_header_t header; http_head_next(&head, &header);) {
-        if (http_text_is(header.name, "set-cookie"))
+    for (view_t rest = self->head.view; rest.length;) {
+        view_t line = http_text_cut(&rest, '\n');
+        if (has_name(line, "set-cookie"))
             self->sets_cookies = true;
-        else if (http_text_is(header.name, "content-encoding") && decodable && !self->decoder)
-            self->decoder = http_decoder_new(header.value);
+        else if (has_name(line, "content-encoding") && decodable && !self->decoder)
+            self->decoder = http_decoder_new(http_head_find(line, "content-encoding"));
     }
 }
 

@@ -11,9 +11,19 @@ static inline bool http_text_is(view_t text, const char *name)
     return text.length == strlen(name) && g_ascii_strncasecmp(text.data, name, text.length) == 0;
 }
 
+/* A request is written in many short pieces, for which GLib's own call is several times slower. */
 static inline void http_text_append(GString *out, view_t text)
 {
-    g_string_append_len(out, text.data, (gssize)text.length);
+    if (text.length == 0)
+        return;
+    size_t end = out->len + text.length;
+    if (end >= out->allocated_len) {
+        g_string_append_len(out, text.data, (gssize)text.length);
+        return;
+    }
+    memcpy(out->str + out->len, text.data, text.length);
+    out->str[end] = '\0';
+    out->len = end;
 }
 
 static inline view_t http_text_of(const GString *text)
