@@ -1,11 +1,13 @@
 """TLS, client certificates and HTTP/2, against a real nginx."""
 
 import collections
+import select
+import socket
 import uuid
 
 import pytest
 
-from http_support import failures
+from http_support import RawServer, failures
 from nginx import Nginx
 
 pytest_plugins = ["http_support"]
@@ -109,3 +111,23 @@ def test_an_http2_pool_spreads_users_over_its_connections(play_auto, nginx, base
     result = play_auto('u:get("/")', nginx.h2c_url + base, users=30, loops=5,
                        http='version = "2", connections = 2')
     assert (result.code, len(tally(nginx.requests(150, base), "connection"))) == (0, 2)
+
+
+def test_tls_goes_through_a_proxys_tunnel(play_auto, nginx, base):
+    asked = []
+
+    def tunnel(client, method, authority, headers):
+        asked.append((method, authority))
+        with socket.create_connection(("127.0.0.1", nginx.tls_port)) as server:
+            client.sendall(b"HTTP/1.1 200 OK\r\nSet-Cookie: proxy=1\r\n\r\n")
+            while True:
+                ready = select.select([client, server], [], [])[0][0]
+                if not (data := ready.recv(65536)):
+                    return
+                (server if ready is client else client).sendall(data)
+
+    with RawServer(tunnel) as proxy:
+        result = play_auto('same(u:post("/moved", { body = "x" }).body, "a=1")',
+                           f"https://localhost:{nginx.tls_port}{base}",
+                           http=f'{TRUST}, version = "2", proxy = "{proxy.url}"')
+    assert (result.code, asked) == (0, [("CONNECT", f"localhost:{nginx.tls_port}")])
