@@ -45,6 +45,7 @@ def test_all_outputs_agree(run, target, tmp_path):
         assert sum(row[key] for row in summary[table]) == 120
     assert [threshold["value"] for threshold in summary["thresholds"]] == pytest.approx(
         [latency["p90"], 1 / 3])
+    assert summary["series"][0]["workers"] == 2
     assert by_name(summary["transactions"])["visit"]["count"] == 40
     assert by_name(summary["counters"])["items"]["total"] == 80
     assert by_name(summary["timers"])["queue"]["latency_ms"]["p50"] == 40
