@@ -30,15 +30,13 @@ LOCATIONS = f"""
     default_type application/json;
     location /items/ {{ return 200 '{{"id": 1, "name": "Item 1", "price": 1.5}}'; }}
     location = /count {{ stub_status; }}
-    location = /broken {{ return 500; }}
     location = /login {{
         add_header Set-Cookie "session=0123456789abcdef; Path=/";
         return 200 '{{"token": "fedcba9876543210"}}';
     }}
     location /shop/ {{
-        if ($cookie_session$http_authorization != "0123456789abcdefBearer fedcba9876543210") {{
-            return 444;
-        }}
+        set $proof "$cookie_session $http_authorization";
+        if ($proof != "0123456789abcdef Bearer fedcba9876543210") {{ return 401; }}
         if ($uri = /shop/items) {{ return 200 '{ITEMS}'; }}
         return 200 '{{"ok": true, "id": 1, "name": "Item 1", "price": 1.5}}';
     }}
