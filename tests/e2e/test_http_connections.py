@@ -69,13 +69,13 @@ def test_only_safe_requests_are_repeated_when_a_connection_is_lost(play, target)
     target.route("/warm", lambda request: seen.add(request.connection))
     target.route("/drop", drop_if_reused)
     result = play("""
-        u:get("/warm"); same(u:get("/drop").status, 200)
+        for _ = 1, 8 do u:get("/warm"); same(u:get("/drop").status, 200) end
         for _, method in ipairs { "POST", "PATCH" } do
           u:get("/warm")
           same(u:request(method, "/drop", { body = "b" }).error, "connection closed with no reply")
         end
     """, target.url)
-    assert [r.method for r in target.requests_to("/drop")] == ["GET", "GET", "POST", "PATCH"]
+    assert [r.method for r in target.requests_to("/drop")] == ["GET"] * 16 + ["POST", "PATCH"]
     assert failures(result) == {"/drop": "reset"}
 
 

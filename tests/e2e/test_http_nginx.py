@@ -108,7 +108,7 @@ def test_http2_posts_that_were_turned_away_are_sent_again(play_auto, tmp_path, u
 
 
 def test_an_http2_pool_spreads_users_over_its_connections(play_auto, nginx, base):
-    result = play_auto('u:get("/")', nginx.h2c_url + base, users=30, loops=5,
+    result = play_auto('u:post("/", { body = "x" })', nginx.h2c_url + base, users=30, loops=5,
                        http='version = "2", connections = 2')
     assert (result.code, len(tally(nginx.requests(150, base), "connection"))) == (0, 2)
 

@@ -56,9 +56,9 @@ static void engine_abandon(http_exchange_t *exchange)
     if (!transfer)
         return;
     http_multi_remove(self->share.multi, http_transfer_handle(transfer));
-    if (exchange->request.auth.scheme == HTTP_AUTH_NONE)
+    if (http_transfer_is_reusable(transfer))
         g_ptr_array_add(self->spare_transfers, transfer);
-    else /* it remembers the credentials and the challenge */
+    else
         http_transfer_destroy(&transfer);
 }
 

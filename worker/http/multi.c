@@ -41,13 +41,12 @@ static void act(http_multi_t *self, curl_socket_t fd, int events)
         self->done(message->easy_handle, message->data.result);
 }
 
-static void on_ready(loop_watch_t *watch, uint32_t events)
+/* libcurl hands the events to whichever of the connection's streams runs first, and that one may
+ * have a body to write. An error is left for a read to find, after what the server sent. */
+static void on_ready(loop_watch_t *watch, G_GNUC_UNUSED uint32_t events)
 {
     const socket_t *socket = LOOP_OWNER(watch, socket_t, watch);
-    /* An error is left for a read to find, after whatever the server sent before it. */
-    act(socket->multi, socket->fd,
-        (events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
-            (events & EPOLLOUT ? CURL_CSELECT_OUT : 0));
+    act(socket->multi, socket->fd, CURL_CSELECT_IN | CURL_CSELECT_OUT);
 }
 
 static void on_timer(loop_timer_t *timer)

@@ -15,7 +15,7 @@ struct http_transfer {
         bool opened_socket, on_http2;
         bool unanswered; /* the request has gone out, and nothing has come back */
         bool in_head;
-        int socket_error;
+        int sends, socket_error;
     } attempt;
 };
 
@@ -103,7 +103,10 @@ static int begin_request(void *transfer, G_GNUC_UNUSED char *peer, G_GNUC_UNUSED
         self->attempt.has_connection = true;
         return CURL_PREREQFUNC_ABORT;
     }
+    if (!self->attempt.opened_socket) /* any connection that it waited for was another's */
+        self->exchange->meter.stage = STAGE_WAIT;
     self->attempt.opened_socket = false;
+    self->attempt.sends++;
     self->attempt.on_http2 = is_on_http2(self);
     /* libcurl 7.88 loses a reply that comes between its writes of a stream's head and body. */
     if (self->attempt.on_http2 && self->exchange->request.body.length)
@@ -313,6 +316,14 @@ void http_transfer_load(http_transfer_t *self, http_exchange_t *exchange, bool w
     load_request(self, &exchange->request);
     if (!warm)
         load_address(self);
+}
+
+/* A handle remembers credentials and challenges, and libcurl 7.88 never resets its count of
+ * retries. */
+bool http_transfer_is_reusable(const http_transfer_t *self)
+{
+    return self->exchange->request.auth.scheme == HTTP_AUTH_NONE && self->attempt.sends <= 1 &&
+           !self->attempt.unanswered;
 }
 
 int http_transfer_connect_error(const http_transfer_t *self)

@@ -36,5 +36,8 @@ void http_transfer_load(http_transfer_t *self, http_exchange_t *exchange, bool w
 /* Makes sense of how it ended. */
 http_outcome_t http_transfer_conclude(http_transfer_t *self, CURLcode result);
 
+/* Whether it may carry another exchange. */
+bool http_transfer_is_reusable(const http_transfer_t *self);
+
 /* An errno value. */
 int http_transfer_connect_error(const http_transfer_t *self);
