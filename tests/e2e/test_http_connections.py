@@ -42,7 +42,17 @@ def test_a_pool_is_never_exceeded_and_serves_in_order(play, target):
     """, target.url, http="connections = 1")
     assert target.paths[:20] == [f"/{i}" for i in range(1, 21)]
     assert failures(result) == {"/stuck": "timeout", "/late": "timeout"}
+    assert result.row("/late")["latency_ms"]["min"] >= 100
     assert ("/late" not in target.paths, target.connections) == (True, 2)
+
+
+def test_waiting_for_the_pool_is_not_the_servers_latency(play, target):
+    target.route("/slow", delay=0.3)
+    play("""
+        local replies = u:batch { "/slow", "/queued" }
+        assert(replies[1].time >= 300 and replies[2].time < replies[1].time)
+    """, target.url, http="connections = 1")
+    assert target.paths == ["/slow", "/queued"]
 
 
 def test_a_connection_that_was_closed_while_idle_is_replaced_unnoticed(play, target):

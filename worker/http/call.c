@@ -64,6 +64,7 @@ static void finish(http_call_t *self, failure_t failure, const char *message)
 {
     const http_exchange_t *exchange = &self->exchange;
     const http_meter_t *meter = &exchange->meter;
+    usec_t queued = meter->stage == STAGE_QUEUE ? 0 : meter->spent[STAGE_QUEUE];
     http_reply_t reply = {
         .status = exchange->status,
         .failure = failure,
@@ -73,12 +74,13 @@ static void finish(http_call_t *self, failure_t failure, const char *message)
         .body_cut = exchange->body_cut,
         .origin = self->draft.origin->text,
         .path = http_text_of(self->draft.path),
-        .started_at = self->started_at,
-        .latency = meter->entered_at - self->started_at,
+        .started_at = self->started_at + queued,
+        .latency = meter->entered_at - self->started_at - queued,
+        .queued = queued,
         .timings = {.dns = meter->spent[STAGE_DNS],
                     .connect = meter->spent[STAGE_CONNECT],
                     .tls = meter->spent[STAGE_TLS],
-                    .wait = meter->spent[STAGE_QUEUE] + meter->spent[STAGE_WAIT],
+                    .wait = meter->spent[STAGE_WAIT] + meter->spent[STAGE_QUEUE] - queued,
                     .transfer = meter->spent[STAGE_TRANSFER]},
         .bytes_sent = meter->bytes_sent,
         .bytes_received = meter->bytes_received,
