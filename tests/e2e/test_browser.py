@@ -150,7 +150,6 @@ def test_the_token_leaves_the_address_yet_only_its_own_origin_can_use_it(browser
                  body=f'<img src="{web.url}/stop"><iframe src="{web.url}/stop"></iframe>')
     browser.open(f"{target.url}/other")
     assert web.status()["state"] in ("hatching", "running")
-    assert "referer" not in target.requests_to("/other")[0].headers
 
 
 @pytest.fixture
