@@ -275,6 +275,16 @@ def test_what_is_cut_off_is_counted_and_on_stop_still_runs(cluster, target):
     assert (summary["iterations"]["completed"], summary["iterations"]["interrupted"]) == (1, 3)
 
 
+def test_a_stop_lets_the_request_of_a_wait_function_finish(cluster, target):
+    target.route("/wait", delay=0.5)
+    cluster.start(one_task("", user='wait = function(u) u:get("/wait") return 600 end,'))
+    cluster.ctl("start", "-H", target.url)
+    target.wait_for()
+    cluster.ctl("stop")
+    total = cluster.stats()["total"]
+    assert (total["count"], total["interrupted"]) == (1, 0)
+
+
 def test_scheduled_latency_belongs_to_iterations_of_the_open_model(run, target):
     result = run(one_task('u:get("/")', user=HOOKS + "wait = 60,"),
                  "-H", target.url, "--rate", "100/s", "--iterations", 20)

@@ -308,12 +308,20 @@ user_t *user_start(runtime_t *runtime, const user_spec_t *spec)
     return self;
 }
 
+/* A wait function may send requests too, and those deserve their replies. */
+static bool is_at_rest(const user_t *self)
+{
+    const fiber_t *fiber = LIST_FIRST(&self->fibers);
+    bool sending = fiber && (fiber->calls.single.in_flight || fiber->calls.batch);
+    return self->state == USER_HELD || (self->state == USER_WAITING && !sending);
+}
+
 void user_stop(user_t *self, usec_t deadline)
 {
     self->stopping = true;
-    if (self->state == USER_HELD || self->state == USER_WAITING) {
+    if (is_at_rest(self)) {
         wake_at(self, now(self));
-    } else if (self->state == USER_STARTING || self->state == USER_ITERATING) {
+    } else if (self->state != USER_NEW && self->state < USER_STOPPING) {
         self->deadline = MIN(self->deadline, deadline);
         wake_at(self, self->deadline);
     }
