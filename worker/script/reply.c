@@ -75,10 +75,11 @@ static void enter(reply_t *self, fiber_t *fiber)
 bool reply_push(lua_State *lua, fiber_t *fiber, stats_row_t *row, const http_reply_t *answer,
                 bool status_expected)
 {
+    usec_t lateness = fiber->user->iteration.lateness;
     sample_t sample = {
         .started_at = answer->started_at,
         .latency = answer->latency,
-        .lateness = fiber->user->iteration.lateness,
+        .lateness = lateness < 0 ? lateness : lateness + answer->queued,
         .timings = answer->timings,
         .bytes_sent = answer->bytes_sent,
         .bytes_received = answer->bytes_received,
