@@ -109,8 +109,8 @@ install: $(BUILD)/throng
 	$< generate bash | install -D -m 644 /dev/stdin "$(BASH_COMPLETION)"
 	$< generate zsh | install -D -m 644 /dev/stdin "$(ZSH_COMPLETION)"
 	install -d "$(MANUAL)"
-	cp -R $(wildcard *.md) docs examples deploy "$(MANUAL)"
-	rm -r "$(MANUAL)/deploy/debian"
+	tar -c --exclude=.gitignore --exclude=deploy/debian --exclude=deploy/kubernetes/token \
+	    $(wildcard *.md) docs examples deploy | tar -x --no-same-owner -C "$(MANUAL)"
 	chmod -R u=rwX,go=rX "$(MANUAL)"
 
 uninstall:

@@ -13,8 +13,15 @@ port=$((20000 + SLURM_JOB_ID % 10000))
 node=$(scontrol show node "$SLURMD_NODENAME" | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p')
 
 srun --export=ALL throng worker --master "$node:$port" --processes 1 --quiet &
+workers=$!
 
-# Slurm ends any worker that is left when the master exits.
-exec throng master --headless --master-bind-port "$port" \
+# At scancel or the time limit Slurm signals the master too, which then writes its reports.
+trap : TERM
+verdict=0
+throng master --headless --master-bind-port "$port" \
     --expect-workers "${SLURM_NTASKS:-1}" \
-    --summary "throng-$SLURM_JOB_ID.json" --html "throng-$SLURM_JOB_ID.html" "$@"
+    --summary "throng-$SLURM_JOB_ID.json" --html "throng-$SLURM_JOB_ID.html" "$@" || verdict=$?
+
+# The workers get a moment to quit. Slurm ends any that are left.
+timeout 5 tail --pid="$workers" --follow /dev/null || true
+exit "$verdict"
