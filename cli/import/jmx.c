@@ -37,6 +37,40 @@ static void define_variables(jmx_t *self, const element_t *element, GPtrArray *s
         define_variables(self, element->children->pdata[i], statements);
 }
 
+/* Returns a statement for each variable in use whose value is drawn or read from the clock. Every
+ * worker would get another, so from here on it is read from throng.shared. */
+static GPtrArray *share_variables(jmx_t *self)
+{
+    GPtrArray *statements = code_list(self->code);
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(self->config), (GCompareFunc)strcmp);
+    for (const GList *name = names; name; name = name->next) {
+        jmx_value_t *value = g_hash_table_lookup(self->config, name->data);
+        if (value->usual || !g_hash_table_contains(self->survey->read, name->data))
+            continue;
+        const char *shared = code_field(self->code, "throng.shared", name->data);
+        code_add(self->code, statements, "%s = %s\n", shared, value->lua);
+        *value = (jmx_value_t){.lua = shared, .when = VALUE_AT_USE};
+    }
+    return statements;
+}
+
+/* The setup group that runs those statements, before any other group. */
+static const char *sharing_group(jmx_t *self, const GPtrArray *statements)
+{
+    if (statements->len == 0)
+        return "";
+    code_t *code = self->code;
+    const char *name = self->sharing_group = draft_name(self->draft, "Variables");
+    return code_format(
+        code,
+        "-- These have one value for the whole test, so one worker gives its own to the rest.\n"
+        "%s\nthrong.user { name = %s, tasks = { share_variables } }\n"
+        "throng.group { name = %s, classes = { %s }, phase = \"setup\" }\n\n",
+        code_block(code, "local function share_variables()", code_sequence(code, statements),
+                   "end\n"),
+        name, name, name);
+}
+
 static bool is_group(const element_t *element)
 {
     return g_str_has_suffix(element->type, "ThreadGroup");
@@ -49,9 +83,19 @@ static const char *phase_of(const element_t *group)
     return element_is(group, "PostThreadGroup") ? "teardown" : "main";
 }
 
-static double usual_number(jmx_value_t number, double unknown)
+static double usual_number(jmx_value_t number)
 {
-    return number.usual ? g_ascii_strtod(number.usual, NULL) : unknown;
+    return g_ascii_strtod(number.usual, NULL);
+}
+
+/* Every process must declare the same schedule, so it cannot rest on chance or the clock. */
+static jmx_value_t schedule_number(jmx_t *self, const element_t *group, const char *property)
+{
+    jmx_value_t number = jmx_number(self, group, property);
+    if (number.usual)
+        return number;
+    jmx_gap(self, group, "%s is known only during the run, and is taken as 1", property);
+    return jmx_as_number(self, jmx_literal(self, "1"));
 }
 
 /* A 0 given with -e is passed on, to be refused rather than taken for no limit. */
@@ -59,7 +103,7 @@ static void add_limit(jmx_t *self, GPtrArray *keys, const char *key, jmx_value_t
 {
     if (count.when != VALUE_LITERAL)
         code_add(self->code, keys, "%s = limit(%s)", key, count.lua);
-    else if (usual_number(count, 0) > 0)
+    else if (usual_number(count) > 0)
         code_add(self->code, keys, "%s = %s", key, count.lua);
 }
 
@@ -67,11 +111,11 @@ static void add_scheduler(jmx_t *self, const element_t *group, GPtrArray *keys)
 {
     if (g_ascii_strcasecmp(jmx_fixed(self, group, "ThreadGroup.scheduler"), "true") != 0)
         return;
-    jmx_value_t delay = jmx_number(self, group, "ThreadGroup.delay");
-    jmx_value_t duration = jmx_number(self, group, "ThreadGroup.duration");
-    if (usual_number(delay, 0) < 0 && !element_flag(group, "ThreadGroup.delayedStart", false))
+    jmx_value_t delay = schedule_number(self, group, "ThreadGroup.delay");
+    jmx_value_t duration = schedule_number(self, group, "ThreadGroup.duration");
+    if (usual_number(delay) < 0 && !element_flag(group, "ThreadGroup.delayedStart", false))
         jmx_gap(self, group, "its delay is negative, so JMeter would not start it");
-    if (usual_number(duration, 1) <= 0)
+    if (usual_number(duration) <= 0)
         jmx_gap(self, group, "its scheduler has no duration, so JMeter would not start it");
     add_limit(self, keys, "delay", delay);
     add_limit(self, keys, "duration", duration);
@@ -98,10 +142,10 @@ static const char *add_schedule(jmx_t *self, const element_t *group, GPtrArray *
         code_push(keys, "loops = 1");
         return "1";
     }
-    jmx_value_t users = jmx_number(self, group, "ThreadGroup.num_threads");
-    jmx_value_t loops = jmx_number(self, group, "LoopController.loops");
-    jmx_value_t ramp = jmx_number(self, group, "ThreadGroup.ramp_time");
-    if (usual_number(users, 1) < 1 || usual_number(loops, 1) == 0) {
+    jmx_value_t users = schedule_number(self, group, "ThreadGroup.num_threads");
+    jmx_value_t loops = schedule_number(self, group, "LoopController.loops");
+    jmx_value_t ramp = schedule_number(self, group, "ThreadGroup.ramp_time");
+    if (usual_number(users) < 1 || usual_number(loops) == 0) {
         if (MAX(users.when, loops.when) >= VALUE_AT_LOAD)
             jmx_gap(self, group, "it has no threads or loops unless a property is set");
         else
@@ -112,7 +156,7 @@ static const char *add_schedule(jmx_t *self, const element_t *group, GPtrArray *
         return NULL;
     }
     code_add(self->code, keys, "users = %s", users.lua);
-    code_add(self->code, keys, "ramp_up = %s", usual_number(ramp, 0) < 0 ? "0" : ramp.lua);
+    code_add(self->code, keys, "ramp_up = %s", usual_number(ramp) < 0 ? "0" : ramp.lua);
     add_limit(self, keys, "loops", loops);
     add_scheduler(self, group, keys);
     return users.lua;
@@ -177,6 +221,8 @@ static const char *convert_group(jmx_t *self, const element_t *group, GHashTable
         code_add(code, keys, "phase = \"%s\"", phase);
     if (before && element_flag(group->parent, "TestPlan.serialize_threadgroups", false))
         code_add(code, keys, "depends_on = { %s }", before);
+    else if (self->sharing_group && strcmp(phase, "setup") == 0)
+        code_add(code, keys, "depends_on = { %s }", self->sharing_group);
     jmx_group_t state = {.element = group,
                          .users = add_schedule(self, group, keys),
                          .on_start = code_list(code),
@@ -222,6 +268,7 @@ static const char *convert_plan(jmx_t *self, const element_t *plan)
     code_t *code = self->code;
     GPtrArray *variables = code_list(code);
     define_variables(self, plan, variables);
+    const char *sharing = sharing_group(self, share_variables(self));
     for (guint i = 0; i < plan->children->len; i++) {
         if (is_group(plan->children->pdata[i]))
             self->group_count++;
@@ -236,9 +283,9 @@ static const char *convert_plan(jmx_t *self, const element_t *plan)
                   "%ld: the plan has no enabled thread group with threads and loops", plan->line);
 
     const char *loads = code_join(code, self->loads, "");
-    const char *body =
-        code_format(code, "%s%s%s%s%s", host_statement(self), *loads ? "local files = {}\n" : "",
-                    loads, *loads ? "\n" : "", code_join(code, groups, "\n"));
+    const char *body = code_format(code, "%s%s%s%s%s%s", sharing, host_statement(self),
+                                   *loads ? "local files = {}\n" : "", loads, *loads ? "\n" : "",
+                                   code_join(code, groups, "\n"));
     if (variables->len)
         body = code_format(code, "local config = {}%s\n%s\n%s",
                            code_uses(body, "config") ? "" : " -- luacheck: ignore",

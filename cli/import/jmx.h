@@ -34,12 +34,13 @@ typedef struct {
     code_t *code;
     jmx_survey_t *survey;
     guint group_count;
-    GHashTable *config; /* the plan's variables: name -> jmx_value_t */
-    GHashTable *slots;  /* an address -> the key in u.vars for the state of what is there */
-    GHashTable *files;  /* what loads a file -> the Lua variable that holds it */
-    GPtrArray *loads;   /* the statements that load them */
-    GPtrArray *scope;   /* the elements that apply to a sampler here, outermost first */
-    jmx_group_t *group; /* NULL while the code that runs at load is made */
+    const char *sharing_group; /* Lua: its name; NULL if no variable needs it */
+    GHashTable *config;        /* the plan's variables: name -> jmx_value_t */
+    GHashTable *slots;         /* an address -> the key in u.vars for the state of what is there */
+    GHashTable *files;         /* what loads a file -> the Lua variable that holds it */
+    GPtrArray *loads;          /* the statements that load them */
+    GPtrArray *scope;          /* the elements that apply to a sampler here, outermost first */
+    jmx_group_t *group;        /* NULL while the code that runs at load is made */
     GError *failure;
 } jmx_t;
 

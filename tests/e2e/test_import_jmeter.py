@@ -476,3 +476,24 @@ def test_text_never_becomes_code(play, target):
     )
 
     assert [request.body for request in target.requests] == [HOSTILE.encode() + b'"', b""]
+
+
+def test_a_drawn_variable_has_one_value_on_every_worker(play, target):
+    request = http("/", params=[("run", "${run}")])
+    play(
+        group(request, kind="SetupThreadGroup", label="Before"),
+        group(request, threads=3),
+        variables={"id": "${__UUID()}", "run": "${id}-${__Random(1,1000000)}"},
+        options=["--workers", 3],
+    )
+
+    assert target.count == 4 and len(set(sent(target))) == 1
+    assert re.fullmatch(r"[-0-9a-f]{36}-\d+", target.requests[0].query["run"])
+
+
+def test_a_drawn_number_of_threads_is_listed(throng, target):
+    text = plan(server(target), group(http("/"), threads="${__Random(2,9)}"))
+    scenario, result = convert(throng, "plan.jmx", text, code=1)
+
+    assert "num_threads is known only during the run" in result.stderr
+    assert throng("check", scenario).code == 0
