@@ -49,6 +49,12 @@ local function keep(u, name, value)
   return u.vars[name]
 end
 
+-- A value that the plan does not encode is encoded already, unless it cannot be, as in "50%".
+local function as_typed(value)
+  local is_encoded, plain = pcall(throng.url_decode, value)
+  return is_encoded and plain or value
+end
+
 local function read_row(u, file)
   for column, value in pairs(file:next(u)) do
     u.vars[column] = value

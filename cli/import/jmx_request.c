@@ -76,7 +76,7 @@ static const char *decoded(request_t *self, const element_t *argument, const cha
         (value.when < VALUE_AT_LOAD && value.usual && !strpbrk(value.usual, "%+")))
         return value.lua;
     if (value.when != VALUE_LITERAL)
-        return code_format(self->code, "throng.url_decode(%s)", value.lua);
+        return code_format(self->code, "as_typed(%s)", value.lua);
     g_autofree char *spaced = g_strdelimit(g_strdup(value.usual), "+", ' ');
     g_autofree char *plain = g_uri_unescape_string(spaced, NULL);
     return code_string(self->code, plain ? plain : value.usual);

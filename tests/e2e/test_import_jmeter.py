@@ -497,3 +497,13 @@ def test_a_drawn_number_of_threads_is_listed(throng, target):
 
     assert "num_threads is known only during the run" in result.stderr
     assert throng("check", scenario).code == 0
+
+
+def test_an_unencoded_field_may_hold_a_percent_sign(play, target):
+    fields = [("stray", "${stray}"), ("encoded", "${encoded}")]
+    play(
+        group(http("/", method="POST", params=fields, encode=False)),
+        variables={"stray": "50%", "encoded": "a%26b"},
+    )
+
+    assert target.requests[0].form == {"stray": "50%", "encoded": "a&b"}
