@@ -32,6 +32,7 @@ static const char assignment_pattern[] =
     "|(?:\\]|%5D)?=([^&\\s;#\"'<>\\\\]++)"
     "|(?|\"\r\n\r\n([^\r]++)"                            /* multipart */
     "|\\\\?[\"']?\\s*+[:=]\\s*+\\\\?[\"']([^\"'\\\\]++)" /* scripts, attributes, nested JSON */
+    "|\\\\?\"\\s*+:\\s*+(\\d++)"                         /* a number in JSON */
     "|(?:\\s[^<>]{0,200}+)?>(?:<!\\[CDATA\\[)?([^<\\s][^<\\]]*+)" /* XML */
     "|%3[Dd]((?:(?!%26)[^&\\s\"'])++)))";                         /* a URL inside a URL */
 

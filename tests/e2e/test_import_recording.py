@@ -206,3 +206,13 @@ def test_what_a_recording_lacks_is_listed(throng, target):
     assert re.search("entry 1: .*uploaded file", result.stderr)
     assert re.search("entry 2: .*WebSockets", result.stderr)
     assert scenario.read_text().count("TODO: not imported") == 2
+
+
+def test_a_numeric_credential_is_found_in_json_that_stays_text(throng, target):
+    body = '{"order": 123456789012345678901234, "pin": 98761}'
+    text = recording(entry(0, target.url, post=("application/json", body)))
+    scenario, _ = convert(throng, "visit.har", text)
+    assert "98761" not in scenario.read_text()
+
+    replay(throng, scenario, "--iterations", 1, "-e", "PIN=42")
+    assert target.requests[0].body.decode() == body.replace("98761", "42")
