@@ -31,6 +31,7 @@ struct samples {
     atomic_size_t queued;
     atomic_bool flushing;
     int64_t left_out;
+    uint64_t highest_user;
     int failure; /* an errno; the writer's until it has ended */
 };
 
@@ -114,7 +115,7 @@ static void add_milliseconds(GString *out, usec_t duration)
     add_number(out, (uint64_t)(MAX(duration, 0) + MILLISECOND / 2) / MILLISECOND);
 }
 
-static void add_line(GString *out, const delta_sample_t *sample, usec_t started_utc, int64_t users)
+static void add_line(GString *out, const delta_sample_t *sample, usec_t started_utc, uint64_t users)
 {
     const timings_t *timings = &sample->timings;
     add_milliseconds(out, started_utc + sample->started_at);
@@ -130,8 +131,8 @@ static void add_line(GString *out, const delta_sample_t *sample, usec_t started_
     add_text(out, sample->message);
     add_number(out, sample->bytes_received);
     add_number(out, sample->bytes_sent);
-    add_number(out, (uint64_t)users);
-    add_number(out, (uint64_t)users);
+    add_number(out, users);
+    add_number(out, users);
     add_text(out, sample->url);
     add_milliseconds(out, sample->latency - timings->transfer);
     add_number(out, 0);
@@ -147,8 +148,12 @@ void samples_write(samples_t *self, const delta_t *delta, usec_t started_utc, in
         return;
     }
     GString *lines = g_string_new(NULL);
-    for (size_t i = 0; i < count; i++)
-        add_line(lines, delta_at(delta, DELTA_SAMPLES, i), started_utc, users);
+    for (size_t i = 0; i < count; i++) {
+        const delta_sample_t *sample = delta_at(delta, DELTA_SAMPLES, i);
+        /* Ids are given out from 1, so they stand in until the users have been counted. */
+        self->highest_user = MAX(self->highest_user, sample->user_id);
+        add_line(lines, sample, started_utc, users > 0 ? (uint64_t)users : self->highest_user);
+    }
     enqueue(self, lines);
 }
 

@@ -68,6 +68,7 @@ def test_all_outputs_agree(run, target, tmp_path):
 
     samples = read_csv(tmp_path / "run.jtl")
     assert (len(samples), sum(row["success"] == "false" for row in samples)) == (120, 40)
+    assert all(1 <= int(row["allThreads"]) <= 4 for row in samples)
     assert max(int(row["elapsed"]) for row in samples) == pytest.approx(latency["max"], abs=0.5)
     cases = ElementTree.parse(tmp_path / "run.xml").iter("testcase")
     assert {case.get("name"): case[0].tag for case in cases} == {
