@@ -137,16 +137,22 @@ usec_t *plan_group_starts(const plan_t *self)
     return starts;
 }
 
-usec_t plan_duration(const plan_t *self)
+usec_t plan_phase_duration(const plan_t *self, plan_phase_t phase)
 {
     g_autofree usec_t *starts = plan_group_starts(self);
-    usec_t phases[PHASE_TEARDOWN + 1] = {0};
-    for (size_t i = 0; i < self->group_count; i++) {
-        const plan_group_t *group = &self->groups[i];
-        phases[group->phase] = MAX(phases[group->phase], group_end(group, starts[i]));
-    }
-    usec_t main_phase = MIN(phases[PHASE_MAIN], self->run_time);
-    return MIN(phases[PHASE_SETUP] + main_phase + phases[PHASE_TEARDOWN], NEVER);
+    usec_t end = 0;
+    for (size_t i = 0; i < self->group_count; i++)
+        if (self->groups[i].phase == phase)
+            end = MAX(end, group_end(&self->groups[i], starts[i]));
+    return phase == PHASE_MAIN ? MIN(end, self->run_time) : end;
+}
+
+usec_t plan_duration(const plan_t *self)
+{
+    usec_t total = 0;
+    for (plan_phase_t phase = PHASE_SETUP; phase <= PHASE_TEARDOWN; phase++)
+        total += plan_phase_duration(self, phase);
+    return MIN(total, NEVER);
 }
 
 /* Counts the ids that a phase needs if each group takes over those of the groups just before it.

@@ -135,8 +135,9 @@ mix_t *plan_group_mix(const plan_t *self, const plan_group_t *group);
 /* The main-phase group that load options apply to: the one named, or else the only one. */
 const plan_group_t *plan_target_group(const plan_t *self, const char *name, GError **error);
 
-/* How long the plan takes, or NEVER if that depends on how it goes. */
+/* How long the plan or a phase takes, or NEVER if that depends on how it goes. */
 usec_t plan_duration(const plan_t *self);
+usec_t plan_phase_duration(const plan_t *self, plan_phase_t phase);
 
 /* For each group, the latest time at which its delay begins, from the start of its phase; NEVER
  * if it waits for a group with no duration. The caller frees the array. */

@@ -199,6 +199,14 @@ static bool check_end(const plan_t *plan, uint32_t index, GError **error)
                   group->name);
 }
 
+static bool check_warm_up(const plan_t *plan, usec_t warm_up, GError **error)
+{
+    usec_t length = plan_phase_duration(plan, PHASE_MAIN);
+    return warm_up < length ||
+           error_set(error, "--warm-up %s leaves nothing to measure: it is part of the run's %s",
+                     units_duration(warm_up).text, units_duration(length).text);
+}
+
 bool schedule_build(scenario_t *self, GError **error)
 {
     if (!apply_settings(self, error))
@@ -211,5 +219,6 @@ bool schedule_build(scenario_t *self, GError **error)
             !check_end(&self->plan, i, error))
             return false;
     }
-    return true;
+    usec_t warm_up = self->settings->warm_up;
+    return warm_up <= 0 || check_warm_up(&self->plan, warm_up, error);
 }

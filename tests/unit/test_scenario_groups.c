@@ -108,6 +108,7 @@ static void test_options_override_a_lone_or_named_group(void **state)
     REFUSE("several groups (g, h)", TWO_GROUPS, .options = LIST("users=9"));
     REFUSE("no group \"x\"; it has g, h", TWO_GROUPS, .options = LIST("group=x"));
     REFUSE("does not apply to stages", GROUP(STAGES), .options = LIST("ramp-up=1"));
+    REFUSE("nothing to measure", GROUP("duration = 9"), .options = LIST("warm-up=9"));
     REFUSE("before its delay", GROUP("delay = 9"), .options = LIST("run-time=5"));
 }
 
