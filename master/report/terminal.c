@@ -77,6 +77,27 @@ static void draw_counts(screen_t *screen, const json_t *summary)
     screen_end_line(screen);
 }
 
+static const char *stop_reason(const json_t *summary)
+{
+    const json_t *event;
+    for (EACH_IN(event, summary, "events"))
+        if (g_str_equal(summary_text(event, "kind"), "stop"))
+            return summary_text(event, "message");
+    double time_left =
+        summary_number(summary, "planned_duration_s") - summary_number(summary, "elapsed_s");
+    return time_left > 1 ? "early, since no user was left to run" : NULL;
+}
+
+static void draw_stop(screen_t *screen, const json_t *summary)
+{
+    const char *reason = stop_reason(summary);
+    if (!reason || !summary_flag(summary, "complete"))
+        return;
+    begin_fact(screen, "Ended");
+    screen_add(screen, STYLE_WARN, "%s", reason);
+    screen_end_line(screen);
+}
+
 static void draw_statuses(screen_t *screen, json_t *statuses)
 {
     const char *status;
@@ -239,6 +260,7 @@ void terminal_print_summary(FILE *out, const json_t *summary)
     draw_counts(&screen, summary);
     if (summary_has(total, "timings_ms"))
         draw_traffic(&screen, total);
+    draw_stop(&screen, summary);
     draw_problems(&screen, summary);
     draw_events(&screen, summary);
     draw_thresholds(&screen, summary);
