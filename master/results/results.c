@@ -301,6 +301,13 @@ static json_t *warnings_json(const results_t *self, const json_t *summary)
             warnings, json_sprintf("%s arrival%s found no free user, so the target got less "
                                    "load than planned; raise max_users (or -u)",
                                    units_count(dropped).text, text_plural(dropped)));
+    int64_t cut_off = summary_count(json_object_get(summary, "total"), "interrupted");
+    if (cut_off > 0 && self->config.plan->threshold_count > 0)
+        json_array_append_new(
+            warnings,
+            json_sprintf("no threshold counts the %s request%s cut off unanswered; with a "
+                         "--timeout below --stop-timeout, a hang counts as a failure",
+                         units_count(cut_off).text, text_plural(cut_off)));
     if (tables_overflowed(self->measurement.tables))
         json_array_append_new(warnings,
                               json_sprintf("request names past the first %s share the row \"%s\"; "

@@ -129,3 +129,11 @@ def test_the_closing_view_says_why_a_run_ended_early(run, target, policy, reason
                  "-t", "1h", files={"keys.csv": "key\n1\n2\n"})
     assert (result.code, target.count) == (0, 2)
     assert any(line.startswith("Ended") and reason in line for line in result.stdout.splitlines())
+
+
+def test_thresholds_do_not_hide_a_request_that_was_cut_off(run, target):
+    target.route("/hang", delay=60)
+    result = run(one_task('u:get("/"); u:get("/hang")'), "-H", target.url, "-t", 1,
+                 "--stop-timeout", 0, "--threshold", "failure_rate < 1%")
+    assert result.summary["total"]["interrupted"] == 1
+    assert "no threshold counts the 1 request cut off" in " ".join(result.summary["warnings"])
