@@ -36,6 +36,20 @@ static bool is_number(const char *text, double *number)
     return rest && !*rest;
 }
 
+/* Other tools' names go by meaning, since by spelling "median" is nearest to "mean". */
+static const char *nearest_measure(const char *name)
+{
+    static const char *const synonyms[][2] = {{"median", "p50"},
+                                              {"med", "p50"},
+                                              {"avg", "mean"},
+                                              {"average", "mean"},
+                                              {"error_rate", "failure_rate"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(synonyms); i++)
+        if (g_ascii_strcasecmp(name, synonyms[i][0]) == 0)
+            return synonyms[i][1];
+    return g_ascii_strcasecmp(name, "min") == 0 ? NULL : text_nearest(name, measure_names);
+}
+
 static bool parse_measure(threshold_t *self, const char *name, GError **error)
 {
     for (int i = 0; measure_names[i]; i++) {
@@ -49,7 +63,7 @@ static bool parse_measure(threshold_t *self, const char *name, GError **error)
         return (self->percentile > 0 && self->percentile <= 100) ||
                error_set(error, "a percentile must be above 0 and at most 100, as in p99.9");
     }
-    const char *nearest = text_nearest(name, measure_names);
+    const char *nearest = nearest_measure(name);
     if (nearest)
         return error_set(error, "unknown measure \"%s\"; did you mean \"%s\"?", name, nearest);
     return error_set(error,

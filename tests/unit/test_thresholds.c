@@ -45,6 +45,8 @@ TEST(a_wrong_expression_names_its_fault)
         {"p999 < 1s", "at most 100"},
         {"p95 < 300", "write 300ms or 300s"},
         {"maen < 1s", "did you mean \"mean\""},
+        {"median < 1s", "did you mean \"p50\""},
+        {"min < 1s", "use a percentile"},
         {"failure_rate < 5", "not a share"},
         {"count > 1,000", "without commas"},
         {"count > -1", "not a number"},
