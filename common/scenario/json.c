@@ -1,6 +1,7 @@
 #include "common/scenario/json.h"
 
 #include <lauxlib.h>
+#include <math.h>
 
 #include "common/scenario/json_types.h"
 
@@ -42,13 +43,53 @@ static int big_integer_concat(lua_State *lua)
     return 1;
 }
 
-static void push_new_big_integer(lua_State *lua, view_t digits)
+/* A time in microseconds is long too, so one that a double holds exactly can be reckoned with. */
+static double operand(lua_State *lua, int index)
+{
+    if (!json_big_integer_digits(lua, index).data)
+        return luaL_checknumber(lua, index);
+    push_as_text(lua, index);
+    if (fabs(lua_tonumber(lua, -1)) >= 0x1p53)
+        luaL_error(lua, "%s is too large to calculate with exactly", lua_tostring(lua, -1));
+    return lua_tonumber(lua, -1);
+}
+
+/* The upvalue is the operator's sign, with "l" for <=. */
+static int big_integer_calculate(lua_State *lua)
+{
+    char sign = (char)lua_tointeger(lua, lua_upvalueindex(1));
+    double a = operand(lua, 1), b = operand(lua, 2);
+    if (sign == '<' || sign == 'l')
+        lua_pushboolean(lua, sign == '<' ? a < b : a <= b);
+    else if (sign == '+' || sign == '-')
+        lua_pushnumber(lua, sign == '+' ? a + b : a - b);
+    else if (sign == '*' || sign == '/')
+        lua_pushnumber(lua, sign == '*' ? a * b : a / b);
+    else
+        lua_pushnumber(lua, a - floor(a / b) * b);
+    return 1;
+}
+
+static void set_big_integer_methods(lua_State *lua)
 {
     static const luaL_Reg METHODS[] = {
         {"__tostring", big_integer_tostring}, {"__concat", big_integer_concat}, {NULL, NULL}};
+    static const char *const OPERATORS[] = {"__add", "__sub", "__mul", "__div",
+                                            "__mod", "__lt",  "__le"};
+    static const char SIGNS[] = "+-*/%<l";
+    luaL_setfuncs(lua, METHODS, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(OPERATORS); i++) {
+        lua_pushinteger(lua, SIGNS[i]);
+        lua_pushcclosure(lua, big_integer_calculate, 1);
+        lua_setfield(lua, -2, OPERATORS[i]);
+    }
+}
+
+static void push_new_big_integer(lua_State *lua, view_t digits)
+{
     memcpy(lua_newuserdata(lua, digits.length), digits.data, digits.length);
     if (luaL_newmetatable(lua, BIG_INTEGER_TYPE))
-        luaL_setfuncs(lua, METHODS, 0);
+        set_big_integer_methods(lua);
     lua_setmetatable(lua, -2);
 }
 

@@ -7,7 +7,8 @@
 
 #include "common/scenario/json_types.h"
 
-enum { EXACT_DIGITS = 15, STACK_SLOTS_FOR_A_LEVEL = 8, END = -1 };
+/* A double holds 15 digits, but Lua rounds to 14 when it joins a number to a string. */
+enum { EXACT_DIGITS = 15, PRINTED_DIGITS = 14, STACK_SLOTS_FOR_A_LEVEL = 8, END = -1 };
 
 typedef struct {
     lua_State *lua;
@@ -109,10 +110,10 @@ static bool parse_number(parser_t *self)
         return parse_exponent(self) && push_long_number(self, start);
 
     /* One division of two exact doubles is correctly rounded. */
-    if (whole + decimals <= EXACT_DIGITS)
-        lua_pushnumber(self->lua, sign * (double)digits / POWERS[decimals]);
-    else if (!has_point && (whole > EXACT_DIGITS + 1 || digits > UINT64_C(1) << 53))
+    if (!has_point && whole > PRINTED_DIGITS)
         json_push_big_integer(self->lua, (view_t){start, (size_t)(self->at - start)});
+    else if (whole + decimals <= EXACT_DIGITS)
+        lua_pushnumber(self->lua, sign * (double)digits / POWERS[decimals]);
     else
         return push_long_number(self, start);
     return true;

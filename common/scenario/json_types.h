@@ -11,7 +11,7 @@ enum { JSON_MAX_DEPTH = 200 };
 /* Pushes the metatable that marks a table as an array, even when it is empty. */
 void json_push_array_mark(lua_State *lua);
 
-/* Pushes a whole number that a double cannot hold. The same digits give the same object, so
+/* Pushes a whole number that Lua would round. The same digits give the same object, so
  * these compare equal and serve as keys. Needs five free stack slots. */
 void json_push_big_integer(lua_State *lua, view_t digits);
 

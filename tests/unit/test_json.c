@@ -52,6 +52,18 @@ static void long_ids_keep_every_digit(void **state)
                     "same(json.decode('1700000000123456') + 1, 1700000000123457)");
 }
 
+static void numbers_that_lua_would_print_rounded_keep_their_digits(void **state)
+{
+    run_lua(*state,
+            "local n = json.decode('[12345678901234, 123456789012345, 1798754511123456]')\n"
+            "same(n[1], 12345678901234)\n"
+            "same('/' .. n[2] .. '/' .. n[3], '/123456789012345/1798754511123456')\n"
+            "same(n[3] - 1798754511123450, 6) same(n[2] % 1000, 345)\n"
+            "same(n[2] / 5 * 5, 0 + n[2]) same(2 * n[2], 246913578024690)\n"
+            "assert(n[2] < n[3] and n[2] <= n[2] and not (n[3] <= n[2]))\n"
+            "raises('too large', function() return json.decode('9007199254740993') + 1 end)");
+}
+
 static void anything_but_json_is_refused(void **state)
 {
     static const char *const TEXTS[] = {
@@ -143,6 +155,7 @@ int main(void)
         cmocka_unit_test(values_survive_a_round_trip),
         cmocka_unit_test(decoded_values_are_plain_lua),
         cmocka_unit_test(long_ids_keep_every_digit),
+        cmocka_unit_test(numbers_that_lua_would_print_rounded_keep_their_digits),
         cmocka_unit_test(anything_but_json_is_refused),
         cmocka_unit_test(nesting_is_limited),
         cmocka_unit_test(tables_encode_in_one_fixed_way),
