@@ -232,6 +232,31 @@ static const char *throughput(jmx_t *self, const element_t *element)
         code_format(self->code, by_share ? "in_share(%s, %s)" : "%s <= %s", count, most.lua));
 }
 
+static bool is_wait(const char *line)
+{
+    return g_str_has_prefix(line, "u:sleep(") && g_str_has_suffix(line, ")");
+}
+
+/* Takes the waits off both ends of `body`. */
+static void split_outer_waits(code_t *code, const char **before, const char **body,
+                              const char **after)
+{
+    g_auto(GStrv) lines = g_strsplit(*body, "\n", -1);
+    GPtrArray *head = code_list(code), *middle = code_list(code), *tail = code_list(code);
+    guint end = g_strv_length(lines), first = 0;
+    end -= end > 0;
+    guint last = end;
+    while (first < last && is_wait(lines[first]))
+        first++;
+    while (last > first && is_wait(lines[last - 1]))
+        last--;
+    for (guint i = 0; i < end; i++)
+        code_add(code, i < first ? head : i < last ? middle : tail, "%s\n", lines[i]);
+    *before = code_join(code, head, "");
+    *body = code_join(code, middle, "");
+    *after = code_join(code, tail, "");
+}
+
 static const char *transaction(jmx_t *self, const element_t *element)
 {
     code_t *code = self->code;
@@ -240,10 +265,17 @@ static const char *transaction(jmx_t *self, const element_t *element)
     self->group->closures++;
     const char *body = body_of(self, element);
     self->group->closures--;
-    if (!element_flag(element, "TransactionController.includeTimers", true) &&
-        strstr(body, "u:sleep("))
-        draft_note(self->draft, "the time of a transaction includes the waits inside it");
-    return code_format(code, "u:transaction(%s, %s)\n", name, code_function(code, "", body));
+    const char *before = "", *after = "";
+    if (!element_flag(element, "TransactionController.includeTimers", true)) {
+        split_outer_waits(code, &before, &body, &after);
+        if (strstr(body, "u:sleep("))
+            draft_note(self->draft, code_format(code,
+                                                "line %ld: the time of this transaction includes "
+                                                "the waits between its requests",
+                                                element->line));
+    }
+    return code_format(code, "%su:transaction(%s, %s)\n%s", before, name,
+                       code_function(code, "", body), after);
 }
 
 static const char *one_child(jmx_t *self, const element_t *element);

@@ -507,3 +507,16 @@ def test_an_unencoded_field_may_hold_a_percent_sign(play, target):
     )
 
     assert target.requests[0].form == {"stray": "50%", "encoded": "a&b"}
+
+
+@pytest.mark.parametrize("includes_timers", [False, True])
+def test_think_time_around_a_transaction_counts_only_if_asked(throng, target, includes_timers):
+    children = http("/a", timer(1000)), http("/b"), action(1, duration=2000)
+    checkout = part("TransactionController", *children, includeTimers=includes_timers)
+    scenario, _ = convert(throng, "plan.jmx", plan(server(target), group(checkout)))
+
+    wait, timed = ["sleep"], ["transaction"]
+    order = timed + wait + ["get"] * 2 if includes_timers else wait + timed + ["get"] * 2
+    calls = re.findall(r"^( +)u:(\w+)", scenario.read_text(), re.MULTILINE)
+    assert [name for _, name in calls] == order + wait
+    assert len(calls[-1][0]) == (4 if includes_timers else 2)
