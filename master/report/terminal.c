@@ -77,15 +77,19 @@ static void draw_counts(screen_t *screen, const json_t *summary)
     screen_end_line(screen);
 }
 
+/* NULL if the run went to its end, or if the verdict says why it did not. */
 static const char *stop_reason(const json_t *summary)
 {
-    const json_t *event;
+    const json_t *threshold, *event;
+    for (EACH_IN(threshold, summary, "thresholds"))
+        if (summary_flag(threshold, "aborted"))
+            return NULL;
     for (EACH_IN(event, summary, "events"))
         if (g_str_equal(summary_text(event, "kind"), "stop"))
             return summary_text(event, "message");
     double time_left =
         summary_number(summary, "planned_duration_s") - summary_number(summary, "elapsed_s");
-    return time_left > 1 ? "early, since no user was left to run" : NULL;
+    return time_left > 1 ? "before the time was up, as the last user had finished" : NULL;
 }
 
 static void draw_stop(screen_t *screen, const json_t *summary)

@@ -122,7 +122,7 @@ def test_a_killed_run_leaves_its_summary_so_far(throng, target, tmp_path):
 
 
 @pytest.mark.parametrize("policy, reason", [("stop_test", "keys.csv has no rows left"),
-                                            ("stop_user", "no user was left")])
+                                            ("stop_user", "the last user had finished")])
 def test_the_closing_view_says_why_a_run_ended_early(run, target, policy, reason):
     table = f'local keys = throng.csv("keys.csv", {{ mode = "once", when_empty = "{policy}" }})'
     result = run(one_task('u:get("/" .. keys:next(u).key)', before=table), "-H", target.url,
