@@ -87,7 +87,9 @@ static void measure_from(accounts_t *self, usec_t at)
 
 void accounts_reset(accounts_t *self, usec_t now)
 {
-    measure_from(self, CLAMP(now, 0, self->ended_at));
+    /* Nothing is measured before the warm-up ends, so there is nothing to drop. */
+    if (now >= self->epoch_from || self->epoch == 0)
+        measure_from(self, CLAMP(now, 0, self->ended_at));
 }
 
 bool accounts_merge(accounts_t *self, member_t *member, const message_stats_t *stats, usec_t now,

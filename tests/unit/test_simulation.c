@@ -6,7 +6,7 @@
 #include "tests/unit/cluster_test.h"
 
 #include "common/log.h"
-#include "tests/unit/simulation/world.h"
+#include "tests/unit/simulation/driver.h"
 
 #ifdef __SANITIZE_ADDRESS__
 enum { SCHEDULES = 500 };
@@ -60,48 +60,6 @@ typedef struct {
     int run; /* the present master's */
     bool started, stopped, crashed;
 } trial_t;
-
-static void keep(void *context, json_t *answer, const char *error)
-{
-    (void)error;
-    *(json_t **)context = json_incref(answer);
-}
-
-static void ignore(void *context, json_t *answer, const char *error)
-{
-    (void)context, (void)answer, (void)error;
-}
-
-static json_t *ask(const char *verb)
-{
-    json_t *answer = NULL;
-    master_command(world.master, verb, (char *[]){"brief", NULL}, NULL, keep, &answer);
-    return answer;
-}
-
-static int64_t number_at(const json_t *object, const char *table, const char *key)
-{
-    return json_integer_value(json_object_get(json_object_get(object, table), key));
-}
-
-static bool has_text(const json_t *object, const char *key, const char *text)
-{
-    return g_strcmp0(json_string_value(json_object_get(object, key)), text) == 0;
-}
-
-static size_t count_with(const json_t *list, const char *key, const char *text)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < json_array_size(list); i++)
-        count += has_text(json_array_get(list, i), key, text);
-    return count;
-}
-
-static void add_file(bundle_t *bundle, const char *name, char *text)
-{
-    g_autoptr(GBytes) content = g_bytes_new_take(text, strlen(text));
-    assert_true(bundle_add(bundle, name, content, NULL));
-}
 
 static void on_started(void *context, json_t *answer, const char *error)
 {
@@ -333,5 +291,5 @@ static void the_rules_hold_through_any_faults(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_rules_hold_through_any_faults)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_episodes() + cmocka_run_group_tests(tests, NULL, NULL);
 }

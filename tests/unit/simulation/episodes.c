@@ -1,0 +1,97 @@
+/* Scripted episodes in the simulated cluster: what depends on exact timing, on the virtual clock.
+ */
+#include "tests/unit/simulation/driver.h"
+
+#include "common/log.h"
+
+#define EPISODE(test) cmocka_unit_test_setup_teardown(test, begin, end)
+#define OPTIONS(...) ((char *[]){__VA_ARGS__, NULL})
+
+static const char prelude[] =
+    "local throng = require 'throng'\n"
+    "local function class(name)\n"
+    "  throng.user { name = name, wait = 0.2, on_stop = function(u) u:get('/bye') end,\n"
+    "                tasks = { function(u) u:get('/', { name = name }) end } }\n"
+    "end\n";
+
+static void drop_line(const char *line, void *context)
+{
+    (void)line, (void)context;
+}
+
+static int begin(void **state)
+{
+    static const outputs_t no_outputs;
+    settings_t *settings = *state = settings_new();
+    assert_true(settings_apply(settings, OPTIONS("host=http://run0", "seed=1"), NULL));
+    log_redirect(drop_line, NULL);
+    world_begin(1);
+    world.master_config = (master_config_t){.settings = settings, .outputs = &no_outputs};
+    world_start_master();
+    return 0;
+}
+
+static int end(void **state)
+{
+    settings_t *settings = *state;
+    bool broken = world.broken_rule != NULL;
+    world_end();
+    settings_destroy(&settings);
+    return broken;
+}
+
+static void pass(double seconds)
+{
+    world_run_until(world.now + (usec_t)(seconds * SECOND));
+}
+
+static void expect_success(void *context, json_t *answer, const char *error)
+{
+    (void)context, (void)answer;
+    if (error)
+        fail_msg("%s", error);
+}
+
+static void order(const char *verb, char **options)
+{
+    master_command(world.master, verb, options, NULL, expect_success, NULL);
+}
+
+static void start(int workers, const char *script, char **options)
+{
+    while (workers-- > 0)
+        world_start_worker();
+    pass(0.1);
+    bundle_t *bundle = bundle_new();
+    add_file(bundle, "test.lua", g_strconcat(prelude, script, NULL));
+    master_command(world.master, "start", options, bundle, expect_success, NULL);
+}
+
+static int64_t requests(const char *name)
+{
+    json_auto_t *summary = ask("stats");
+    const json_t *rows = json_object_get(summary, "requests");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        if (has_text(json_array_get(rows, i), "name", name))
+            return json_integer_value(json_object_get(json_array_get(rows, i), "count"));
+    }
+    return 0;
+}
+
+static void a_reset_does_not_cut_the_warm_up_short(void **state)
+{
+    (void)state;
+    start(2, "class 'a'", OPTIONS("rate=1", "warm-up=4.5", "run-time=10"));
+    pass(2);
+    order("reset", NULL);
+    pass(10);
+    assert_int_equal(requests("a"), 5);
+}
+
+int run_episodes(void)
+{
+    const struct CMUnitTest tests[] = {
+        EPISODE(a_reset_does_not_cut_the_warm_up_short),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
