@@ -19,8 +19,9 @@ struct group {
     curve_t users, rate;
     int64_t target; /* the users it is heading for; with stages, the most it will have */
     double spawn_rate;
-    bool staged, shaped;
-    usec_t starts_at, ends_at, cutoff, changed_at, next_shape_at;
+    bool staged, shaped; /* until a change replaces the stages or the shape */
+    usec_t starts_at, changed_at, next_shape_at;
+    usec_t own_end, cutoff, ends_at; /* it ends at the earlier of the first two, unless stopped */
 
     GHashTable *briefed; /* members that have the present curves */
     bool crew_changed;
@@ -92,9 +93,10 @@ group_t *group_start(cluster_t *cluster, uint32_t index, usec_t at, usec_t cutof
                   .plan = plan,
                   .seating = seating_new(cluster->plan, index, &cluster->crew, &cluster->user_ids),
                   .spawn_rate = plan->open ? INFINITY : plan->spawn_rate,
-                  .staged = plan->staged && !plan->open,
+                  .staged = plan->staged,
                   .shaped = plan->shape != PLAN_NO_FUNCTION,
                   .starts_at = starts_at,
+                  .own_end = starts_at + plan->duration,
                   .ends_at = MIN(starts_at + plan->duration, cutoff),
                   .cutoff = cutoff,
                   .changed_at = starts_at,
@@ -164,8 +166,10 @@ void group_change(group_t *self, const settings_t *changes, usec_t now)
 {
     usec_t at = next_change(self, now);
     int64_t users = changes->users == SETTING_UNSET ? self->target : changes->users;
-    if (changes->rate != SETTING_UNSET)
+    if (changes->rate != SETTING_UNSET) {
+        self->staged = false;
         bend(&self->rate, -1, at, changes->rate, MAX(changes->ramp_up, 0));
+    }
     if (self->plan->open) {
         head_for(self, at, users, INFINITY);
     } else if (changes->users != SETTING_UNSET || !(self->staged || self->shaped)) {
@@ -175,19 +179,24 @@ void group_change(group_t *self, const settings_t *changes, usec_t now)
     brief_members(self);
 }
 
-static void end_at(group_t *self, usec_t at)
+static void move_end(group_t *self)
 {
-    self->ends_at = at;
+    self->ends_at = MIN(self->own_end, self->cutoff);
     g_hash_table_remove_all(self->briefed);
     brief_members(self);
 }
 
+void group_drop_duration(group_t *self)
+{
+    const curve_t *stages = &self->plan->curve;
+    self->own_end = self->staged ? self->starts_at + stages->points[stages->count - 1].at : NEVER;
+}
+
 void group_cut_off_at(group_t *self, usec_t cutoff)
 {
-    bool follows_cutoff = self->ends_at >= self->cutoff;
     self->cutoff = cutoff;
     if (!self->stopping)
-        end_at(self, follows_cutoff ? cutoff : MIN(self->ends_at, cutoff));
+        move_end(self);
 }
 
 /* The shape is asked a little ahead, so that what it wants for a moment happens at that moment. */
@@ -204,7 +213,8 @@ static bool follow_shape(group_t *self, usec_t now, GError **error)
         return false;
     if (shape.ended) {
         self->shaped = false;
-        end_at(self, MIN(at, self->ends_at));
+        self->own_end = MIN(at, self->ends_at);
+        move_end(self);
     } else if (shape.users != self->target || shape.spawn_rate != self->spawn_rate) {
         head_for(self, at, shape.users, shape.spawn_rate);
         g_hash_table_remove_all(self->briefed);

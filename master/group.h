@@ -33,7 +33,8 @@ bool group_tick(group_t *self, usec_t now, GError **error);
 /* Applies the users, rate and pace that `changes` has set. */
 void group_change(group_t *self, const settings_t *changes, usec_t now);
 
-/* Replaces the cutoff. A group whose end was the cutoff then ends at the new one. */
+/* From the next cutoff on, only that or its last stage ends the group. */
+void group_drop_duration(group_t *self);
 void group_cut_off_at(group_t *self, usec_t cutoff);
 
 /* Iterations in progress may go on until `deadline`. */

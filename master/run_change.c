@@ -31,11 +31,16 @@ static bool changes_load(const settings_t *changes)
            changes->spawn_rate != SETTING_UNSET || changes->ramp_up != SETTING_UNSET;
 }
 
+static const plan_group_t *target_of(const run_t *self, const settings_t *changes, GError **error)
+{
+    const char *name = changes->group ? changes->group : self->cluster.settings->group;
+    return plan_target_group(self->cluster.plan, name, error);
+}
+
 static bool change_group(run_t *self, const settings_t *changes, usec_t now, GError **error)
 {
     const plan_t *plan = self->cluster.plan;
-    const char *name = changes->group ? changes->group : self->cluster.settings->group;
-    const plan_group_t *target = plan_target_group(plan, name, error);
+    const plan_group_t *target = target_of(self, changes, error);
     if (!target)
         return false;
     group_t *group = schedule_group(self->schedule, target - plan->groups);
@@ -59,6 +64,20 @@ static bool change_group(run_t *self, const settings_t *changes, usec_t now, GEr
     return true;
 }
 
+/* As at the start, it ends the main phase, and replaces the duration of the group it is for. */
+static bool change_run_time(run_t *self, const settings_t *changes, usec_t now, GError **error)
+{
+    const plan_group_t *target = target_of(self, changes, changes->group ? error : NULL);
+    if (!target && changes->group)
+        return false;
+    group_t *group =
+        target ? schedule_group(self->schedule, target - self->cluster.plan->groups) : NULL;
+    if (group)
+        group_drop_duration(group);
+    schedule_end_at(self->schedule, MAX(now - self->origin, 0) + changes->run_time);
+    return true;
+}
+
 static bool apply(run_t *self, const settings_t *changes, usec_t now, GError **error)
 {
     if (self->state != RUN_GOING || schedule_is_stopping(self->schedule))
@@ -68,12 +87,9 @@ static bool apply(run_t *self, const settings_t *changes, usec_t now, GError **e
     if (!changes_load(changes) && changes->run_time == SETTING_UNSET)
         return error_set(error,
                          "a run is going; give -u, -r, --rate or -t to change it, or stop it");
-    if (!check_changeable(self, changes, error) ||
-        (changes_load(changes) && !change_group(self, changes, now, error)))
-        return false;
-    if (changes->run_time != SETTING_UNSET)
-        schedule_end_at(self->schedule, MAX(now - self->origin, 0) + changes->run_time);
-    return true;
+    return check_changeable(self, changes, error) &&
+           (!changes_load(changes) || change_group(self, changes, now, error)) &&
+           (changes->run_time == SETTING_UNSET || change_run_time(self, changes, now, error));
 }
 
 bool run_change(run_t *self, char *const *arguments, usec_t now, GError **error)

@@ -88,10 +88,46 @@ static void a_reset_does_not_cut_the_warm_up_short(void **state)
     assert_int_equal(requests("a"), 5);
 }
 
+static int64_t users(void)
+{
+    json_auto_t *status = ask("status");
+    return json_integer_value(json_object_get(status, "users"));
+}
+
+static void a_new_run_time_replaces_a_lone_groups_duration(void **state)
+{
+    (void)state;
+    start(2, "class 'a'; throng.group { name = 'g', classes = { 'a' }, users = 3, duration = 5 }",
+          NULL);
+    pass(1);
+    order("start", OPTIONS("run-time=10"));
+    pass(9);
+    assert_int_equal(users(), 3);
+    pass(2);
+    assert_false(master_is_running(world.master));
+}
+
+static void a_longer_run_time_leaves_other_groups_their_own_ends(void **state)
+{
+    (void)state;
+    start(2,
+          "class 'a'; class 'b'\n"
+          "throng.group { name = 'a', classes = { 'a' }, rate = 2, duration = 8 }\n"
+          "throng.group { name = 'b', classes = { 'b' }, users = 3 }",
+          OPTIONS("run-time=5"));
+    pass(1);
+    order("start", OPTIONS("run-time=20"));
+    pass(19);
+    assert_int_equal(requests("a"), 16);
+    assert_int_equal(users(), 3);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
         EPISODE(a_reset_does_not_cut_the_warm_up_short),
+        EPISODE(a_new_run_time_replaces_a_lone_groups_duration),
+        EPISODE(a_longer_run_time_leaves_other_groups_their_own_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
