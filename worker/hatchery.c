@@ -328,6 +328,11 @@ void hatchery_follow(hatchery_t *self, const message_hatch_t *order)
         arrivals_follow(self->arrivals, order);
     if (!self->cut_short)
         self->ends_at = order->ends_at;
+    /* The old end has passed here before word of a later one came. */
+    if (self->ending && !self->stop_ordered && now_of(self) < self->ends_at) {
+        self->ending = false;
+        each_seat(self, 0, self->level, fill);
+    }
     wake_at(self, now_of(self));
 }
 

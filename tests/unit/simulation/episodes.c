@@ -122,12 +122,24 @@ static void a_longer_run_time_leaves_other_groups_their_own_ends(void **state)
     assert_int_equal(users(), 3);
 }
 
+static void users_come_back_when_a_longer_run_time_arrives_late(void **state)
+{
+    (void)state;
+    start(2, "class 'a'", OPTIONS("users=4", "run-time=3"));
+    pass(2.9);
+    world.nodes[0].cannot_hear_until = world.now + SECOND / 4;
+    order("start", OPTIONS("run-time=10"));
+    pass(5);
+    assert_int_equal(users(), 4);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
         EPISODE(a_reset_does_not_cut_the_warm_up_short),
         EPISODE(a_new_run_time_replaces_a_lone_groups_duration),
         EPISODE(a_longer_run_time_leaves_other_groups_their_own_ends),
+        EPISODE(users_come_back_when_a_longer_run_time_arrives_late),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
