@@ -15,6 +15,7 @@ struct hatchery {
     GTree *seats; /* by number */
     curve_t users;
     int64_t level;
+    usec_t level_at; /* never goes back, though the run's clock may when it is corrected */
     size_t user_count;
     usec_t ends_at, grace;
     usec_t deadline; /* once it is ending */
@@ -248,8 +249,9 @@ static usec_t serve_arrivals(hatchery_t *self, usec_t now)
 /* Does what is due before the group's end, and returns when more will be. */
 static usec_t follow_schedule(hatchery_t *self, usec_t now)
 {
-    move_level(self, curve_seats(&self->users, MIN(now, self->ends_at - 1)));
-    usec_t next = MAX(curve_next_seat_change(&self->users, now), now + LEVEL_RESOLUTION);
+    self->level_at = MAX(self->level_at, now);
+    move_level(self, curve_seats(&self->users, MIN(self->level_at, self->ends_at - 1)));
+    usec_t next = MAX(curve_next_seat_change(&self->users, self->level_at), now + LEVEL_RESOLUTION);
     usec_t arrival = self->arrivals ? serve_arrivals(self, now) : NEVER;
     return MIN(next, arrival);
 }
@@ -295,6 +297,7 @@ hatchery_t *hatchery_new(const hatchery_config_t *config)
     hatchery_t *self = g_new(hatchery_t, 1);
     *self = (hatchery_t){.config = *config,
                          .seats = g_tree_new_full(compare_numbers, NULL, NULL, g_free),
+                         .level_at = -NEVER,
                          .ends_at = NEVER,
                          .grace = config->settings->stop_timeout,
                          .timer.fire = on_timer};

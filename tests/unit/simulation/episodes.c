@@ -133,6 +133,17 @@ static void users_come_back_when_a_longer_run_time_arrives_late(void **state)
     assert_int_equal(users(), 4);
 }
 
+static void a_corrected_clock_stops_nobody_in_a_ramp(void **state)
+{
+    (void)state;
+    start(1, "class 'a'", OPTIONS("users=60", "spawn-rate=20"));
+    pass(0.2);
+    world.nodes[0].loop.skew += 300 * MILLISECOND;
+    pass(5);
+    assert_int_equal(users(), 60);
+    assert_int_equal(requests("/bye"), 0);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +151,7 @@ int run_episodes(void)
         EPISODE(a_new_run_time_replaces_a_lone_groups_duration),
         EPISODE(a_longer_run_time_leaves_other_groups_their_own_ends),
         EPISODE(users_come_back_when_a_longer_run_time_arrives_late),
+        EPISODE(a_corrected_clock_stops_nobody_in_a_ramp),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
