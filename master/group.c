@@ -17,8 +17,10 @@ struct group {
     seating_t *seating;
 
     curve_t users, rate;
-    int64_t target; /* the users it is heading for; with stages, the most it will have */
-    double spawn_rate;
+    int64_t target;      /* the users it is heading for; with stages, the most it will have */
+    double spawn_rate;   /* of the latest ramp */
+    double move_rate;    /* for users that change workers */
+    bool keeps_pace;     /* the spawn rate was given as such, and so holds for later changes */
     bool staged, shaped; /* until a change replaces the stages or the shape */
     usec_t starts_at, changed_at, next_shape_at;
     usec_t own_end, cutoff, ends_at; /* it ends at the earlier of the first two, unless stopped */
@@ -82,6 +84,13 @@ static void brief_members(group_t *self)
     }
 }
 
+static bool was_given_spawn_rate(const cluster_t *cluster, const plan_group_t *group)
+{
+    const settings_t *settings = cluster->settings;
+    return settings->spawn_rate != SETTING_UNSET &&
+           plan_target_group(cluster->plan, settings->group, NULL) == group;
+}
+
 group_t *group_start(cluster_t *cluster, uint32_t index, usec_t at, usec_t cutoff)
 {
     const plan_group_t *plan = &cluster->plan->groups[index];
@@ -92,7 +101,9 @@ group_t *group_start(cluster_t *cluster, uint32_t index, usec_t at, usec_t cutof
                   .index = index,
                   .plan = plan,
                   .seating = seating_new(cluster->plan, index, &cluster->crew, &cluster->user_ids),
-                  .spawn_rate = plan->open ? INFINITY : plan->spawn_rate,
+                  .spawn_rate = plan->spawn_rate,
+                  .move_rate = plan->spawn_rate,
+                  .keeps_pace = was_given_spawn_rate(cluster, plan),
                   .staged = plan->staged,
                   .shaped = plan->shape != PLAN_NO_FUNCTION,
                   .starts_at = starts_at,
@@ -143,23 +154,26 @@ static void bend(curve_t *curve, usec_t since, usec_t at, double level, usec_t s
 static void head_for(group_t *self, usec_t at, int64_t users, double spawn_rate)
 {
     self->target = MIN(users, seating_extend(self->seating, users));
-    self->spawn_rate = spawn_rate;
+    self->spawn_rate = self->move_rate = spawn_rate;
     self->crew_changed |= self->reshuffled;
     double distance = fabs((double)self->target - curve_level(&self->users, at));
     double span = fmin(distance / spawn_rate * SECOND, 10000.0 * HOUR);
     bend(&self->users, at - HISTORY, at, (double)self->target, llround(span));
 }
 
-static double pace_of_change(const group_t *self, const settings_t *changes, int64_t users,
-                             usec_t at)
+static void resize(group_t *self, const settings_t *changes, int64_t users, usec_t at)
 {
-    if (changes->spawn_rate != SETTING_UNSET)
-        return changes->spawn_rate;
-    if (changes->ramp_up == SETTING_UNSET && self->cluster->settings->spawn_rate != SETTING_UNSET)
-        return self->cluster->settings->spawn_rate;
-    usec_t ramp = changes->ramp_up == SETTING_UNSET ? SECOND : changes->ramp_up;
+    bool has_rate = changes->spawn_rate != SETTING_UNSET;
+    self->keeps_pace = has_rate || (self->keeps_pace && changes->ramp_up == SETTING_UNSET);
+    if (self->keeps_pace) {
+        head_for(self, at, users, has_rate ? changes->spawn_rate : self->spawn_rate);
+        return;
+    }
+    double ramp = changes->ramp_up == SETTING_UNSET ? 1 : clock_seconds(changes->ramp_up);
     double distance = fabs((double)users - curve_level(&self->users, at));
-    return distance > 0 ? distance / clock_seconds(ramp) : self->spawn_rate;
+    head_for(self, at, users, distance > 0 ? distance / ramp : self->spawn_rate);
+    /* A small change has a slow pace, which says nothing of how fast all users may start. */
+    self->move_rate = fmax(self->move_rate, (double)users / ramp);
 }
 
 void group_change(group_t *self, const settings_t *changes, usec_t now)
@@ -174,7 +188,7 @@ void group_change(group_t *self, const settings_t *changes, usec_t now)
         head_for(self, at, users, INFINITY);
     } else if (changes->users != SETTING_UNSET || !(self->staged || self->shaped)) {
         self->staged = self->shaped = false;
-        head_for(self, at, users, pace_of_change(self, changes, users, at));
+        resize(self, changes, users, at);
     }
     brief_members(self);
 }
@@ -246,7 +260,7 @@ static void split_again(group_t *self, usec_t now)
 
 static void move_users(group_t *self, usec_t now)
 {
-    double interval = SECOND / self->spawn_rate;
+    double interval = SECOND / self->move_rate;
     if (!seating_has_moves_queued(self->seating)) {
         self->was_moving = false;
         return;

@@ -144,6 +144,33 @@ static void a_corrected_clock_stops_nobody_in_a_ramp(void **state)
     assert_int_equal(requests("/bye"), 0);
 }
 
+static void users_move_quickly_after_a_small_change(void **state)
+{
+    (void)state;
+    start(2, "class 'a'", OPTIONS("users=40"));
+    pass(2);
+    order("start", OPTIONS("users=41"));
+    pass(2);
+    world_terminate(&world.nodes[0]);
+    pass(2);
+    assert_int_equal(users(), 41);
+}
+
+static void a_spawn_rate_holds_only_for_its_own_group(void **state)
+{
+    (void)state;
+    start(2,
+          "class 'a'\n"
+          "throng.group { name = 'slow', classes = { 'a' }, users = 1 }\n"
+          "throng.group { name = 'quick', classes = { 'a' }, users = 1 }",
+          OPTIONS("group=slow", "spawn-rate=0.1"));
+    pass(1);
+    order("start", OPTIONS("group=quick", "users=20"));
+    order("start", OPTIONS("group=slow", "users=20"));
+    pass(3);
+    assert_int_equal(users(), 20 + 1);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +179,8 @@ int run_episodes(void)
         EPISODE(a_longer_run_time_leaves_other_groups_their_own_ends),
         EPISODE(users_come_back_when_a_longer_run_time_arrives_late),
         EPISODE(a_corrected_clock_stops_nobody_in_a_ramp),
+        EPISODE(users_move_quickly_after_a_small_change),
+        EPISODE(a_spawn_rate_holds_only_for_its_own_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
