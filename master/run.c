@@ -150,7 +150,11 @@ void run_stop_test(run_t *self, const char *reason, bool at_once, usec_t now)
 
 void run_stop(run_t *self, const char *reason, usec_t now)
 {
-    run_stop_test(self, reason, false, now);
+    bool spares_teardown =
+        !self->told_to_stop && self->state == RUN_GOING && schedule_is_tearing_down(self->schedule);
+    self->told_to_stop = true;
+    if (!spares_teardown)
+        run_stop_test(self, reason, false, now);
 }
 
 void run_halt(run_t *self, const char *reason, usec_t now)
@@ -206,12 +210,12 @@ static void follow_schedule(run_t *self, usec_t now)
     g_autoptr(GError) error = NULL;
     if (!schedule_tick(self->schedule, now - self->origin, &error)) {
         run_invalidate(self, error->message);
-        run_stop(self, error->message, now);
+        run_stop_test(self, error->message, false, now);
     }
     accounts_tick(self->accounts, now - self->origin);
     const char *missed = results_abort_reason(accounts_results(self->accounts));
     if (missed && !schedule_is_stopping(self->schedule))
-        run_stop(self, missed, now);
+        run_stop_test(self, missed, false, now);
 }
 
 static void tick_going(run_t *self, usec_t now)

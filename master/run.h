@@ -36,7 +36,8 @@ void run_tick(run_t *self, usec_t now);
 /* Changes the users, rate or length of a run that is going, by "name=value" load options. */
 bool run_change(run_t *self, char *const *arguments, usec_t now, GError **error);
 
-/* `reason` is recorded as an event. A halt cuts the users off, without on_stop or teardown. */
+/* `reason` is recorded as an event. Only a second stop ends a teardown. A halt cuts the users off,
+ * without on_stop or teardown. */
 void run_stop(run_t *self, const char *reason, usec_t now);
 void run_halt(run_t *self, const char *reason, usec_t now);
 void run_reset(run_t *self, usec_t now);

@@ -19,6 +19,7 @@ struct run {
     accounts_t *accounts;
     GHashTable *lost_workers; /* their ids */
     usec_t halted_at;
+    bool told_to_stop; /* by a command or a signal */
     char *stop_reason; /* the latest */
 };
 

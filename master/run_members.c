@@ -134,7 +134,7 @@ static void accept_shared(run_t *self, const char *shared, usec_t now)
     g_autoptr(GError) error = NULL;
     if (shared && self->state == RUN_GOING && !schedule_share(self->schedule, shared, &error)) {
         run_invalidate(self, error->message);
-        run_stop(self, error->message, now);
+        run_stop_test(self, error->message, false, now);
     }
 }
 

@@ -245,6 +245,11 @@ bool schedule_is_stopping(const schedule_t *self)
     return true;
 }
 
+bool schedule_is_tearing_down(const schedule_t *self)
+{
+    return self->phase == PHASE_TEARDOWN && !self->stopped;
+}
+
 bool schedule_is_steady(const schedule_t *self, usec_t now)
 {
     bool any = false;

@@ -33,6 +33,7 @@ usec_t schedule_main_start(const schedule_t *self);
 
 /* Whether the main phase is ending or over. */
 bool schedule_is_stopping(const schedule_t *self);
+bool schedule_is_tearing_down(const schedule_t *self);
 bool schedule_is_steady(const schedule_t *self, usec_t now);
 bool schedule_is_over(const schedule_t *self);
 

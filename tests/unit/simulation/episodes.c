@@ -171,6 +171,34 @@ static void a_spawn_rate_holds_only_for_its_own_group(void **state)
     assert_int_equal(users(), 20 + 1);
 }
 
+static const char with_teardown[] =
+    "class 'a'; class 'tidy'\n"
+    "throng.group { name = 'g', classes = { 'a' }, users = 1, duration = 1 }\n"
+    "throng.group { name = 't', classes = { 'tidy' }, phase = 'teardown', users = 1, loops = 20 }";
+
+static void a_first_stop_lets_teardown_finish(void **state)
+{
+    (void)state;
+    start(2, with_teardown, NULL);
+    pass(2);
+    order("stop", NULL);
+    pass(10);
+    assert_int_equal(requests("tidy"), 20);
+}
+
+static void a_second_stop_ends_teardown(void **state)
+{
+    (void)state;
+    start(2, with_teardown, NULL);
+    pass(0.5);
+    order("stop", NULL);
+    pass(1.5);
+    order("stop", NULL);
+    pass(1);
+    assert_false(master_is_running(world.master));
+    assert_in_range(requests("tidy"), 1, 19);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +209,8 @@ int run_episodes(void)
         EPISODE(a_corrected_clock_stops_nobody_in_a_ramp),
         EPISODE(users_move_quickly_after_a_small_change),
         EPISODE(a_spawn_rate_holds_only_for_its_own_group),
+        EPISODE(a_first_stop_lets_teardown_finish),
+        EPISODE(a_second_stop_ends_teardown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
