@@ -231,7 +231,7 @@ static void tick_going(run_t *self, usec_t now)
         run_dismiss(self, straggler, "did not stop its users in time", now);
         schedule_stop(self->schedule, now - self->origin, true);
     } else if (crew_count(crew, MEMBER_GONE) == crew->members->len) {
-        if (!schedule_is_stopping(self->schedule))
+        if (!schedule_is_stopping(self->schedule) || schedule_is_tearing_down(self->schedule))
             run_invalidate(self, "no worker was left to finish the run");
         run_halt(self, "no worker is left", now);
     }

@@ -199,6 +199,17 @@ static void a_second_stop_ends_teardown(void **state)
     assert_in_range(requests("tidy"), 1, 19);
 }
 
+static void a_teardown_with_no_worker_left_makes_the_run_invalid(void **state)
+{
+    (void)state;
+    start(1, with_teardown, NULL);
+    pass(2);
+    world_terminate(&world.nodes[0]);
+    pass(2);
+    json_auto_t *summary = ask("stats");
+    assert_true(has_text(summary, "verdict", "invalid"));
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -211,6 +222,7 @@ int run_episodes(void)
         EPISODE(a_spawn_rate_holds_only_for_its_own_group),
         EPISODE(a_first_stop_lets_teardown_finish),
         EPISODE(a_second_stop_ends_teardown),
+        EPISODE(a_teardown_with_no_worker_left_makes_the_run_invalid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
