@@ -305,7 +305,7 @@ hatchery_t *hatchery_new(const hatchery_config_t *config)
     if (group->open) {
         self->arrivals =
             arrivals_new(group->poisson, (uint64_t)config->settings->seed + config->group);
-        self->standby = standby_new(config->plan, group);
+        self->standby = standby_new(config->plan, group, config->worker_index);
     }
     return self;
 }

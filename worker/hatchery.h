@@ -10,7 +10,7 @@ typedef struct hatchery hatchery_t;
 typedef struct {
     loop_t *loop;
     const plan_t *plan;
-    uint32_t group;
+    uint32_t group, worker_index;
     const settings_t *settings;
     runtime_t *runtime;
     stats_t *stats;

@@ -151,6 +151,7 @@ static hatchery_t *hatchery_of(shift_t *self, int64_t group)
     hatchery_config_t config = {.loop = self->config.loop,
                                 .plan = self->plan,
                                 .group = (uint32_t)group,
+                                .worker_index = (uint32_t)self->config.member,
                                 .settings = self->settings,
                                 .runtime = self->runtime,
                                 .stats = self->stats,

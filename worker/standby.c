@@ -12,11 +12,13 @@ struct standby {
     GQueue vacant;
 };
 
-standby_t *standby_new(const plan_t *plan, const plan_group_t *group)
+standby_t *standby_new(const plan_t *plan, const plan_group_t *group, uint32_t worker_index)
 {
     standby_t *self = g_new0(standby_t, 1);
     self->group = group;
     self->mix = plan_group_mix(plan, group);
+    for (uint32_t i = 0; i < worker_index; i++)
+        mix_next(self->mix);
     self->classes = g_new0(class_standby_t, plan->class_count);
     return self;
 }

@@ -5,7 +5,9 @@
 
 typedef struct standby standby_t;
 
-standby_t *standby_new(const plan_t *plan, const plan_group_t *group);
+/* Each worker enters the order of classes at a place of its own, so that the weights hold over the
+ * cluster from the first arrivals on. */
+standby_t *standby_new(const plan_t *plan, const plan_group_t *group, uint32_t worker_index);
 void standby_destroy(standby_t **self);
 
 /* seat_leave_queue takes it out again. */

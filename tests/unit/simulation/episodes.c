@@ -210,6 +210,16 @@ static void a_teardown_with_no_worker_left_makes_the_run_invalid(void **state)
     assert_true(has_text(summary, "verdict", "invalid"));
 }
 
+static void few_arrivals_on_many_workers_follow_the_weights(void **state)
+{
+    (void)state;
+    start(6, "class 'a'; class 'b'; class 'c'", OPTIONS("rate=2", "run-time=3"));
+    pass(5);
+    assert_int_equal(requests("a"), 2);
+    assert_int_equal(requests("b"), 2);
+    assert_int_equal(requests("c"), 2);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +233,7 @@ int run_episodes(void)
         EPISODE(a_first_stop_lets_teardown_finish),
         EPISODE(a_second_stop_ends_teardown),
         EPISODE(a_teardown_with_no_worker_left_makes_the_run_invalid),
+        EPISODE(few_arrivals_on_many_workers_follow_the_weights),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
