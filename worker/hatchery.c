@@ -220,6 +220,8 @@ static void move_level(hatchery_t *self, int64_t level)
 
 static void serve_arrival(hatchery_t *self, usec_t due)
 {
+    if (self->config.iterations && tickets_are_used_up(self->config.iterations))
+        return;
     bool dropped;
     seat_t *seat = standby_pick(self->standby, &dropped);
     if (dropped)

@@ -80,6 +80,11 @@ int64_t tickets_take(tickets_t *self, ticket_waiter_t *waiter)
     return ticket;
 }
 
+bool tickets_are_used_up(const tickets_t *self)
+{
+    return self->exhausted && self->stock.total == 0;
+}
+
 void tickets_cancel(tickets_t *self, ticket_waiter_t *waiter)
 {
     if (waiter->link.data)

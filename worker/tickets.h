@@ -24,6 +24,9 @@ struct ticket_waiter {
 /* A ticket (from 0), TICKET_NONE_LEFT, or TICKET_PENDING, when `waiter` is served later. */
 int64_t tickets_take(tickets_t *self, ticket_waiter_t *waiter);
 
+/* Whether a take is known to find none left. */
+bool tickets_are_used_up(const tickets_t *self);
+
 /* Withdraws a waiter, if it is waiting. */
 void tickets_cancel(tickets_t *self, ticket_waiter_t *waiter);
 

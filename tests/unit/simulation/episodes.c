@@ -220,6 +220,16 @@ static void few_arrivals_on_many_workers_follow_the_weights(void **state)
     assert_int_equal(requests("c"), 2);
 }
 
+static void arrivals_past_the_last_iteration_are_not_dropped(void **state)
+{
+    (void)state;
+    start(1, "class 'a'", OPTIONS("rate=1000", "users=20", "iterations=20"));
+    pass(2);
+    json_auto_t *summary = ask("stats");
+    assert_int_equal(number_at(summary, "iterations", "completed"), 20);
+    assert_int_equal(number_at(summary, "iterations", "dropped"), 0);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -234,6 +244,7 @@ int run_episodes(void)
         EPISODE(a_second_stop_ends_teardown),
         EPISODE(a_teardown_with_no_worker_left_makes_the_run_invalid),
         EPISODE(few_arrivals_on_many_workers_follow_the_weights),
+        EPISODE(arrivals_past_the_last_iteration_are_not_dropped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
