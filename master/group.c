@@ -193,10 +193,10 @@ void group_change(group_t *self, const settings_t *changes, usec_t now)
     brief_members(self);
 }
 
-static void move_end(group_t *self)
+static void move_end(group_t *self, usec_t now)
 {
     self->ends_at = MIN(self->own_end, self->cutoff);
-    g_hash_table_remove_all(self->briefed);
+    next_change(self, now);
     brief_members(self);
 }
 
@@ -206,11 +206,11 @@ void group_drop_duration(group_t *self)
     self->own_end = self->staged ? self->starts_at + stages->points[stages->count - 1].at : NEVER;
 }
 
-void group_cut_off_at(group_t *self, usec_t cutoff)
+void group_cut_off_at(group_t *self, usec_t cutoff, usec_t now)
 {
     self->cutoff = cutoff;
     if (!self->stopping)
-        move_end(self);
+        move_end(self, now);
 }
 
 /* The shape is asked a little ahead, so that what it wants for a moment happens at that moment. */
@@ -228,7 +228,7 @@ static bool follow_shape(group_t *self, usec_t now, GError **error)
     if (shape.ended) {
         self->shaped = false;
         self->own_end = MIN(at, self->ends_at);
-        move_end(self);
+        move_end(self, now);
     } else if (shape.users != self->target || shape.spawn_rate != self->spawn_rate) {
         head_for(self, at, shape.users, shape.spawn_rate);
         g_hash_table_remove_all(self->briefed);

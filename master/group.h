@@ -35,7 +35,7 @@ void group_change(group_t *self, const settings_t *changes, usec_t now);
 
 /* From the next cutoff on, only that or its last stage ends the group. */
 void group_drop_duration(group_t *self);
-void group_cut_off_at(group_t *self, usec_t cutoff);
+void group_cut_off_at(group_t *self, usec_t cutoff, usec_t now);
 
 /* Iterations in progress may go on until `deadline`. */
 void group_stop(group_t *self, usec_t now, usec_t deadline);

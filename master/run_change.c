@@ -74,7 +74,8 @@ static bool change_run_time(run_t *self, const settings_t *changes, usec_t now, 
         target ? schedule_group(self->schedule, target - self->cluster.plan->groups) : NULL;
     if (group)
         group_drop_duration(group);
-    schedule_end_at(self->schedule, MAX(now - self->origin, 0) + changes->run_time);
+    usec_t elapsed = now - self->origin;
+    schedule_end_at(self->schedule, MAX(elapsed, 0) + changes->run_time, elapsed);
     return true;
 }
 

@@ -202,11 +202,11 @@ void schedule_stop(schedule_t *self, usec_t now, bool at_once)
         group_stop(running_entry(self, i)->group, now, now + grace);
 }
 
-void schedule_end_at(schedule_t *self, usec_t at)
+void schedule_end_at(schedule_t *self, usec_t at, usec_t now)
 {
     self->main_end = at;
     for (guint i = 0; i < self->running->len; i++)
-        group_cut_off_at(running_entry(self, i)->group, at);
+        group_cut_off_at(running_entry(self, i)->group, at, now);
 }
 
 void schedule_crew_changed(schedule_t *self, const member_t *member)

@@ -18,7 +18,7 @@ bool schedule_tick(schedule_t *self, usec_t now, GError **error);
 void schedule_stop(schedule_t *self, usec_t now, bool at_once);
 
 /* Ends the main phase at that time instead. */
-void schedule_end_at(schedule_t *self, usec_t at);
+void schedule_end_at(schedule_t *self, usec_t at, usec_t now);
 
 void schedule_crew_changed(schedule_t *self, const member_t *member);
 

@@ -230,6 +230,20 @@ static void arrivals_past_the_last_iteration_are_not_dropped(void **state)
     assert_int_equal(number_at(summary, "iterations", "dropped"), 0);
 }
 
+static void a_new_run_time_neither_repeats_nor_skips_an_arrival(void **state)
+{
+    (void)state;
+    start(3,
+          "class 'a'; throng.group { name = 'g', classes = { 'a' }, stages = {\n"
+          "  { rate = 20, over = 0 }, { rate = 20, over = 5 } } }",
+          NULL);
+    pass(2);
+    order("start", OPTIONS("run-time=1h"));
+    pass(4);
+    assert_false(master_is_running(world.master));
+    assert_int_equal(requests("a"), 100);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,6 +259,7 @@ int run_episodes(void)
         EPISODE(a_teardown_with_no_worker_left_makes_the_run_invalid),
         EPISODE(few_arrivals_on_many_workers_follow_the_weights),
         EPISODE(arrivals_past_the_last_iteration_are_not_dropped),
+        EPISODE(a_new_run_time_neither_repeats_nor_skips_an_arrival),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
