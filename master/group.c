@@ -333,10 +333,8 @@ bool group_tick(group_t *self, usec_t now, GError **error)
 void group_crew_changed(group_t *self, const member_t *member)
 {
     self->crew_changed = true;
-    if (member->state != MEMBER_GONE)
-        return;
-    seating_reclaim(self->seating, member->number);
-    group_member_stopped(self, member);
+    if (member->state == MEMBER_GONE)
+        group_member_stopped(self, member);
 }
 
 bool group_seat_event(group_t *self, const member_t *member, const message_user_row_t *event)

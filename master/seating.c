@@ -169,8 +169,29 @@ int64_t seating_extend(seating_t *self, int64_t count)
     return (int64_t)self->count;
 }
 
+/* Returns whether the seat had been recalled. */
+static bool take_back(seating_t *self, seat_t *seat)
+{
+    bool recalled = seat->recalled;
+    self->recalled -= recalled;
+    seat->recalled = false;
+    seat->holder = SPLIT_NOBODY;
+    return recalled;
+}
+
+static void reclaim_from_the_gone(seating_t *self)
+{
+    for (size_t number = 0; number < self->count; number++) {
+        seat_t *seat = &self->seats[number];
+        if (seat->holder != SPLIT_NOBODY &&
+            crew_member(self->crew, seat->holder)->state == MEMBER_GONE)
+            take_back(self, seat);
+    }
+}
+
 void seating_rebalance(seating_t *self, int64_t running, int64_t target)
 {
+    reclaim_from_the_gone(self);
     if (crew_count(self->crew, MEMBER_WORKING) == 0)
         return;
     g_autofree bool *working = working_members(self);
@@ -219,16 +240,6 @@ bool seating_retire(seating_t *self, uint32_t member, int64_t number)
     return true;
 }
 
-/* Returns whether the seat had been recalled. */
-static bool take_back(seating_t *self, seat_t *seat)
-{
-    bool recalled = seat->recalled;
-    self->recalled -= recalled;
-    seat->recalled = false;
-    seat->holder = SPLIT_NOBODY;
-    return recalled;
-}
-
 bool seating_release(seating_t *self, uint32_t member, int64_t number, int64_t iterations)
 {
     if (!holds(self, member, number))
@@ -240,14 +251,6 @@ bool seating_release(seating_t *self, uint32_t member, int64_t number, int64_t i
     else
         queue_move(self, (size_t)number);
     return true;
-}
-
-void seating_reclaim(seating_t *self, uint32_t member)
-{
-    for (size_t number = 0; number < self->count; number++) {
-        if (self->seats[number].holder == member)
-            take_back(self, &self->seats[number]);
-    }
 }
 
 int64_t seating_retired(const seating_t *self, int64_t count)

@@ -14,8 +14,9 @@ void seating_destroy(seating_t **self);
 /* Adds seats up to `count`, or as many as fixed counts allow. Returns how many there are. */
 int64_t seating_extend(seating_t *self, int64_t count);
 
-/* Splits the seats again over the working members (see split_rebalance). Those from `running` on
- * change hands at once, the others as seating_move allows. */
+/* Takes back the seats of members that are gone, and splits all again over the working ones (see
+ * split_rebalance). Those from `running` on change hands at once, the others as seating_move
+ * allows. */
 void seating_rebalance(seating_t *self, int64_t running, int64_t target);
 
 /* Starts to move at most this many running users. Returns how many it started to move. */
@@ -31,9 +32,6 @@ void seating_flush(seating_t *self);
 /* What a worker reports. They fail if it does not hold the seat. */
 bool seating_retire(seating_t *self, uint32_t member, int64_t seat);
 bool seating_release(seating_t *self, uint32_t member, int64_t seat, int64_t iterations);
-
-/* Takes back all seats of a member that is gone. */
-void seating_reclaim(seating_t *self, uint32_t member);
 
 /* How many of the first `count` seats have retired. */
 int64_t seating_retired(const seating_t *self, int64_t count);
