@@ -1,7 +1,8 @@
 #include "proto/channel.h"
 
 /* The window keeps a large file from filling the socket's queue ahead of the heartbeats. */
-enum { WINDOW_MESSAGES = 128, WINDOW_BYTES = 512 << 10, ACK_EVERY = 16 };
+enum { WINDOW_MESSAGES = 128, WINDOW_BYTES = 512 << 10 };
+enum { ACK_MESSAGES = 16, ACK_BYTES = 128 << 10 };
 
 #define FIRST_RETRY SECOND
 #define SLOWEST_RETRY (4 * SECOND)
@@ -18,6 +19,7 @@ struct channel {
     usec_t retry_at, retry_after;
 
     int64_t last_received, last_acknowledged;
+    size_t bytes_unacknowledged;
 };
 
 void wire_send(wire_t wire, const char *node_id, message_t *message)
@@ -49,6 +51,7 @@ static size_t transmit(channel_t *self, message_t *message)
 {
     message->link = self->link;
     message->ack = self->last_acknowledged = self->last_received;
+    self->bytes_unacknowledged = 0;
     g_autoptr(GBytes) frame = message_encode(message, self->node_id);
     self->wire.transmit(self->wire.context, self->node_id, frame);
     return g_bytes_get_size(frame);
@@ -87,19 +90,11 @@ static void release_acknowledged(channel_t *self, int64_t ack)
     fill_window(self);
 }
 
-/* Other messages can wait for the next heartbeat to carry their acknowledgement. */
-static bool holds_up_sender(const message_t *message)
+/* Until then, the next heartbeat can carry the acknowledgement without holding up the sender. */
+static bool owes_acknowledgement(const channel_t *self)
 {
-    switch (message->type) {
-    case MESSAGE_STATS:
-        return g_bytes_get_size(message->stats.delta) > WINDOW_BYTES / ACK_EVERY;
-    case MESSAGE_USERS:
-        return message->users.events->len >= MESSAGE_MAX_ROWS / ACK_EVERY;
-    case MESSAGE_SEAT:
-        return message->seat.seats->len >= MESSAGE_MAX_ROWS / ACK_EVERY;
-    default:
-        return message->type == MESSAGE_FILE || message->type == MESSAGE_QUIT;
-    }
+    return self->last_received - self->last_acknowledged >= ACK_MESSAGES ||
+           self->bytes_unacknowledged >= ACK_BYTES;
 }
 
 bool channel_accept(channel_t *self, const message_t *message)
@@ -110,7 +105,8 @@ bool channel_accept(channel_t *self, const message_t *message)
     if (message->seq != self->last_received + 1)
         return false;
     self->last_received++;
-    if (holds_up_sender(message) || self->last_received - self->last_acknowledged >= ACK_EVERY)
+    self->bytes_unacknowledged += message->frame_size;
+    if (message->type == MESSAGE_QUIT || owes_acknowledgement(self))
         channel_send(self, message_new(MESSAGE_ACK));
     return true;
 }

@@ -166,6 +166,8 @@ message_t *message_decode(view_t frame, GError **error)
     message_t *message = NULL;
     if (unpack_checked(frame, &unpacked, error))
         message = read_envelope(&unpacked.data, error);
+    if (message)
+        message->frame_size = frame.length;
     msgpack_unpacked_destroy(&unpacked);
     return message;
 }

@@ -133,6 +133,7 @@ typedef struct {
     int64_t link;        /* names one registration */
     int64_t seq, ack;    /* the channel's */
     int64_t run, member; /* on everything about a run */
+    size_t frame_size;   /* of a decoded message */
 
     union {
         struct {
