@@ -7,7 +7,7 @@ enum { ARRIVALS_PER_TURN = 256 };
 
 /* Most changes of level concern other workers' seats, so the level is not watched more closely. */
 #define LEVEL_RESOLUTION (MILLISECOND / 4)
-/* A leaving worker serves its lane until the master has had time to give it to the others. */
+/* A leaving worker serves its lane until the master gives it to the others, or for this long. */
 #define LANE_HANDOVER (500 * MILLISECOND)
 
 struct hatchery {
@@ -333,6 +333,8 @@ void hatchery_follow(hatchery_t *self, const message_hatch_t *order)
         arrivals_follow(self->arrivals, order);
     if (!self->cut_short)
         self->ends_at = order->ends_at;
+    else if (self->arrivals && order->lane < 0)
+        self->ends_at = MIN(self->ends_at, order->from); /* its successors need the seats then */
     /* The old end has passed here before word of a later one came. */
     if (self->ending && !self->stop_ordered && now_of(self) < self->ends_at) {
         self->ending = false;

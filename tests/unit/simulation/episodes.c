@@ -244,6 +244,19 @@ static void a_new_run_time_neither_repeats_nor_skips_an_arrival(void **state)
     assert_int_equal(requests("a"), 100);
 }
 
+static void a_leaving_worker_hands_its_seats_over_with_its_lane(void **state)
+{
+    (void)state;
+    start(2, "throng.user { name = 'a', tasks = { function() end } }",
+          OPTIONS("rate=20", "users=1", "run-time=3"));
+    pass(1);
+    world_terminate(&world.nodes[0]);
+    pass(3);
+    json_auto_t *summary = ask("stats");
+    assert_in_range(number_at(summary, "iterations", "dropped"), 0, 1);
+    assert_in_range(number_at(summary, "iterations", "completed"), 59, 60);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -260,6 +273,7 @@ int run_episodes(void)
         EPISODE(few_arrivals_on_many_workers_follow_the_weights),
         EPISODE(arrivals_past_the_last_iteration_are_not_dropped),
         EPISODE(a_new_run_time_neither_repeats_nor_skips_an_arrival),
+        EPISODE(a_leaving_worker_hands_its_seats_over_with_its_lane),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
