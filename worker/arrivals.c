@@ -105,3 +105,23 @@ void arrivals_advance(arrivals_t *self)
     skip(self, stretch, stretch->lanes);
     drop_finished(self);
 }
+
+/* Goes most of the way to `until` in one step, where arrivals are even. */
+static int64_t leap(arrivals_t *self, usec_t until)
+{
+    if (self->poisson || self->stretches.length != 1 || arrivals_next(self) >= until)
+        return 0;
+    stretch_t *stretch = g_queue_peek_head(&self->stretches);
+    double ahead = curve_area(&stretch->rate, until - 1) - stretch->area;
+    int64_t count = MAX((int64_t)ahead / stretch->lanes - 1, 0);
+    skip(self, stretch, count * stretch->lanes);
+    return count;
+}
+
+int64_t arrivals_pass(arrivals_t *self, usec_t until)
+{
+    int64_t count = leap(self, until);
+    for (; arrivals_next(self) < until; count++)
+        arrivals_advance(self);
+    return count;
+}

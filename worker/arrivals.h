@@ -15,3 +15,6 @@ void arrivals_follow(arrivals_t *self, const message_hatch_t *order);
 /* When the next arrival is due, or NEVER. */
 usec_t arrivals_next(const arrivals_t *self);
 void arrivals_advance(arrivals_t *self);
+
+/* Passes over all that are due before `until`, and returns how many they are. */
+int64_t arrivals_pass(arrivals_t *self, usec_t until);

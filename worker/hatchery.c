@@ -9,6 +9,8 @@ enum { ARRIVALS_PER_TURN = 256 };
 #define LEVEL_RESOLUTION (MILLISECOND / 4)
 /* A leaving worker serves its lane until the master gives it to the others, or for this long. */
 #define LANE_HANDOVER (500 * MILLISECOND)
+/* Once a group ends, arrivals that a worker has fallen further behind on than this are dropped. */
+#define CATCH_UP SECOND
 
 struct hatchery {
     hatchery_config_t config;
@@ -45,6 +47,11 @@ static void wake_at(hatchery_t *self, usec_t at)
 static void note(hatchery_t *self, user_event_kind_t kind, const seat_t *seat, int64_t value)
 {
     reporter_note(self->config.reporter, kind, self->config.group, seat->number, value);
+}
+
+static void count_dropped(hatchery_t *self, int64_t count)
+{
+    stats_count_iterations(self->config.stats, self->config.group, ITERATION_DROPPED, count);
 }
 
 /* The action must not remove the seat. */
@@ -188,7 +195,7 @@ void hatchery_on_ended(void *owner, int64_t iterations, user_end_t how)
     hatchery_t *self = seat->hatchery;
     withdraw(self, seat);
     if (seat->due != NEVER && how != USER_OUT_OF_ROWS)
-        stats_count_iterations(self->config.stats, self->config.group, ITERATION_DROPPED, 1);
+        count_dropped(self, 1);
     seat->due = NEVER;
     seat->user = NULL;
     seat->stopping = false;
@@ -218,14 +225,29 @@ static void move_level(hatchery_t *self, int64_t level)
         each_seat(self, level, previous, empty);
 }
 
+static bool wants_arrivals(const hatchery_t *self)
+{
+    return self->arrivals && !self->out_of_rows &&
+           !(self->config.iterations && tickets_are_used_up(self->config.iterations));
+}
+
+static void drop_backlog(hatchery_t *self, usec_t now)
+{
+    if (!self->arrivals || self->ending)
+        return;
+    int64_t missed = arrivals_pass(self->arrivals, MIN(now - CATCH_UP, self->ends_at));
+    if (missed > 0 && wants_arrivals(self))
+        count_dropped(self, missed);
+}
+
 static void serve_arrival(hatchery_t *self, usec_t due)
 {
-    if (self->config.iterations && tickets_are_used_up(self->config.iterations))
+    if (!wants_arrivals(self))
         return;
     bool dropped;
     seat_t *seat = standby_pick(self->standby, &dropped);
     if (dropped)
-        stats_count_iterations(self->config.stats, self->config.group, ITERATION_DROPPED, 1);
+        count_dropped(self, 1);
     if (!seat)
         return;
     seat->due = due;
@@ -275,6 +297,8 @@ static void on_timer(loop_timer_t *timer)
         (seat->due != NEVER ? begin_arrival : empty)(self, seat);
 
     usec_t now = now_of(self);
+    if (now >= self->ends_at)
+        drop_backlog(self, now);
     usec_t next = self->ending ? NEVER : follow_schedule(self, now);
     if (now >= self->ends_at && next >= self->ends_at)
         end(self, self->ends_at + self->grace);
@@ -381,6 +405,7 @@ void hatchery_unseat(hatchery_t *self, const GArray *numbers)
 void hatchery_stop(hatchery_t *self, usec_t deadline)
 {
     self->stop_ordered = true;
+    drop_backlog(self, now_of(self));
     /* At the planned end, what was due before it is served first. */
     if (deadline == NEVER || deadline < self->ends_at + self->grace)
         end(self, deadline);

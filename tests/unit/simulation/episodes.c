@@ -257,6 +257,20 @@ static void a_leaving_worker_hands_its_seats_over_with_its_lane(void **state)
     assert_in_range(number_at(summary, "iterations", "completed"), 59, 60);
 }
 
+static void arrivals_that_a_worker_fell_behind_on_do_not_outlast_the_run(void **state)
+{
+    (void)state;
+    world.master_config.heartbeat_timeout = MINUTE;
+    world_start_master();
+    start(1, "class 'a'", OPTIONS("rate=100", "run-time=2"));
+    pass(1);
+    world.nodes[0].port.paused_until = world.now + 3 * SECOND;
+    pass(5);
+    json_auto_t *summary = ask("stats");
+    assert_in_range(requests("a"), 90, 100);
+    assert_int_equal(requests("a") + number_at(summary, "iterations", "dropped"), 200);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -274,6 +288,7 @@ int run_episodes(void)
         EPISODE(arrivals_past_the_last_iteration_are_not_dropped),
         EPISODE(a_new_run_time_neither_repeats_nor_skips_an_arrival),
         EPISODE(a_leaving_worker_hands_its_seats_over_with_its_lane),
+        EPISODE(arrivals_that_a_worker_fell_behind_on_do_not_outlast_the_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -107,7 +107,8 @@ void world_start_master(void)
 {
     master_destroy(&world.master);
     world.master_config.wire = (wire_t){send_to_worker, NULL};
-    world.master_config.heartbeat_timeout = HEARTBEAT_TIMEOUT;
+    world.master_config.heartbeat_timeout =
+        MAX(world.master_config.heartbeat_timeout, HEARTBEAT_TIMEOUT);
     world.master_config.max_workers = MOST_NODES;
     world.master_config.run_ended = ignore_summary;
     world.master = master_new(&world.master_config, world.now);
