@@ -28,8 +28,6 @@ struct group {
     GHashTable *briefed; /* members that have the present curves */
     bool crew_changed;
     bool reshuffled, shrinking; /* it has been split again; and was shrinking then */
-    bool was_moving;
-    double next_move_at;
 
     GHashTable *stopping; /* members that have yet to stop; NULL until the group is stopped */
     usec_t stopped_at, deadline;
@@ -258,23 +256,6 @@ static void split_again(group_t *self, usec_t now)
     }
 }
 
-static void move_users(group_t *self, usec_t now)
-{
-    double interval = SECOND / self->move_rate;
-    if (!seating_has_moves_queued(self->seating)) {
-        self->was_moving = false;
-        return;
-    }
-    if (!self->was_moving)
-        self->next_move_at = fmax(self->next_move_at, (double)now);
-    self->was_moving = true;
-    if ((double)now < self->next_move_at)
-        return;
-    double due = interval > 0 ? ((double)now - self->next_move_at) / interval + 1 : INFINITY;
-    int64_t moved = seating_move(self->seating, (int64_t)fmin(due, PLAN_MAX_USERS));
-    self->next_move_at += (double)moved * interval;
-}
-
 static bool is_out_of_work(const group_t *self, usec_t now)
 {
     const pool_t *iterations = self->cluster->pools[POOL_OF_GROUP(self->index)];
@@ -325,7 +306,7 @@ bool group_tick(group_t *self, usec_t now, GError **error)
     bool followed = follow_shape(self, now, error);
     if (self->crew_changed || (self->shrinking && level_is_final(self, now)))
         split_again(self, now);
-    move_users(self, now);
+    seating_move(self->seating, self->move_rate, now);
     seating_flush(self->seating);
     return followed;
 }

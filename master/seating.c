@@ -21,6 +21,8 @@ struct seating {
     uint32_t *owners, *classes;   /* as split_t has them; a retired seat has no class */
     GQueue moves;                 /* the numbers of running seats that are to change hands */
     GHashTable *grants, *recalls; /* member -> the order being gathered */
+    bool moving;
+    double next_move_at;
 };
 
 seating_t *seating_new(const plan_t *plan, uint32_t group, const crew_t *crew, ranges_t *ids)
@@ -205,20 +207,19 @@ void seating_rebalance(seating_t *self, int64_t running, int64_t target)
     }
 }
 
-int64_t seating_move(seating_t *self, int64_t most)
+void seating_move(seating_t *self, double rate, usec_t now)
 {
-    int64_t moved = 0;
-    while (moved < most && self->moves.head) {
+    if (!self->moves.head)
+        return;
+    if (!self->moving)
+        self->next_move_at = MAX(self->next_move_at, (double)now);
+    while (self->moves.head && self->next_move_at <= (double)now) {
         size_t number = GPOINTER_TO_SIZE(g_queue_pop_head(&self->moves));
         self->seats[number].queued = false;
-        moved += step(self, number);
+        if (step(self, number))
+            self->next_move_at += SECOND / rate;
     }
-    return moved;
-}
-
-bool seating_has_moves_queued(const seating_t *self)
-{
-    return self->moves.head != NULL;
+    self->moving = self->moves.head != NULL;
 }
 
 bool seating_is_settled(const seating_t *self)

@@ -19,9 +19,8 @@ int64_t seating_extend(seating_t *self, int64_t count);
  * allows. */
 void seating_rebalance(seating_t *self, int64_t running, int64_t target);
 
-/* Starts to move at most this many running users. Returns how many it started to move. */
-int64_t seating_move(seating_t *self, int64_t most);
-bool seating_has_moves_queued(const seating_t *self);
+/* Starts to move the running users whose turn has come, at `rate` a second. */
+void seating_move(seating_t *self, double rate, usec_t now);
 
 /* Whether every seat is where it belongs. */
 bool seating_is_settled(const seating_t *self);
