@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "master/seating.h"
+#include "master/stoppage.h"
 
 #define SHAPE_INTERVAL (250 * MILLISECOND)
 /* Beyond its deadline a user still runs on_stop, and a stuck script takes time to be caught. */
@@ -29,8 +30,8 @@ struct group {
     bool crew_changed;
     bool reshuffled, shrinking; /* it has been split again; and was shrinking then */
 
-    GHashTable *stopping; /* members that have yet to stop; NULL until the group is stopped */
-    usec_t stopped_at, deadline;
+    stoppage_t *stopping; /* NULL until the group is stopped */
+    usec_t stopped_at;
 };
 
 usec_t group_lead(const cluster_t *cluster, int64_t users)
@@ -131,7 +132,7 @@ void group_destroy(group_t **self)
     curve_clear(&(*self)->users);
     curve_clear(&(*self)->rate);
     g_hash_table_unref((*self)->briefed);
-    g_clear_pointer(&(*self)->stopping, g_hash_table_unref);
+    stoppage_destroy(&(*self)->stopping);
     g_clear_pointer(self, g_free);
 }
 
@@ -266,32 +267,14 @@ static bool is_out_of_work(const group_t *self, usec_t now)
            seating_retired(self->seating, self->target) == self->target;
 }
 
-static void order_stop(group_t *self, usec_t deadline)
-{
-    const crew_t *crew = &self->cluster->crew;
-    bool first = !self->stopping;
-    if (first)
-        self->stopping = g_hash_table_new(NULL, NULL);
-    else if (deadline >= self->deadline)
-        return;
-    self->deadline = deadline;
-    for (guint i = 0; i < crew->members->len; i++) {
-        member_t *member = crew_member(crew, i);
-        if (first ? !member_is_on_duty(member) : !g_hash_table_contains(self->stopping, member))
-            continue;
-        g_hash_table_add(self->stopping, member);
-        message_t *order = message_new(MESSAGE_STOP);
-        order->stop.group = self->index;
-        order->stop.deadline = deadline;
-        crew_send(crew, member, order);
-    }
-}
-
 void group_stop(group_t *self, usec_t now, usec_t deadline)
 {
-    if (!self->stopping)
-        self->stopped_at = self->ends_at = MIN(now, self->ends_at);
-    order_stop(self, MAX(deadline, 0));
+    if (self->stopping) {
+        stoppage_hasten(self->stopping, MAX(deadline, 0));
+        return;
+    }
+    self->stopped_at = self->ends_at = MIN(now, self->ends_at);
+    self->stopping = stoppage_new(&self->cluster->crew, self->index, MAX(deadline, 0));
 }
 
 bool group_tick(group_t *self, usec_t now, GError **error)
@@ -299,7 +282,7 @@ bool group_tick(group_t *self, usec_t now, GError **error)
     if (now >= self->ends_at)
         group_stop(self, now, self->ends_at + self->cluster->settings->stop_timeout);
     else if (!self->stopping && is_out_of_work(self, now))
-        order_stop(self, NEVER);
+        self->stopping = stoppage_new(&self->cluster->crew, self->index, NEVER);
     if (self->stopping)
         return true;
 
@@ -328,7 +311,7 @@ bool group_seat_event(group_t *self, const member_t *member, const message_user_
 
 bool group_member_stopped(group_t *self, const member_t *member)
 {
-    return self->stopping && g_hash_table_remove(self->stopping, member);
+    return self->stopping && stoppage_tick_off(self->stopping, member);
 }
 
 void group_vacate(group_t *self, usec_t now)
@@ -349,7 +332,7 @@ bool group_is_stopping(const group_t *self)
 
 bool group_is_over(const group_t *self)
 {
-    return self->stopping && g_hash_table_size(self->stopping) == 0;
+    return self->stopping && stoppage_is_complete(self->stopping);
 }
 
 bool group_is_steady(const group_t *self, usec_t now)
@@ -367,14 +350,8 @@ bool group_is_steady(const group_t *self, usec_t now)
 
 member_t *group_straggler(const group_t *self, usec_t now)
 {
-    usec_t limit = self->deadline + self->cluster->settings->stop_timeout + STRAGGLER_MARGIN;
-    if (!self->stopping || now < limit)
-        return NULL;
-    GHashTableIter members;
-    void *member = NULL;
-    g_hash_table_iter_init(&members, self->stopping);
-    g_hash_table_iter_next(&members, &member, NULL);
-    return member;
+    usec_t allowance = self->cluster->settings->stop_timeout + STRAGGLER_MARGIN;
+    return self->stopping ? stoppage_overdue(self->stopping, now - allowance) : NULL;
 }
 
 usec_t group_stopped_at(const group_t *self)
