@@ -54,32 +54,35 @@ static void copy_curve(curve_t *to, const curve_t *from, usec_t shift)
         curve_add(to, from->points[i].at + shift, from->points[i].level);
 }
 
-static void send_hatch(group_t *self, const member_t *member, int64_t lane, int64_t lanes)
+static void send_hatch(group_t *self, const member_t *member, message_hatch_t hatch)
 {
     message_t *order = message_new(MESSAGE_HATCH);
-    order->hatch = (message_hatch_t){.group = self->index,
-                                     .from = self->changed_at,
-                                     .lane = lane,
-                                     .lanes = lanes,
-                                     .ends_at = self->ends_at};
+    order->hatch = hatch;
     copy_curve(&order->hatch.users, &self->users, 0);
     copy_curve(&order->hatch.rate, &self->rate, 0);
     crew_send(&self->cluster->crew, member, order);
 }
 
-/* Arrivals are shared among the members that have seats for them. */
+/* Each member gets arrivals in proportion to its seats: a cycle has one arrival for each seat, and
+ * the members with the larger share take the first lanes, which come round once more in it. */
 static void brief_members(group_t *self)
 {
     const crew_t *crew = &self->cluster->crew;
-    g_autofree bool *has_lane = seating_owners(self->seating, self->plan->open ? self->target : 0);
-    int64_t lanes = 0, lane = 0;
-    for (guint i = 0; i < crew->members->len; i++)
-        lanes += has_lane[i];
+    g_autofree int64_t *shares = seating_shares(self->seating, self->plan->open ? self->target : 0);
+    message_hatch_t hatch = {
+        .group = self->index, .from = self->changed_at, .ends_at = self->ends_at};
+    for (guint i = 0; i < crew->members->len; i++) {
+        hatch.lanes += shares[i] > 0;
+        hatch.cycle += shares[i];
+    }
+    int64_t from_first = 0, from_last = hatch.lanes - 1;
     for (guint i = 0; i < crew->members->len; i++) {
         member_t *member = crew_member(crew, i);
+        hatch.lane = -1;
+        if (shares[i] > 0)
+            hatch.lane = shares[i] * hatch.lanes >= hatch.cycle ? from_first++ : from_last--;
         if (member_is_on_duty(member) && g_hash_table_add(self->briefed, member))
-            send_hatch(self, member, has_lane[i] ? lane : -1, lanes);
-        lane += has_lane[i];
+            send_hatch(self, member, hatch);
     }
 }
 

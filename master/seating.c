@@ -262,12 +262,12 @@ int64_t seating_retired(const seating_t *self, int64_t count)
     return (int64_t)retired;
 }
 
-bool *seating_owners(const seating_t *self, int64_t count)
+int64_t *seating_shares(const seating_t *self, int64_t count)
 {
-    bool *owns = g_new0(bool, self->crew->members->len);
+    int64_t *shares = g_new0(int64_t, self->crew->members->len);
     for (size_t number = 0; number < MIN((size_t)count, self->count); number++) {
         if (self->classes[number] != SPLIT_NOBODY && is_working(self, self->owners[number]))
-            owns[self->owners[number]] = true;
+            shares[self->owners[number]]++;
     }
-    return owns;
+    return shares;
 }

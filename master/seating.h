@@ -35,5 +35,5 @@ bool seating_release(seating_t *self, uint32_t member, int64_t seat, int64_t ite
 /* How many of the first `count` seats have retired. */
 int64_t seating_retired(const seating_t *self, int64_t count);
 
-/* For each member, whether one of the first `count` seats belongs to it. The caller frees it. */
-bool *seating_owners(const seating_t *self, int64_t count);
+/* For each member, how many of the first `count` seats belong to it. The caller frees it. */
+int64_t *seating_shares(const seating_t *self, int64_t count);

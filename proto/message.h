@@ -100,10 +100,10 @@ typedef struct {
     int64_t group;
     curve_t users; /* seats below this level are filled; in the open model, may be */
     curve_t rate;  /* empty unless the model is open */
-    usec_t from;   /* `rate`, `lane` and `lanes` hold for arrivals from here on */
-    int64_t lane;  /* this worker takes arrival k when k % lanes == lane; -1 for none */
-    int64_t lanes;
-    usec_t ends_at; /* or NEVER */
+    usec_t from;   /* `rate` and the lanes hold for arrivals from here on */
+    int64_t lane;  /* this worker takes arrival k when k % cycle % lanes == lane; -1 for none */
+    int64_t lanes, cycle; /* a cycle below `lanes` stands for `lanes` */
+    usec_t ends_at;       /* or NEVER */
 } message_hatch_t;
 
 typedef struct {

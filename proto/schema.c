@@ -13,7 +13,7 @@
         name, FIELD_ROWS, offsetof(message_t, member), sizeof(type) / sizeof(int64_t), false       \
     }
 
-enum { MOST_FIELDS = 7 };
+enum { MOST_FIELDS = 8 };
 
 const field_t schema_common_fields[] = {
     OPTIONAL(INTEGER, "link", link),     OPTIONAL(INTEGER, "seq", seq),
@@ -90,6 +90,7 @@ static const struct {
         FIELD(INTEGER, "from", hatch.from),
         FIELD(INTEGER, "lane", hatch.lane),
         FIELD(INTEGER, "lanes", hatch.lanes),
+        OPTIONAL(INTEGER, "cycle", hatch.cycle),
         FIELD(INTEGER, "ends_at", hatch.ends_at)}},
     [MESSAGE_SEAT] = {"seat", {
         FIELD(INTEGER, "group", seat.group),

@@ -9,7 +9,8 @@
 typedef struct {
     curve_t rate;
     usec_t from;
-    int64_t lanes;
+    int64_t lane, lanes, cycle;
+    int64_t place; /* of the next arrival, within the cycle */
     rng_t rng;
     double area;
     usec_t due;
@@ -52,19 +53,27 @@ static void skip(const arrivals_t *self, stretch_t *stretch, int64_t count)
     stretch->due = curve_time_of_area(&stretch->rate, stretch->area);
 }
 
-static void find_first(const arrivals_t *self, stretch_t *stretch, int64_t lane)
+static void skip_to_next(const arrivals_t *self, stretch_t *stretch)
+{
+    int64_t left = stretch->cycle - stretch->place;
+    int64_t count = stretch->lanes < left ? stretch->lanes : left + stretch->lane;
+    stretch->place = (stretch->place + count) % stretch->cycle;
+    skip(self, stretch, count);
+}
+
+static void find_first(const arrivals_t *self, stretch_t *stretch)
 {
     stretch->area = curve_area(&stretch->rate, stretch->from);
     if (self->poisson) {
-        skip(self, stretch, lane + 1);
+        skip(self, stretch, stretch->lane + 1);
     } else {
-        double lanes = (double)stretch->lanes;
-        stretch->area = fmax(floor(stretch->area / lanes) - 1, 0) * lanes;
-        skip(self, stretch, lane);
+        double cycle = (double)stretch->cycle;
+        stretch->area = fmax(floor(stretch->area / cycle) - 1, 0) * cycle;
+        skip(self, stretch, stretch->lane);
     }
     /* An order that comes late does not repeat the time that has been served. */
     while (stretch->due < stretch->from || stretch->due <= self->last_due)
-        skip(self, stretch, stretch->lanes);
+        skip_to_next(self, stretch);
 }
 
 /* A stretch is over once its next arrival would fall into the following one. */
@@ -81,13 +90,18 @@ static void drop_finished(arrivals_t *self)
 void arrivals_follow(arrivals_t *self, const message_hatch_t *order)
 {
     stretch_t *stretch = g_new(stretch_t, 1);
-    *stretch = (stretch_t){.from = order->from, .lanes = order->lanes, .due = NEVER};
+    *stretch = (stretch_t){.from = order->from,
+                           .lane = order->lane,
+                           .lanes = order->lanes,
+                           .cycle = MAX(order->cycle, order->lanes),
+                           .place = order->lane,
+                           .due = NEVER};
     for (size_t i = 0; i < order->rate.count; i++)
         curve_add(&stretch->rate, order->rate.points[i].at, order->rate.points[i].level);
     if (order->lane >= 0 && order->lane < order->lanes && order->rate.count > 0) {
         /* Counted from the group's start, so that one seed gives one schedule, run after run. */
         stretch->rng = rng_seeded(self->seed, (uint64_t)(order->from - order->rate.points[0].at));
-        find_first(self, stretch, order->lane);
+        find_first(self, stretch);
     }
     g_queue_push_tail(&self->stretches, stretch);
     drop_finished(self);
@@ -102,7 +116,7 @@ void arrivals_advance(arrivals_t *self)
 {
     stretch_t *stretch = g_queue_peek_head(&self->stretches);
     self->last_due = stretch->due;
-    skip(self, stretch, stretch->lanes);
+    skip_to_next(self, stretch);
     drop_finished(self);
 }
 
@@ -113,9 +127,9 @@ static int64_t leap(arrivals_t *self, usec_t until)
         return 0;
     stretch_t *stretch = g_queue_peek_head(&self->stretches);
     double ahead = curve_area(&stretch->rate, until - 1) - stretch->area;
-    int64_t count = MAX((int64_t)ahead / stretch->lanes - 1, 0);
-    skip(self, stretch, count * stretch->lanes);
-    return count;
+    int64_t cycles = MAX((int64_t)ahead / stretch->cycle - 1, 0);
+    skip(self, stretch, cycles * stretch->cycle);
+    return cycles * ((stretch->cycle - stretch->lane - 1) / stretch->lanes + 1);
 }
 
 int64_t arrivals_pass(arrivals_t *self, usec_t until)

@@ -85,9 +85,30 @@ static void poisson_arrivals_are_one_schedule_with_exponential_gaps(void **state
     assert_true(fabs((double)longer_than_mean / alone->len - exp(-1)) < 0.015);
 }
 
+static void lanes_share_a_cycle_like_seats_whether_served_or_passed(void **state)
+{
+    (void)state;
+    message_hatch_t order = {.lanes = 3, .cycle = 7};
+    curve_add(&order.rate, 0, 700);
+    for (order.lane = 0; order.lane < order.lanes; order.lane++) {
+        arrivals_t *served = arrivals_new(false, 0), *passed = arrivals_new(false, 0);
+        arrivals_follow(served, &order);
+        arrivals_follow(passed, &order);
+        g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(usec_t));
+        collect(served, SECOND, times);
+        assert_int_equal(times->len, order.lane == 0 ? 300 : 200);
+        assert_int_equal(arrivals_pass(passed, SECOND), times->len);
+        assert_int_equal(arrivals_next(passed), arrivals_next(served));
+        arrivals_destroy(&served);
+        arrivals_destroy(&passed);
+    }
+    curve_clear(&order.rate);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lanes_share_a_cycle_like_seats_whether_served_or_passed),
         cmocka_unit_test(even_arrivals_are_the_same_on_any_number_of_workers),
         cmocka_unit_test(no_arrival_is_lost_or_doubled_when_workers_come_and_go),
         cmocka_unit_test(poisson_arrivals_are_one_schedule_with_exponential_gaps),

@@ -271,6 +271,17 @@ static void arrivals_that_a_worker_fell_behind_on_do_not_outlast_the_run(void **
     assert_int_equal(requests("a") + number_at(summary, "iterations", "dropped"), 200);
 }
 
+static void a_cap_that_is_enough_for_the_cluster_drops_nothing_on_any_worker(void **state)
+{
+    (void)state;
+    start(3, "throng.user { name = 'a', tasks = { function(u) u:sleep(0.39) end } }",
+          OPTIONS("rate=10", "users=4", "run-time=5"));
+    pass(6);
+    json_auto_t *summary = ask("stats");
+    assert_int_equal(number_at(summary, "iterations", "completed"), 50);
+    assert_int_equal(number_at(summary, "iterations", "dropped"), 0);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -289,6 +300,7 @@ int run_episodes(void)
         EPISODE(a_new_run_time_neither_repeats_nor_skips_an_arrival),
         EPISODE(a_leaving_worker_hands_its_seats_over_with_its_lane),
         EPISODE(arrivals_that_a_worker_fell_behind_on_do_not_outlast_the_run),
+        EPISODE(a_cap_that_is_enough_for_the_cluster_drops_nothing_on_any_worker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
