@@ -85,16 +85,16 @@ def test_stages_and_shapes_move_the_load(run, target):
     result = run(PRELUDE + """
         class("staged", 60); class("shaped", 60); class "ramped"
         throng.group { name = "staged", classes = { "staged" },
-          stages = { { users = 4, over = 0.8 }, { users = 0, over = 0.4 },
-                     { users = 0, over = 0.3 }, { users = 2, over = 1 } } }
+          stages = { { users = 4, over = 0.4 }, { users = 4, over = 1 }, { users = 0, over = 0.2 },
+                     { users = 0, over = 1 }, { users = 2, over = 0.2 }, { users = 2, over = 1 } } }
         throng.group { name = "shaped", classes = { "shaped" },
-          shape = function(t) if t < 2 then return t < 1 and 2 or 5, 100 end end }
+          shape = function(t) if t < 3.5 then return t < 2 and 2 or 5, 100 end end }
         throng.group { name = "ramped", classes = { "ramped" },
           stages = { { rate = 40, over = 1 }, { rate = 0, over = 1 } } }
     """, "-H", target.url, "--workers", 3)
     assert result.code == 0 and Counter(target.paths) == {"/staged": 6, "/shaped": 5, "/ramped": 40}
     shaped = times(target, "/shaped")
-    assert shaped[2] - shaped[1] > 0.5
+    assert shaped[2] - shaped[1] > 1
 
 
 def test_poisson_arrivals_follow_the_seed_on_any_number_of_workers(run, target):

@@ -282,6 +282,18 @@ static void a_cap_that_is_enough_for_the_cluster_drops_nothing_on_any_worker(voi
     assert_int_equal(number_at(summary, "iterations", "dropped"), 0);
 }
 
+static void stages_start_and_stop_each_user_once(void **state)
+{
+    (void)state;
+    start(3,
+          "class 'a'; throng.group { name = 'g', classes = { 'a' }, stages = {\n"
+          "  { users = 4, over = 0.8 }, { users = 0, over = 0.4 },\n"
+          "  { users = 0, over = 0.3 }, { users = 2, over = 1 } } }",
+          NULL);
+    pass(4);
+    assert_int_equal(requests("/bye"), 4 + 2);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -301,6 +313,7 @@ int run_episodes(void)
         EPISODE(a_leaving_worker_hands_its_seats_over_with_its_lane),
         EPISODE(arrivals_that_a_worker_fell_behind_on_do_not_outlast_the_run),
         EPISODE(a_cap_that_is_enough_for_the_cluster_drops_nothing_on_any_worker),
+        EPISODE(stages_start_and_stop_each_user_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
