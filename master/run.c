@@ -287,8 +287,10 @@ const char *run_trouble(const run_t *self)
 
 bool run_has_more_planned(const run_t *self)
 {
-    if (self->state != RUN_GOING || schedule_is_stopping(self->schedule))
+    if (self->state != RUN_GOING)
         return self->state == RUN_PREPARING;
+    if (schedule_is_stopping(self->schedule))
+        return self->told_to_stop && schedule_is_tearing_down(self->schedule);
     const plan_t *plan = self->cluster.plan;
     bool ends = true;
     for (size_t i = 0; i < plan->group_count; i++)

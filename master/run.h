@@ -50,7 +50,7 @@ const char *run_state_name(const run_t *self, usec_t now);
 /* Why it failed, or why its samples are incomplete; else NULL. */
 const char *run_trouble(const run_t *self);
 
-/* Whether it has a planned end that it has not reached. */
+/* Whether a stop just now would cut it short of a planned end. */
 bool run_has_more_planned(const run_t *self);
 
 const cluster_t *run_cluster(const run_t *self);

@@ -294,6 +294,16 @@ static void stages_start_and_stop_each_user_once(void **state)
     assert_int_equal(requests("/bye"), 4 + 2);
 }
 
+static void only_a_second_signal_cuts_teardown_short(void **state)
+{
+    (void)state;
+    start(2, with_teardown, NULL);
+    pass(2);
+    assert_false(master_interrupt(world.master, false));
+    pass(0.5);
+    assert_true(master_interrupt(world.master, false));
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -314,6 +324,7 @@ int run_episodes(void)
         EPISODE(arrivals_that_a_worker_fell_behind_on_do_not_outlast_the_run),
         EPISODE(a_cap_that_is_enough_for_the_cluster_drops_nothing_on_any_worker),
         EPISODE(stages_start_and_stop_each_user_once),
+        EPISODE(only_a_second_signal_cuts_teardown_short),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
