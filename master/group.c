@@ -299,7 +299,9 @@ bool group_tick(group_t *self, usec_t now, GError **error)
 
 void group_crew_changed(group_t *self, const member_t *member)
 {
-    self->crew_changed = true;
+    /* Moving a user can cut its iteration off, which setup and teardown risk only after a loss. */
+    self->crew_changed |=
+        self->plan->phase == PHASE_MAIN || member->state != MEMBER_WORKING || self->reshuffled;
     if (member->state == MEMBER_GONE)
         group_member_stopped(self, member);
 }

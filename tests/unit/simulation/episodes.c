@@ -304,6 +304,22 @@ static void only_a_second_signal_cuts_teardown_short(void **state)
     assert_true(master_interrupt(world.master, false));
 }
 
+static void a_worker_that_joins_does_not_disturb_setup(void **state)
+{
+    (void)state;
+    start(1,
+          "class 'a'\n"
+          "throng.user { name = 's', tasks = { function(u) u:sleep(15); u:get('/seed') end } }\n"
+          "throng.group { name = 's', classes = { 's' }, phase = 'setup', users = 2 }\n"
+          "throng.group { name = 'g', classes = { 'a' }, users = 2, loops = 1 }",
+          NULL);
+    pass(1);
+    world_start_worker();
+    pass(16);
+    assert_int_equal(requests("/seed"), 2);
+    assert_int_equal(requests("a"), 2);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -325,6 +341,7 @@ int run_episodes(void)
         EPISODE(a_cap_that_is_enough_for_the_cluster_drops_nothing_on_any_worker),
         EPISODE(stages_start_and_stop_each_user_once),
         EPISODE(only_a_second_signal_cuts_teardown_short),
+        EPISODE(a_worker_that_joins_does_not_disturb_setup),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
