@@ -97,8 +97,16 @@ def classes_started(target):
 def test_a_headless_run_counts_what_the_target_counts(locust, target):
     target.route("/pay", delay=60)
     target.route("/items", status=503)
-    worker = locust.add_worker(SHOP)
-    locust.start("--headless", "-u", 8, "-r", 100, "-t", 2, "-H", target.url)
+    # Locust leaves half a second to report, so nothing but the two payments is then in flight.
+    scenario = SHOP.replace('u:get("/out")', "").replace(
+        "weight = 3, wait = 0.02",
+        "weight = 3, wait = function(u) return u.iteration < 5 and 0.25 or 600 end")
+    worker = locust.add_worker(scenario)
+    locust.start("--headless", "-u", 8, "-r", 100, "-H", target.url, "--csv", "live")
+    target.wait_for(2, "/pay")
+    live = locust.throng.directory / "live_stats.csv"
+    wait_until(lambda: live.exists() and "/items,30," in live.read_text(), "every item in Locust")
+    locust.process.signal(signal.SIGTERM)
 
     rows = locust.final()
     assert worker.wait().code == 0
