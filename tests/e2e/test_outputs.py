@@ -131,9 +131,12 @@ def test_the_closing_view_says_why_a_run_ended_early(run, target, policy, reason
     assert any(line.startswith("Ended") and reason in line for line in result.stdout.splitlines())
 
 
-def test_thresholds_do_not_hide_a_request_that_was_cut_off(run, target):
+def test_thresholds_do_not_hide_a_request_that_was_cut_off(throng, target):
     target.route("/hang", delay=60)
-    result = run(one_task('u:get("/"); u:get("/hang")'), "-H", target.url, "-t", 1,
-                 "--stop-timeout", 0, "--threshold", "failure_rate < 1%")
+    process = throng.start_run(f"{target.url}/hang", "--stop-timeout", 0,
+                               "--threshold", "failure_rate < 1%")
+    target.wait_for(1, "/hang")
+    process.interrupt()
+    result = process.wait()
     assert result.summary["total"]["interrupted"] == 1
     assert "no threshold counts the 1 request cut off" in " ".join(result.summary["warnings"])
