@@ -117,6 +117,25 @@ GBytes *bundle_find(const bundle_t *self, const char *name)
     return file ? file->content : NULL;
 }
 
+static char *path_of(const bundle_t *self, const char *name)
+{
+    return g_path_is_absolute(name) ? g_strdup(name)
+                                    : g_build_filename(self->directory, name, NULL);
+}
+
+bool bundle_came_from(const bundle_t *self, const char *path)
+{
+    struct stat asked, own;
+    if (!self->directory || stat(path, &asked) != 0)
+        return false;
+    for (size_t i = 0; i < bundle_count(self); i++) {
+        g_autofree char *source = path_of(self, bundle_file(self, i)->name);
+        if (stat(source, &own) == 0 && own.st_dev == asked.st_dev && own.st_ino == asked.st_ino)
+            return true;
+    }
+    return false;
+}
+
 GBytes *bundle_get(bundle_t *self, const char *name, GError **error)
 {
     GBytes *content = bundle_find(self, name);
@@ -126,8 +145,7 @@ GBytes *bundle_get(bundle_t *self, const char *name, GError **error)
         error_set(error, "%s is not among the scenario's files", name);
         return NULL;
     }
-    g_autofree char *path =
-        g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(self->directory, name, NULL);
+    g_autofree char *path = path_of(self, name);
     return add_from_disk(self, name, key_of(path), error) ? bundle_find(self, name) : NULL;
 }
 

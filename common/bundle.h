@@ -36,5 +36,8 @@ GBytes *bundle_find(const bundle_t *self, const char *name);
 size_t bundle_count(const bundle_t *self);
 const bundle_file_t *bundle_file(const bundle_t *self, size_t index);
 
+/* Whether one of the files was read from that place on disk, by whatever path. */
+bool bundle_came_from(const bundle_t *self, const char *path);
+
 /* One SHA-256 over all names and contents. The caller frees it. */
 char *bundle_hash(const bundle_t *self);

@@ -73,6 +73,17 @@ bool outputs_check(const outputs_t *self, GError **error)
     return true;
 }
 
+bool outputs_spare(const outputs_t *self, const bundle_t *inputs, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = path_of(self, i);
+        if (path && bundle_came_from(inputs, path))
+            return error_set(
+                error, "will not write results to %s: it is one of the scenario's files", path);
+    }
+    return true;
+}
+
 static bool write_file(const outputs_t *self, size_t index, const json_t *summary, GError **error)
 {
     g_autofree char *path = path_of(self, index);

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "common/bundle.h"
 #include "common/option.h"
 
 typedef struct {
@@ -15,6 +16,9 @@ extern const option_t outputs_options[];
 
 /* Whether each file can be written. It changes none that exists. */
 bool outputs_check(const outputs_t *self, GError **error);
+
+/* Fails if an output would replace one of the files of a scenario that has been loaded. */
+bool outputs_spare(const outputs_t *self, const bundle_t *inputs, GError **error);
 
 /* Replaces each file atomically, and tries all of them even if one fails. For a summary that is
  * not complete, only the JSON is written. Safe to call from a thread that owns `summary`. */
