@@ -118,6 +118,8 @@ def challenge_digest(request):
 
 
 def challenge_ntlm(request):
+    if "authorization" not in request.headers:
+        return Reply(401, "who?", {"WWW-Authenticate": "NTLM"})
     kind = base64.b64decode(request.headers["authorization"].removeprefix("NTLM "))[8]
     challenge = b"NTLMSSP\0\2\0\0\0" + bytes(8) + b"\1\2\0\0" + b"12345678" + bytes(16)
     if kind == 3:
@@ -137,8 +139,10 @@ def test_digest_and_ntlm_are_negotiated_within_one_sample(play_auto, target):
         same(u:get("/digest", { auth = auth, expect = 401 }).body, "who?")
         auth.type = "ntlm"
         same(u:get("/ntlm", { auth = auth }).body, "welcome")
+        u:post("/open", { auth = auth, body = "once" })
     """, target.url)
-    assert (result.code, result.summary["total"]["count"]) == (0, 5)
+    assert (result.code, result.summary["total"]["count"]) == (0, 6)
+    assert [request.body for request in target.requests_to("/open")] == [b"once"]
 
 
 def test_the_native_engine_says_what_it_cannot_do(run, target):

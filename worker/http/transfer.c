@@ -275,8 +275,9 @@ static void load_request(http_transfer_t *self, const http_message_t *request)
     set_text(self, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->closes);
     if (request->auth.scheme != HTTP_AUTH_NONE) {
-        curl_easy_setopt(easy, CURLOPT_HTTPAUTH,
-                         request->auth.scheme == HTTP_AUTH_NTLM ? CURLAUTH_NTLM : CURLAUTH_DIGEST);
+        /* Without CURLAUTH_ONLY libcurl probes first, and a POST that needs no login goes twice. */
+        unsigned long scheme = request->auth.scheme == HTTP_AUTH_NTLM ? CURLAUTH_NTLM : CURLAUTH_DIGEST;
+        curl_easy_setopt(easy, CURLOPT_HTTPAUTH, scheme | CURLAUTH_ONLY);
         set_text(self, CURLOPT_USERNAME, request->auth.user);
         set_text(self, CURLOPT_PASSWORD, request->auth.password);
     }
