@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <unistd.h>
 
 struct http_multi {
     loop_t *loop;
@@ -17,6 +18,9 @@ typedef struct {
     loop_watch_t watch;
     http_multi_t *multi;
     int fd;
+    uint32_t events; /* those that the loop is watching for */
+    bool adopted;    /* we shall hear when it closes, so its watch can outlast a request */
+    bool wanted;     /* by libcurl, just now */
 } socket_t;
 
 static void set_cork(int fd, int on)
@@ -41,12 +45,27 @@ static void act(http_multi_t *self, curl_socket_t fd, int events)
         self->done(message->easy_handle, message->data.result);
 }
 
+static void watch_for(socket_t *socket, uint32_t events)
+{
+    loop_t *loop = socket->multi->loop;
+    if (events == socket->events)
+        return;
+    if (events)
+        (socket->events ? loop_rewatch : loop_watch)(loop, &socket->watch, socket->fd, events);
+    else
+        loop_unwatch(loop, &socket->watch, socket->fd);
+    socket->events = events;
+}
+
 /* libcurl hands the events to whichever of the connection's streams runs first, and that one may
  * have a body to write. An error is left for a read to find, after what the server sent. */
 static void on_ready(loop_watch_t *watch, G_GNUC_UNUSED uint32_t events)
 {
-    const socket_t *socket = LOOP_OWNER(watch, socket_t, watch);
-    act(socket->multi, socket->fd, CURL_CSELECT_IN | CURL_CSELECT_OUT);
+    socket_t *socket = LOOP_OWNER(watch, socket_t, watch);
+    if (socket->wanted)
+        act(socket->multi, socket->fd, CURL_CSELECT_IN | CURL_CSELECT_OUT);
+    else
+        watch_for(socket, 0);
 }
 
 static void on_timer(loop_timer_t *timer)
@@ -54,29 +73,46 @@ static void on_timer(loop_timer_t *timer)
     act(LOOP_OWNER(timer, http_multi_t, timer), CURL_SOCKET_TIMEOUT, 0);
 }
 
-static void socket_free(void *data)
+static void socket_free(void *socket)
 {
-    socket_t *socket = data;
-    loop_unwatch(socket->multi->loop, &socket->watch, socket->fd);
+    watch_for(socket, 0);
     g_free(socket);
 }
 
+static socket_t *find_socket(http_multi_t *self, int fd)
+{
+    socket_t *socket = g_hash_table_lookup(self->sockets, &fd);
+    if (!socket) {
+        socket = g_new(socket_t, 1);
+        *socket = (socket_t){.watch = {on_ready}, .multi = self, .fd = fd};
+        g_hash_table_insert(self->sockets, &socket->fd, socket);
+    }
+    return socket;
+}
+
+void http_multi_adopt(http_multi_t *self, int fd)
+{
+    find_socket(self, fd)->adopted = true;
+}
+
+int http_multi_close(void *multi, curl_socket_t fd)
+{
+    g_hash_table_remove(((http_multi_t *)multi)->sockets, &fd);
+    return close(fd);
+}
+
+/* libcurl lets go of a socket after each request. Following it would cost two system calls. */
 static int watch_socket(G_GNUC_UNUSED CURL *easy, curl_socket_t fd, int what, void *multi,
                         G_GNUC_UNUSED void *unused)
 {
     http_multi_t *self = multi;
-    uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0);
-    socket_t *socket = g_hash_table_lookup(self->sockets, &fd);
-    if (what == CURL_POLL_REMOVE) {
+    socket_t *socket = find_socket(self, fd);
+    socket->wanted = what != CURL_POLL_REMOVE;
+    if (socket->wanted)
+        watch_for(socket,
+                  (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0));
+    else if (!socket->adopted)
         g_hash_table_remove(self->sockets, &fd);
-    } else if (socket) {
-        loop_rewatch(self->loop, &socket->watch, fd, events);
-    } else {
-        socket = g_new(socket_t, 1);
-        *socket = (socket_t){{on_ready}, self, fd};
-        g_hash_table_insert(self->sockets, &socket->fd, socket);
-        loop_watch(self->loop, &socket->watch, fd, events);
-    }
     return 0;
 }
 

@@ -19,3 +19,8 @@ void http_multi_remove(http_multi_t *self, CURL *easy);
 
 /* From within one of libcurl's callbacks: sends nothing on the socket until libcurl returns. */
 void http_multi_cork(http_multi_t *self, int fd);
+
+/* A socket that we opened for libcurl, and the CURLOPT_CLOSESOCKETFUNCTION that it must close by.
+ */
+void http_multi_adopt(http_multi_t *self, int fd);
+int http_multi_close(void *multi, curl_socket_t fd);

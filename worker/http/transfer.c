@@ -80,6 +80,7 @@ static curl_socket_t open_socket(void *transfer, G_GNUC_UNUSED curlsocktype purp
         return CURL_SOCKET_BAD;
     }
     self->share->last_socket = fd;
+    http_multi_adopt(self->share->multi, fd);
     return fd;
 }
 
@@ -155,6 +156,8 @@ static void set_callbacks(http_transfer_t *self)
     curl_easy_setopt(easy, CURLOPT_PRIVATE, self);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, self);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, http_multi_close);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, self->share->multi);
     curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, begin_tls);
     curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, self);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, begin_request);
@@ -276,7 +279,8 @@ static void load_request(http_transfer_t *self, const http_message_t *request)
     curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->closes);
     if (request->auth.scheme != HTTP_AUTH_NONE) {
         /* Without CURLAUTH_ONLY libcurl probes first, and a POST that needs no login goes twice. */
-        unsigned long scheme = request->auth.scheme == HTTP_AUTH_NTLM ? CURLAUTH_NTLM : CURLAUTH_DIGEST;
+        unsigned long scheme =
+            request->auth.scheme == HTTP_AUTH_NTLM ? CURLAUTH_NTLM : CURLAUTH_DIGEST;
         curl_easy_setopt(easy, CURLOPT_HTTPAUTH, scheme | CURLAUTH_ONLY);
         set_text(self, CURLOPT_USERNAME, request->auth.user);
         set_text(self, CURLOPT_PASSWORD, request->auth.password);
