@@ -355,12 +355,13 @@ void hatchery_follow(hatchery_t *self, const message_hatch_t *order)
         curve_add(&self->users, order->users.points[i].at, order->users.points[i].level);
     if (self->arrivals)
         arrivals_follow(self->arrivals, order);
+    bool extended = !self->cut_short && order->ends_at > MAX(self->ends_at, now_of(self));
     if (!self->cut_short)
         self->ends_at = order->ends_at;
     else if (self->arrivals && order->lane < 0)
         self->ends_at = MIN(self->ends_at, order->from); /* its successors need the seats then */
     /* The old end has passed here before word of a later one came. */
-    if (self->ending && !self->stop_ordered && now_of(self) < self->ends_at) {
+    if (extended && self->ending && !self->stop_ordered) {
         self->ending = false;
         each_seat(self, 0, self->level, fill);
     }

@@ -223,10 +223,11 @@ static void few_arrivals_on_many_workers_follow_the_weights(void **state)
 static void arrivals_past_the_last_iteration_are_not_dropped(void **state)
 {
     (void)state;
-    start(1, "class 'a'", OPTIONS("rate=1000", "users=20", "iterations=20"));
+    start(1, "throng.user { name = 'a', tasks = { function(u) u:sleep(1) end } }",
+          OPTIONS("rate=1000", "users=23", "iterations=23"));
     pass(2);
     json_auto_t *summary = ask("stats");
-    assert_int_equal(number_at(summary, "iterations", "completed"), 20);
+    assert_int_equal(number_at(summary, "iterations", "completed"), 23);
     assert_int_equal(number_at(summary, "iterations", "dropped"), 0);
 }
 
