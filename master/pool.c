@@ -1,5 +1,8 @@
 #include "master/pool.h"
 
+/* Rationing ends when this many tickets for each member have come back. */
+enum { PLENTY = 4 };
+
 typedef struct {
     int64_t wanted, leased;
     range_t latest; /* the answer to its last request, once there is one */
@@ -69,6 +72,8 @@ static void tell_those_on_duty(pool_t *self)
 
 static void serve(pool_t *self)
 {
+    if (self->free.total >= PLENTY * (int64_t)self->crew->members->len)
+        self->rationed = false;
     while (self->asking.head && self->free.total > 0 && !self->exhausted) {
         const member_t *member = g_queue_pop_head(&self->asking);
         /* Batches shrink with the pool, so that little is left to recall at the end. */

@@ -1,6 +1,6 @@
 /* Numbered tickets that the cluster uses once each: a group's iterations, or a file's rows. Workers
- * lease them in batches. When the pool runs dry, unused ones are recalled and go only to users that
- * are waiting, so that none is left over. */
+ * lease them in batches. When the pool runs dry, unused ones are recalled and the last few go only
+ * to users that are waiting, so that none is left over. */
 #pragma once
 
 #include "master/crew.h"

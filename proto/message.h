@@ -109,7 +109,7 @@ typedef struct {
 typedef struct {
     int64_t pool;
     GArray *ranges; /* of range_t */
-    bool recall;    /* return what no user is waiting for, and from now on keep no stock */
+    bool recall;    /* return what no user is waiting for, and keep no stock for now */
     bool exhausted; /* there will be no more */
 } message_lease_t;
 

@@ -14,9 +14,15 @@ static const char prelude[] =
     "                tasks = { function(u) u:get('/', { name = name }) end } }\n"
     "end\n";
 
-static void drop_line(const char *line, void *context)
+static struct {
+    int files, lease_requests;
+} traffic;
+
+static void count_traffic(const char *line, void *context)
 {
-    (void)line, (void)context;
+    (void)context;
+    traffic.files += strstr(line, ": file #") != NULL;
+    traffic.lease_requests += strstr(line, ": lease_request #") != NULL;
 }
 
 static int begin(void **state)
@@ -24,8 +30,10 @@ static int begin(void **state)
     static const outputs_t no_outputs;
     settings_t *settings = *state = settings_new();
     assert_true(settings_apply(settings, OPTIONS("host=http://run0", "seed=1"), NULL));
-    log_redirect(drop_line, NULL);
+    memset(&traffic, 0, sizeof traffic);
+    log_redirect(count_traffic, NULL);
     world_begin(1);
+    world.tracing = true;
     world.master_config = (master_config_t){.settings = settings, .outputs = &no_outputs};
     world_start_master();
     return 0;
@@ -321,6 +329,35 @@ static void a_worker_that_joins_does_not_disturb_setup(void **state)
     assert_int_equal(requests("a"), 2);
 }
 
+static const char brisk[] =
+    "throng.user { name = 'a', tasks = { function(u) u:sleep(0.001) end } }";
+
+static int64_t completed(void)
+{
+    json_auto_t *summary = ask("stats");
+    return number_at(summary, "iterations", "completed");
+}
+
+static void iterations_are_leased_in_batches_to_the_end(void **state)
+{
+    (void)state;
+    start(3, brisk, OPTIONS("users=3", "ramp-up=0", "iterations=3000"));
+    pass(3);
+    assert_int_equal(completed(), 3000);
+    assert_in_range(traffic.lease_requests, 3, 100);
+}
+
+static void recalled_iterations_are_leased_in_batches_again(void **state)
+{
+    (void)state;
+    start(2, brisk, OPTIONS("users=2", "ramp-up=0", "iterations=6000"));
+    pass(0.9);
+    order("start", OPTIONS("users=1", "ramp-up=0"));
+    pass(8);
+    assert_int_equal(completed(), 6000);
+    assert_in_range(traffic.lease_requests, 2, 150);
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -343,6 +380,8 @@ int run_episodes(void)
         EPISODE(stages_start_and_stop_each_user_once),
         EPISODE(only_a_second_signal_cuts_teardown_short),
         EPISODE(a_worker_that_joins_does_not_disturb_setup),
+        EPISODE(iterations_are_leased_in_batches_to_the_end),
+        EPISODE(recalled_iterations_are_leased_in_batches_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
