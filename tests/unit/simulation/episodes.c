@@ -358,6 +358,34 @@ static void recalled_iterations_are_leased_in_batches_again(void **state)
     assert_in_range(traffic.lease_requests, 2, 150);
 }
 
+static void unchanged_files_are_not_sent_again(void **state)
+{
+    (void)state;
+    start(2, "class 'a'", OPTIONS("iterations=1"));
+    pass(1);
+    start(0, "class 'a'", OPTIONS("iterations=2"));
+    pass(1);
+    assert_int_equal(requests("a"), 2);
+    assert_int_equal(traffic.files, 2);
+    start(0, "class 'b'", OPTIONS("iterations=1"));
+    pass(1);
+    assert_int_equal(traffic.files, 4);
+}
+
+static void workers_with_different_clocks_fill_the_same_seconds(void **state)
+{
+    (void)state;
+    start(2, brisk, OPTIONS("rate=200", "run-time=5"));
+    assert_true(llabs(world.nodes[0].loop.skew - world.nodes[1].loop.skew) > MINUTE);
+    pass(6);
+    json_auto_t *summary = ask("stats");
+    const json_t *series = json_object_get(summary, "series");
+    for (size_t second = 0; second < 5; second++) {
+        const json_t *started = json_object_get(json_array_get(series, second), "started");
+        assert_in_range((int)json_number_value(started), 199, 201);
+    }
+}
+
 int run_episodes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -382,6 +410,8 @@ int run_episodes(void)
         EPISODE(a_worker_that_joins_does_not_disturb_setup),
         EPISODE(iterations_are_leased_in_batches_to_the_end),
         EPISODE(recalled_iterations_are_leased_in_batches_again),
+        EPISODE(unchanged_files_are_not_sent_again),
+        EPISODE(workers_with_different_clocks_fill_the_same_seconds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
