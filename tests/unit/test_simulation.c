@@ -92,10 +92,13 @@ static usec_t up_to(usec_t limit)
 static void command(trial_t *trial)
 {
     g_autofree char *users = g_strdup_printf("users=%d", (int)up_to(MOST_USERS) + 1);
+    g_autofree char *run_time = g_strdup_printf("run-time=%dms", (int)up_to(2000) + 1);
+    bool retimes = trial->recipe->iterations == 0 && up_to(2);
     if (!master_is_running(world.master) || world.master_port.paused_until > world.now)
         return;
     if (trial->recipe->resizable && up_to(4) > 0) {
-        master_command(world.master, "start", (char *[]){users, "spawn-rate=10", NULL}, NULL,
+        master_command(world.master, "start",
+                       (char *[]){users, "spawn-rate=10", retimes ? run_time : NULL, NULL}, NULL,
                        ignore, NULL);
     } else {
         master_command(world.master, "stop", NULL, NULL, ignore, NULL);
