@@ -65,10 +65,10 @@ static bool check_scenario(const server_config_t *config, GError **error)
         return !config->scenario_path &&
                (!config->headless || error_set(error, "--headless needs a scenario"));
     scenario_t *scenario = scenario_load(bundle, config->settings, 0, error);
-    bool loaded = scenario != NULL;
+    bool usable = scenario && outputs_spare(config->outputs, bundle, error);
     scenario_destroy(&scenario);
     bundle_destroy(&opened);
-    return loaded;
+    return usable;
 }
 
 static size_t room_for_workers(void)

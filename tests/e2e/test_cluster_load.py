@@ -198,3 +198,19 @@ def test_commands_that_cannot_be_obeyed_say_why_and_change_nothing(cluster, targ
     assert "--host cannot change" in refusal("start", "-u", 3, "-H", "http://127.0.0.1:1")
     assert "driven by users" in refusal("start", "--rate", "5/s")
     wait_for_shares(cluster, [2])
+
+
+def test_no_output_may_replace_one_of_the_scenarios_files(cluster, throng, target):
+    rows = throng.write("rows.csv", "n\n1\n")
+    scenario = throng.write("reads.lua", GET + 'throng.csv("rows.csv")')
+    before = scenario.read_text(), rows.read_text()
+    for option, name in ("--summary", "reads.lua"), ("--samples", "rows.csv"):
+        result = throng("run", scenario.name, "-H", target.url, "--iterations", 1, option, name)
+        assert result.code == 2 and name in result.stderr
+
+    # A daemon's scenario can come to read the file after the master has started.
+    cluster.start(GET, "-H", target.url, "--samples", "rows.csv")
+    throng.write("scenario.lua", before[0])
+    result = cluster.ctl("start", "--iterations", 1, check=False)
+    assert result.code == 2 and "rows.csv" in result.stderr
+    assert (scenario.read_text(), rows.read_text()) == before and target.count == 0
