@@ -46,14 +46,10 @@ static void end_if_stuck(gauge_t *self, const loop_t *loop)
     _exit(EXIT_FAILURE);
 }
 
-const health_t *gauge_read(gauge_t *self, loop_t *loop)
+static void take_reading(gauge_t *self, loop_t *loop, usec_t now)
 {
-    usec_t now = clock_now();
-    if (now - self->read_at < READING_INTERVAL)
-        return &self->health;
-
     usec_t cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    if (self->read_at > 0)
+    if (self->read_at > 0 && now > self->read_at)
         self->health.cpu_percent =
             100.0 * (double)(cpu_time - self->cpu_time) / (double)(now - self->read_at);
     self->cpu_time = cpu_time;
@@ -65,6 +61,22 @@ const health_t *gauge_read(gauge_t *self, loop_t *loop)
     self->health.loop_lag = loop_take_lag(loop);
     read_memory(&self->health.memory_bytes);
     count_descriptors(&self->health.descriptors);
-    end_if_stuck(self, loop);
+}
+
+const health_t *gauge_read(gauge_t *self, loop_t *loop)
+{
+    usec_t now = clock_now();
+    if (now - self->read_at >= READING_INTERVAL) {
+        take_reading(self, loop, now);
+        end_if_stuck(self, loop);
+    }
     return &self->health;
+}
+
+void gauge_restart(gauge_t *self, loop_t *loop)
+{
+    take_reading(self, loop, clock_now());
+    self->health.cpu_percent = 0;
+    self->health.loop_lag = 0;
+    self->stuck_readings = 0;
 }

@@ -13,3 +13,6 @@ typedef struct {
 /* The latest reading, renewed about once a second. It ends the process if the loop has been inside
  * one call for half a minute, since nothing else can interrupt a library function. */
 const health_t *gauge_read(gauge_t *self, loop_t *loop);
+
+/* Forgets how busy the process has been so far. */
+void gauge_restart(gauge_t *self, loop_t *loop);

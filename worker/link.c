@@ -33,8 +33,11 @@ static void on_orders(loop_watch_t *watch, uint32_t events)
     (void)events;
     process_t *self = LOOP_OWNER(watch, process_t, orders_watch);
     usec_t until = clock_now() + ORDERS_SLICE;
-    for (message_t *order; clock_now() < until && (order = mailbox_take(self->link.orders));)
+    for (message_t *order; clock_now() < until && (order = mailbox_take(self->link.orders));) {
+        if (order->type == MESSAGE_PREPARE || order->type == MESSAGE_FILE)
+            self->link.prepared_at = NEVER;
         runner_obey(self->runner, order);
+    }
 }
 
 static void on_signal(loop_watch_t *watch, uint32_t events)
@@ -56,6 +59,8 @@ static void run_load_thread(process_t *self)
         loop_wait(loop, true);
         runner_check_lease(self->runner);
         loop_dispatch(loop);
+        if (self->link.prepared_at == NEVER)
+            self->link.prepared_at = clock_now();
     }
 }
 

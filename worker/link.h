@@ -22,7 +22,8 @@ typedef struct {
     mailbox_t *orders;  /* to the load thread */
     mailbox_t *reports; /* from it */
     contact_t contact;
-    loop_t *loop; /* the load thread's: only to ask for its lag */
+    _Atomic usec_t prepared_at; /* when a scenario was last loaded; NEVER while one is */
+    loop_t *loop;               /* the load thread's: only to ask for its lag */
 } link_t;
 
 /* The link thread's work. It returns once it has passed on the load thread's `quit`, or fails. */

@@ -1,0 +1,37 @@
+#include "tests/unit/cluster_test.h"
+
+#include "worker/gauge.h"
+
+static void dawdle(loop_timer_t *timer)
+{
+    (void)timer;
+    g_usleep(5 * MILLISECOND);
+}
+
+static usec_t lag_after_a_slow_turn(bool restart)
+{
+    loop_t *loop = loop_new();
+    loop_timer_t timer = {.fire = dawdle};
+    loop_timer_start(loop, &timer, loop_now(loop));
+    loop_turn(loop);
+    gauge_t gauge = {0};
+    if (restart)
+        gauge_restart(&gauge, loop);
+    gauge.read_at -= SECOND;
+    usec_t lag = gauge_read(&gauge, loop)->loop_lag;
+    loop_destroy(&loop);
+    return lag;
+}
+
+static void a_restart_forgets_the_lag_so_far(void **state)
+{
+    (void)state;
+    assert_true(lag_after_a_slow_turn(false) >= 5 * MILLISECOND);
+    assert_int_equal(lag_after_a_slow_turn(true), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_restart_forgets_the_lag_so_far)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
