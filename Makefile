@@ -203,8 +203,10 @@ lint-format:
 lint-c:
 	@$(MAKE) $(TIDY)
 
+# Unless the configuration is named, clang-tidy ignores a broken one and passes everything.
 tidy/%: %
-	$(Q)report=$$(clang-tidy --quiet $< -- $(COMPILE) 2>&1) || { echo "$$report"; exit 1; }
+	$(Q)report=$$(clang-tidy --quiet --config-file=.clang-tidy $< -- $(COMPILE) 2>&1) || \
+	    { echo "$$report"; exit 1; }
 
 lint-lua:
 	luacheck --quiet .
