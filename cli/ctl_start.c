@@ -38,13 +38,14 @@ static bool check_outputs(const invocation_t *invocation, GError **error)
 }
 
 /* Loading the scenario is what finds its modules and data. */
-static bundle_t *collect_scenario(const char *path, const settings_t *settings, GError **error)
+static bundle_t *collect_scenario(const char *path, const invocation_t *invocation, GError **error)
 {
     bundle_t *bundle = bundle_open(path, error);
-    scenario_t *scenario = bundle ? scenario_load(bundle, settings, 0, error) : NULL;
-    if (!scenario)
-        bundle_destroy(&bundle);
+    scenario_t *scenario = bundle ? scenario_load(bundle, invocation->settings, 0, error) : NULL;
+    bool usable = scenario && outputs_spare(invocation->outputs, bundle, error);
     scenario_destroy(&scenario);
+    if (!usable)
+        bundle_destroy(&bundle);
     return bundle;
 }
 
@@ -54,7 +55,7 @@ static json_t *send_start(const invocation_t *invocation, control_t *control, GE
     const char *path;
     if (!shared_scenario(invocation, options->scenario, &path, error))
         return NULL;
-    bundle_t *bundle = path ? collect_scenario(path, invocation->settings, error) : NULL;
+    bundle_t *bundle = path ? collect_scenario(path, invocation, error) : NULL;
     if (path && !bundle)
         return NULL;
     g_auto(GStrv) given = settings_given(invocation->settings);

@@ -61,7 +61,9 @@ def test_start_sends_a_scenario_and_waits_for_its_verdict(throng, cluster, targe
     failed = cluster.ctl("start", *options, "--threshold", "count > 9", "--json", check=False)
     assert (failed.code, failed.json()["verdict"]) == (1, "fail")
     unwritable = cluster.ctl("start", *options, "--html", "no/such/r.html", check=False)
-    assert (unwritable.code, target.count) == (2, 6)
+    overwriting = cluster.ctl("start", *options, "--summary", "sent/path.lua", check=False)
+    assert (unwritable.code, overwriting.code, target.count) == (2, 2, 6)
+    assert "from-module" in (tmp_path / "sent/path.lua").read_text()
 
 
 def test_interrupting_a_waiting_start_stops_the_run(throng, cluster, target):
