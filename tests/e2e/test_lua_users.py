@@ -275,6 +275,16 @@ def test_what_is_cut_off_is_counted_and_on_stop_still_runs(cluster, target):
     assert (summary["iterations"]["completed"], summary["iterations"]["interrupted"]) == (1, 3)
 
 
+def test_on_stop_is_not_blamed_for_a_login_that_never_answered(cluster, target):
+    target.route("/login", delay=60)
+    cluster.start(SHOP)
+    cluster.ctl("start", "-H", target.url, "-u", 1, "--stop-timeout", 0)
+    target.wait_for(path="/login")
+    cluster.ctl("stop")
+    summary = cluster.stats()
+    assert (summary["verdict"], summary["script_errors"]) == ("fail", [])
+
+
 def test_a_stop_lets_the_request_of_a_wait_function_finish(cluster, target):
     target.route("/wait", delay=0.5)
     cluster.start(one_task("", user='wait = function(u) u:get("/wait") return 600 end,'))

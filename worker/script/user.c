@@ -280,6 +280,8 @@ static void on_timer(loop_timer_t *timer)
     } else if (self->state == USER_NEW || self->state >= USER_STOPPING) {
         finish(self);
     } else {
+        /* What the rest of the job would have stored is missing for on_stop. */
+        self->let_down |= self->state == USER_STARTING || self->state == USER_ITERATING;
         cut_off(self);
         ask_next(self);
     }
