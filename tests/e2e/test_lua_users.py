@@ -165,13 +165,21 @@ SHOP = """
 """
 
 
-@pytest.mark.parametrize("reply", [None, {"error": "down"}, {"token": None, "id": None}])
+@pytest.mark.parametrize("reply", [None, {"error": "down"}, {"token": None, "id": None}, 500,
+                                   {"token": False}])
 def test_a_failing_target_is_never_a_script_error(run, target, reply):
     target.route("*", status=500, json=reply)
     host = target.url if reply else f"http://127.0.0.1:{free_port()}"
     result = run(SHOP, "-H", host)
     assert (result.code, script_errors(result)) == (1, {})
     assert result.summary["total"]["count"] == result.summary["total"]["failures"] == 3
+
+
+def test_a_count_missing_from_a_failed_reply_is_no_script_error(run, target):
+    target.route("*", status=500, json={})
+    result = run(one_task('for page = 1, u:get("/"):json().pages do u:get("/" .. page) end'),
+                 "-H", target.url, "--iterations", 1)
+    assert (result.code, script_errors(result)) == (1, {})
 
 
 def test_a_failing_target_does_not_hide_a_broken_script(run, target):

@@ -13,7 +13,17 @@ static const char *const MISSING_VALUE_SIGNS[] = {
     "a nil value",       "got nil",      "with nil",         "compare nil",
     "index is nil",      "value (nil)",  "got no value",     "got null",
     "a userdata value",  "got userdata", "compare userdata", "with userdata",
-    "interval is empty", NULL,
+    "interval is empty", "'for' limit",  "'for' initial",    NULL,
+};
+
+static const char *const WRONG_TYPE_SIGNS[] = {
+    "attempt to index",
+    "attempt to concatenate",
+    "attempt to compare",
+    "attempt to get length",
+    "attempt to perform arithmetic",
+    "table expected",
+    NULL,
 };
 
 char *fault_traceback(lua_State *lua)
@@ -89,18 +99,26 @@ job_end_t fault_report(fiber_t *fiber, const char *message)
     return report(fiber, message, NULL);
 }
 
-/* A script is not wrong to expect what a working target would have given it. */
-static bool is_targets_fault(const user_t *user, const char *message)
+static bool has_sign(const char *message, const char *const *signs)
 {
+    for (; *signs; signs++) {
+        if (strstr(message, *signs))
+            return true;
+    }
+    return false;
+}
+
+/* A script is not wrong to expect what a working target would have given it. A value may be
+ * missing long after the failure, but one of the wrong type comes from the failed reply itself. */
+static bool is_targets_fault(const fiber_t *fiber, const char *message)
+{
+    const user_t *user = fiber->user;
     if (!user->let_down && !shared_is_incomplete(user->runtime->shared))
         return false;
     if (strstr(message, "attempt to call"))
         return false;
-    for (const char *const *sign = MISSING_VALUE_SIGNS; *sign; sign++) {
-        if (strstr(message, *sign))
-            return true;
-    }
-    return false;
+    return has_sign(message, MISSING_VALUE_SIGNS) ||
+           (fiber->failures > 0 && has_sign(message, WRONG_TYPE_SIGNS));
 }
 
 job_end_t fault_report_raised(fiber_t *fiber)
@@ -110,7 +128,7 @@ job_end_t fault_report_raised(fiber_t *fiber)
         lua_isstring(lua, -1)
             ? g_strndup(lua_tostring(lua, -1), LONGEST_MESSAGE)
             : g_strdup_printf("error raised with a %s, not a message", luaL_typename(lua, -1));
-    if (!lua_isstring(lua, -1) || !is_targets_fault(fiber->user, message))
+    if (!lua_isstring(lua, -1) || !is_targets_fault(fiber, message))
         return report(fiber, message, transactions_traceback(fiber->transactions, message));
     g_autofree char *placed = add_place(fiber, message);
     g_autofree char *explained = g_strconcat("after an earlier failure: ", placed, NULL);
