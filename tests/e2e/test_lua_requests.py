@@ -178,6 +178,16 @@ def test_a_batch_is_in_flight_at_once(run, target):
     assert result.summary["total"]["count"] == target.count == 4
 
 
+def test_the_replies_of_a_batch_do_not_count_as_the_scripts_memory(run, target):
+    target.route("/", body="x" * 1_000_000)
+    result = once(run, target, one_task("""
+        local paths = {}
+        for i = 1, 50 do paths[i] = "/" end
+        for _, r in ipairs(u:batch(paths)) do r:check(#r.body == 1e6) end
+    """), "--script-memory", 16)
+    assert result.code == 0, result
+
+
 def test_a_batch_with_a_bad_entry_still_counts_what_it_sent(run, target):
     result = once(run, target, one_task('u:batch { "/a", "/b", { "/c", bad = 1 } } u:get("/z")'))
     assert result.code == 3

@@ -10,6 +10,7 @@ enum { LARGEST_BATCH = 1000 };
 typedef struct batch {
     int replies; /* a reference to their list */
     size_t sent, answered;
+    size_t bytes; /* of the replies so far, which are all kept at once */
     bool failed;
     char *error; /* about an entry that was refused when others had already left */
     call_t calls[];
@@ -103,6 +104,8 @@ static void on_batch_reply(void *context, const http_reply_t *answer)
     call_t *call = context;
     batch_t *batch = call->fiber->calls.batch;
     lua_State *lua = call->fiber->user->runtime->lua;
+    batch->bytes += answer->head.length + answer->body.length;
+    user_allow_reply(call->fiber->user, batch->bytes);
     lua_rawgeti(lua, LUA_REGISTRYINDEX, batch->replies);
     batch->failed |= !receive(call, lua, answer);
     lua_rawseti(lua, -2, (int)(call - batch->calls) + 1);
