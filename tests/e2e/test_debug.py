@@ -56,7 +56,8 @@ def test_masks_credentials(throng, target):
 
 def test_the_exit_status_tells_failures_from_script_errors(throng):
     closed = f"http://127.0.0.1:{free_port()}"
-    failed = throng("debug", throng.scenario(one_task('u:get("/")')), "-H", closed)
+    failed = throng("debug", throng.scenario(one_task('u:get("/"):json()')), "-H", closed)
     assert failed.code == 1 and "FAILED connect" in failed.stdout
+    assert "1 request, 1 failure," in failed.stdout
     raised = throng("debug", throng.scenario(one_task('error("boom")')), "-H", closed)
     assert raised.code == 3 and "ERROR scenario.lua:3: boom" in raised.stdout

@@ -240,9 +240,11 @@ static void fail(lua_State *lua, reply_t *self, fiber_t *fiber)
     runtime_t *runtime = fiber->user->runtime;
     fiber->failures++;
     fiber->user->let_down = true;
-    runtime_note(runtime, NOTE_FAILURE, "check: %s", lua_tostring(lua, -1));
-    if (has_failed(self))
+    if (has_failed(self)) {
+        runtime_note(runtime, NOTE_DETAIL, "and then: %s", lua_tostring(lua, -1));
         return;
+    }
+    runtime_note(runtime, NOTE_FAILURE, "check: %s", lua_tostring(lua, -1));
     cache(lua, self, ERROR);
     ledger_fail(runtime->ledger, &self->receipt, lua_tostring(lua, -1));
 }
