@@ -28,7 +28,7 @@ def test_options_shape_the_request(run, target):
         u.headers.Authorization, u.headers["content-type"] = "old", "application/vnd.api+json"
         u:post("/headers", { headers = { ["X-REPLACED"] = "new", ["x-dropped"] = false },
                              auth = { token = "t0k" }, json = {} })
-        u:post("/form-again", { form = "a=1" })
+        u:post("/form-again", { form = "a=\0b" })
     """), "-e", f"TARGET={target.url}")
     assert result.code == 0, result
     sent = {request.path: request for request in target.requests}
@@ -46,6 +46,7 @@ def test_options_shape_the_request(run, target):
     assert "x-dropped" not in headers
     assert headers["authorization"] == "Bearer t0k"
     assert headers["content-type"] == "application/vnd.api+json"
+    assert sent["/form-again"].body == b"a=\0b"
     assert sent["/form-again"].headers["content-type"] == "application/x-www-form-urlencoded"
     assert {(row["method"], row["name"]) for row in result.summary["requests"]} == {
         (request.method, request.path.replace("7", ":id")) for request in target.requests}

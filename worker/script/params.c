@@ -177,7 +177,7 @@ void params_append_encoded(params_t *self, lua_State *lua, int index, const char
                            GString *out)
 {
     if (lua_type(lua, index) == LUA_TSTRING)
-        g_string_append(out, lua_tostring(lua, index));
+        g_string_append_len(out, lua_tostring(lua, index), (gssize)lua_objlen(lua, index));
     else if (lua_istable(lua, index))
         walk(self, lua, index, out, append_pair);
     else
