@@ -9,22 +9,26 @@ enum { SHORTEST_VALUE = 6, EXCERPT_MARGIN = 4096 };
 /* A name that holds one of these words, or ends in one that is part of too many others. */
 #define NAME                                                                                       \
     "(?:(?:passw|passphrase|secret|token|credential|session|signature|authoriz|cookie|csrf|xsrf|"  \
-    "api.?key)[\\w.%\\[\\]-]{0,40}+|(?:pwd|jwt|sessid|(?<![a-z])(?:pass|pw|key|auth|sig|sid|otp|"  \
-    "pin|cvv))(?![a-z]))"
+    "api.?key)[\\w.%\\[\\]-]{0,40}+|(?:pwd|jwt|sessid|(?-i:Pass|Key|Auth|Pin|Otp)|(?<![a-z])"      \
+    "(?:pass|pw|key|auth|sig|sid|otp|pin|cvv))(?![a-z]))"
 
-/* In these, what follows \K is hidden. The first four come after a name. */
-#define IN_JSON "\"\\s*+:\\s*+(?:\"\\K(?:[^\"\\\\]++|\\\\.)++|\\K[\\d.-]++)"
+/* In these, what follows \K is hidden. The first five come after a name. */
+#define IN_JSON "\"\\s*+:\\s*+\\[?(?:\"\\K(?:[^\"\\\\]++|\\\\.)++|\\K[\\d.-]++)"
+#define IN_OTHER_QUOTES "(?:\\\\\"\\s*+:\\s*+\\\\\"\\K[^\"]+(?=\\\\\")|'\\s*+:\\s*+'\\K[^']++)"
 #define IN_MULTIPART "\"\\r\\n(?:[^\\r\\n]++\\r\\n){0,3}\\r\\n\\K[^\\r]++"
-#define IN_MARKUP "[\"'] (?:value|content)=[\"']\\K[^\"']++|>\\K[^<]++(?=</|<?\\z)"
+#define ATTRIBUTE " [\\w:-]++=[\"'][^\"'<>]{0,200}+[\"']"
+#define IN_MARKUP                                                                                  \
+    "[\"'](?:" ATTRIBUTE "){0,5}? (?:value|content)=[\"']\\K[^\"']++|"                             \
+    "(?:" ATTRIBUTE "){0,5}>\\K[^<]++(?=</|<?\\z)"
 #define IN_FORM "=[\"']?\\K[^&;\\s\"'<]++"
 
 static const char *const SECRETS[] = {
-    "^(?:proxy-)?authorization: *+(?:\\w++ )?\\K[^\\r\\n]++",
+    "^(?:proxy-)?auth(?:orization|entication): *+(?:\\w++ )?\\K[^\\r\\n]++",
     "^cookie: *+[^=\\r\\n]*+=\\K[^\\r\\n]++",
     "^set-cookie: *+[^=\\r\\n]*+=\\K[^;\\r\\n]++",
     "^[\\w-]{0,40}?" NAME ": *+\\K[^\\r\\n]++",
     "://\\K[^/@\\s\"]++(?=@)",
-    NAME "(?:" IN_JSON "|" IN_MULTIPART "|" IN_MARKUP "|" IN_FORM ")",
+    NAME "(?:" IN_JSON "|" IN_OTHER_QUOTES "|" IN_MULTIPART "|" IN_MARKUP "|" IN_FORM ")",
     "\\bbearer \\K[\\w.~+/=-]{8,}+",
     "\\beyJ[\\w-]{8,}+\\.[\\w.-]++",
     NULL,
