@@ -85,7 +85,7 @@ static void on_note(void *context, note_kind_t kind, const char *text)
     session_t *self = context;
     self->failures += kind == NOTE_FAILURE;
     self->script_errors += kind == NOTE_SCRIPT_ERROR;
-    g_autofree char *masked = mask_values(self->mask, view_of(text));
+    g_autofree char *masked = mask_message(self->mask, view_of(text));
     print_lines(prefixes[kind], masked);
     fflush(stdout);
 }

@@ -276,13 +276,14 @@ def test_transactions_counters_and_timers(run, target):
 def test_examples_samples_and_errors_hold_no_credentials(run, target, tmp_path):
     target.route("/login", status=401, json={"access_token": "s3cret-1", "hint": "visible"})
     result = once(run, target, one_task("""
-        u:get("/login?api_key=s3cret-2&page=3")
+        local denied = u:get("/login?api_key=s3cret-2&page=3")
+        u:get("/bot" .. throng.env.BOT_TOKEN):check(false, "after " .. denied.body)
         u:get("/fine/" .. throng.env.HIDDEN, { name = "/fine" })
         error("cannot use " .. throng.env.HIDDEN)
-    """), "-e", "HIDDEN=s3cret-3", "--samples", "samples.csv")
-    [example] = result.summary["examples"]["failed"]
+    """), "-e", "HIDDEN=s3cret-3", "-e", "BOT_TOKEN=s3cret-4", "--samples", "samples.csv")
+    example, _ = result.summary["examples"]["failed"]
     assert example["url"] == f"{target.url}/login?api_key=***&page=3"
     assert "visible" in example["reply"]
     samples = (tmp_path / "samples.csv").read_text()
-    assert samples.count("main 1-1") == 2
+    assert samples.count("main 1-1") == 3
     assert "s3cret" not in json.dumps(result.summary) + samples + result.output

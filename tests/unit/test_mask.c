@@ -13,6 +13,7 @@ static int make_mask(void **state)
     g_ptr_array_add(env, "SHORT=on");
     g_ptr_array_add(env, "PART=open s");
     g_ptr_array_add(env, "WHOLE=open sesame");
+    g_ptr_array_add(env, "BOT_TOKEN=a \"b\\c/d");
     *state = mask_new(env);
     return 0;
 }
@@ -66,8 +67,27 @@ static void leaves_ordinary_text(void **state)
 
 static void hides_the_values_of_the_environment(void **state)
 {
-    g_autofree char *masked = mask_values(*state, view_of("on open sesame, open%20sesame"));
+    g_autofree char *masked = mask_message(*state, view_of("on open sesame, open%20sesame"));
     assert_string_equal(masked, "on ***, ***");
+}
+
+static void hides_a_value_however_it_is_escaped(void **state)
+{
+    g_autofree char *masked = mask_text(*state, view_of("a \\\"b\\\\c/d, a%20\"b\\c/d"));
+    assert_string_equal(masked, "***, ***");
+}
+
+static void a_message_loses_what_it_quotes_and_keeps_its_words(void **state)
+{
+    g_autofree char *masked = mask_message(*state, view_of("session.lua:3: {\"token\":\"x\"}"));
+    assert_string_equal(masked, "session.lua:3: {\"token\":\"***\"}");
+}
+
+static void a_name_loses_only_credentials(void **state)
+{
+    g_autofree char *masked = mask_name(*state, view_of("/bot/a \"b\\c/d/open sesame"));
+    assert_string_equal(masked, "/bot/***/open sesame");
+    assert_null(mask_name(*state, view_of("/open sesame")));
 }
 
 static void an_excerpt_shows_no_part_of_a_value(void **state)
@@ -82,6 +102,9 @@ int main(void)
         cmocka_unit_test(hides_credentials_by_their_names),
         cmocka_unit_test(leaves_ordinary_text),
         cmocka_unit_test(hides_the_values_of_the_environment),
+        cmocka_unit_test(hides_a_value_however_it_is_escaped),
+        cmocka_unit_test(a_message_loses_what_it_quotes_and_keeps_its_words),
+        cmocka_unit_test(a_name_loses_only_credentials),
         cmocka_unit_test(an_excerpt_shows_no_part_of_a_value),
     };
     return cmocka_run_group_tests(tests, make_mask, free_mask);

@@ -47,7 +47,7 @@ char *fault_traceback(lua_State *lua)
 
 void fault_record_script_error(runtime_t *runtime, const char *message, const char *traceback)
 {
-    g_autofree char *masked = mask_values(runtime->mask, view_of(message));
+    g_autofree char *masked = mask_message(runtime->mask, view_of(message));
     stats_record_script_error(runtime->config.stats, view_of(masked), view_of(traceback));
     runtime_note(runtime, NOTE_SCRIPT_ERROR, "%s\n%s", masked, traceback);
 }
@@ -55,7 +55,7 @@ void fault_record_script_error(runtime_t *runtime, const char *message, const ch
 void fault_record_failure(fiber_t *fiber, view_t message)
 {
     runtime_t *runtime = fiber->user->runtime;
-    g_autofree char *masked = mask_values(runtime->mask, message);
+    g_autofree char *masked = mask_message(runtime->mask, message);
     stats_record_user_failure(runtime->config.stats, view_of(fiber->job.name), view_of(masked));
     runtime_note(runtime, NOTE_FAILURE, "%s", masked);
 }

@@ -60,7 +60,8 @@ stats_row_t *ledger_row(ledger_t *self, uint32_t group, view_t method, view_t na
         view_equal(name, (view_t){cached->name, cached->name_length}) &&
         view_equal(method, (view_t){cached->method, cached->method_length}))
         return cached->row;
-    stats_row_t *row = stats_row(self->stats, group, method, name);
+    g_autofree char *masked = mask_name(self->mask, name);
+    stats_row_t *row = stats_row(self->stats, group, method, masked ? view_of(masked) : name);
     if (method.length <= sizeof cached->method && name.length <= sizeof cached->name) {
         *cached = (cached_row_t){row, group, (uint8_t)method.length, (uint8_t)name.length, "", ""};
         memcpy(cached->method, method.data, method.length);
@@ -126,7 +127,7 @@ void ledger_enter(ledger_t *self, receipt_t *receipt, held_list_t *list, const c
 
 void ledger_fail(ledger_t *self, receipt_t *receipt, const char *message)
 {
-    g_autofree char *masked = mask_values(self->mask, view_of(message));
+    g_autofree char *masked = mask_message(self->mask, view_of(message));
     receipt->sample.failure = FAILURE_CHECK;
     receipt->sample.message = masked;
     offer_example(self, receipt);

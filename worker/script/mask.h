@@ -11,8 +11,13 @@ typedef struct mask mask_t;
 mask_t *mask_new(const GPtrArray *env);
 void mask_destroy(mask_t **self);
 
-/* Hides the values given with -e, except those too short to tell from ordinary text. */
-char *mask_values(const mask_t *self, view_t text);
+/* Hides the values given with -e, except those too short to tell from ordinary text, and the
+ * credentials in any JSON that the message quotes. */
+char *mask_message(const mask_t *self, view_t text);
+
+/* A request's name without the -e values whose keys mark them as credentials, or NULL if it has
+ * none. Other values stay, since thresholds go by names. */
+char *mask_name(const mask_t *self, view_t name);
 
 /* Also hides whatever goes by a name like "password" or "token" in a URL, header lines, JSON, XML
  * or a form. */
