@@ -204,6 +204,19 @@ static void append_script_errors(GString *out, const json_t *errors)
     append_sample(out, "script_errors_total", "", "", total);
 }
 
+/* The scenario and --threshold may state the same one, but a series must appear once. */
+static void append_thresholds(GString *out, const json_t *thresholds)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    json_auto_t *distinct = json_array();
+    for (size_t i = 0; i < json_array_size(thresholds); i++) {
+        json_t *threshold = json_array_get(thresholds, i);
+        if (g_hash_table_add(seen, (char *)summary_text(threshold, "label")))
+            json_array_append(distinct, threshold);
+    }
+    append_families(out, threshold_families, threshold_labels, distinct);
+}
+
 static void append_last_second(GString *out, const json_t *series)
 {
     const json_t *point = json_array_get(series, json_array_size(series) - 1);
@@ -223,8 +236,7 @@ static void append_results(GString *out, const json_t *summary)
                     json_object_get(summary, "transactions"));
     append_families(out, timer_families, name_labels, json_object_get(summary, "timers"));
     append_families(out, counter_families, name_labels, json_object_get(summary, "counters"));
-    append_families(out, threshold_families, threshold_labels,
-                    json_object_get(summary, "thresholds"));
+    append_thresholds(out, json_object_get(summary, "thresholds"));
     append_script_errors(out, json_object_get(summary, "script_errors"));
     if (!summary_flag(summary, "complete"))
         append_last_second(out, json_object_get(summary, "series"));

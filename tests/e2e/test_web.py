@@ -186,7 +186,7 @@ def test_metrics_pass_promtool_and_match_the_target(cluster, target):
           till:record(5)
         end } } }
         throng.threshold { "failure_rate < 1%" }
-    """, "-H", target.url, web=True))
+    """, "-H", target.url, "--threshold", "failure_rate < 1%", web=True))
     assert checked_metrics(web)['throng_state{state="ready"}'] == 1
 
     web.command("start", users=3, spawn_rate=100)
@@ -207,3 +207,4 @@ def test_metrics_pass_promtool_and_match_the_target(cluster, target):
     assert final['throng_transaction_duration_seconds_count{name="visit"}'] == count
     assert final['throng_custom_total{name="sales"}'] == 2 * count
     assert final['throng_threshold_passed{threshold="failure_rate < 1%"}'] == 0
+    assert web.get("/metrics").text.count("throng_threshold_passed{") == 1
