@@ -107,6 +107,11 @@ def test_a_script_that_always_raises_does_not_spin(run, target):
     assert script_errors(result)["scenario.lua:3: boom"] < 10 + 10 * result.summary["duration_s"]
 
 
+def test_a_forgotten_host_ends_the_run(run):
+    result = run(one_task('u:get("/")'), "-t", "1h")
+    assert result.code == 3 and "give -H" in result.output
+
+
 def test_a_user_that_never_waits_leaves_room_for_the_others(run, target):
     result = run("""
         local throng = require "throng"

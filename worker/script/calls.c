@@ -16,6 +16,14 @@ typedef struct batch {
     call_t calls[];
 } batch_t;
 
+/* With -H forgotten, every later request would be refused too, for as long as the run lasts. */
+static _Noreturn void refuse(const user_t *user, lua_State *lua, GError *error)
+{
+    if (!user->class->host && user->runtime->request->http.target.data[0] == '/')
+        runtime_ask_stop(user->runtime, false, "class %s has no host", user->class->name);
+    binding_raise_error(lua, error);
+}
+
 /* Sends the request that has just been read, for the user at index 1. */
 static void send_request(fiber_t *fiber, lua_State *lua, call_t *call, http_done_fn *done)
 {
@@ -26,7 +34,7 @@ static void send_request(fiber_t *fiber, lua_State *lua, call_t *call, http_done
     GError *error = NULL;
     call->in_flight = http_send(user_session(user), &request->http, done, call, &error);
     if (!call->in_flight)
-        binding_raise_error(lua, error);
+        refuse(user, lua, error);
     call->fiber = fiber;
     call->expect = request->expect;
     call->row =
