@@ -10,7 +10,7 @@
 
 enum { EVENT_BATCH = 512 };
 
-/* Events and timers each get this long in a turn, so neither starves the other or the caller. */
+/* Events, timers and tasks each get this long in a turn, so none starves the others. */
 #define TIME_SLICE (5 * MILLISECOND)
 
 struct loop {
@@ -18,6 +18,7 @@ struct loop {
     usec_t alarm_at;
     timers_t timers;
     usec_t fired_until;
+    loop_task_t tasks; /* the head of a ring */
     struct epoll_event events[EVENT_BATCH];
     int next_event, event_count;
     usec_t woke_at;
@@ -34,6 +35,7 @@ loop_t *loop_new(void)
         loop_watch(self, NULL, self->alarm, EPOLLIN | EPOLLET))
         g_error("cannot make an event loop: %s", g_strerror(errno));
     self->busy_since = NEVER;
+    self->tasks.next = self->tasks.previous = &self->tasks;
     return self;
 }
 
@@ -85,6 +87,27 @@ void loop_timer_stop(loop_t *self, loop_timer_t *timer)
     timers_remove(&self->timers, timer);
 }
 
+void loop_defer(loop_t *self, loop_task_t *task)
+{
+    task->next = &self->tasks;
+    task->previous = self->tasks.previous;
+    task->previous->next = task->next->previous = task;
+}
+
+void loop_task_cancel(loop_task_t *task)
+{
+    if (!task->next)
+        return;
+    task->next->previous = task->previous;
+    task->previous->next = task->next;
+    task->next = task->previous = NULL;
+}
+
+static bool has_tasks(const loop_t *self)
+{
+    return self->tasks.next != &self->tasks;
+}
+
 usec_t loop_now(const loop_t *self)
 {
     (void)self;
@@ -113,7 +136,7 @@ void loop_wait(loop_t *self, bool may_block)
         return;
     usec_t now = clock_now();
     usec_t first = timers_first(&self->timers);
-    may_block = may_block && first > now;
+    may_block = may_block && first > now && !has_tasks(self);
     if (may_block)
         set_alarm(self, first, now);
     int count = epoll_wait(self->epoll, self->events, EVENT_BATCH, may_block ? -1 : 0);
@@ -122,39 +145,51 @@ void loop_wait(loop_t *self, bool may_block)
     self->woke_at = clock_now();
 }
 
-static usec_t handle_events(loop_t *self, usec_t now)
+/* Several times cheaper than the true clock, and good to a few milliseconds. */
+static usec_t rough_now(void)
 {
-    for (usec_t until = now + TIME_SLICE; self->next_event < self->event_count && now < until;) {
-        struct epoll_event event = self->events[self->next_event++];
-        loop_watch_t *watch = event.data.ptr;
-        if (!watch)
-            continue;
-        note_lag(self, now - self->woke_at);
-        watch->ready(watch, event.events);
-        now = clock_now();
-    }
-    return now;
+    return clock_read(CLOCK_MONOTONIC_COARSE);
 }
 
-static usec_t fire_timers(loop_t *self, usec_t now)
+static void handle_events(loop_t *self)
 {
-    self->fired_until = now;
-    for (usec_t until = now + TIME_SLICE; now < until; now = clock_now()) {
-        usec_t due = timers_first(&self->timers);
-        if (due > self->fired_until)
-            break;
-        note_lag(self, now - due);
+    usec_t until = rough_now() + TIME_SLICE;
+    while (self->next_event < self->event_count && rough_now() < until) {
+        struct epoll_event event = self->events[self->next_event++];
+        loop_watch_t *watch = event.data.ptr;
+        if (watch)
+            watch->ready(watch, event.events);
+    }
+}
+
+static void fire_timers(loop_t *self)
+{
+    self->fired_until = clock_now();
+    note_lag(self, self->fired_until - timers_first(&self->timers));
+    usec_t until = rough_now() + TIME_SLICE;
+    while (timers_first(&self->timers) <= self->fired_until && rough_now() < until) {
         loop_timer_t *timer = timers_pop(&self->timers);
         timer->fire(timer);
     }
-    return now;
+}
+
+static void run_tasks(loop_t *self)
+{
+    usec_t until = rough_now() + TIME_SLICE;
+    while (has_tasks(self) && rough_now() < until) {
+        loop_task_t *task = self->tasks.next;
+        loop_task_cancel(task);
+        task->run(task);
+    }
 }
 
 void loop_dispatch(loop_t *self)
 {
-    usec_t began = clock_now();
-    atomic_store_explicit(&self->busy_since, began, memory_order_relaxed);
-    note_lag(self, fire_timers(self, handle_events(self, began)) - began);
+    atomic_store_explicit(&self->busy_since, clock_now(), memory_order_relaxed);
+    handle_events(self);
+    fire_timers(self);
+    run_tasks(self);
+    note_lag(self, clock_now() - self->woke_at);
     atomic_store_explicit(&self->busy_since, NEVER, memory_order_relaxed);
 }
 

@@ -1,5 +1,6 @@
-/* The load thread's event loop: epoll, and timers to the microsecond. Watches and timers live
- * inside their owners' structs, zeroed to begin with, so the loop allocates nothing for them. */
+/* The load thread's event loop: epoll, and timers to the microsecond. Watches, timers and tasks
+ * live inside their owners' structs, zeroed to begin with, so the loop allocates nothing for them.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -11,6 +12,7 @@
 typedef struct loop loop_t;
 typedef struct loop_watch loop_watch_t;
 typedef struct loop_timer loop_timer_t;
+typedef struct loop_task loop_task_t;
 
 /* The struct that holds a watch or timer as `member`. */
 #define LOOP_OWNER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
@@ -22,6 +24,11 @@ struct loop_watch {
 struct loop_timer {
     void (*fire)(loop_timer_t *timer);
     uint32_t slot; /* the loop's; 0 while the timer is stopped */
+};
+
+struct loop_task {
+    void (*run)(loop_task_t *task);
+    loop_task_t *next, *previous; /* the loop's; NULL unless the task is waiting */
 };
 
 loop_t *loop_new(void);
@@ -39,6 +46,10 @@ void loop_unwatch(loop_t *self, loop_watch_t *watch, int fd);
  * already due waits for the next turn, so a timer that restarts itself cannot starve the rest. */
 void loop_timer_start(loop_t *self, loop_timer_t *timer, usec_t at);
 void loop_timer_stop(loop_t *self, loop_timer_t *timer);
+
+/* Runs the task once, after this turn's events and timers and the tasks deferred before it. */
+void loop_defer(loop_t *self, loop_task_t *task);
+void loop_task_cancel(loop_task_t *task);
 
 /* The monotonic clock, read now. */
 usec_t loop_now(const loop_t *self);

@@ -43,7 +43,8 @@ typedef struct {
     bool body_cut;       /* it was longer than that */
     view_t origin, path; /* together, the last URL; the origin holds no credentials */
     usec_t started_at, latency;
-    usec_t queued; /* for a pooled connection, before started_at; 0 if it timed out there */
+    usec_t
+        queued; /* for its turn or a pooled connection, before started_at; 0 if it timed out so */
     timings_t timings;
     uint64_t bytes_sent;     /* heads and bodies */
     uint64_t bytes_received; /* bodies, as they came over the wire */
