@@ -63,20 +63,17 @@ static void take_reading(gauge_t *self, loop_t *loop, usec_t now)
     count_descriptors(&self->health.descriptors);
 }
 
-const health_t *gauge_read(gauge_t *self, loop_t *loop)
+const health_t *gauge_read(gauge_t *self, const link_t *link)
 {
     usec_t now = clock_now();
-    if (now - self->read_at >= READING_INTERVAL) {
-        take_reading(self, loop, now);
-        end_if_stuck(self, loop);
+    if (link->prepared_at > self->read_at) {
+        take_reading(self, link->loop, now);
+        self->health.cpu_percent = 0;
+        self->health.loop_lag = 0;
+        self->stuck_readings = 0;
+    } else if (now - self->read_at >= READING_INTERVAL) {
+        take_reading(self, link->loop, now);
+        end_if_stuck(self, link->loop);
     }
     return &self->health;
-}
-
-void gauge_restart(gauge_t *self, loop_t *loop)
-{
-    take_reading(self, loop, clock_now());
-    self->health.cpu_percent = 0;
-    self->health.loop_lag = 0;
-    self->stuck_readings = 0;
 }

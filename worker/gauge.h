@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/health.h"
-#include "worker/loop.h"
+#include "worker/link.h"
 
 typedef struct {
     health_t health;
@@ -11,8 +11,6 @@ typedef struct {
 } gauge_t;
 
 /* The latest reading, renewed about once a second. It ends the process if the loop has been inside
- * one call for half a minute, since nothing else can interrupt a library function. */
-const health_t *gauge_read(gauge_t *self, loop_t *loop);
-
-/* Forgets how busy the process has been so far. */
-void gauge_restart(gauge_t *self, loop_t *loop);
+ * one call for half a minute, since nothing else can interrupt a library function. The time
+ * spent loading a scenario is left out. */
+const health_t *gauge_read(gauge_t *self, const link_t *link);

@@ -9,9 +9,7 @@ static bool converse(link_t *link, dialer_t *dialer, session_t *session, GError 
     gauge_t gauge = {0};
     while (!session_is_over(session, clock_now())) {
         /* Loading a scenario, however long it takes, delays no user. */
-        if (link->prepared_at > gauge.read_at)
-            gauge_restart(&gauge, link->loop);
-        const health_t *health = gauge_read(&gauge, link->loop);
+        const health_t *health = gauge_read(&gauge, link);
         usec_t next_tick = session_tick(session, health, clock_now());
         if (!dialer_wait(dialer, mailbox_descriptor(link->reports), next_tick, error))
             return false;

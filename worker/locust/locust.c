@@ -207,7 +207,7 @@ static usec_t keep_time(worker_t *self, usec_t now)
     if (self->state == DIALLING && now >= self->redial_at)
         keep_dialling(self);
     if (now >= self->next_heartbeat) {
-        const health_t *health = gauge_read(&self->gauge, self->link->loop);
+        const health_t *health = gauge_read(&self->gauge, self->link);
         if (self->state != DIALLING)
             send_heartbeat(self, health);
         self->next_heartbeat = now + HEARTBEAT_EVERY;
