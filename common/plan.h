@@ -91,6 +91,7 @@ typedef struct {
     int shape;         /* see scenario_shape */
     int64_t users;     /* the most at once: the curve's peak, or max_users; 0 with a shape */
     double spawn_rate; /* users a second, also when moving them; INFINITY for all at once */
+    bool keeps_pace;   /* the spawn rate was given, so it holds for later changes too */
     usec_t delay;
     usec_t duration;    /* from the end of the delay, and at most that of the stages; or NEVER */
     int64_t loops;      /* for each user; 0: no limit */

@@ -86,13 +86,6 @@ static void brief_members(group_t *self)
     }
 }
 
-static bool was_given_spawn_rate(const cluster_t *cluster, const plan_group_t *group)
-{
-    const settings_t *settings = cluster->settings;
-    return settings->spawn_rate != SETTING_UNSET &&
-           plan_target_group(cluster->plan, settings->group, NULL) == group;
-}
-
 group_t *group_start(cluster_t *cluster, uint32_t index, usec_t at, usec_t cutoff)
 {
     const plan_group_t *plan = &cluster->plan->groups[index];
@@ -105,7 +98,7 @@ group_t *group_start(cluster_t *cluster, uint32_t index, usec_t at, usec_t cutof
                   .seating = seating_new(cluster->plan, index, &cluster->crew, &cluster->user_ids),
                   .spawn_rate = plan->spawn_rate,
                   .move_rate = plan->spawn_rate,
-                  .keeps_pace = was_given_spawn_rate(cluster, plan),
+                  .keeps_pace = plan->keeps_pace,
                   .staged = plan->staged,
                   .shaped = plan->shape != PLAN_NO_FUNCTION,
                   .starts_at = starts_at,

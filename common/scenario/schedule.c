@@ -169,6 +169,7 @@ static bool draw_curve(const plan_t *plan, plan_group_t *group, const group_load
                        GError **error)
 {
     group->duration = MIN(group->duration, stages_length(group));
+    group->keeps_pace = group->spawn_rate > 0;
     if (group->open)
         return draw_rate(plan, group, load, error);
     if (group->shape)
