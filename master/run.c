@@ -76,20 +76,20 @@ run_t *run_new(const run_config_t *config, bundle_t *bundle, settings_t *setting
     return self;
 }
 
-void run_destroy(run_t **pointer)
+void run_destroy(run_t **self)
 {
-    run_t *self = *pointer;
-    if (!self)
+    run_t *run = *self;
+    if (!run)
         return;
-    accounts_destroy(&self->accounts);
-    schedule_destroy(&self->schedule);
-    g_hash_table_unref(self->lost_workers);
-    close_cluster(&self->cluster);
-    bundle_destroy(&self->bundle);
-    g_strfreev(self->first_settings);
-    g_free(self->trouble);
-    g_free(self->stop_reason);
-    g_clear_pointer(pointer, g_free);
+    accounts_destroy(&run->accounts);
+    schedule_destroy(&run->schedule);
+    g_hash_table_unref(run->lost_workers);
+    close_cluster(&run->cluster);
+    bundle_destroy(&run->bundle);
+    g_strfreev(run->first_settings);
+    g_free(run->trouble);
+    g_free(run->stop_reason);
+    g_clear_pointer(self, g_free);
 }
 
 static void order_finish(run_t *self)

@@ -47,20 +47,20 @@ static void return_ids(seating_t *self)
     }
 }
 
-void seating_destroy(seating_t **pointer)
+void seating_destroy(seating_t **self)
 {
-    seating_t *self = *pointer;
-    if (!self)
+    seating_t *seating = *self;
+    if (!seating)
         return;
-    return_ids(self);
-    mix_destroy(&self->mix);
-    g_free(self->seats);
-    g_free(self->owners);
-    g_free(self->classes);
-    g_queue_clear(&self->moves);
-    g_hash_table_unref(self->grants);
-    g_hash_table_unref(self->recalls);
-    g_clear_pointer(pointer, g_free);
+    return_ids(seating);
+    mix_destroy(&seating->mix);
+    g_free(seating->seats);
+    g_free(seating->owners);
+    g_free(seating->classes);
+    g_queue_clear(&seating->moves);
+    g_hash_table_unref(seating->grants);
+    g_hash_table_unref(seating->recalls);
+    g_clear_pointer(self, g_free);
 }
 
 static gboolean send_order(void *member, void *order, void *context)

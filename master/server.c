@@ -118,21 +118,21 @@ server_t *server_new(const server_config_t *config, GError **error)
     return self;
 }
 
-void server_destroy(server_t **pointer)
+void server_destroy(server_t **self)
 {
-    server_t *self = *pointer;
-    if (!self)
+    server_t *server = *self;
+    if (!server)
         return;
-    web_destroy(&self->web);
-    remote_destroy(&self->remote);
-    master_destroy(&self->master);
-    listener_destroy(&self->listener);
-    presenter_destroy(&self->presenter);
-    bundle_destroy(&self->config.bundle);
-    if (self->signals >= 0)
-        close(self->signals);
-    g_free(self->failure);
-    g_clear_pointer(pointer, g_free);
+    web_destroy(&server->web);
+    remote_destroy(&server->remote);
+    master_destroy(&server->master);
+    listener_destroy(&server->listener);
+    presenter_destroy(&server->presenter);
+    bundle_destroy(&server->config.bundle);
+    if (server->signals >= 0)
+        close(server->signals);
+    g_free(server->failure);
+    g_clear_pointer(self, g_free);
 }
 
 int server_port(const server_t *self)

@@ -114,21 +114,21 @@ shift_t *shift_new(const shift_config_t *config, const message_prepare_t *order,
     return self;
 }
 
-char *shift_end(shift_t **pointer)
+char *shift_end(shift_t **self)
 {
-    shift_t *self = *pointer;
-    for (size_t i = 0; i < self->plan->group_count; i++) {
-        if (self->hatcheries[i])
-            hatchery_abort(self->hatcheries[i]);
+    shift_t *shift = *self;
+    for (size_t i = 0; i < shift->plan->group_count; i++) {
+        if (shift->hatcheries[i])
+            hatchery_abort(shift->hatcheries[i]);
     }
-    for (size_t i = 0; i < pool_count(self); i++) {
-        if (self->pools[i])
-            tickets_surrender(self->pools[i]);
+    for (size_t i = 0; i < pool_count(shift); i++) {
+        if (shift->pools[i])
+            tickets_surrender(shift->pools[i]);
     }
-    if (self->reporter)
-        reporter_finish(self->reporter);
-    char *shared = runtime_take_shared(self->runtime);
-    destroy(pointer);
+    if (shift->reporter)
+        reporter_finish(shift->reporter);
+    char *shared = runtime_take_shared(shift->runtime);
+    destroy(self);
     return shared;
 }
 

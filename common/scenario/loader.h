@@ -92,10 +92,10 @@ int sources_file(lua_State *lua);
 bool sources_gather(scenario_t *self, GError **error);
 
 /* Each reads the table of one declaration. */
-void class_declare(scenario_t *self, const fields_t *fields);
-void group_declare(scenario_t *self, const fields_t *fields);
-void data_declare(scenario_t *self, const fields_t *fields);
-void thresholds_declare(scenario_t *self, const fields_t *fields);
+void class_declare(scenario_t *self, const fields_t *call);
+void group_declare(scenario_t *self, const fields_t *call);
+void data_declare(scenario_t *self, const fields_t *call);
+void thresholds_declare(scenario_t *self, const fields_t *call);
 
 /* Counts references to steps, groups or classes, and fails `fields` when there are too many. */
 void link_count(drafts_t *drafts, size_t references, const fields_t *fields);

@@ -40,7 +40,7 @@ void *catalog_at(const catalog_t *self, size_t index);
 GPtrArray *catalog_sorted(const catalog_t *self, GCompareFunc compare);
 
 /* Orders entries by their texts, with the shared entry last. */
-int catalog_compare_texts(const void *a, const void *b);
+int catalog_compare_texts(const void *first, const void *second);
 
 bool catalog_overflowed(const catalog_t *self);
 

@@ -12,7 +12,7 @@ static units_text_t with_digits(double number, int digits, bool trim)
         return out;
     }
     int decimals = digits;
-    for (double bound = 1; decimals > 0 && size >= bound - 0.5 * pow(10, -decimals); bound *= 10)
+    while (decimals > 0 && size >= pow(10, digits - decimals) - 0.5 * pow(10, -decimals))
         decimals--;
     if (decimals == 0 || size == 0)
         return units_count(llround(number));

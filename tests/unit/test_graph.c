@@ -33,7 +33,7 @@ static graph_t *random_graph(rng_t *rng, matrix_t *matrix, bool acyclic)
 /* Tries every path of letters that keeps above its first. */
 static void extend_path(const matrix_t *matrix, const char *path, GHashTable *cycles)
 {
-    for (char next = path[0]; next < 'a' + (int)matrix->count; next++) {
+    for (char next = path[0]; next < (char)('a' + matrix->count); next++) {
         if (!matrix->edges[path[strlen(path) - 1] - 'a'][next - 'a'])
             continue;
         g_autofree char *longer = g_strdup_printf("%s%c", path, next);

@@ -144,8 +144,8 @@ static void test_eating_memory_is_an_error_with_a_place(void **state)
         "\nlocal s, t = ('x'):rep(1e6), {} for i = 1, 999 do t[i] = s end s = table.concat(t)",
         "\nlocal function f(s) return s..s..s..s..s..s..s..s..s..s..s..s end f(('x'):rep(3e6))",
         "\nlocal s = ('x'):rep(1e5) s = s:gsub('x', s)",
-        "local t = {} collectgarbage('stop') while true do pcall(function()\n"
-        "while true do t = { t } end end) end",
+        ("local t = {} collectgarbage('stop') while true do pcall(function()\n"
+         "while true do t = { t } end end) end"),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(eaters); i++) {
         open_sandbox();
