@@ -47,7 +47,8 @@ static bool load(run_t *self, GError **error)
 {
     cluster_t *cluster = &self->cluster;
     cluster->scenario = scenario_load(self->bundle, cluster->settings, 0, error);
-    if (!cluster->scenario || !outputs_spare(self->config.outputs, self->bundle, error))
+    if (!cluster->scenario || !scenario_check_host(cluster->scenario, error) ||
+        !outputs_spare(self->config.outputs, self->bundle, error))
         return false;
     open_cluster(cluster, self->config.id);
     self->first_workers = registry_available(self->config.registry);

@@ -65,7 +65,8 @@ static bool check_scenario(const server_config_t *config, GError **error)
         return !config->scenario_path &&
                (!config->headless || error_set(error, "--headless needs a scenario"));
     scenario_t *scenario = scenario_load(bundle, config->settings, 0, error);
-    bool usable = scenario && outputs_spare(config->outputs, bundle, error);
+    bool usable = scenario && outputs_spare(config->outputs, bundle, error) &&
+                  (!config->headless || scenario_check_host(scenario, error));
     scenario_destroy(&scenario);
     bundle_destroy(&opened);
     return usable;

@@ -56,8 +56,9 @@ struct scenario {
     const settings_t *settings;
     sandbox_t *sandbox;
     plan_t plan;
-    drafts_t *drafts;   /* NULL once the scenario has loaded */
-    GPtrArray *scripts; /* the names of the Lua files in use */
+    drafts_t *drafts;    /* NULL once the scenario has loaded */
+    GPtrArray *scripts;  /* the names of the Lua files in use */
+    char *first_path_at; /* where they first request a bare path, or NULL */
 };
 
 static inline const char *loader_file_name(const scenario_t *self)

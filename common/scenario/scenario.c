@@ -181,6 +181,7 @@ void scenario_destroy(scenario_t **self)
     sandbox_destroy(&(*self)->sandbox);
     plan_clear(&(*self)->plan);
     g_ptr_array_unref((*self)->scripts);
+    g_free((*self)->first_path_at);
     g_clear_pointer(self, g_free);
 }
 

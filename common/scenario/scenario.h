@@ -28,6 +28,9 @@ scenario_t *scenario_load(bundle_t *bundle, const settings_t *settings, uint64_t
                           GError **error);
 void scenario_destroy(scenario_t **self);
 
+/* Fails if the scenario plainly needs a host, and has none. Only a run has to have one. */
+bool scenario_check_host(const scenario_t *self, GError **error);
+
 const plan_t *scenario_plan(const scenario_t *self);
 sandbox_t *scenario_sandbox(const scenario_t *self);
 

@@ -172,6 +172,7 @@ static const GRegex *mention_pattern(void)
         g_once_init_leave(
             &pattern,
             g_regex_new("(?<![\\w:])(require|file)\\s*+[(,]?\\s*+([\"'])([^\"'\\\\\\n]++)\\2"
+                        "|:(?:get|post|put|patch|delete|head)\\s*+\\(?\\s*+(?=[\"']/)"
                         "|(?:--)?\\[(=*+)\\[(?:[^\\]]++|\\](?!\\4\\]))*+\\]\\4\\]"
                         "|--[^\\r\\n]*+"
                         "|\"(?:[^\"\\\\]++|\\\\.)*+\"|'(?:[^'\\\\]++|\\\\.)*+'",
@@ -191,14 +192,40 @@ static bool gather_module(scenario_t *self, const char *module, GError **error)
     return ok;
 }
 
-static bool gather_from(scenario_t *self, view_t text, GError **error)
+static void note_path(scenario_t *self, const char *file, view_t before)
 {
+    if (self->first_path_at)
+        return;
+    size_t line = 1;
+    for (size_t i = 0; i < before.length; i++)
+        line += before.data[i] == '\n';
+    self->first_path_at = g_strdup_printf("%s:%zu", file, line);
+}
+
+bool scenario_check_host(const scenario_t *self, GError **error)
+{
+    for (size_t i = 0; i < self->plan.class_count; i++)
+        if (self->plan.classes[i].host)
+            return true;
+    return !self->first_path_at ||
+           error_set(error,
+                     "%s: this request has no host to go to; give -H URL, or the class a host",
+                     self->first_path_at);
+}
+
+static bool gather_from(scenario_t *self, const char *file, GError **error)
+{
+    view_t text = view_of_file(self, file);
     g_autoptr(GMatchInfo) match = NULL;
     g_regex_match_full(mention_pattern(), text.data, (gssize)text.length, 0, 0, &match, NULL);
     for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *function = g_match_info_fetch(match, 1);
         g_autofree char *argument = g_match_info_fetch(match, 3);
-        if (g_strcmp0(function, "file") == 0)
+        int start = 0;
+        g_match_info_fetch_pos(match, 0, &start, NULL);
+        if (text.data[start] == ':')
+            note_path(self, file, (view_t){text.data, (size_t)start});
+        else if (g_strcmp0(function, "file") == 0)
             bundle_get(self->bundle, argument, NULL);
         else if (g_strcmp0(function, "require") == 0 && !gather_module(self, argument, error))
             return false;
@@ -209,7 +236,7 @@ static bool gather_from(scenario_t *self, view_t text, GError **error)
 bool sources_gather(scenario_t *self, GError **error)
 {
     for (size_t i = 0; i < self->scripts->len; i++)
-        if (!gather_from(self, view_of_file(self, self->scripts->pdata[i]), error))
+        if (!gather_from(self, self->scripts->pdata[i], error))
             return false;
     return true;
 }

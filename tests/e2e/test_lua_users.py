@@ -107,8 +107,10 @@ def test_a_script_that_always_raises_does_not_spin(run, target):
     assert script_errors(result)["scenario.lua:3: boom"] < 10 + 10 * result.summary["duration_s"]
 
 
-def test_a_forgotten_host_ends_the_run(run):
+def test_a_forgotten_host_is_refused_or_if_that_cannot_be_foreseen_ends_the_run(run):
     result = run(one_task('u:get("/")'), "-t", "1h")
+    assert result.code == 2 and "scenario.lua:3: this request has no host" in result.stderr
+    result = run(one_task('local path = "/"; u:get(path)'), "-t", "1h")
     assert result.code == 3 and "give -H" in result.output
 
 
