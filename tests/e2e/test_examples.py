@@ -1,11 +1,12 @@
-"""Every example runs against the demo shop, and every scenario in the docs is valid."""
+"""The examples, the docs' scenarios and the README's commands all run against the demo shop."""
 
+import os
 import re
 import shutil
 
 import pytest
 
-from harness import ROOT
+from harness import BINARY, ROOT, free_port
 
 EXAMPLES = ROOT / "examples"
 
@@ -41,8 +42,26 @@ def test_an_example_passes_against_the_demo_shop(run, shop, name):
 
 
 @pytest.mark.parametrize("scenario", documented_scenarios())
-def test_a_scenario_in_the_docs_is_valid(throng, scenario):
+def test_a_scenario_in_the_docs_runs(throng, shop, scenario):
     for folder in EXAMPLES, EXAMPLES / "data":
         shutil.copytree(folder, throng.directory, dirs_exist_ok=True)
-    result = throng("check", throng.scenario(scenario))
-    assert result.code == 0, result
+    assert throng("check", throng.scenario(scenario)).code == 0
+    result = throng.run(scenario, "-H", shop, "-t", 1, "--stop-timeout", 1)
+    assert result.summary["script_errors"] == [] and result.summary["users"]["peak"] > 0
+
+
+def test_the_commands_in_the_readme_work(throng, shop, tmp_path):
+    readme = (ROOT / "README.md").read_text()
+    throng.write("shop.lua", re.search(r"```lua\n(.*?)```", readme, re.S)[1])
+    commands = [line for line in re.findall(r"^throng .*", readme, re.M) if "--serve" not in line]
+    script = "\n".join([*commands, "wait"])
+    master = f"127.0.0.1:{free_port()}"
+    for theirs, ours in [("http://127.0.0.1:8080", shop), ("-t 30s", "-t 1s"), ("auto", "2"),
+                         ("--master 127.0.0.1", f"--master {master}")]:
+        assert theirs in script
+        script = script.replace(theirs, ours)
+    env = {"PATH": f"{BINARY.parent}:{os.environ['PATH']}", "THRONG_BIND": master,
+           "THRONG_MASTER": master, "THRONG_WEB": "127.0.0.1:0"}
+    result = throng("-ec", script, binary="sh", env=env)
+    assert result.code == 0 and '"format": 1' in result.stdout and "PASS" in result.stdout
+    assert (tmp_path / "report.html").exists()

@@ -1,7 +1,8 @@
-/* A duration or rate is either refused with a message, or is in range. */
+/* A duration, rate or address is either refused with a message, or is in range. */
 #include <math.h>
 
 #include "common/units.h"
+#include "proto/address.h"
 
 static void parse_duration(const char *text)
 {
@@ -25,10 +26,21 @@ static void parse_rate(const char *text)
         g_assert_nonnull(error);
 }
 
+static void parse_address(const char *text)
+{
+    g_autoptr(GError) error = NULL;
+    address_t address;
+    if (address_parse(&address, text, ADDRESS_DEFAULT_PORT, &error))
+        g_assert_true(address.host[0] && address.port >= 0 && address.port <= 65535);
+    else
+        g_assert_nonnull(error);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = g_strndup((const char *)data, size);
     parse_duration(text);
     parse_rate(text);
+    parse_address(text);
     return 0;
 }
