@@ -1,5 +1,6 @@
 #include "worker/link.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "common/signals.h"
@@ -8,6 +9,8 @@
 
 /* A long queue of orders, such as a million seats, takes turns with the users. */
 #define ORDERS_SLICE (5 * MILLISECOND)
+
+enum { RESERVED_DESCRIPTORS = 65536 };
 
 typedef struct {
     link_t link;
@@ -64,9 +67,20 @@ static void run_load_thread(process_t *self)
     }
 }
 
+/* Once a process has threads, the kernel stalls it for tens of milliseconds each time its table of
+ * descriptors doubles. Taking one high descriptor first makes the table large from the start. */
+static void reserve_descriptor_table(int any_descriptor)
+{
+    int high = fcntl(any_descriptor, F_DUPFD_CLOEXEC,
+                     (int)MIN(sysconf(_SC_OPEN_MAX), RESERVED_DESCRIPTORS) - 1);
+    if (high >= 0)
+        close(high);
+}
+
 bool link_run(link_serve_fn *serve, const void *context, GError **error)
 {
     process_t self = {.serve = serve, .context = context, .signals = signals_open()};
+    reserve_descriptor_table(self.signals);
     link_t *link = &self.link;
     link->worker_id = dialer_node_id();
     link->orders = mailbox_new();
