@@ -7,6 +7,8 @@ enum { ARRIVALS_PER_TURN = 256 };
 
 /* Most changes of level concern other workers' seats, so the level is not watched more closely. */
 #define LEVEL_RESOLUTION (MILLISECOND / 4)
+/* Waking for each arrival costs more than its request, so very close ones share a wake-up. */
+#define ARRIVAL_RESOLUTION (MILLISECOND / 10)
 /* A leaving worker serves its lane until the master gives it to the others, or for this long. */
 #define LANE_HANDOVER (500 * MILLISECOND)
 /* Once a group ends, arrivals that a worker has fallen further behind on than this are dropped. */
@@ -277,7 +279,7 @@ static usec_t follow_schedule(hatchery_t *self, usec_t now)
     move_level(self, curve_seats(&self->users, MIN(self->level_at, self->ends_at - 1)));
     usec_t next = MAX(curve_next_seat_change(&self->users, self->level_at), now + LEVEL_RESOLUTION);
     usec_t arrival = self->arrivals ? serve_arrivals(self, now) : NEVER;
-    return MIN(next, arrival);
+    return MIN(next, arrival > now ? MAX(arrival, now + ARRIVAL_RESOLUTION) : arrival);
 }
 
 static void end(hatchery_t *self, usec_t deadline)
