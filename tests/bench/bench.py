@@ -21,8 +21,8 @@ from rig import Rig  # noqa: E402
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="which to run; `speed` is all that have peers")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=3, help="measured in each round")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=2, help="measured in each round")
     parser.add_argument("--soak-minutes", type=int, default=10)
     parser.add_argument("--chart", type=Path, help="draw the speed figures into this SVG file")
     return parser.parse_args()

@@ -1,4 +1,4 @@
-"""Draws the speed figures as an SVG of bars, each work on a scale of its own."""
+"""Draws the speed figures as an SVG of bars: each generator as a share of Throng, round by round."""
 
 from html import escape
 from pathlib import Path
@@ -8,23 +8,24 @@ from speed import Work
 WIDTH, LABELS, BARS, ROW = 720, 130, 500, 20
 
 
-def bar(name: str, figure: float, longest: float, top: int) -> str:
-    length = max(2, round(BARS * figure / longest))
+def bar(name: str, share: float, longest: float, top: int) -> str:
+    length = max(2, round(BARS * share / longest))
     colour = "#2563eb" if name == "Throng" else "#9ca3af"
     return (f'<text x="{LABELS - 8}" y="{top + 12}" text-anchor="end">{escape(name)}</text>'
             f'<rect x="{LABELS}" y="{top}" width="{length}" height="15" rx="2" fill="{colour}"/>'
-            f'<text x="{LABELS + length + 6}" y="{top + 12}">{figure:,.0f}</text>')
+            f'<text x="{LABELS + length + 6}" y="{top + 12}">{share:.0%}</text>')
 
 
 def draw(works: list[Work], path: Path) -> None:
     parts = ['<text x="16" y="26" font-size="15" font-weight="bold">'
-             "Requests for each CPU-second (more is better)</text>"]
+             "Requests for each CPU-second, with Throng as 100%</text>"]
     top = 36
+    longest = max(1 / work.ratio(name) for work in works for name in work.figures)
     for work in works:
         parts.append(f'<text x="16" y="{top + 18}" font-weight="bold">{escape(work.title)}</text>')
         top += ROW + 6
         for name in work.figures:
-            parts.append(bar(name, work.median(name), max(map(work.median, work.figures)), top))
+            parts.append(bar(name, 1 / work.ratio(name), longest, top))
             top += ROW
     path.write_text(
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {top + 12}" width="{WIDTH}"'
