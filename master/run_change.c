@@ -50,6 +50,10 @@ static bool change_group(run_t *self, const settings_t *changes, usec_t now, GEr
         return error_set(error,
                          "the group '%s' is driven by users; stop the run to give it a --rate",
                          target->name);
+    if (changes->spawn_rate != SETTING_UNSET && target->open)
+        return error_set(error,
+                         "the group '%s' is driven by a rate, so -r does not apply; use --ramp-up",
+                         target->name);
     if (changes->users != SETTING_UNSET &&
         !capacity_check(plan, target, changes->users, self->config.registry, error))
         return false;

@@ -135,6 +135,7 @@ def test_the_rate_changes_while_the_run_goes_on(cluster, target):
     cluster.start(PRELUDE + 'class "a"', "-H", target.url, workers=2)
     cluster.ctl("start", "--rate", "0.1/s")
     target.wait_for(1)
+    assert "-r does not apply" in cluster.ctl("start", "-r", 5, check=False).stderr
     cluster.ctl("start", "--rate", "20/s")
     target.wait_for(22)
     cluster.ctl("stop")
