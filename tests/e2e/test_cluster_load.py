@@ -161,8 +161,8 @@ def test_a_headless_master_runs_once_and_ends_its_workers(cluster, target, tmp_p
     assert json.loads((tmp_path / "out.json").read_text())["total"]["count"] == target.count == 100
 
 
-def test_a_headless_master_gives_up_on_workers_that_never_come(cluster):
-    result = cluster.start_master(GET, "--headless", "--expect-workers", 2,
+def test_a_headless_master_gives_up_on_workers_that_never_come(cluster, target):
+    result = cluster.start_master(GET, "--headless", "--expect-workers", 2, "-H", target.url,
                                   "--expect-workers-max-wait", "0.2s").wait()
     assert result.code == 2 and "only 0 of 2 expected workers" in result.stderr
 
