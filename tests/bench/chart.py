@@ -1,4 +1,4 @@
-"""Draws the speed figures as an SVG of bars: each generator as a share of Throng, round by round."""
+"""Draws the speed figures as an SVG of bars: each generator as a share of Throng."""
 
 from html import escape
 from pathlib import Path
