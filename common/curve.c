@@ -29,6 +29,12 @@ void curve_add(curve_t *self, usec_t at, double level)
     self->points[self->count++] = (curve_point_t){at, level, area};
 }
 
+void curve_append(curve_t *self, const curve_t *other, usec_t shift)
+{
+    for (size_t i = 0; i < other->count; i++)
+        curve_add(self, other->points[i].at + shift, other->points[i].level);
+}
+
 void curve_clear(curve_t *self)
 {
     g_free(self->points);

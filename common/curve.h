@@ -19,6 +19,9 @@ typedef struct {
 
 /* `at` is no earlier than the last point, and the level is finite and not negative. */
 void curve_add(curve_t *self, usec_t at, double level);
+
+/* Adds every point of `other`, later by `shift`. */
+void curve_append(curve_t *self, const curve_t *other, usec_t shift);
 void curve_clear(curve_t *self);
 
 double curve_level(const curve_t *self, usec_t at);

@@ -48,18 +48,12 @@ static usec_t next_change(group_t *self, usec_t now)
     return self->changed_at;
 }
 
-static void copy_curve(curve_t *to, const curve_t *from, usec_t shift)
-{
-    for (size_t i = 0; i < from->count; i++)
-        curve_add(to, from->points[i].at + shift, from->points[i].level);
-}
-
 static void send_hatch(group_t *self, const member_t *member, message_hatch_t hatch)
 {
     message_t *order = message_new(MESSAGE_HATCH);
     order->hatch = hatch;
-    copy_curve(&order->hatch.users, &self->users, 0);
-    copy_curve(&order->hatch.rate, &self->rate, 0);
+    curve_append(&order->hatch.users, &self->users, 0);
+    curve_append(&order->hatch.rate, &self->rate, 0);
     crew_send(&self->cluster->crew, member, order);
 }
 
@@ -108,7 +102,7 @@ group_t *group_start(cluster_t *cluster, uint32_t index, usec_t at, usec_t cutof
                   .changed_at = starts_at,
                   .next_shape_at = starts_at,
                   .briefed = g_hash_table_new(NULL, NULL)};
-    copy_curve(plan->open ? &self->rate : &self->users, &plan->curve, starts_at);
+    curve_append(plan->open ? &self->rate : &self->users, &plan->curve, starts_at);
     if (plan->open || self->shaped)
         curve_add(&self->users, starts_at, (double)plan->users);
     /* Users can start as their seats arrive, while lanes are known only once seats are dealt. */

@@ -6,18 +6,13 @@
 #define PREPARE_LIMIT (10 * MINUTE)
 #define FINISH_LIMIT (30 * SECOND)
 
-static size_t pool_count(const plan_t *plan)
-{
-    return plan->group_count + plan->data_count;
-}
-
 static void open_cluster(cluster_t *cluster, int64_t run)
 {
     const plan_t *plan = cluster->plan = scenario_plan(cluster->scenario);
     crew_init(&cluster->crew, run, plan->group_count);
     cluster->census = census_new(plan->class_count, plan->group_count);
     ranges_add(&cluster->user_ids, 1, UINT32_MAX - 1);
-    cluster->pools = g_new0(pool_t *, pool_count(plan));
+    cluster->pools = g_new0(pool_t *, POOL_COUNT(plan));
     for (size_t i = 0; i < plan->group_count; i++) {
         int64_t number = POOL_OF_GROUP(i), iterations = plan->groups[i].iterations;
         cluster->pools[number] =
@@ -33,7 +28,7 @@ static void open_cluster(cluster_t *cluster, int64_t run)
 
 static void close_cluster(cluster_t *cluster)
 {
-    for (size_t i = 0; cluster->pools && i < pool_count(cluster->plan); i++)
+    for (size_t i = 0; cluster->pools && i < POOL_COUNT(cluster->plan); i++)
         pool_destroy(&cluster->pools[i]);
     g_free(cluster->pools);
     ranges_clear(&cluster->user_ids);

@@ -85,7 +85,7 @@ static void write_off(run_t *self, member_t *member, const char *state, usec_t e
         return;
     results_set_worker_state(accounts_results(self->accounts), member->id, state);
     census_write_off(cluster->census, MAX(ended_at - self->origin, 0), member->number);
-    for (size_t i = 0; i < cluster->plan->group_count + cluster->plan->data_count; i++) {
+    for (size_t i = 0; i < POOL_COUNT(cluster->plan); i++) {
         bool rows = i >= cluster->plan->group_count;
         if (cluster->pools[i] && self->state == RUN_GOING)
             pool_write_off(cluster->pools[i], member, rows ? INT64_MAX : member->iterations[i]);
@@ -190,8 +190,7 @@ static bool accept_group_stopped(run_t *self, const member_t *member, const mess
 static pool_t *pool_of(const run_t *self, int64_t number)
 {
     const plan_t *plan = self->cluster.plan;
-    return (size_t)number < plan->group_count + plan->data_count ? self->cluster.pools[number]
-                                                                 : NULL;
+    return (size_t)number < POOL_COUNT(plan) ? self->cluster.pools[number] : NULL;
 }
 
 static bool accept_from_duty(run_t *self, member_t *member, const message_t *report, usec_t now)

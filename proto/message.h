@@ -20,6 +20,7 @@ enum {
 /* Tickets are pooled by number: first each group's iterations, then each data file's rows. */
 #define POOL_OF_GROUP(group) ((int64_t)(group))
 #define POOL_OF_DATA(plan, index) ((int64_t)((plan)->group_count + (index)))
+#define POOL_COUNT(plan) ((plan)->group_count + (plan)->data_count)
 
 typedef enum {
     /* Sent once each, and repeated by the sender if it needs to be. */

@@ -96,8 +96,7 @@ void arrivals_follow(arrivals_t *self, const message_hatch_t *order)
                            .cycle = MAX(order->cycle, order->lanes),
                            .place = order->lane,
                            .due = NEVER};
-    for (size_t i = 0; i < order->rate.count; i++)
-        curve_add(&stretch->rate, order->rate.points[i].at, order->rate.points[i].level);
+    curve_append(&stretch->rate, &order->rate, 0);
     if (order->lane >= 0 && order->lane < order->lanes && order->rate.count > 0) {
         /* Counted from the group's start, so that one seed gives one schedule, run after run. */
         stretch->rng = rng_seeded(self->seed, (uint64_t)(order->from - order->rate.points[0].at));

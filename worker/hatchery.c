@@ -353,8 +353,7 @@ void hatchery_destroy(hatchery_t **self)
 void hatchery_follow(hatchery_t *self, const message_hatch_t *order)
 {
     curve_clear(&self->users);
-    for (size_t i = 0; i < order->users.count; i++)
-        curve_add(&self->users, order->users.points[i].at, order->users.points[i].level);
+    curve_append(&self->users, &order->users, 0);
     if (self->arrivals)
         arrivals_follow(self->arrivals, order);
     bool extended = !self->cut_short && order->ends_at > MAX(self->ends_at, now_of(self));

@@ -18,11 +18,6 @@ struct shift {
     loop_timer_t drain_check;
 };
 
-static size_t pool_count(const shift_t *self)
-{
-    return self->plan->group_count + self->plan->data_count;
-}
-
 static tickets_t *pool(shift_t *self, int64_t number)
 {
     if (!self->pools[number])
@@ -63,7 +58,7 @@ static bool load(shift_t *self, const message_prepare_t *order, GError **error)
         return false;
     self->plan = scenario_plan(self->scenario);
     self->hatcheries = g_new0(hatchery_t *, self->plan->group_count);
-    self->pools = g_new0(tickets_t *, pool_count(self));
+    self->pools = g_new0(tickets_t *, POOL_COUNT(self->plan));
     self->stats = stats_new((size_t)self->settings->max_names, order->samples);
     runtime_config_t config = {
         .loop = self->config.loop,
@@ -90,7 +85,7 @@ static void destroy(shift_t **pointer)
     runtime_destroy(&self->runtime);
     for (size_t i = 0; self->plan && i < self->plan->group_count; i++)
         hatchery_destroy(&self->hatcheries[i]);
-    for (size_t i = 0; self->plan && i < pool_count(self); i++)
+    for (size_t i = 0; self->plan && i < POOL_COUNT(self->plan); i++)
         tickets_destroy(&self->pools[i]);
     g_free(self->hatcheries);
     g_free(self->pools);
@@ -121,7 +116,7 @@ char *shift_end(shift_t **self)
         if (shift->hatcheries[i])
             hatchery_abort(shift->hatcheries[i]);
     }
-    for (size_t i = 0; i < pool_count(shift); i++) {
+    for (size_t i = 0; i < POOL_COUNT(shift->plan); i++) {
         if (shift->pools[i])
             tickets_surrender(shift->pools[i]);
     }
@@ -202,7 +197,7 @@ void shift_obey(shift_t *self, const message_t *order)
         reporter_measure(self->reporter, order->measure.epoch, order->measure.from);
     else if (order->type == MESSAGE_SHARED)
         runtime_merge_shared(self->runtime, view_of(order->shared.json));
-    else if (order->type == MESSAGE_LEASE && (uint64_t)order->lease.pool < pool_count(self))
+    else if (order->type == MESSAGE_LEASE && (uint64_t)order->lease.pool < POOL_COUNT(self->plan))
         tickets_receive(pool(self, order->lease.pool), &order->lease);
     else if ((uint64_t)group < self->plan->group_count)
         obey_for_group(hatchery_of(self, group), order);
