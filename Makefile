@@ -123,8 +123,8 @@ deb:
 
 # Tests
 
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-SIMULATION := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/simulation/*.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/test_*.c tests/simulation/test_*.c))
+SIMULATION := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %/test_simulation.c,$(wildcard tests/simulation/*.c)))
 STAND_INS := $(BUILD)/tests/bench/stand_ins
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -147,7 +147,7 @@ $(UNIT_TESTS): TEST_LIBS := -lcmocka
 $(BUILD)/tests/%.o: override LTO :=
 
 # The simulation replaces the loop and the HTTP client at link time.
-$(BUILD)/tests/unit/test_simulation: $(SIMULATION)
+$(BUILD)/tests/simulation/test_simulation: $(SIMULATION)
 
 $(UNIT_TESTS:=.run): %.run: %
 	$(SAY) test $(<F)
@@ -228,4 +228,4 @@ node_modules/.package-lock.json: package-lock.json
 	npm ci --no-audit --no-fund --ignore-scripts
 
 -include $(wildcard $(patsubst %.o,%.d,$(OBJECTS) $(BUILD)/cli/main.o) $(BUILD)/tests/*/*.d \
-                    $(SIMULATION:.o=.d))
+                    $(UNIT_TESTS:=.d))

@@ -1,7 +1,7 @@
 #include "cli/arguments.h"
 
 #include "cli/commands.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 /* An option on the command line. */
 typedef struct {

@@ -1,8 +1,8 @@
 /* One subcommand of `throng`. Each has a file of its own and is listed in commands.c. */
 #pragma once
 
-#include "common/option.h"
-#include "common/settings.h"
+#include "common/base/option.h"
+#include "common/plan/settings.h"
 #include "master/report/outputs.h"
 #include "master/results/verdict.h"
 

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 extern const command_t command_check, command_compare, command_ctl, command_debug, command_demo,
     command_generate, command_import, command_init, command_master, command_report, command_run,

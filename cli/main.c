@@ -6,8 +6,8 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/help.h"
-#include "common/text.h"
-#include "common/version.h"
+#include "common/base/text.h"
+#include "common/base/version.h"
 
 static void prepare_process(void)
 {

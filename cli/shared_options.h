@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "proto/address.h"
+#include "proto/transport/address.h"
 
 /* A row's kind and field, and the name of its value in the help. */
 #define OPTION_AT(type, field, option_kind, value)                                                 \

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "master/status.h"
 
 #define BUSY_TICK (10 * MILLISECOND)

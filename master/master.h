@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
-#include "common/bundle.h"
-#include "common/settings.h"
+#include "common/plan/bundle.h"
+#include "common/plan/settings.h"
 #include "master/report/outputs.h"
 #include "proto/channel.h"
 

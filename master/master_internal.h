@@ -2,7 +2,7 @@
 #pragma once
 
 #include "master/master.h"
-#include "master/run.h"
+#include "master/run/run.h"
 
 typedef enum { AWAIT_BEGINNING, AWAIT_STOP, AWAIT_RESULT, AWAIT_QUIT } awaited_t;
 

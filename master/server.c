@@ -5,18 +5,18 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
+#include "common/base/signals.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/scenario/scenario.h"
-#include "common/signals.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "master/presenter.h"
-#include "master/remote.h"
+#include "master/ctl_server.h"
 #include "master/results/verdict.h"
+#include "master/run_output.h"
 #include "master/web/web.h"
-#include "proto/listener.h"
-#include "proto/socket.h"
-#include "proto/token.h"
+#include "proto/transport/listener.h"
+#include "proto/transport/socket.h"
+#include "proto/transport/token.h"
 
 /* Descriptors kept from the workers for the master's own sockets and files, ctl and the dashboard.
  */

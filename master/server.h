@@ -1,10 +1,10 @@
 /* A master process: the control port, the dashboard, signals and outputs around master.h. */
 #pragma once
 
-#include "common/bundle.h"
-#include "common/settings.h"
+#include "common/plan/bundle.h"
+#include "common/plan/settings.h"
 #include "master/report/outputs.h"
-#include "proto/address.h"
+#include "proto/transport/address.h"
 
 typedef struct server server_t;
 

@@ -1,7 +1,7 @@
 /* The master's status, as `ctl status --json` prints it. */
 #pragma once
 
-#include "master/run.h"
+#include "master/run/run.h"
 
 /* `run` is the current or last one, or NULL. */
 json_t *status_json(const registry_t *registry, const run_t *run, usec_t now);

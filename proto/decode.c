@@ -1,4 +1,4 @@
-#include "common/unpack.h"
+#include "common/base/msgpack.h"
 #include "proto/schema.h"
 
 /* Above any real level, and low enough for arithmetic on it to stay exact. */

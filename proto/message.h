@@ -2,11 +2,11 @@
  * means. Within a run, times are counted from its start. A message owns all that it points to. */
 #pragma once
 
-#include "common/curve.h"
-#include "common/error.h"
-#include "common/health.h"
-#include "common/ranges.h"
-#include "common/view.h"
+#include "common/base/error.h"
+#include "common/base/ranges.h"
+#include "common/base/view.h"
+#include "common/plan/curve.h"
+#include "common/stats/health.h"
 
 #define PROTOCOL_VERSION 1
 

@@ -3,7 +3,7 @@
 set -eu
 
 output=$1
-version=$(sed -n 's/^#define THRONG_VERSION "\(.*\)"/\1/p' common/version.h)
+version=$(sed -n 's/^#define THRONG_VERSION "\(.*\)"/\1/p' common/base/version.h)
 source=$output/deb/throng
 
 rm -rf "$output/deb" "$output"/throng_*.deb

@@ -1,8 +1,8 @@
 #include "worker/worker.h"
 
-#include "proto/dialer.h"
-#include "worker/gauge.h"
-#include "worker/session.h"
+#include "proto/transport/dialer.h"
+#include "worker/control/health.h"
+#include "worker/control/master_session.h"
 
 static bool converse(link_t *link, dialer_t *dialer, session_t *session, GError **error)
 {

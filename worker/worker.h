@@ -1,8 +1,8 @@
 /* A worker process: the load loop on the calling thread, and the link to its master on another. */
 #pragma once
 
-#include "common/error.h"
-#include "proto/address.h"
+#include "common/base/error.h"
+#include "proto/transport/address.h"
 
 typedef struct {
     address_t master;

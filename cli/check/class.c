@@ -1,8 +1,8 @@
 /* One class: its settings, and its tasks with their shares or its two lists of steps. */
 #include "cli/check/columns.h"
 #include "cli/check/sections.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 static void add_host(const plan_class_t *class, columns_t *rows)
 {

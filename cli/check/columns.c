@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 enum { MAX_COLUMNS = 8, GAP = 2 };
 

@@ -3,8 +3,8 @@
 
 #include "cli/check/columns.h"
 #include "cli/check/sections.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 enum { SHARES_LISTED = 12 };
 

@@ -1,7 +1,7 @@
 /* The parts of what `throng check` prints. */
 #pragma once
 
-#include "common/plan.h"
+#include "common/plan/plan.h"
 
 void print_timeline(const plan_t *plan);
 void print_group(const plan_t *plan, uint32_t index, int64_t workers);

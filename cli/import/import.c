@@ -1,7 +1,7 @@
 #include "cli/import/import.h"
 
-#include "cli/import/har.h"
-#include "cli/import/jmx.h"
+#include "cli/import/har/har.h"
+#include "cli/import/jmeter/jmx.h"
 
 /* The first character that is not white space or part of a byte-order mark. */
 static char first_character(view_t content)

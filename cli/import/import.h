@@ -1,8 +1,8 @@
 /* Turns a JMeter plan or a browser recording into the text of a scenario. */
 #pragma once
 
-#include "common/error.h"
-#include "common/view.h"
+#include "common/base/error.h"
+#include "common/base/view.h"
 
 #define IMPORT_MAX_BYTES (256 << 20)
 

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/manual/manual.h"
-#include "common/embed.h"
+#include "common/base/embed.h"
 
 EMBED(bash_completer, "cli/manual/completion.bash");
 

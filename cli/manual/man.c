@@ -2,7 +2,7 @@
 #include "cli/help.h"
 #include "cli/manual/manual.h"
 #include "cli/manual/topics.h"
-#include "common/version.h"
+#include "common/base/version.h"
 
 /* Writes lines of text, in which an empty line starts a paragraph. */
 static void write_text(FILE *out, const char *text)

@@ -1,9 +1,9 @@
 /* throng.csv, and the check that every user has its own row and certificate. */
 #include <lauxlib.h>
 
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/scenario/loader.h"
-#include "common/text.h"
-#include "common/units.h"
 
 enum { MAX_DATA_FILES = 1000, MAX_SKIP = 1000000 };
 

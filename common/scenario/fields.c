@@ -3,8 +3,8 @@
 #include <lauxlib.h>
 #include <math.h>
 
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 #define MAX_NUMBER 1e9
 

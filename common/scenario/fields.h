@@ -4,8 +4,8 @@
 
 #include <lua.h>
 
-#include "common/clock.h"
-#include "common/error.h"
+#include "common/base/clock.h"
+#include "common/base/error.h"
 
 #define FIELDS_MAX_NAME 200
 #define FIELDS_MAX_DURATION (366 * 24 * HOUR)

@@ -1,9 +1,9 @@
 /* The table that `require "throng"` returns. */
 #include <lauxlib.h>
 
-#include "common/scenario/helpers.h"
-#include "common/scenario/json.h"
-#include "common/scenario/library.h"
+#include "common/lua/helpers.h"
+#include "common/lua/json.h"
+#include "common/lua/stdlib.h"
 #include "common/scenario/loader.h"
 
 #define METRICS "throng.metrics" /* registry: name -> counter or timer */

@@ -1,7 +1,7 @@
 #include "common/scenario/names.h"
 
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 
 enum {
     MAX_NAMES = 100000,

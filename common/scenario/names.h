@@ -2,7 +2,7 @@
  * and the messages about those that are repeated, missing or in a cycle. */
 #pragma once
 
-#include "common/graph.h"
+#include "common/plan/graph.h"
 #include "common/scenario/fields.h"
 
 typedef struct names names_t;

@@ -3,12 +3,12 @@
 #include <lauxlib.h>
 #include <math.h>
 
-#include "common/embed.h"
-#include "common/rng.h"
+#include "common/base/embed.h"
+#include "common/base/rng.h"
+#include "common/base/units.h"
 #include "common/scenario/loader.h"
-#include "common/units.h"
 
-EMBED(scenario_ordered_pairs_source, "common/scenario/ordered_pairs.lua");
+EMBED(scenario_ordered_pairs_source, "common/lua/ordered_pairs.lua");
 
 #define LOAD_TIME_LIMIT (5 * SECOND)
 

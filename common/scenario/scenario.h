@@ -4,10 +4,10 @@
 
 #include <lua.h>
 
-#include "common/bundle.h"
-#include "common/plan.h"
-#include "common/scenario/sandbox.h"
-#include "common/settings.h"
+#include "common/lua/sandbox.h"
+#include "common/plan/bundle.h"
+#include "common/plan/plan.h"
+#include "common/plan/settings.h"
 
 typedef struct scenario scenario_t;
 

@@ -1,8 +1,8 @@
 /* Lays the load options over the groups, fills in the defaults and draws each group's curve. */
 #include <math.h>
 
+#include "common/base/units.h"
 #include "common/scenario/loader.h"
-#include "common/units.h"
 
 static bool G_GNUC_PRINTF(3, 4)
     refuse(const plan_group_t *group, GError **error, const char *format, ...)

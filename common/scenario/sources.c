@@ -2,7 +2,7 @@
  * afterwards it sees only those, so that it behaves the same wherever it runs. */
 #include <lauxlib.h>
 
-#include "common/scenario/library.h"
+#include "common/lua/stdlib.h"
 #include "common/scenario/loader.h"
 
 #define MODULES "throng.required" /* registry: name -> value; false while the module runs */

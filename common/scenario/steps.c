@@ -1,6 +1,6 @@
 /* A class's steps, and the graph that their dependencies make. */
+#include "common/base/units.h"
 #include "common/scenario/loader.h"
-#include "common/units.h"
 
 enum { MAX_PRIORITY = 1000000000, MAX_PATTERN_TESTS = 2000000 };
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/unpack.h"
+#include "common/base/msgpack.h"
 
 #define LARGEST_COUNT (UINT64_C(1) << 53)
 

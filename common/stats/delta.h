@@ -2,12 +2,13 @@
  * owns its arrays, but not the bytes that its views and packed histograms point to. */
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "common/stats/histogram.h"
 #include "common/stats/traffic.h"
 
 #define DELTA_LARGEST ((size_t)8 << 20)
 #define DELTA_LARGEST_AMOUNT 1e100
+#define DELTA_MAX_SLOWEST 10
 
 typedef enum {
     DELTA_REQUESTS,      /* delta_request_t */

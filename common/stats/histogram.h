@@ -4,8 +4,8 @@
 
 #include <glib.h>
 
-#include "common/clock.h"
-#include "common/view.h"
+#include "common/base/clock.h"
+#include "common/base/view.h"
 
 enum {
     HISTOGRAM_PAGE_BITS = 7,

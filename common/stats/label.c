@@ -1,6 +1,6 @@
 #include "common/stats/label.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define ELLIPSIS "…"
 

@@ -1,7 +1,7 @@
 /* Names and messages as results show them: valid UTF-8, on one line, and of bounded length. */
 #pragma once
 
-#include "common/view.h"
+#include "common/base/view.h"
 
 enum { LABEL_LONGEST = 500 };
 

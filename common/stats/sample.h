@@ -1,8 +1,8 @@
 /* One finished request, as it is recorded. */
 #pragma once
 
-#include "common/clock.h"
-#include "common/view.h"
+#include "common/base/clock.h"
+#include "common/base/view.h"
 
 typedef enum {
     FAILURE_NONE,

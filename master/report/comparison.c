@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "master/report/grid.h"
-#include "master/results/format.h"
-#include "master/results/summary.h"
+#include "master/report/terminal/grid.h"
 #include "master/results/verdict.h"
+#include "master/summary/format.h"
+#include "master/summary/read.h"
 
 /* Without a tolerance, changes past this are still coloured. */
 #define NOTABLE 0.1

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 typedef struct {
     const char *measure; /* a key of a latency distribution, such as "p95" */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "master/results/summary.h"
+#include "master/summary/read.h"
 
 #define PERCENTILE_COLUMNS "50%,66%,75%,80%,90%,95%,98%,99%,99.9%,99.99%,100%"
 #define TOTAL_NAME "Aggregated"

@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
-#include "common/embed.h"
+#include "common/base/embed.h"
 #include "master/report/html_page.h"
-#include "master/report/terminal.h"
-#include "master/results/summary.h"
+#include "master/report/terminal/summary.h"
+#include "master/summary/read.h"
 
-EMBED(report_js, "master/report/html/report.js");
+EMBED(report_js, "master/ui/shared/report.js");
 
 /* With no "<" in it, no text can end its script element or open a comment there. */
 static char *embeddable_json(const json_t *summary)

@@ -4,24 +4,24 @@
 #include <openssl/sha.h>
 #include <string.h>
 
-#include "common/embed.h"
+#include "common/base/embed.h"
 
-EMBED(page_uplot_licence, "master/report/html/vendor/uplot/LICENSE");
-EMBED(page_uplot_css, "master/report/html/vendor/uplot/uPlot.min.css");
-EMBED(page_uplot_js, "master/report/html/vendor/uplot/uPlot.iife.min.js");
-EMBED(page_icon_svg, "master/report/html/icon.svg");
-EMBED(page_base_css, "master/report/html/base.css");
-EMBED(page_results_css, "master/report/html/results.css");
-EMBED(page_dom_js, "master/report/html/dom.js");
-EMBED(page_format_js, "master/report/html/format.js");
-EMBED(page_theme_js, "master/report/html/theme.js");
-EMBED(page_table_js, "master/report/html/table.js");
-EMBED(page_chart_js, "master/report/html/chart.js");
-EMBED(page_timeline_js, "master/report/html/timeline.js");
-EMBED(page_distribution_js, "master/report/html/distribution.js");
-EMBED(page_diagnosis_js, "master/report/html/diagnosis.js");
-EMBED(page_overview_js, "master/report/html/overview.js");
-EMBED(page_tables_js, "master/report/html/tables.js");
+EMBED(page_uplot_licence, "master/ui/vendor/uplot/LICENSE");
+EMBED(page_uplot_css, "master/ui/vendor/uplot/uPlot.min.css");
+EMBED(page_uplot_js, "master/ui/vendor/uplot/uPlot.iife.min.js");
+EMBED(page_icon_svg, "master/ui/shared/icon.svg");
+EMBED(page_base_css, "master/ui/shared/base.css");
+EMBED(page_results_css, "master/ui/shared/results.css");
+EMBED(page_dom_js, "master/ui/shared/dom.js");
+EMBED(page_format_js, "master/ui/shared/format.js");
+EMBED(page_theme_js, "master/ui/shared/theme.js");
+EMBED(page_table_js, "master/ui/shared/table.js");
+EMBED(page_chart_js, "master/ui/shared/chart.js");
+EMBED(page_timeline_js, "master/ui/shared/timeline.js");
+EMBED(page_distribution_js, "master/ui/shared/distribution.js");
+EMBED(page_diagnosis_js, "master/ui/shared/diagnosis.js");
+EMBED(page_overview_js, "master/ui/shared/overview.js");
+EMBED(page_tables_js, "master/ui/shared/tables.js");
 
 static const char *const drawing_modules[] = {
     page_dom_js,

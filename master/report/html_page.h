@@ -13,7 +13,7 @@ typedef struct {
      * one, so their top-level names must differ. */
     const char *const *modules;
 
-    bool draws_results; /* puts the modules of master/report/html/ before them */
+    bool draws_results; /* puts the modules of master/ui/shared/ before them */
     bool online;        /* may talk to the server that it came from */
 } html_page_t;
 

@@ -1,7 +1,7 @@
 #include "master/report/junit.h"
 
-#include "master/results/format.h"
-#include "master/results/summary.h"
+#include "master/summary/format.h"
+#include "master/summary/read.h"
 
 typedef enum { PASSED, FAILED, ERRED, OUTCOMES } outcome_t;
 

@@ -1,8 +1,8 @@
 /* Writing to the paths that users give, which may be files, links, pipes or devices. */
 #pragma once
 
-#include "common/error.h"
-#include "common/view.h"
+#include "common/base/error.h"
+#include "common/base/view.h"
 
 /* Whether it can be written. Nothing is created or changed. */
 bool output_file_check(const char *path, GError **error);

@@ -4,8 +4,8 @@
 #include "master/report/html.h"
 #include "master/report/junit.h"
 #include "master/report/output_file.h"
-#include "master/report/summary_file.h"
-#include "master/results/summary.h"
+#include "master/summary/file.h"
+#include "master/summary/read.h"
 
 #define FIELD(name) .offset = offsetof(outputs_t, name)
 

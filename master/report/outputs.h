@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "common/bundle.h"
-#include "common/option.h"
+#include "common/base/option.h"
+#include "common/plan/bundle.h"
 
 typedef struct {
     char *summary, *html, *csv_prefix, *junit, *samples;

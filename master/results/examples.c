@@ -1,8 +1,7 @@
 #include "master/results/examples.h"
 
-#include "common/stats/journal.h"
-#include "master/results/summary.h"
-#include "master/results/values.h"
+#include "master/summary/read.h"
+#include "master/summary/values.h"
 
 enum { MOST_FAILED = 50, MOST_ALIKE = 3 };
 
@@ -67,9 +66,9 @@ void examples_add(json_t *examples, const delta_t *delta, const char *worker, us
     for (size_t i = 0; i < delta_count(delta, DELTA_SLOWEST); i++) {
         const delta_sample_t *sample = delta_at(delta, DELTA_SLOWEST, i);
         size_t place = place_among(slowest, sample);
-        if (place < JOURNAL_SLOWEST)
+        if (place < DELTA_MAX_SLOWEST)
             json_array_insert_new(slowest, place, example_json(sample, worker, started_utc));
-        if (json_array_size(slowest) > JOURNAL_SLOWEST)
-            json_array_remove(slowest, JOURNAL_SLOWEST);
+        if (json_array_size(slowest) > DELTA_MAX_SLOWEST)
+            json_array_remove(slowest, DELTA_MAX_SLOWEST);
     }
 }

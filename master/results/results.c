@@ -1,17 +1,17 @@
 #include "master/results/results.h"
 
-#include "common/stats/catalog.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/stats/name_table.h"
+#include "master/results/errors.h"
 #include "master/results/examples.h"
-#include "master/results/format.h"
-#include "master/results/problems.h"
-#include "master/results/roster.h"
-#include "master/results/setup.h"
-#include "master/results/summary.h"
+#include "master/results/run_info.h"
 #include "master/results/tables.h"
-#include "master/results/values.h"
+#include "master/results/threshold_check.h"
 #include "master/results/verdict.h"
-#include "master/results/watch.h"
+#include "master/results/worker_stats.h"
+#include "master/summary/format.h"
+#include "master/summary/read.h"
+#include "master/summary/values.h"
 
 enum {
     SERIES_POINTS = 720,

@@ -4,10 +4,10 @@
 
 #include <jansson.h>
 
-#include "common/health.h"
-#include "common/plan.h"
-#include "common/settings.h"
-#include "master/report/samples.h"
+#include "common/plan/plan.h"
+#include "common/plan/settings.h"
+#include "common/stats/health.h"
+#include "master/report/jtl.h"
 
 typedef struct results results_t;
 

@@ -1,7 +1,7 @@
 #include "master/results/row.h"
 
-#include "common/units.h"
-#include "master/results/values.h"
+#include "common/base/units.h"
+#include "master/summary/values.h"
 
 enum { CURRENT_SECONDS = 5 };
 

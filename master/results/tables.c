@@ -1,8 +1,8 @@
 #include "master/results/tables.h"
 
-#include "common/stats/catalog.h"
 #include "common/stats/label.h"
-#include "master/results/values.h"
+#include "common/stats/name_table.h"
+#include "master/summary/values.h"
 
 enum { MOST_HISTORIES = 50, HISTORY_POINTS = 360, METRIC_KINDS = 3 };
 

@@ -1,6 +1,6 @@
 #include "master/results/timeline.h"
 
-#include "master/results/values.h"
+#include "master/summary/values.h"
 
 /* A last point narrower than this would show a rate that is mostly noise. */
 #define NARROWEST (SECOND / 2)

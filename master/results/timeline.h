@@ -2,7 +2,7 @@
 #pragma once
 
 #include "master/results/results.h"
-#include "master/results/tally.h"
+#include "master/results/totals.h"
 
 typedef struct timeline timeline_t;
 

@@ -1,8 +1,8 @@
 #include "master/results/verdict.h"
 
-#include "common/text.h"
-#include "master/results/format.h"
-#include "master/results/summary.h"
+#include "common/base/text.h"
+#include "master/summary/format.h"
+#include "master/summary/read.h"
 
 static void list_missed_thresholds(const json_t *summary, json_t *reasons)
 {

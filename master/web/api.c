@@ -1,7 +1,7 @@
 #include "master/web/api.h"
 
-#include "common/error.h"
-#include "master/web/metrics.h"
+#include "common/base/error.h"
+#include "master/web/prometheus.h"
 #include "master/web/response.h"
 
 static void relay(exchange_t *exchange, json_t *answer, const char *error, unsigned error_status)

@@ -1,19 +1,19 @@
 #include "master/web/dashboard.h"
 
-#include "common/embed.h"
+#include "common/base/embed.h"
 #include "master/report/html.h"
 #include "master/report/html_page.h"
 #include "master/web/response.h"
 
-EMBED(dashboard_html, "master/web/assets/dashboard.html");
-EMBED(dashboard_css, "master/web/assets/dashboard.css");
-EMBED(dashboard_token_js, "master/web/assets/token.js");
-EMBED(dashboard_api_js, "master/web/assets/api.js");
-EMBED(dashboard_feed_js, "master/web/assets/feed.js");
-EMBED(dashboard_controls_js, "master/web/assets/controls.js");
-EMBED(dashboard_js, "master/web/assets/dashboard.js");
-EMBED(locked_html, "master/web/assets/locked.html");
-EMBED(locked_js, "master/web/assets/locked.js");
+EMBED(dashboard_html, "master/ui/dashboard/dashboard.html");
+EMBED(dashboard_css, "master/ui/dashboard/dashboard.css");
+EMBED(dashboard_token_js, "master/ui/dashboard/token.js");
+EMBED(dashboard_api_js, "master/ui/dashboard/api.js");
+EMBED(dashboard_feed_js, "master/ui/dashboard/feed.js");
+EMBED(dashboard_controls_js, "master/ui/dashboard/controls.js");
+EMBED(dashboard_js, "master/ui/dashboard/dashboard.js");
+EMBED(locked_html, "master/ui/dashboard/locked.html");
+EMBED(locked_js, "master/ui/dashboard/locked.js");
 
 static void serve_home(exchange_t *exchange)
 {

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "master/web/exchange.h"
+#include "master/web/request.h"
 
 extern const route_t dashboard_routes[];
 

@@ -1,6 +1,6 @@
 #include "master/web/locust_json.h"
 
-#include "master/results/summary.h"
+#include "master/summary/read.h"
 
 enum { MAX_ROWS = 500 };
 

@@ -7,7 +7,7 @@
 #include "master/web/dashboard.h"
 #include "master/web/limits.h"
 #include "master/web/listener.h"
-#include "master/web/locust.h"
+#include "master/web/locust_routes.h"
 #include "master/web/response.h"
 
 struct web {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "master/master.h"
-#include "proto/address.h"
+#include "proto/transport/address.h"
 
 typedef struct web web_t;
 

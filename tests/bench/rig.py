@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import BINARY, children_of, wait_until
-from nginx import Nginx
+from harness.nginx import Nginx
 
 Command = Sequence[object]
 

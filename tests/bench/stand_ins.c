@@ -2,10 +2,10 @@
  * real session, and reports made-up requests instead of sending any.
  *
  * Usage: stand_ins HOST:PORT COUNT, with THRONG_TOKEN set. */
-#include "common/rng.h"
-#include "common/stats/stats.h"
-#include "proto/socket.h"
-#include "worker/session.h"
+#include "common/base/rng.h"
+#include "proto/transport/socket.h"
+#include "worker/control/master_session.h"
+#include "worker/stats/recorder.h"
 
 enum { NAMES = 50, REQUESTS_PER_NAME = 100, DISTINCT_DELTAS = 16 };
 

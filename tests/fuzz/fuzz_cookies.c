@@ -1,6 +1,6 @@
 /* Whatever a server sets, the Cookie header stays on one line and other sites get nothing. */
 #include "worker/http/cookies.h"
-#include "worker/http/head.h"
+#include "worker/http/headers.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 /* A delta is either refused with a message, or merges into a summary of the documented shape. */
 #include "common/scenario/scenario.h"
-#include "master/report/summary_schema.h"
 #include "master/results/results.h"
+#include "master/summary/schema.h"
 
 static const char script[] =
     "local throng = require 'throng'\n"

@@ -2,7 +2,7 @@
 #include <lauxlib.h>
 #include <stdint.h>
 
-#include "common/scenario/json.h"
+#include "common/lua/json.h"
 
 static bool recode(lua_State *lua, view_t text, GString *out)
 {

@@ -1,5 +1,5 @@
 /* A reply reads the same whether it comes at once or in pieces, and its head can be split. */
-#include "worker/http/reader.h"
+#include "worker/http/h1/parser.h"
 
 enum { MAX_BODY = 1000 };
 

@@ -1,5 +1,5 @@
 /* A CSV file is either refused with its name and line, or gives whole rows of UTF-8. */
-#include "common/table.h"
+#include "common/csv/table.h"
 
 static void read_table(GBytes *content, table_options_t options)
 {

@@ -1,7 +1,7 @@
 /* A threshold is either refused with a message, or is sound. */
 #include <math.h>
 
-#include "common/threshold.h"
+#include "common/plan/threshold.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,8 +1,8 @@
 /* A duration, rate or address is either refused with a message, or is in range. */
 #include <math.h>
 
-#include "common/units.h"
-#include "proto/address.h"
+#include "common/base/units.h"
+#include "proto/transport/address.h"
 
 static void parse_duration(const char *text)
 {

@@ -3,7 +3,7 @@
  * Sending and calling back are deferred, so a turn of the loop reads every reply, then runs the
  * scripts, then sends. No script's time ends up in another user's latency, and each kind of code
  * runs while it is in the processor's caches, which saves about 7%. */
-#include "worker/http/draft.h"
+#include "worker/http/request_builder.h"
 #include "worker/http/session.h"
 
 enum { MAX_SPARE_CALLS = 1024 };

@@ -1,11 +1,11 @@
 /* The HTTP client: URLs, cookies, redirects, decoding and timeouts, over either engine. */
 #pragma once
 
-#include "common/error.h"
-#include "common/plan.h"
-#include "common/settings.h"
+#include "common/base/error.h"
+#include "common/plan/plan.h"
+#include "common/plan/settings.h"
 #include "common/stats/sample.h"
-#include "worker/loop.h"
+#include "worker/loop/loop.h"
 
 typedef struct http_context http_context_t; /* a run's: resolver, trust stores, read buffers */
 typedef struct http_client http_client_t;   /* a class's: host, options, connection pool */

@@ -3,7 +3,7 @@
 #include <curl/curl.h>
 #include <libpsl.h>
 
-#include "worker/http/head.h"
+#include "worker/http/headers.h"
 
 #define MAX_ATTRIBUTE_BYTES 1024
 #define MAX_AGE (INT64_C(400) * 24 * 60 * 60)

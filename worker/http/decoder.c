@@ -4,7 +4,7 @@
 #include <brotli/decode.h>
 #include <zlib.h>
 
-#include "worker/http/head.h"
+#include "worker/http/headers.h"
 
 enum { PIECE_BYTES = 16384, GZIP_FIRST_BYTE = 0x1f, ZLIB_OR_GZIP = MAX_WBITS + 32 };
 

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "common/view.h"
+#include "common/base/view.h"
 
 #define HTTP_ENCODINGS "gzip, deflate, br"
 

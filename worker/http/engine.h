@@ -1,7 +1,7 @@
 /* What an engine offers: lines, which carry exchanges to one origin. */
 #pragma once
 
-#include "worker/http/route.h"
+#include "worker/net/route.h"
 
 typedef struct http_engine http_engine_t;
 typedef struct http_exchange http_exchange_t;

@@ -1,9 +1,9 @@
 /* One request and its reply: what an engine is given, and where it puts what comes back. */
 #pragma once
 
+#include "worker/http/buffer.h"
 #include "worker/http/decoder.h"
 #include "worker/http/engine.h"
-#include "worker/http/held.h"
 
 /* For all the heads of a reply together, interim ones included. */
 #define HTTP_MAX_HEAD_BYTES ((size_t)256 * 1024)

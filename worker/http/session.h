@@ -2,8 +2,8 @@
 #pragma once
 
 #include "worker/http/cookies.h"
-#include "worker/http/deadlines.h"
 #include "worker/http/pool.h"
+#include "worker/loop/deadlines.h"
 
 struct http_context {
     loop_t *loop;

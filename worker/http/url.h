@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include "common/error.h"
-#include "common/view.h"
+#include "common/base/error.h"
+#include "common/base/view.h"
 
 /* Immutable, and shared by counting references. */
 typedef struct {

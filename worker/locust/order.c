@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "common/plan.h"
-#include "common/unpack.h"
+#include "common/base/msgpack.h"
+#include "common/plan/plan.h"
 
 enum { MOST_WORKERS = 1000000, LONGEST_STOP_SECONDS = 24 * 3600 };
 

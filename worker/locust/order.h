@@ -4,9 +4,9 @@
 
 #include <stdint.h>
 
-#include "common/clock.h"
-#include "common/error.h"
-#include "common/view.h"
+#include "common/base/clock.h"
+#include "common/base/error.h"
+#include "common/base/view.h"
 
 typedef enum {
     LOCUST_OTHER,

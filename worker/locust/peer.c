@@ -2,7 +2,7 @@
 
 #include <zmq.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 enum { LARGEST_FRAME = 16 << 20, LINGER_MS = 500, PING_MS = 1000 };
 

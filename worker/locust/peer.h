@@ -3,7 +3,7 @@
 
 #include <msgpack.h>
 
-#include "proto/address.h"
+#include "proto/transport/address.h"
 #include "worker/locust/order.h"
 
 #define LOCUST_SILENCE_LIMIT (10 * SECOND)

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "common/log.h"
-#include "proto/transfer.h"
+#include "common/base/log.h"
+#include "proto/file_transfer.h"
 #include "worker/locust/report.h"
-#include "worker/locust/script.h"
+#include "worker/locust/scenario.h"
 #include "worker/locust/seats.h"
 
 /* Locust counts one exception for each message, and a broken script could swamp it. */

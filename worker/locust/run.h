@@ -2,8 +2,8 @@
  * master; towards Locust it sends `stats`, `exception` and the progress of spawning. */
 #pragma once
 
-#include "common/bundle.h"
-#include "common/settings.h"
+#include "common/plan/bundle.h"
+#include "common/plan/settings.h"
 #include "proto/message.h"
 #include "worker/locust/peer.h"
 

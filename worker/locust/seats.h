@@ -1,7 +1,7 @@
 /* Turns the numbers of users that Locust asks for into seats for the load thread. */
 #pragma once
 
-#include "common/plan.h"
+#include "common/plan/plan.h"
 #include "proto/message.h"
 
 /* This worker is number `index`, from 0, of the `count` that Locust was told to expect. Workers

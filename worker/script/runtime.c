@@ -1,13 +1,13 @@
-#include "worker/script/state.h"
+#include "worker/script/users/state.h"
 
-#include "worker/script/feed.h"
-#include "worker/script/fiber.h"
-#include "worker/script/mask.h"
-#include "worker/script/metrics.h"
-#include "worker/script/patterns.h"
-#include "worker/script/reply.h"
-#include "worker/script/shared.h"
-#include "worker/script/user_object.h"
+#include "worker/script/api/data.h"
+#include "worker/script/api/http_reply.h"
+#include "worker/script/api/metrics.h"
+#include "worker/script/api/regex.h"
+#include "worker/script/api/user.h"
+#include "worker/script/users/fiber.h"
+#include "worker/script/users/shared.h"
+#include "worker/stats/redact.h"
 
 /* Keeps the draws of tasks and waits apart from the sequence of math.random. */
 #define RNG_STREAM (UINT64_C(1) << 40)

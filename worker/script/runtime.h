@@ -3,10 +3,10 @@
 #pragma once
 
 #include "common/scenario/scenario.h"
-#include "common/stats/stats.h"
 #include "worker/http/client.h"
-#include "worker/loop.h"
-#include "worker/tickets.h"
+#include "worker/loop/loop.h"
+#include "worker/script/tickets.h"
+#include "worker/stats/recorder.h"
 
 typedef struct runtime runtime_t;
 typedef struct user user_t;

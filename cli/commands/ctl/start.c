@@ -1,0 +1,161 @@
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "cli/commands/ctl/ctl.h"
+#include "cli/commands/ctl/status.h"
+#include "common/base/log.h"
+#include "common/base/signals.h"
+#include "common/scenario/scenario.h"
+
+/* Tells the thread that waits for signals that the run is over. */
+#define SIGNAL_DONE SIGUSR1
+
+/* clang-format off */
+static const option_t start_options[] = {
+    {.name = "wait", OPTION_AT(ctl_options_t, wait, OPTION_FLAG, NULL),
+     .help = "Wait for the run to end, print its results and exit with the verdict"},
+    SCENARIO_OPTION(ctl_options_t),
+    EXIT_CODE_OPTION(ctl_options_t),
+    CTL_OPTIONS,
+    {0},
+};
+/* clang-format on */
+
+static bool check_outputs(const invocation_t *invocation, GError **error)
+{
+    const ctl_options_t *options = invocation->options;
+    if (invocation_typed(invocation, "samples"))
+        return error_set(error, "only the master sees single requests: give --samples to it");
+    g_clear_pointer(&invocation->outputs->samples, g_free);
+    if (options->wait)
+        return outputs_check(invocation->outputs, error);
+    for (const option_t *option = outputs_options; option->name; option++) {
+        if (invocation_typed(invocation, option->name))
+            return error_set(error, "--%s needs --wait, or else give it to the master",
+                             option->name);
+    }
+    return true;
+}
+
+/* Loading the scenario is what finds its modules and data. */
+static bundle_t *collect_scenario(const char *path, const invocation_t *invocation, GError **error)
+{
+    bundle_t *bundle = bundle_open(path, error);
+    scenario_t *scenario = bundle ? scenario_load(bundle, invocation->settings, 0, error) : NULL;
+    bool usable = scenario && outputs_spare(invocation->outputs, bundle, error);
+    scenario_destroy(&scenario);
+    if (!usable)
+        bundle_destroy(&bundle);
+    return bundle;
+}
+
+static json_t *send_start(const invocation_t *invocation, control_t *control, GError **error)
+{
+    const ctl_options_t *options = invocation->options;
+    const char *path;
+    if (!shared_scenario(invocation, options->scenario, &path, error))
+        return NULL;
+    bundle_t *bundle = path ? collect_scenario(path, invocation, error) : NULL;
+    if (path && !bundle)
+        return NULL;
+    g_auto(GStrv) given = settings_given(invocation->settings);
+    json_t *status = control_call(control, "start", given, bundle, error);
+    bundle_destroy(&bundle);
+    return status;
+}
+
+static sigset_t block_signals(void)
+{
+    sigset_t signals = signals_block();
+    sigaddset(&signals, SIGNAL_DONE);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    return signals;
+}
+
+typedef struct {
+    const invocation_t *invocation;
+    sigset_t signals;
+    atomic_int received;
+} interruption_t;
+
+/* Whoever cancels a waiting command, such as a CI job, wants the load to end too. */
+static void *stop_on_signal(void *context)
+{
+    interruption_t *interruption = context;
+    int number;
+    if (sigwait(&interruption->signals, &number) != 0 || number == SIGNAL_DONE)
+        return NULL;
+    interruption->received = number;
+    log_info("stopping the run; a second signal leaves without its results");
+    sigdelset(&interruption->signals, SIGNAL_DONE);
+    signal(number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &interruption->signals, NULL);
+    json_decref(ctl_call(interruption->invocation, "stop", NULL));
+    return NULL;
+}
+
+static int await_verdict(const invocation_t *invocation, control_t *control, GError **error)
+{
+    const ctl_options_t *options = invocation->options;
+    interruption_t interruption = {invocation, block_signals(), 0};
+    pthread_t listener;
+    bool listening = pthread_create(&listener, NULL, stop_on_signal, &interruption) == 0;
+    json_auto_t *summary = control_call(control, "result", NULL, NULL, error);
+    if (listening) {
+        pthread_kill(listener, SIGNAL_DONE);
+        pthread_join(listener, NULL);
+    }
+    if (!summary)
+        return EXIT_INVALID;
+    bool shown = ctl_show(invocation, summary, ctl_print_summary, error);
+    if (!outputs_write(invocation->outputs, summary, shown ? error : NULL) || !shown)
+        return EXIT_INVALID;
+    if (interruption.received)
+        return EXIT_SIGNAL_BASE + interruption.received;
+    return shared_exit_status(verdict_exit_status(summary), options->exit_code_on_error);
+}
+
+static int start(const invocation_t *invocation, control_t *control, GError **error)
+{
+    const ctl_options_t *options = invocation->options;
+    /* A signal that comes while the run is starting must still stop it. */
+    if (options->wait)
+        block_signals();
+    json_auto_t *status = send_start(invocation, control, error);
+    if (!status)
+        return EXIT_USAGE;
+    if (options->wait)
+        return await_verdict(invocation, control, error);
+    return ctl_show(invocation, status, ctl_status_print_line, error) ? EXIT_PASS : EXIT_USAGE;
+}
+
+static int run(const invocation_t *invocation, GError **error)
+{
+    const ctl_options_t *options = invocation->options;
+    if (!check_outputs(invocation, error))
+        return EXIT_USAGE;
+    control_t *control = ctl_connect(invocation, options->connect_timeout, error);
+    int status = control ? start(invocation, control, error) : EXIT_USAGE;
+    control_destroy(&control);
+    return status;
+}
+
+const command_t ctl_start = {
+    .name = "ctl start",
+    .usage = "[SCENARIO] [OPTIONS]",
+    .summary = "Start a run, or change the users or rate of the running one",
+    .description =
+        "Starts a run of SCENARIO, which is sent with its modules and data, or else of the "
+        "master's own. The load options are laid over the master's. During a run it changes the "
+        "users or the rate instead, and the statistics are kept.\n\n"
+        "With --wait, the output files are written on this machine, and Ctrl-C stops the run.",
+    .examples = "throng ctl start -u 100 -r 10\n"
+                "throng ctl start shop.lua -H http://127.0.0.1:8080 -u 500 -t 5m --wait "
+                "--junit shop.xml",
+    .max_arguments = 1,
+    .options = start_options,
+    .options_size = sizeof(ctl_options_t),
+    .takes_load_options = true,
+    .takes_output_options = true,
+    .run = run,
+};

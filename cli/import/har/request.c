@@ -1,0 +1,220 @@
+#include "cli/import/har/har.h"
+
+/* Those that belong to one connection or one moment, or that Throng writes itself. */
+static bool is_dropped(const char *lower_name)
+{
+    static const char *const names[] = {"accept-encoding",
+                                        "connection",
+                                        "content-length",
+                                        "cookie",
+                                        "expect",
+                                        "host",
+                                        "http2-settings",
+                                        "keep-alive",
+                                        "proxy-authorization",
+                                        "proxy-connection",
+                                        "te",
+                                        "trailer",
+                                        "transfer-encoding",
+                                        "upgrade",
+                                        NULL};
+    return !*lower_name || *lower_name == ':' || g_strv_contains(names, lower_name);
+}
+
+typedef struct {
+    const char *name, *lower_name, *value;
+} header_t;
+
+/* Each name once, with repeated values joined. */
+static GArray *headers_of(har_t *self, const har_entry_t *entry)
+{
+    GArray *headers = g_array_new(FALSE, FALSE, sizeof(header_t));
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    const json_t *items = json_object_get(entry->request, "headers");
+    for (size_t i = 0; i < json_array_size(items) && !code_overflowed(self->code); i++) {
+        const json_t *item = json_array_get(items, i);
+        header_t header = {.name = har_text(item, "name"), .value = har_text(item, "value")};
+        header.lower_name = code_keep(self->code, g_ascii_strdown(header.name, -1));
+        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, header.lower_name));
+        if (place) {
+            header_t *earlier = &g_array_index(headers, header_t, place - 1);
+            earlier->value = code_format(self->code, "%s, %s", earlier->value, header.value);
+        } else if (!is_dropped(header.lower_name)) {
+            g_array_append_val(headers, header);
+            g_hash_table_insert(places, (char *)header.lower_name, GUINT_TO_POINTER(headers->len));
+        }
+    }
+    return headers;
+}
+
+static const char *header_value(har_t *self, const header_t *header)
+{
+    code_t *code = self->code;
+    const char *value = header->value;
+    size_t length = strlen(self->main_origin), scheme = strspn(value, G_CSET_a_2_z G_CSET_A_2_Z);
+    if (g_str_has_prefix(value, self->main_origin) && strchr("/?", value[length])) {
+        GPtrArray *parts = code_list(code);
+        code_push(parts, "host");
+        secrets_add_text(self->secrets, parts, value + length);
+        return code_concat(code, parts);
+    }
+    if (strcmp(header->lower_name, "authorization") != 0 || value[scheme] != ' ')
+        return secrets_field(self->secrets, header->name, value);
+    const char *name = code_format(code, "%.*s token", (int)scheme, value);
+    return code_format(code, "%s .. %s",
+                       code_string(code, code_format(code, "%.*s ", (int)scheme, value)),
+                       secrets_look_up(self->secrets, name, value + scheme + 1));
+}
+
+static void count_headers(har_t *self, const har_entry_t *entry, GHashTable *counts)
+{
+    g_autoptr(GArray) headers = headers_of(self, entry);
+    for (guint i = 0; i < headers->len; i++) {
+        const header_t *header = &g_array_index(headers, header_t, i);
+        char *line = g_strconcat(header->lower_name, ":", header->value, NULL);
+        g_hash_table_insert(
+            counts, line,
+            GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(counts, line)) + 1));
+    }
+}
+
+const char *har_set_usual_headers(har_t *self, const GPtrArray *entries)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < entries->len; i++)
+        count_headers(self, entries->pdata[i], counts);
+    GPtrArray *statements = code_list(self->code);
+    g_autoptr(GArray) headers = headers_of(self, entries->pdata[0]);
+    for (guint i = 0; entries->len > 1 && i < headers->len; i++) {
+        const header_t *header = &g_array_index(headers, header_t, i);
+        g_autofree char *line = g_strconcat(header->lower_name, ":", header->value, NULL);
+        if (GPOINTER_TO_UINT(g_hash_table_lookup(counts, line)) < entries->len ||
+            strcmp(header->lower_name, "content-type") == 0)
+            continue;
+        g_hash_table_add(self->usual_headers, (char *)header->lower_name);
+        code_add(self->code, statements, "%s = %s\n",
+                 code_field(self->code, "u.headers", header->name), header_value(self, header));
+    }
+    return code_join(self->code, statements, "");
+}
+
+/* The message's cookies as "name=value", from its headers or else from its list. */
+static GPtrArray *cookies_of(har_t *self, const json_t *message, bool is_reply)
+{
+    GPtrArray *cookies = code_list(self->code);
+    const json_t *items = json_object_get(message, "headers");
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const json_t *item = json_array_get(items, i);
+        if (g_ascii_strcasecmp(har_text(item, "name"), is_reply ? "Set-Cookie" : "Cookie") != 0)
+            continue;
+        g_auto(GStrv) pairs = g_strsplit(har_text(item, "value"), is_reply ? "\n" : ";", -1);
+        for (char **pair = pairs; *pair; pair++)
+            if (strchr(g_strstrip(g_strdelimit(*pair, ";", '\0')), '='))
+                code_add(self->code, cookies, "%s", *pair);
+    }
+    items = cookies->len ? NULL : json_object_get(message, "cookies");
+    for (size_t i = 0; i < json_array_size(items); i++)
+        code_add(self->code, cookies, "%s=%s", har_text(json_array_get(items, i), "name"),
+                 har_text(json_array_get(items, i), "value"));
+    return cookies;
+}
+
+static const char *cookie_name(har_t *self, const char *cookie)
+{
+    return code_keep(self->code, g_strndup(cookie, strcspn(cookie, "=")));
+}
+
+static void add_cookies(har_t *self, const har_entry_t *entry, GPtrArray *headers)
+{
+    code_t *code = self->code;
+    GPtrArray *cookies = cookies_of(self, entry->request, false), *parts = code_list(code);
+    for (guint i = 0; i < cookies->len; i++) {
+        const char *name = cookie_name(self, cookies->pdata[i]);
+        const char *value = (char *)cookies->pdata[i] + strlen(name) + 1;
+        if (g_hash_table_contains(self->jar, name))
+            continue;
+        code_add_text(code, parts, code_format(code, "%s%s=", parts->len ? "; " : "", name));
+        if (*value)
+            code_push(parts,
+                      secrets_look_up(self->secrets, code_format(code, "cookie %s", name), value));
+    }
+    if (parts->len)
+        code_add(code, headers, "Cookie = %s", code_concat(code, parts));
+}
+
+static void fill_jar(har_t *self, const har_entry_t *entry)
+{
+    GPtrArray *cookies = cookies_of(self, entry->response, true);
+    for (guint i = 0; i < cookies->len; i++) {
+        const char *name = cookie_name(self, cookies->pdata[i]);
+        const char *value = (char *)cookies->pdata[i] + strlen(name) + 1;
+        g_hash_table_add(self->jar, (char *)name);
+        if (secrets_is_credential(name, value))
+            secrets_learn(self->secrets, name, value);
+    }
+}
+
+static void add_headers(har_t *self, const har_entry_t *entry, bool keeps_type, GPtrArray *options)
+{
+    GPtrArray *entries = code_list(self->code);
+    g_autoptr(GArray) headers = headers_of(self, entry);
+    for (guint i = 0; i < headers->len; i++) {
+        const header_t *header = &g_array_index(headers, header_t, i);
+        if (!g_hash_table_contains(self->usual_headers, header->lower_name) &&
+            (keeps_type || strcmp(header->lower_name, "content-type") != 0))
+            code_push(entries, code_entry(self->code, header->name, header_value(self, header)));
+    }
+    const char *type = har_text(json_object_get(entry->request, "postData"), "mimeType");
+    if (keeps_type && *type && !*har_header(entry->request, "Content-Type"))
+        code_push(entries, code_entry(self->code, "Content-Type", code_string(self->code, type)));
+    add_cookies(self, entry, entries);
+    if (entries->len)
+        code_add(self->code, options, "headers = %s", code_table(self->code, entries));
+}
+
+static void add_login(har_t *self, const har_entry_t *entry, GPtrArray *options)
+{
+    if (!entry->login || *har_header(entry->request, "Authorization"))
+        return;
+    g_autofree char *plain = g_uri_unescape_string(entry->login, NULL);
+    g_auto(GStrv) words = g_strsplit(plain ? plain : entry->login, ":", 2);
+    if (!words[0])
+        return;
+    /* A name with no password is a token. */
+    bool has_password = words[1] && *words[1];
+    const char *user = has_password ? secrets_text(self->secrets, words[0])
+                                    : secrets_look_up(self->secrets, "token", words[0]);
+    code_add(self->code, options, "auth = { user = %s, password = %s }", user,
+             has_password ? secrets_look_up(self->secrets, "password", words[1]) : "\"\"");
+}
+
+static const char *convert_target(har_t *self, const har_entry_t *entry, GPtrArray *options)
+{
+    code_t *code = self->code;
+    bool is_main = strcmp(entry->origin, self->main_origin) == 0;
+    const char *url = code_format(code, "%s%s", is_main ? "" : entry->origin, entry->target);
+    if (!is_main)
+        draft_note(self->draft,
+                   code_format(code, "-H does not redirect the requests to %s", entry->origin));
+    GPtrArray *parts = code_list(code);
+    size_t clean = secrets_add_text(self->secrets, parts, url);
+    /* The path is the name in the results, which must not show a credential. */
+    if (clean < strcspn(url, "?"))
+        code_add(code, options, "name = %s",
+                 code_string(code, code_format(code, "%.*s...", (int)clean, url)));
+    return code_concat(code, parts);
+}
+
+const char *har_request(har_t *self, const har_entry_t *entry, GPtrArray *options)
+{
+    const char *target = convert_target(self, entry, options);
+    add_headers(self, entry, har_add_body(self, entry, options), options);
+    add_login(self, entry, options);
+    for (fill_jar(self, entry); entry->hop; fill_jar(self, entry))
+        entry = entry->hop;
+    if (entry->status / 100 == 3 && entry->status != 304)
+        code_push(options, "redirects = 0");
+    if (entry->status >= 400)
+        code_add(self->code, options, "expect = %d", entry->status);
+    return target;
+}

@@ -1,0 +1,279 @@
+#include "cli/import/har/secrets.h"
+
+#include "cli/import/import.h"
+
+enum { SHORTEST_KNOWN = 8, LONG_VALUE = 16, LONGEST_NAME = 80 };
+
+#define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-."
+
+typedef enum { AS_IT_IS, URL_ENCODED, JSON_STRING } spelling_t;
+
+typedef struct {
+    const char *name, *value, *spelt;
+    size_t length; /* of `spelt` */
+    spelling_t spelling;
+} known_t;
+
+struct secrets {
+    GStringChunk *texts;
+    GHashTable *known;    /* spelt value -> known_t */
+    GHashTable *lengths;  /* the first bytes of spelt values -> GArray of their lengths, falling */
+    GHashTable *look_ups; /* value -> Lua */
+    GRegex *assignment;
+    code_t *code;
+    GPtrArray *variables;
+    size_t use_count;
+};
+
+/* What follows a name when a value is given to it. The groups are the ways to spell that value. */
+enum { IN_JSON = 1, IN_URL, IN_TEXT };
+static const char assignment_pattern[] =
+    "\\G(?:\"\\s*+:\\s*+(\"(?:[^\"\\\\]++|\\\\.)++\")"
+    "|(?:\\]|%5D)?=([^&\\s;#\"'<>\\\\]++)"
+    "|(?|\"\r\n\r\n([^\r]++)"                            /* multipart */
+    "|\\\\?[\"']?\\s*+[:=]\\s*+\\\\?[\"']([^\"'\\\\]++)" /* scripts, attributes, nested JSON */
+    "|\\\\?\"\\s*+:\\s*+(\\d++)"                         /* a number in JSON */
+    "|(?:\\s[^<>]{0,200}+)?>(?:<!\\[CDATA\\[)?([^<\\s][^<\\]]*+)" /* XML */
+    "|%3[Dd]((?:(?!%26)[^&\\s\"'])++)))";                         /* a URL inside a URL */
+
+secrets_t *secrets_new(void)
+{
+    secrets_t *self = g_new0(secrets_t, 1);
+    self->texts = g_string_chunk_new(4096);
+    self->known = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    self->lengths =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    self->look_ups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    self->assignment = g_regex_new(assignment_pattern, G_REGEX_RAW, 0, NULL);
+    return self;
+}
+
+void secrets_destroy(secrets_t **self)
+{
+    g_string_chunk_free((*self)->texts);
+    g_hash_table_unref((*self)->known);
+    g_hash_table_unref((*self)->lengths);
+    g_hash_table_unref((*self)->look_ups);
+    g_regex_unref((*self)->assignment);
+    g_clear_pointer(self, g_free);
+}
+
+void secrets_begin(secrets_t *self, code_t *code)
+{
+    self->code = code;
+    self->variables = code_list(code);
+    g_hash_table_remove_all(self->look_ups);
+}
+
+const GPtrArray *secrets_variables(const secrets_t *self)
+{
+    return self->variables;
+}
+
+size_t secrets_use_count(const secrets_t *self)
+{
+    return self->use_count;
+}
+
+/* "X-apiKey" gives "_X_API_KEY_". */
+static char *words_of(const char *name)
+{
+    GString *words = g_string_new("_");
+    for (const char *at = name; *at && words->len < LONGEST_NAME; at++) {
+        bool begins = at > name && g_ascii_isupper(*at) && g_ascii_islower(at[-1]);
+        if ((begins || !g_ascii_isalpha(*at)) && words->str[words->len - 1] != '_')
+            g_string_append_c(words, '_');
+        if (g_ascii_isalpha(*at))
+            g_string_append_c(words, g_ascii_toupper(*at));
+    }
+    if (words->str[words->len - 1] != '_')
+        g_string_append_c(words, '_');
+    return g_string_free(words, FALSE);
+}
+
+bool secrets_is_credential(const char *name, const char *value)
+{
+    static const char *const sure[] = {
+        "PASSW",       "PASSPHRASE",  "PASSCODE",   "_PASS_",     "PWD",           "_PW_",
+        "SECRET",      "TOKEN",       "CREDENTIAL", "APIKEY",     "API_KEY",       "ACCESS_KEY",
+        "PRIVATE_KEY", "SESSID",      "SESSIONID",  "SESSION_ID", "_SID_",         "CSRF",
+        "XSRF",        "JWT",         "BEARER",     "_AUTH_",     "AUTHORIZATION", "AUTHENTICATION",
+        "SIGNATURE",   "_SIG_",       "SAML",       "OTP_",       "_PIN_",         "_CVV_",
+        "_CVC_",       "CARD_NUMBER", NULL};
+    static const char *const likely[] = {"KEY_",     "_CODE_",    "SESSION", "_TICKET_", "_NONCE_",
+                                         "VERIFIER", "ASSERTION", "COOKIE",  "_HMAC_",   NULL};
+    if (!*value || strcmp(value, "true") == 0 || strcmp(value, "false") == 0)
+        return false;
+    g_autofree char *words = words_of(name);
+    if (g_str_has_suffix(words, "_TYPE_"))
+        return false;
+    return import_has_any(words, sure) ||
+           (import_has_any(words, likely) && strpbrk(value, G_CSET_DIGITS G_CSET_A_2_Z) &&
+            strlen(value) >= SHORTEST_KNOWN && !strchr(value, ' '));
+}
+
+static int compare_falling(const void *a, const void *b)
+{
+    return (*(const size_t *)a < *(const size_t *)b) - (*(const size_t *)a > *(const size_t *)b);
+}
+
+static void remember(secrets_t *self, known_t known)
+{
+    if (g_hash_table_contains(self->known, known.spelt))
+        return;
+    known.name = g_string_chunk_insert(self->texts, known.name);
+    known.value = g_string_chunk_insert(self->texts, known.value);
+    known.spelt = g_string_chunk_insert(self->texts, known.spelt);
+    known.length = strlen(known.spelt);
+    g_hash_table_insert(self->known, (char *)known.spelt, g_memdup2(&known, sizeof known));
+
+    g_autofree char *start = g_strndup(known.spelt, SHORTEST_KNOWN);
+    GArray *lengths = g_hash_table_lookup(self->lengths, start);
+    if (!lengths) {
+        lengths = g_array_new(FALSE, FALSE, sizeof(size_t));
+        g_hash_table_insert(self->lengths, g_steal_pointer(&start), lengths);
+    }
+    if (!g_array_binary_search(lengths, &known.length, compare_falling, NULL))
+        g_array_sort(g_array_append_val(lengths, known.length), compare_falling);
+}
+
+void secrets_learn(secrets_t *self, const char *name, const char *value)
+{
+    size_t length = strlen(value);
+    bool is_word = !value[strspn(value, G_CSET_a_2_z "/.")] && length < LONG_VALUE;
+    if (length < SHORTEST_KNOWN || is_word || *value == '/' || strstr(value, "://"))
+        return;
+    g_autofree char *encoded = g_uri_escape_string(value, NULL, FALSE);
+    remember(self, (known_t){name, value, value, .spelling = AS_IT_IS});
+    remember(self, (known_t){name, value, encoded, .spelling = URL_ENCODED});
+}
+
+const char *secrets_look_up(secrets_t *self, const char *name, const char *value)
+{
+    self->use_count++;
+    const char *lua = g_hash_table_lookup(self->look_ups, value);
+    if (lua)
+        return lua;
+    secrets_learn(self, name, value);
+    g_autofree char *words = words_of(name);
+    words[strlen(words) - 1] = '\0';
+    const char *variable = code_unique(self->code, "env", *words ? words + 1 : "SECRET", "_");
+    code_push(self->variables, code_string(self->code, variable));
+    lua = code_field(self->code, "throng.env", variable);
+    g_hash_table_insert(self->look_ups, g_strdup(value), (char *)lua);
+    return lua;
+}
+
+const char *secrets_field(secrets_t *self, const char *name, const char *value)
+{
+    return secrets_is_credential(name, value) ? secrets_look_up(self, name, value)
+                                              : secrets_text(self, value);
+}
+
+/* A credential within a text. */
+typedef struct {
+    size_t start, end;
+    const char *lua; /* NULL: none was found */
+} find_t;
+
+static const char *spelt_look_up(secrets_t *self, const char *name, const char *value,
+                                 spelling_t spelling)
+{
+    const char *lua = secrets_look_up(self, name, value);
+    if (spelling == AS_IT_IS)
+        return lua;
+    return code_format(self->code, "throng.%s(%s)",
+                       spelling == URL_ENCODED ? "url_encode" : "json.encode", lua);
+}
+
+static find_t find_known(secrets_t *self, view_t text, size_t at)
+{
+    char start[SHORTEST_KNOWN + 1] = {0};
+    memcpy(start, text.data + at, MIN(text.length - at, SHORTEST_KNOWN));
+    const GArray *lengths = g_hash_table_lookup(self->lengths, start);
+    for (guint i = 0; lengths && i < lengths->len; i++) {
+        g_autofree char *spelt = g_strndup(text.data + at, g_array_index(lengths, size_t, i));
+        const known_t *known = g_hash_table_lookup(self->known, spelt);
+        if (known)
+            return (find_t){at, at + known->length,
+                            spelt_look_up(self, known->name, known->value, known->spelling)};
+    }
+    return (find_t){0};
+}
+
+static find_t find_assigned(secrets_t *self, view_t text, const char *name, size_t at)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match_full(self->assignment, text.data, (gssize)text.length, (int)at, 0, &match,
+                            NULL))
+        return (find_t){0};
+    int form = g_match_info_get_match_count(match) - 1, start, end;
+    g_match_info_fetch_pos(match, form, &start, &end);
+    int quote = form == IN_JSON;
+    g_autofree char *spelt =
+        g_strndup(text.data + start + quote, (size_t)(end - start - 2 * quote));
+    g_autofree char *plain =
+        form == IN_URL && !strpbrk(spelt, "/=+") ? g_uri_unescape_string(spelt, NULL) : NULL;
+    if (!secrets_is_credential(name, spelt))
+        return (find_t){0};
+    spelling_t spelling = quote ? JSON_STRING : plain ? URL_ENCODED : AS_IT_IS;
+    return (find_t){(size_t)start, (size_t)end,
+                    spelt_look_up(self, name, plain ? plain : spelt, spelling)};
+}
+
+/* The password in scheme://user:password@host. */
+static find_t find_in_authority(secrets_t *self, view_t text, size_t at)
+{
+    size_t user = strcspn(text.data + at, ":/@ \"'\r\n"), start = at + user + 1;
+    size_t length = text.data[at + user] == ':' ? strcspn(text.data + start, "/@ \"'\r\n") : 0;
+    if (length == 0 || text.data[start + length] != '@')
+        return (find_t){0};
+    g_autofree char *password = g_strndup(text.data + start, length);
+    return (find_t){start, start + length, secrets_look_up(self, "password", password)};
+}
+
+static find_t find_at(secrets_t *self, view_t text, size_t at)
+{
+    find_t found = find_known(self, text, at);
+    const char *here = text.data + at;
+    if (found.lua || (at > 0 && strchr(WORD_CHARACTERS, here[-1])))
+        return found;
+    if (at >= 3 && strncmp(here - 3, "://", 3) == 0 &&
+        (found = find_in_authority(self, text, at)).lua)
+        return found;
+    size_t length = strspn(here, WORD_CHARACTERS);
+    g_autofree char *word = g_strndup(here, length);
+    bool is_jwt = g_str_has_prefix(word, "eyJ") && strstr(word, ".eyJ");
+    bool is_bearer = length >= SHORTEST_KNOWN && at >= 7 && strncmp(here - 7, "Bearer ", 7) == 0;
+    if (is_jwt || is_bearer)
+        return (find_t){at, at + length, secrets_look_up(self, "token", word)};
+    bool is_closing_tag = at >= 2 && strncmp(here - 2, "</", 2) == 0;
+    if (length > 0 && !is_closing_tag && secrets_is_credential(word, "0123456789"))
+        return find_assigned(self, text, word, at + length);
+    return found;
+}
+
+size_t secrets_add_text(secrets_t *self, GPtrArray *parts, const char *text)
+{
+    view_t whole = view_of(text);
+    size_t done = 0, clean = whole.length;
+    for (size_t at = 0; at < whole.length && !code_overflowed(self->code);) {
+        find_t found = find_at(self, whole, at++);
+        if (!found.lua)
+            continue;
+        g_autofree char *before = g_strndup(text + done, found.start - done);
+        code_add_text(self->code, parts, before);
+        code_push(parts, found.lua);
+        clean = MIN(clean, found.start);
+        done = at = found.end;
+    }
+    code_add_text(self->code, parts, text + done);
+    return clean;
+}
+
+const char *secrets_text(secrets_t *self, const char *text)
+{
+    GPtrArray *parts = code_list(self->code);
+    secrets_add_text(self, parts, text);
+    return code_concat(self->code, parts);
+}

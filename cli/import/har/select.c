@@ -1,0 +1,126 @@
+#include <libpsl.h>
+
+#include "cli/import/har/har.h"
+#include "common/base/text.h"
+
+enum { FARTHEST_HOP = 100, MOST_HOPS = 10 };
+
+static const char *site_of(const char *host)
+{
+    bool is_address = *host == '[' || g_hostname_is_ip_address(host);
+    const char *site = is_address ? NULL : psl_registrable_domain(psl_builtin(), host);
+    return site ? site : host;
+}
+
+static bool is_socket(const har_entry_t *entry)
+{
+    return *entry->origin == 'w' || entry->status == 101;
+}
+
+/* The first page's entry, or without pages one of the origin that has the most requests. */
+static const har_entry_t *find_main(GArray *entries)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    const har_entry_t *best = NULL;
+    guint most = 0;
+    for (guint i = 0; i < entries->len; i++) {
+        const har_entry_t *entry = &g_array_index(entries, har_entry_t, i);
+        if (is_socket(entry))
+            continue;
+        if (entry->is_page)
+            return entry;
+        guint count =
+            GPOINTER_TO_UINT(g_hash_table_lookup(counts, entry->origin)) + !entry->is_static;
+        g_hash_table_insert(counts, (char *)entry->origin, GUINT_TO_POINTER(count));
+        if (!best || count > most) {
+            best = entry;
+            most = count;
+        }
+    }
+    return best;
+}
+
+static char *redirect_url(const har_entry_t *entry)
+{
+    const char *location = har_header(entry->response, "Location");
+    location = *location ? location : har_text(entry->response, "redirectURL");
+    if (entry->status / 100 != 3 || !*location)
+        return NULL;
+    g_autofree char *base = g_strconcat(entry->origin, entry->target, NULL);
+    char *url = g_uri_resolve_relative(
+        base, location,
+        G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_ENCODED | G_URI_FLAGS_SCHEME_NORMALIZE, NULL);
+    return url ? g_strdelimit(url, "#", '\0') : NULL;
+}
+
+static har_entry_t *find_hop(const GPtrArray *kept, guint from)
+{
+    const har_entry_t *entry = kept->pdata[from];
+    g_autofree char *url = redirect_url(entry);
+    const char *method = entry->status >= 307 ? entry->method : "GET";
+    for (guint i = from + 1; url && i < MIN(kept->len, from + FARTHEST_HOP); i++) {
+        har_entry_t *next = kept->pdata[i];
+        if (!next->is_hop && strcmp(next->method, method) == 0 &&
+            g_str_has_prefix(url, next->origin) &&
+            strcmp(url + strlen(next->origin), next->target) == 0)
+            return next;
+    }
+    return NULL;
+}
+
+/* A chain is followed only if all of it is replayed, so that it never leads to a site left out. */
+static bool ends_within(const har_entry_t *entry)
+{
+    for (int hops = 0; entry->hop; entry = entry->hop)
+        if (++hops > MOST_HOPS)
+            return false;
+    g_autofree char *url = redirect_url(entry);
+    return !url;
+}
+
+static void link_redirects(const GPtrArray *kept)
+{
+    for (guint i = 0; i < kept->len; i++) {
+        har_entry_t *entry = kept->pdata[i];
+        entry->hop = find_hop(kept, i);
+        if (entry->hop)
+            entry->hop->is_hop = true;
+    }
+    for (guint i = 0; i < kept->len; i++) {
+        har_entry_t *entry = kept->pdata[i];
+        if (entry->hop && !ends_within(entry)) {
+            entry->hop->is_hop = false;
+            entry->hop = NULL;
+        }
+    }
+}
+
+static void note_left_out(draft_t *draft, guint count, const char *kind, const char *option)
+{
+    if (count)
+        draft_note(draft, code_format(draft->code, "left out %u request%s %s (see %s)", count,
+                                      text_plural(count), kind, option));
+}
+
+GPtrArray *har_select(draft_t *draft, GArray *entries, const char **main_origin)
+{
+    GPtrArray *kept = code_list(draft->code);
+    const har_entry_t *first = find_main(entries);
+    guint foreign = 0, assets = 0;
+    for (guint i = 0; first && i < entries->len; i++) {
+        har_entry_t *entry = &g_array_index(entries, har_entry_t, i);
+        if (!draft->options->third_party && strcmp(site_of(entry->host), site_of(first->host)) != 0)
+            foreign++;
+        else if (!draft->options->static_assets && entry->is_static)
+            assets++;
+        else if (is_socket(entry))
+            har_gap(draft, entry, "WebSockets are not supported");
+        else
+            g_ptr_array_add(kept, entry);
+    }
+    note_left_out(draft, assets, "for static assets", "--static-assets");
+    note_left_out(draft, foreign, "to other sites", "--third-party");
+    link_redirects(kept);
+    *main_origin = first ? first->origin : NULL;
+    return kept;
+}

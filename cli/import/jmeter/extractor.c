@@ -1,0 +1,185 @@
+#include "cli/import/jmeter/jmx.h"
+
+typedef struct {
+    const char *name;
+    const char *values;   /* Lua: a list of everything found */
+    jmx_value_t number;   /* which of them: 0 for any, below 0 for all */
+    const char *fallback; /* Lua, or NULL to keep the old value */
+} extraction_t;
+
+bool jmx_is_extractor(const element_t *element)
+{
+    static const char *const types[] = {"RegexExtractor", "BoundaryExtractor", "JSONPostProcessor",
+                                        NULL};
+    return g_strv_contains(types, element->type);
+}
+
+const char *jmx_subject(jmx_t *self, const element_t *element, const char *field, const char *part)
+{
+    const char *scope =
+        element_text(element, jmx_is_extractor(element) ? "Sample.scope" : "Assertion.scope");
+    if (strcmp(scope, "variable") == 0)
+        return jmx_as_operand(
+            self, jmx_variable(self, element, jmx_fixed(self, element, "Scope.variable")));
+    if (strcmp(scope, "children") == 0)
+        jmx_gap(self, element, "there are no sub-samples to apply it to");
+    else if (!part)
+        jmx_gap(self, element, "it examines %s, which a scenario cannot see", field);
+    else
+        return part;
+    return NULL;
+}
+
+const char *jmx_regex(jmx_t *self, const element_t *element, const char *text)
+{
+    jmx_value_t value = jmx_value(self, element, text);
+    g_autoptr(GRegex) regex = value.usual ? g_regex_new(value.usual, 0, 0, NULL) : NULL;
+    if (regex || !value.usual)
+        return jmx_as_string(self, value);
+    jmx_gap(self, element, "PCRE2 does not accept the regular expression %s", value.usual);
+    return NULL;
+}
+
+static const char *store(jmx_t *self, const element_t *element, extraction_t found)
+{
+    code_t *code = self->code;
+    const char *variable = jmx_assign(self, found.name, found.fallback);
+    const char *fallback = found.fallback ? found.fallback : variable;
+    const char *number = found.number.usual ? found.number.usual : "1";
+    if (*number == '-')
+        return code_format(
+            code, "keep_all(u, %s, %s)\n%s", code_string(code, found.name), found.values,
+            found.fallback ? code_format(code, "%s = %s\n", variable, fallback) : "");
+    if (strcmp(number, "0") == 0)
+        return code_format(code, "%s = any_of(%s) or %s\n", variable, found.values, fallback);
+    if (!found.number.usual)
+        draft_note(self->draft, code_format(code, "line %ld: the match number must be 1 or more",
+                                            element->line));
+    return code_format(code, "%s = %s[%s] or %s\n", variable, found.values, found.number.lua,
+                       fallback);
+}
+
+static const char *property(jmx_t *self, const element_t *element, const char *name)
+{
+    return code_format(self->code, "%s.%s", element->type, name);
+}
+
+/* Regex and boundary extractors have the same properties, each under its own type. */
+static extraction_t read_extraction(jmx_t *self, const element_t *element)
+{
+    const char *fallback = property(self, element, "default");
+    bool has_fallback =
+        *element_text(element, fallback) ||
+        element_flag(element, property(self, element, "default_empty_value"), false);
+    return (extraction_t){
+        .name = jmx_fixed(self, element, property(self, element, "refname")),
+        .number = jmx_number(self, element, property(self, element, "match_number")),
+        .fallback = has_fallback ? jmx_string(self, element, fallback) : NULL,
+    };
+}
+
+static const char *searched_text(jmx_t *self, const element_t *element)
+{
+    static const char *const parts[][2] = {{"", "r.body"},
+                                           {"false", "r.body"},
+                                           {"true", "header_lines(r)"},
+                                           {"URL", "r.url"},
+                                           {"code", "tostring(r.status)"}};
+    const char *field = element_text(element, property(self, element, "useHeaders"));
+    const char *part = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (g_ascii_strcasecmp(field, parts[i][0]) == 0)
+            part = parts[i][1];
+    return jmx_subject(self, element, field, part);
+}
+
+/* Sets those of name_g0 to name_g9 that the plan reads. */
+static const char *store_groups(jmx_t *self, const element_t *element, extraction_t whole,
+                                const char *search)
+{
+    GPtrArray *statements = code_list(self->code);
+    for (int i = 0; i <= 9; i++) {
+        extraction_t group = {code_format(self->code, "%s_g%d", whole.name, i),
+                              code_format(self->code, "regex_all(%s, \"$%d$\")", search, i),
+                              whole.number, NULL};
+        if (!g_hash_table_contains(self->survey->read, group.name))
+            continue;
+        if (strchr("-0", *whole.number.lua))
+            jmx_gap(self, element, "%s is set only for a match chosen by its number", group.name);
+        else
+            code_push(statements, store(self, element, group));
+    }
+    return code_join(self->code, statements, "");
+}
+
+static const char *by_regex(jmx_t *self, const element_t *element)
+{
+    code_t *code = self->code;
+    const char *text = searched_text(self, element);
+    const char *regex = jmx_regex(self, element, element_text(element, "RegexExtractor.regex"));
+    if (!text || !regex)
+        return "";
+    extraction_t found = read_extraction(self, element);
+    const char *search = code_format(code, "%s, %s", text, regex);
+    const char *template = jmx_string(self, element, "RegexExtractor.template");
+    found.values = strcmp(template, "\"$1$\"") == 0
+                       ? code_format(code, "regex_all(%s)", search)
+                       : code_format(code, "regex_all(%s, %s)", search, template);
+    const char *groups = store_groups(self, element, found, search);
+    return code_format(code, "%s%s", groups, store(self, element, found));
+}
+
+static const char *by_boundaries(jmx_t *self, const element_t *element)
+{
+    const char *text = searched_text(self, element);
+    if (!text)
+        return "";
+    extraction_t found = read_extraction(self, element);
+    found.values = code_format(self->code, "between_all(%s, %s, %s)", text,
+                               jmx_string(self, element, "BoundaryExtractor.lboundary"),
+                               jmx_string(self, element, "BoundaryExtractor.rboundary"));
+    return store(self, element, found);
+}
+
+/* Takes the next entry off a list with semicolons. */
+static const char *take_entry(jmx_t *self, const char **list)
+{
+    size_t length = strcspn(*list, ";");
+    const char *entry = code_keep(self->code, g_strstrip(g_strndup(*list, length)));
+    *list += length + ((*list)[length] == ';');
+    return entry;
+}
+
+static const char *by_json_paths(jmx_t *self, const element_t *element)
+{
+    const char *text = jmx_subject(self, element, "the body", "r.body");
+    const char *names = jmx_fixed(self, element, "JSONPostProcessor.referenceNames");
+    const char *paths = element_text(element, "JSONPostProcessor.jsonPathExprs");
+    const char *numbers = element_text(element, "JSONPostProcessor.match_numbers");
+    const char *fallbacks = element_text(element, "JSONPostProcessor.defaultValues");
+    GPtrArray *statements = code_list(self->code);
+    while (text && *names) {
+        const char *path = jmx_json_path(self, element, take_entry(self, &paths));
+        extraction_t found = {
+            .name = take_entry(self, &names),
+            .values = code_format(self->code, "json_all(%s, %s)", text, path ? path : ""),
+            .number = jmx_as_number(self, jmx_value(self, element, take_entry(self, &numbers))),
+            .fallback = jmx_as_string(self, jmx_value(self, element, take_entry(self, &fallbacks))),
+        };
+        if (path)
+            code_push(statements, store(self, element, found));
+        if (path && element_flag(element, "JSONPostProcessor.compute_concat", false))
+            code_add(self->code, statements, "%s = table.concat(%s, \",\")\n",
+                     jmx_assign(self, code_format(self->code, "%s_ALL", found.name), true),
+                     found.values);
+    }
+    return code_join(self->code, statements, "");
+}
+
+const char *jmx_extractor(jmx_t *self, const element_t *element)
+{
+    if (element_is(element, "RegexExtractor"))
+        return by_regex(self, element);
+    return element_is(element, "BoundaryExtractor") ? by_boundaries(self, element)
+                                                    : by_json_paths(self, element);
+}

@@ -1,0 +1,36 @@
+/* A scenario in the making, with the account of what it lacks. */
+#pragma once
+
+#include "cli/import/import.h"
+#include "cli/import/lua_writer.h"
+
+typedef struct {
+    code_t *code;
+    const import_options_t *options;
+    GPtrArray *gaps, *notes;
+    guint marked; /* how many of the gaps have their comment in the code */
+    GHashTable *said;
+} draft_t;
+
+draft_t *draft_new(const import_options_t *options);
+void draft_destroy(draft_t **self);
+
+/* Each takes outside text, and ignores what it has heard before. */
+void draft_gap(draft_t *self, const char *text);
+void draft_note(draft_t *self, const char *text);
+
+/* `statements`, under a comment for each gap that has none yet. */
+const char *draft_mark(draft_t *self, const char *statements);
+
+/* Outside text as the name of a class or group: printable, short and not given out before. */
+const char *draft_name(draft_t *self, const char *label);
+
+/* A call such as u:get(target, { options }). `method` is outside text. */
+const char *draft_request(draft_t *self, const char *method, const char *target,
+                          const GPtrArray *options);
+
+/* The declaration of a class whose iteration is `body`, after the keys in `keys`. */
+const char *draft_class(draft_t *self, GPtrArray *keys, const char *on_start, const char *body);
+
+/* Puts the heading and the helpers that `body` calls before it, and checks that it compiles. */
+bool draft_finish(draft_t *self, const char *body, import_result_t *result, GError **error);

@@ -1,0 +1,266 @@
+#include "common/plan/threshold.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+
+#define LONGEST_WINDOW HOUR
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+#define DIGITS "0123456789."
+
+enum { OPTION_REQUEST, OPTION_GROUP, OPTION_METRIC, OPTION_WINDOW, OPTION_ABORT, NO_OPTION };
+
+static const char *const option_names[] = {"request", "group", "metric", "window", "abort", NULL};
+
+/* In the order of the measures, from MEASURE_MEAN. */
+static const char *const measure_names[] = {"mean",    "max", "failure_rate", "rps", "count",
+                                            "dropped", NULL};
+
+/* Reads a decimal without a sign. Returns what follows it and any spaces, or NULL. */
+static const char *read_number(const char *text, double *number)
+{
+    g_autofree char *digits = g_strndup(text, strspn(text, DIGITS));
+    char *end;
+    *number = g_ascii_strtod(digits, &end);
+    if (end == digits || *end || !isfinite(*number))
+        return NULL;
+    text += strlen(digits);
+    return text + strspn(text, " \t");
+}
+
+static bool is_number(const char *text, double *number)
+{
+    const char *rest = read_number(text, number);
+    return rest && !*rest;
+}
+
+/* Other tools' names go by meaning, since by spelling "median" is nearest to "mean". */
+static const char *nearest_measure(const char *name)
+{
+    static const char *const synonyms[][2] = {{"median", "p50"},
+                                              {"med", "p50"},
+                                              {"avg", "mean"},
+                                              {"average", "mean"},
+                                              {"error_rate", "failure_rate"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(synonyms); i++)
+        if (g_ascii_strcasecmp(name, synonyms[i][0]) == 0)
+            return synonyms[i][1];
+    return g_ascii_strcasecmp(name, "min") == 0 ? NULL : text_nearest(name, measure_names);
+}
+
+static bool parse_measure(threshold_t *self, const char *name, GError **error)
+{
+    for (int i = 0; measure_names[i]; i++) {
+        if (g_ascii_strcasecmp(name, measure_names[i]) == 0) {
+            self->measure = MEASURE_MEAN + i;
+            return true;
+        }
+    }
+    if (g_ascii_tolower(name[0]) == 'p' && is_number(name + 1, &self->percentile)) {
+        self->measure = MEASURE_PERCENTILE;
+        return (self->percentile > 0 && self->percentile <= 100) ||
+               error_set(error, "a percentile must be above 0 and at most 100, as in p99.9");
+    }
+    const char *nearest = nearest_measure(name);
+    if (nearest)
+        return error_set(error, "unknown measure \"%s\"; did you mean \"%s\"?", name, nearest);
+    return error_set(error,
+                     "unknown measure \"%s\"; use a percentile such as p95, or mean, max, "
+                     "failure_rate, rps, count or dropped",
+                     name);
+}
+
+static bool parse_latency(threshold_t *self, const char *text, GError **error)
+{
+    usec_t latency;
+    if (is_number(text, &self->limit))
+        return self->limit == 0 ||
+               error_set(error, "%s needs a unit: write %sms or %ss", text, text, text);
+    if (!units_parse_duration(text, &latency, error))
+        return false;
+    self->limit = (double)latency / MILLISECOND;
+    return true;
+}
+
+static bool parse_share(threshold_t *self, const char *text, GError **error)
+{
+    const char *unit = read_number(text, &self->limit);
+    if (unit && g_str_equal(unit, "%") && self->limit <= 100) {
+        /* Dividing by 100 can miss the nearest double, and then 7 of 1,000 is not 0.7%. */
+        g_autofree char *scaled = g_strdup_printf("%.*se-2", (int)strspn(text, DIGITS), text);
+        self->limit = g_ascii_strtod(scaled, NULL);
+        return true;
+    }
+    return (unit && !*unit && self->limit <= 1) ||
+           error_set(error, "\"%s\" is not a share such as 1%% or 0.01", text);
+}
+
+static bool parse_limit(threshold_t *self, const char *text, GError **error)
+{
+    if (!*text)
+        return error_set(error, "a value must follow the comparison");
+    if (threshold_is_latency(self))
+        return parse_latency(self, text, error);
+    if (self->measure == MEASURE_FAILURE_RATE)
+        return parse_share(self, text, error);
+    if (self->measure == MEASURE_RPS)
+        return units_parse_rate(text, &self->limit, error);
+    return is_number(text, &self->limit) || error_set(error, "\"%s\" is not a number", text);
+}
+
+static bool parse_expression(threshold_t *self, GError **error)
+{
+    const char *sign = strpbrk(self->expression, "<>");
+    if (!sign || sign == self->expression || sign[-1] == '=')
+        return error_set(error, "write a measure, then <, <=, > or >=, then a value, as in "
+                                "\"p95 < 300ms\"");
+    bool or_equal = sign[1] == '=';
+    if (*sign == '<')
+        self->comparison = or_equal ? COMPARE_AT_MOST : COMPARE_BELOW;
+    else
+        self->comparison = or_equal ? COMPARE_AT_LEAST : COMPARE_ABOVE;
+    g_autofree char *measure = g_strndup(self->expression, (size_t)(sign - self->expression));
+    g_autofree char *limit = g_strdup(sign + 1 + or_equal);
+    return parse_measure(self, g_strstrip(measure), error) &&
+           parse_limit(self, g_strstrip(limit), error);
+}
+
+static int option_at(const char *text)
+{
+    text += strspn(text, " \t");
+    size_t length = strspn(text, LETTERS);
+    int option = 0;
+    while (option < NO_OPTION && (strlen(option_names[option]) != length ||
+                                  strncmp(text, option_names[option], length) != 0))
+        option++;
+    return option;
+}
+
+/* A comma inside a name belongs to the name, unless what follows reads as an option. */
+static const char *end_of_option(const char *text)
+{
+    const char *comma = strchrnul(text, ',');
+    for (; *comma; comma = strchrnul(comma + 1, ',')) {
+        const char *word = comma + 1 + strspn(comma + 1, " \t");
+        if (word > comma + 1 || option_at(word) != NO_OPTION || word[strspn(word, LETTERS)] == '=')
+            break;
+    }
+    return comma;
+}
+
+static bool refuse_option(const char *text, GError **error)
+{
+    g_autofree char *name = g_strstrip(g_strndup(text, strcspn(text, "=")));
+    const char *nearest = text_nearest(name, option_names);
+    if (nearest)
+        return error_set(error, "unknown option \"%s\"; did you mean \"%s\"?", name, nearest);
+    return error_set(error, "unknown option \"%s\"; use request, group, metric, window or abort",
+                     name);
+}
+
+static bool parse_option(threshold_t *self, char *text, GError **error)
+{
+    int option = option_at(text);
+    char *value = strchr(text, '=');
+    if (option == NO_OPTION)
+        return refuse_option(text, error);
+    if (option == OPTION_ABORT) {
+        self->abort = !value || g_str_equal(g_strstrip(value + 1), "true");
+        return self->abort || g_str_equal(value + 1, "false") ||
+               error_set(error, "abort is true or false, not \"%s\"", value + 1);
+    }
+    if (!value || !*g_strstrip(++value))
+        return error_set(error, "%s needs a value, as in %s=...", option_names[option],
+                         option_names[option]);
+    if (option == OPTION_WINDOW)
+        return units_parse_duration(value, &self->window, error) &&
+               (self->window > 0 || error_set(error, "a window cannot be 0"));
+    char **names[] = {&self->request, &self->group, &self->metric};
+    if (*names[option])
+        return error_set(error, "%s is given twice", option_names[option]);
+    *names[option] = g_strdup(value);
+    return true;
+}
+
+static bool parse_options(threshold_t *self, const char *comma, GError **error)
+{
+    while (*comma) {
+        const char *start = comma + 1;
+        comma = end_of_option(start);
+        g_autofree char *option = g_strndup(start, (size_t)(comma - start));
+        if (*g_strstrip(option) && !parse_option(self, option, error))
+            return false;
+    }
+    return true;
+}
+
+bool threshold_parse(threshold_t *self, const char *text, GError **error)
+{
+    const char *comma = strchrnul(text, ',');
+    *self = (threshold_t){.expression = g_strstrip(g_strndup(text, (size_t)(comma - text)))};
+    bool parsed = *comma && g_ascii_isdigit(comma[1])
+                      ? error_set(error, "write numbers without commas, as in 1000 or 0.5")
+                      : parse_expression(self, error) && parse_options(self, comma, error) &&
+                            threshold_check(self, error);
+    if (!parsed) {
+        g_autofree char *shown = text_printable(view_of(text));
+        g_prefix_error(error, "threshold \"%s\": ", shown);
+        threshold_clear(self);
+    }
+    return parsed;
+}
+
+bool threshold_check(const threshold_t *self, GError **error)
+{
+    if (self->metric && (self->request || self->group))
+        return error_set(error, "a metric is measured over the whole run, so it cannot be narrowed "
+                                "to a request or group");
+    if (self->measure == MEASURE_DROPPED && (self->request || self->metric))
+        return error_set(error, "dropped counts arrivals, so only a group can narrow it");
+    if (self->window < 0 || self->window > LONGEST_WINDOW || self->window % SECOND != 0)
+        return error_set(error, "a window is a whole number of seconds, from 1s to 1h");
+    return true;
+}
+
+void threshold_clear(threshold_t *self)
+{
+    g_free(self->expression);
+    g_free(self->request);
+    g_free(self->group);
+    g_free(self->metric);
+    *self = (threshold_t){0};
+}
+
+bool threshold_is_latency(const threshold_t *self)
+{
+    return self->measure == MEASURE_PERCENTILE || self->measure == MEASURE_MEAN ||
+           self->measure == MEASURE_MAX;
+}
+
+bool threshold_is_ceiling(const threshold_t *self)
+{
+    return self->comparison == COMPARE_BELOW || self->comparison == COMPARE_AT_MOST;
+}
+
+bool threshold_holds(const threshold_t *self, double value)
+{
+    if (value == self->limit)
+        return self->comparison == COMPARE_AT_MOST || self->comparison == COMPARE_AT_LEAST;
+    return threshold_is_ceiling(self) ? value < self->limit : value > self->limit;
+}
+
+char *threshold_label(const threshold_t *self)
+{
+    g_autoptr(GString) label = g_string_new(self->expression);
+    const char *names[] = {self->request, self->group, self->metric};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (names[i])
+            g_string_append_printf(label, ", %s=%s", option_names[i], names[i]);
+    if (self->window > 0)
+        g_string_append_printf(label, ", window=%s", units_duration(self->window).text);
+    if (self->abort)
+        g_string_append(label, ", abort");
+    return text_printable(view_of(label->str));
+}

@@ -1,9 +1,0 @@
-/* Refuses a load that the workers or the test data cannot carry, before any of it is sent. */
-#pragma once
-
-#include "common/plan.h"
-#include "master/registry.h"
-
-/* Checks the plan, in which `resized`, unless it is NULL, has `users` users. */
-bool capacity_check(const plan_t *plan, const plan_group_t *resized, int64_t users,
-                    const registry_t *registry, GError **error);

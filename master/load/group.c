@@ -1,0 +1,365 @@
+#include "master/load/group.h"
+
+#include <math.h>
+
+#include "master/load/group_stop.h"
+#include "master/load/seats.h"
+
+#define SHAPE_INTERVAL (250 * MILLISECOND)
+/* Beyond its deadline a user still runs on_stop, and a stuck script takes time to be caught. */
+#define STRAGGLER_MARGIN (15 * SECOND)
+/* Curves are cut back to this much history, which is enough for seconds that settle late. */
+#define HISTORY MINUTE
+
+struct group {
+    cluster_t *cluster;
+    uint32_t index;
+    const plan_group_t *plan;
+    seating_t *seating;
+
+    curve_t users, rate;
+    int64_t target;      /* the users it is heading for; with stages, the most it will have */
+    double spawn_rate;   /* of the latest ramp */
+    double move_rate;    /* for users that change workers */
+    bool keeps_pace;     /* the spawn rate was given as such, and so holds for later changes */
+    bool staged, shaped; /* until a change replaces the stages or the shape */
+    usec_t starts_at, changed_at, next_shape_at;
+    usec_t own_end, cutoff, ends_at; /* it ends at the earlier of the first two, unless stopped */
+
+    GHashTable *briefed; /* members that have the present curves */
+    bool crew_changed;
+    bool reshuffled, shrinking; /* it has been split again; and was shrinking then */
+
+    stoppage_t *stopping; /* NULL until the group is stopped */
+    usec_t stopped_at;
+};
+
+usec_t group_lead(const cluster_t *cluster, int64_t users)
+{
+    return 50 * MILLISECOND + (usec_t)cluster->crew.members->len * MILLISECOND / 4 + users / 4;
+}
+
+/* Changes take effect in order, and a little later than a start, as they race with the old plan. */
+static usec_t next_change(group_t *self, usec_t now)
+{
+    self->changed_at =
+        MAX(self->changed_at, now + group_lead(self->cluster, 0) + 100 * MILLISECOND);
+    g_hash_table_remove_all(self->briefed);
+    return self->changed_at;
+}
+
+static void send_hatch(group_t *self, const member_t *member, message_hatch_t hatch)
+{
+    message_t *order = message_new(MESSAGE_HATCH);
+    order->hatch = hatch;
+    curve_append(&order->hatch.users, &self->users, 0);
+    curve_append(&order->hatch.rate, &self->rate, 0);
+    crew_send(&self->cluster->crew, member, order);
+}
+
+/* Each member gets arrivals in proportion to its seats: a cycle has one arrival for each seat, and
+ * the members with the larger share take the first lanes, which come round once more in it. */
+static void brief_members(group_t *self)
+{
+    const crew_t *crew = &self->cluster->crew;
+    g_autofree int64_t *shares = seating_shares(self->seating, self->plan->open ? self->target : 0);
+    message_hatch_t hatch = {
+        .group = self->index, .from = self->changed_at, .ends_at = self->ends_at};
+    for (guint i = 0; i < crew->members->len; i++) {
+        hatch.lanes += shares[i] > 0;
+        hatch.cycle += shares[i];
+    }
+    int64_t from_first = 0, from_last = hatch.lanes - 1;
+    for (guint i = 0; i < crew->members->len; i++) {
+        member_t *member = crew_member(crew, i);
+        hatch.lane = -1;
+        if (shares[i] > 0)
+            hatch.lane = shares[i] * hatch.lanes >= hatch.cycle ? from_first++ : from_last--;
+        if (member_is_on_duty(member) && g_hash_table_add(self->briefed, member))
+            send_hatch(self, member, hatch);
+    }
+}
+
+group_t *group_start(cluster_t *cluster, uint32_t index, usec_t at, usec_t cutoff)
+{
+    const plan_group_t *plan = &cluster->plan->groups[index];
+    usec_t starts_at = at + plan->delay;
+    group_t *self = g_new(group_t, 1);
+    *self =
+        (group_t){.cluster = cluster,
+                  .index = index,
+                  .plan = plan,
+                  .seating = seating_new(cluster->plan, index, &cluster->crew, &cluster->user_ids),
+                  .spawn_rate = plan->spawn_rate,
+                  .move_rate = plan->spawn_rate,
+                  .keeps_pace = plan->keeps_pace,
+                  .staged = plan->staged,
+                  .shaped = plan->shape != PLAN_NO_FUNCTION,
+                  .starts_at = starts_at,
+                  .own_end = starts_at + plan->duration,
+                  .ends_at = MIN(starts_at + plan->duration, cutoff),
+                  .cutoff = cutoff,
+                  .changed_at = starts_at,
+                  .next_shape_at = starts_at,
+                  .briefed = g_hash_table_new(NULL, NULL)};
+    curve_append(plan->open ? &self->rate : &self->users, &plan->curve, starts_at);
+    if (plan->open || self->shaped)
+        curve_add(&self->users, starts_at, (double)plan->users);
+    /* Users can start as their seats arrive, while lanes are known only once seats are dealt. */
+    if (!plan->open)
+        brief_members(self);
+    self->target = seating_extend(self->seating, plan->users);
+    seating_flush(self->seating);
+    brief_members(self);
+    return self;
+}
+
+void group_destroy(group_t **self)
+{
+    if (!*self)
+        return;
+    seating_destroy(&(*self)->seating);
+    curve_clear(&(*self)->users);
+    curve_clear(&(*self)->rate);
+    g_hash_table_unref((*self)->briefed);
+    stoppage_destroy(&(*self)->stopping);
+    g_clear_pointer(self, g_free);
+}
+
+/* Keeps the curve from `since` up to `at`, and goes on from there to `level` over `span`. */
+static void bend(curve_t *curve, usec_t since, usec_t at, double level, usec_t span)
+{
+    curve_t bent = {0};
+    for (size_t i = 0; i < curve->count && curve->points[i].at < at; i++) {
+        if (i + 1 == curve->count || curve->points[i + 1].at > since)
+            curve_add(&bent, curve->points[i].at, curve->points[i].level);
+    }
+    curve_add(&bent, at, curve_level(curve, at));
+    curve_add(&bent, at + span, level);
+    curve_clear(curve);
+    *curve = bent;
+}
+
+static void head_for(group_t *self, usec_t at, int64_t users, double spawn_rate)
+{
+    self->target = MIN(users, seating_extend(self->seating, users));
+    self->spawn_rate = self->move_rate = spawn_rate;
+    self->crew_changed |= self->reshuffled;
+    double distance = fabs((double)self->target - curve_level(&self->users, at));
+    double span = fmin(distance / spawn_rate * SECOND, 10000.0 * HOUR);
+    bend(&self->users, at - HISTORY, at, (double)self->target, llround(span));
+}
+
+static void resize(group_t *self, const settings_t *changes, int64_t users, usec_t at)
+{
+    bool has_rate = changes->spawn_rate != SETTING_UNSET;
+    self->keeps_pace = has_rate || (self->keeps_pace && changes->ramp_up == SETTING_UNSET);
+    if (self->keeps_pace) {
+        head_for(self, at, users, has_rate ? changes->spawn_rate : self->spawn_rate);
+        return;
+    }
+    double ramp = changes->ramp_up == SETTING_UNSET ? 1 : clock_seconds(changes->ramp_up);
+    double distance = fabs((double)users - curve_level(&self->users, at));
+    head_for(self, at, users, distance > 0 ? distance / ramp : self->spawn_rate);
+    /* A small change has a slow pace, which says nothing of how fast all users may start. */
+    self->move_rate = fmax(self->move_rate, (double)users / ramp);
+}
+
+void group_change(group_t *self, const settings_t *changes, usec_t now)
+{
+    usec_t at = next_change(self, now);
+    int64_t users = changes->users == SETTING_UNSET ? self->target : changes->users;
+    if (changes->rate != SETTING_UNSET) {
+        self->staged = false;
+        bend(&self->rate, -1, at, changes->rate, MAX(changes->ramp_up, 0));
+    }
+    if (self->plan->open) {
+        head_for(self, at, users, INFINITY);
+    } else if (changes->users != SETTING_UNSET || !(self->staged || self->shaped)) {
+        self->staged = self->shaped = false;
+        resize(self, changes, users, at);
+    }
+    brief_members(self);
+}
+
+static void move_end(group_t *self, usec_t now)
+{
+    self->ends_at = MIN(self->own_end, self->cutoff);
+    next_change(self, now);
+    brief_members(self);
+}
+
+void group_drop_duration(group_t *self)
+{
+    const curve_t *stages = &self->plan->curve;
+    self->own_end = self->staged ? self->starts_at + stages->points[stages->count - 1].at : NEVER;
+}
+
+void group_cut_off_at(group_t *self, usec_t cutoff, usec_t now)
+{
+    self->cutoff = cutoff;
+    if (!self->stopping)
+        move_end(self, now);
+}
+
+/* The shape is asked a little ahead, so that what it wants for a moment happens at that moment. */
+static bool follow_shape(group_t *self, usec_t now, GError **error)
+{
+    if (!self->shaped || now + SHAPE_INTERVAL < self->next_shape_at)
+        return true;
+    usec_t at = MAX(self->next_shape_at, MAX(now, self->changed_at));
+    self->next_shape_at = at + SHAPE_INTERVAL;
+    scenario_shape_t shape;
+    self->shaped =
+        scenario_shape(self->cluster->scenario, self->plan, at - self->starts_at, &shape, error);
+    if (!self->shaped)
+        return false;
+    if (shape.ended) {
+        self->shaped = false;
+        self->own_end = MIN(at, self->ends_at);
+        move_end(self, now);
+    } else if (shape.users != self->target || shape.spawn_rate != self->spawn_rate) {
+        head_for(self, at, shape.users, shape.spawn_rate);
+        g_hash_table_remove_all(self->briefed);
+        brief_members(self);
+    }
+    return true;
+}
+
+static bool level_is_final(const group_t *self, usec_t now)
+{
+    return now >= self->starts_at && curve_next_seat_change(&self->users, now) == NEVER;
+}
+
+static void split_again(group_t *self, usec_t now)
+{
+    int64_t level = curve_seats(&self->users, now);
+    /* Once workers have come and gone, only a new split keeps the shares even after a shrink. */
+    self->reshuffled = true;
+    self->shrinking = level > self->target;
+    self->crew_changed = false;
+    if (!self->plan->open)
+        brief_members(self);
+    seating_rebalance(self->seating, level, self->staged ? level : self->target);
+    if (self->plan->open) {
+        next_change(self, now);
+        brief_members(self);
+    }
+}
+
+static bool is_out_of_work(const group_t *self, usec_t now)
+{
+    const pool_t *iterations = self->cluster->pools[POOL_OF_GROUP(self->index)];
+    if (iterations && pool_is_exhausted(iterations))
+        return true;
+    return !self->shaped && self->target > 0 && now >= self->starts_at &&
+           census_of_group(self->cluster->census, self->index) == 0 &&
+           seating_retired(self->seating, self->target) == self->target;
+}
+
+void group_stop(group_t *self, usec_t now, usec_t deadline)
+{
+    if (self->stopping) {
+        stoppage_hasten(self->stopping, MAX(deadline, 0));
+        return;
+    }
+    self->stopped_at = self->ends_at = MIN(now, self->ends_at);
+    self->stopping = stoppage_new(&self->cluster->crew, self->index, MAX(deadline, 0));
+}
+
+bool group_tick(group_t *self, usec_t now, GError **error)
+{
+    if (now >= self->ends_at)
+        group_stop(self, now, self->ends_at + self->cluster->settings->stop_timeout);
+    else if (!self->stopping && is_out_of_work(self, now))
+        self->stopping = stoppage_new(&self->cluster->crew, self->index, NEVER);
+    if (self->stopping)
+        return true;
+
+    bool followed = follow_shape(self, now, error);
+    if (self->crew_changed || (self->shrinking && level_is_final(self, now)))
+        split_again(self, now);
+    seating_move(self->seating, self->move_rate, now);
+    seating_flush(self->seating);
+    return followed;
+}
+
+void group_crew_changed(group_t *self, const member_t *member)
+{
+    /* Moving a user can cut its iteration off, which setup and teardown risk only after a loss. */
+    self->crew_changed |=
+        self->plan->phase == PHASE_MAIN || member->state != MEMBER_WORKING || self->reshuffled;
+    if (member->state == MEMBER_GONE)
+        group_member_stopped(self, member);
+}
+
+bool group_seat_event(group_t *self, const member_t *member, const message_user_row_t *event)
+{
+    if (event->kind == USER_EVENT_RETIRED)
+        return seating_retire(self->seating, member->number, event->seat);
+    return event->kind == USER_EVENT_RELEASED &&
+           seating_release(self->seating, member->number, event->seat, event->value);
+}
+
+bool group_member_stopped(group_t *self, const member_t *member)
+{
+    return self->stopping && stoppage_tick_off(self->stopping, member);
+}
+
+void group_vacate(group_t *self, usec_t now)
+{
+    self->ends_at = MIN(self->ends_at, now);
+    seating_destroy(&self->seating);
+}
+
+bool group_has_begun(const group_t *self, usec_t now)
+{
+    return now >= self->starts_at;
+}
+
+bool group_is_stopping(const group_t *self)
+{
+    return self->stopping != NULL;
+}
+
+bool group_is_over(const group_t *self)
+{
+    return self->stopping && stoppage_is_complete(self->stopping);
+}
+
+bool group_is_steady(const group_t *self, usec_t now)
+{
+    if (self->stopping)
+        return true;
+    if (self->crew_changed || !seating_is_settled(self->seating))
+        return false;
+    if (self->plan->open || self->staged || self->shaped)
+        return true;
+    return level_is_final(self, now) &&
+           census_of_group(self->cluster->census, self->index) ==
+               self->target - seating_retired(self->seating, self->target);
+}
+
+member_t *group_straggler(const group_t *self, usec_t now)
+{
+    usec_t allowance = self->cluster->settings->stop_timeout + STRAGGLER_MARGIN;
+    return self->stopping ? stoppage_overdue(self->stopping, now - allowance) : NULL;
+}
+
+usec_t group_stopped_at(const group_t *self)
+{
+    return self->stopped_at;
+}
+
+double group_spawn_rate(const group_t *self)
+{
+    return self->spawn_rate;
+}
+
+double group_intended(const group_t *self, usec_t from, usec_t until)
+{
+    if (!self->plan->open)
+        return until > self->ends_at ? 0 : (double)curve_seats(&self->users, until - 1);
+    return curve_area(&self->rate, MIN(until, self->ends_at)) -
+           curve_area(&self->rate, MIN(from, self->ends_at));
+}

@@ -1,0 +1,315 @@
+#include "master/load/schedule.h"
+
+#include <math.h>
+
+enum { LARGEST_SHARED = MESSAGE_MAX_BYTES / 2 };
+
+typedef struct {
+    uint32_t index;
+    group_t *group;
+    usec_t over_at;
+} entry_t;
+
+struct schedule {
+    cluster_t *cluster;
+    int phase;        /* a plan_phase_t; -1 before the first, and past teardown at the end */
+    size_t *waits;    /* for each group: its dependencies that are not over */
+    group_t **groups; /* those running, by the plan's index */
+    GArray *ready;    /* indexes of the groups that can start */
+    GArray *running;  /* of entry_t */
+    GArray *over;     /* of entry_t: kept until their last second has been asked about */
+    bool begun, stopped, skip_teardown;
+    usec_t main_start, main_end, stopped_at;
+
+    json_t *shared;
+    char *shared_text; /* as last sent; NULL if there is nothing */
+    bool shared_changed;
+};
+
+static void clear_entry(void *entry)
+{
+    group_destroy(&((entry_t *)entry)->group);
+}
+
+static GArray *new_entries(void)
+{
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(entry_t));
+    g_array_set_clear_func(entries, clear_entry);
+    return entries;
+}
+
+static entry_t *running_entry(const schedule_t *self, guint position)
+{
+    return &g_array_index(self->running, entry_t, position);
+}
+
+schedule_t *schedule_new(cluster_t *cluster)
+{
+    schedule_t *self = g_new(schedule_t, 1);
+    *self = (schedule_t){.cluster = cluster,
+                         .phase = -1,
+                         .waits = g_new0(size_t, cluster->plan->group_count),
+                         .groups = g_new0(group_t *, cluster->plan->group_count),
+                         .ready = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                         .running = new_entries(),
+                         .over = new_entries(),
+                         .main_start = NEVER,
+                         .main_end = NEVER,
+                         .shared = json_object()};
+    return self;
+}
+
+void schedule_destroy(schedule_t **self)
+{
+    if (!*self)
+        return;
+    g_array_unref((*self)->running);
+    g_array_unref((*self)->over);
+    g_array_unref((*self)->ready);
+    g_free((*self)->groups);
+    g_free((*self)->waits);
+    json_decref((*self)->shared);
+    free((*self)->shared_text);
+    g_clear_pointer(self, g_free);
+}
+
+bool schedule_share(schedule_t *self, const char *json, GError **error)
+{
+    json_auto_t *written = json_loads(json, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+    if (json_object_update(self->shared, written) != 0)
+        return error_set(error, "throng.shared holds text that is not UTF-8");
+    self->shared_changed = true;
+    if (json_dumpb(self->shared, NULL, 0, JSON_COMPACT) <= LARGEST_SHARED)
+        return true;
+    json_object_clear(self->shared);
+    return error_set(error, "throng.shared holds more than %d MiB in all", LARGEST_SHARED >> 20);
+}
+
+static void send_shared(const schedule_t *self, const member_t *member)
+{
+    if (!self->shared_text || member->state != MEMBER_WORKING)
+        return;
+    message_t *order = message_new(MESSAGE_SHARED);
+    order->shared.json = g_strdup(self->shared_text);
+    crew_send(&self->cluster->crew, member, order);
+}
+
+static void publish_shared(schedule_t *self)
+{
+    if (!self->shared_changed)
+        return;
+    self->shared_changed = false;
+    free(self->shared_text);
+    self->shared_text = json_dumps(self->shared, JSON_COMPACT);
+    for (guint i = 0; i < self->cluster->crew.members->len; i++)
+        send_shared(self, crew_member(&self->cluster->crew, i));
+}
+
+static bool in_phase(const schedule_t *self, uint32_t index)
+{
+    return (int)self->cluster->plan->groups[index].phase == self->phase;
+}
+
+static void enter_next_phase(schedule_t *self)
+{
+    const plan_t *plan = self->cluster->plan;
+    self->phase++;
+    if (self->phase == PHASE_TEARDOWN)
+        self->stopped = self->skip_teardown;
+    for (uint32_t index = 0; index < plan->group_count && !self->stopped; index++) {
+        if (!in_phase(self, index))
+            continue;
+        graph_nodes_t needs = graph_dependencies(plan->group_graph, index);
+        for (size_t i = 0; i < needs.count; i++)
+            self->waits[index] += in_phase(self, needs.nodes[i]);
+        if (self->waits[index] == 0)
+            g_array_append_val(self->ready, index);
+    }
+}
+
+static void start_ready_groups(schedule_t *self, usec_t now)
+{
+    const plan_t *plan = self->cluster->plan;
+    int64_t users = 0;
+    for (guint i = 0; i < self->ready->len; i++)
+        users += plan->groups[g_array_index(self->ready, uint32_t, i)].users;
+    usec_t at = self->begun ? MAX(now + group_lead(self->cluster, users), 0) : 0;
+    self->begun = true;
+    if (self->phase == PHASE_MAIN && self->main_start == NEVER) {
+        self->main_start = at;
+        self->main_end = MIN(at + plan->run_time, NEVER);
+    }
+    publish_shared(self);
+    for (guint i = 0; i < self->ready->len; i++) {
+        entry_t entry = {.index = g_array_index(self->ready, uint32_t, i)};
+        usec_t cutoff = self->phase == PHASE_MAIN ? self->main_end : NEVER;
+        entry.group = self->groups[entry.index] =
+            group_start(self->cluster, entry.index, at, cutoff);
+        g_array_append_val(self->running, entry);
+    }
+    g_array_set_size(self->ready, 0);
+}
+
+static void retire_group(schedule_t *self, guint position, usec_t now)
+{
+    entry_t entry = *running_entry(self, position);
+    running_entry(self, position)->group = NULL;
+    g_array_remove_index_fast(self->running, position);
+    self->groups[entry.index] = NULL;
+    self->stopped_at = MAX(self->stopped_at, group_stopped_at(entry.group));
+    group_vacate(entry.group, now);
+    entry.over_at = now;
+    g_array_append_val(self->over, entry);
+
+    graph_nodes_t waiting = graph_dependents(self->cluster->plan->group_graph, entry.index);
+    for (size_t i = 0; i < waiting.count && !self->stopped; i++) {
+        if (in_phase(self, waiting.nodes[i]) && --self->waits[waiting.nodes[i]] == 0)
+            g_array_append_val(self->ready, waiting.nodes[i]);
+    }
+}
+
+static void start_no_more(schedule_t *self)
+{
+    self->stopped = true;
+    g_array_set_size(self->ready, 0);
+}
+
+bool schedule_tick(schedule_t *self, usec_t now, GError **error)
+{
+    if (self->phase == PHASE_MAIN && now >= self->main_end)
+        start_no_more(self);
+    for (guint i = self->running->len; i-- > 0;) {
+        if (group_is_over(running_entry(self, i)->group))
+            retire_group(self, i, now);
+    }
+    while (self->running->len == 0 && self->ready->len == 0 && !schedule_is_over(self))
+        enter_next_phase(self);
+    if (self->ready->len > 0 && crew_count(&self->cluster->crew, MEMBER_WORKING) > 0)
+        start_ready_groups(self, now);
+    for (guint i = 0; i < self->running->len; i++) {
+        if (!group_tick(running_entry(self, i)->group, now, error))
+            return false;
+    }
+    return true;
+}
+
+void schedule_stop(schedule_t *self, usec_t now, bool at_once)
+{
+    start_no_more(self);
+    self->skip_teardown |= at_once;
+    usec_t grace = at_once ? 0 : self->cluster->settings->stop_timeout;
+    for (guint i = 0; i < self->running->len; i++)
+        group_stop(running_entry(self, i)->group, now, now + grace);
+}
+
+void schedule_end_at(schedule_t *self, usec_t at, usec_t now)
+{
+    self->main_end = at;
+    for (guint i = 0; i < self->running->len; i++)
+        group_cut_off_at(running_entry(self, i)->group, at, now);
+}
+
+void schedule_crew_changed(schedule_t *self, const member_t *member)
+{
+    send_shared(self, member);
+    for (guint i = 0; i < self->running->len; i++)
+        group_crew_changed(running_entry(self, i)->group, member);
+}
+
+group_t *schedule_group(const schedule_t *self, int64_t index)
+{
+    return (size_t)index < self->cluster->plan->group_count ? self->groups[index] : NULL;
+}
+
+usec_t schedule_main_start(const schedule_t *self)
+{
+    return self->main_start;
+}
+
+bool schedule_is_stopping(const schedule_t *self)
+{
+    if (self->stopped || self->phase > PHASE_MAIN)
+        return true;
+    if (self->phase != PHASE_MAIN || self->ready->len > 0)
+        return false;
+    for (guint i = 0; i < self->running->len; i++) {
+        graph_nodes_t waiting =
+            graph_dependents(self->cluster->plan->group_graph, running_entry(self, i)->index);
+        if (!group_is_stopping(running_entry(self, i)->group))
+            return false;
+        for (size_t j = 0; j < waiting.count; j++) {
+            if (in_phase(self, waiting.nodes[j]))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool schedule_is_tearing_down(const schedule_t *self)
+{
+    return self->phase == PHASE_TEARDOWN && !self->stopped;
+}
+
+bool schedule_is_steady(const schedule_t *self, usec_t now)
+{
+    bool any = false;
+    for (guint i = 0; i < self->running->len; i++) {
+        const group_t *group = running_entry(self, i)->group;
+        if (!group_has_begun(group, now))
+            continue;
+        if (!group_is_steady(group, now))
+            return false;
+        any = true;
+    }
+    return any && self->phase == PHASE_MAIN;
+}
+
+bool schedule_is_over(const schedule_t *self)
+{
+    return self->phase > PHASE_TEARDOWN;
+}
+
+usec_t schedule_stopped_at(const schedule_t *self)
+{
+    return self->stopped_at;
+}
+
+member_t *schedule_straggler(const schedule_t *self, usec_t now)
+{
+    member_t *member = NULL;
+    for (guint i = 0; i < self->running->len && !member; i++)
+        member = group_straggler(running_entry(self, i)->group, now);
+    return member;
+}
+
+double schedule_spawn_rate(const schedule_t *self)
+{
+    double sum = 0;
+    for (guint i = 0; i < self->running->len; i++) {
+        double rate = group_spawn_rate(running_entry(self, i)->group);
+        sum += isfinite(rate) ? rate : 0;
+    }
+    return sum;
+}
+
+static void add_intended(const schedule_t *self, GArray *entries, usec_t from, results_load_t *load)
+{
+    for (guint i = 0; i < entries->len; i++) {
+        const entry_t *entry = &g_array_index(entries, entry_t, i);
+        double intended = group_intended(entry->group, from, from + SECOND);
+        if (self->cluster->plan->groups[entry->index].open)
+            load->intended_rate = fmax(load->intended_rate, 0) + intended;
+        else
+            load->intended_users += (int64_t)intended;
+    }
+}
+
+void schedule_intended(schedule_t *self, int64_t second, results_load_t *load)
+{
+    while (self->over->len > 0 && g_array_index(self->over, entry_t, 0).over_at <= second * SECOND)
+        g_array_remove_index(self->over, 0);
+    load->intended_users = 0;
+    load->intended_rate = -1;
+    add_intended(self, self->running, second * SECOND, load);
+    add_intended(self, self->over, second * SECOND, load);
+}

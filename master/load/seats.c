@@ -1,0 +1,273 @@
+#include "master/load/seats.h"
+
+#include "master/load/split.h"
+
+typedef struct {
+    uint32_t holder, user_id;
+    uint32_t iterations;
+    bool recalled; /* its holder has been asked for it */
+    bool queued;
+} seat_t;
+
+struct seating {
+    const plan_group_t *group;
+    uint32_t group_index;
+    const crew_t *crew;
+    ranges_t *ids;
+    mix_t *mix;
+
+    size_t count, retired, recalled;
+    seat_t *seats;
+    uint32_t *owners, *classes;   /* as split_t has them; a retired seat has no class */
+    GQueue moves;                 /* the numbers of running seats that are to change hands */
+    GHashTable *grants, *recalls; /* member -> the order being gathered */
+    bool moving;
+    double next_move_at;
+};
+
+seating_t *seating_new(const plan_t *plan, uint32_t group, const crew_t *crew, ranges_t *ids)
+{
+    seating_t *self = g_new(seating_t, 1);
+    *self = (seating_t){.group = &plan->groups[group],
+                        .group_index = group,
+                        .crew = crew,
+                        .ids = ids,
+                        .mix = plan_group_mix(plan, &plan->groups[group]),
+                        .grants = g_hash_table_new_full(NULL, NULL, NULL, message_free),
+                        .recalls = g_hash_table_new_full(NULL, NULL, NULL, message_free)};
+    return self;
+}
+
+static void return_ids(seating_t *self)
+{
+    for (size_t first = 0, end = 1; first < self->count; first = end++) {
+        while (end < self->count && self->seats[end].user_id == self->seats[end - 1].user_id + 1)
+            end++;
+        ranges_add(self->ids, self->seats[first].user_id, (int64_t)(end - first));
+    }
+}
+
+void seating_destroy(seating_t **self)
+{
+    seating_t *seating = *self;
+    if (!seating)
+        return;
+    return_ids(seating);
+    mix_destroy(&seating->mix);
+    g_free(seating->seats);
+    g_free(seating->owners);
+    g_free(seating->classes);
+    g_queue_clear(&seating->moves);
+    g_hash_table_unref(seating->grants);
+    g_hash_table_unref(seating->recalls);
+    g_clear_pointer(self, g_free);
+}
+
+static gboolean send_order(void *member, void *order, void *context)
+{
+    const seating_t *self = context;
+    crew_send(self->crew, crew_member(self->crew, GPOINTER_TO_UINT(member)), order);
+    return TRUE;
+}
+
+void seating_flush(seating_t *self)
+{
+    /* A seat may be granted and recalled in one go, but is granted again only after a release. */
+    g_hash_table_foreach_steal(self->grants, send_order, self);
+    g_hash_table_foreach_steal(self->recalls, send_order, self);
+}
+
+static void gather(seating_t *self, message_type_t type, uint32_t member, const void *row)
+{
+    GHashTable *orders = type == MESSAGE_SEAT ? self->grants : self->recalls;
+    message_t *order = g_hash_table_lookup(orders, GUINT_TO_POINTER(member));
+    if (!order) {
+        order = message_new(type);
+        order->seat.group = self->group_index;
+        g_hash_table_insert(orders, GUINT_TO_POINTER(member), order);
+    }
+    g_array_append_vals(order->seat.seats, row, 1);
+    if (order->seat.seats->len >= MESSAGE_MAX_ROWS)
+        seating_flush(self);
+}
+
+static bool is_working(const seating_t *self, uint32_t member)
+{
+    return member != SPLIT_NOBODY && crew_member(self->crew, member)->state == MEMBER_WORKING;
+}
+
+/* A member that is leaving releases its seats unasked. */
+static bool needs_step(const seating_t *self, size_t number)
+{
+    const seat_t *seat = &self->seats[number];
+    return self->classes[number] != SPLIT_NOBODY && is_working(self, self->owners[number]) &&
+           seat->holder != self->owners[number] && !seat->recalled &&
+           (seat->holder == SPLIT_NOBODY || is_working(self, seat->holder));
+}
+
+/* Brings the seat one step nearer to its owner, if it can. */
+static bool step(seating_t *self, size_t number)
+{
+    seat_t *seat = &self->seats[number];
+    if (!needs_step(self, number))
+        return false;
+    if (seat->holder == SPLIT_NOBODY) {
+        seat->holder = self->owners[number];
+        message_seat_row_t row = {(int64_t)number, seat->user_id,
+                                  self->group->classes[self->classes[number]], seat->iterations};
+        gather(self, MESSAGE_SEAT, seat->holder, &row);
+    } else {
+        seat->recalled = true;
+        self->recalled++;
+        gather(self, MESSAGE_UNSEAT, seat->holder, &(int64_t){(int64_t)number});
+    }
+    return true;
+}
+
+static void queue_move(seating_t *self, size_t number)
+{
+    if (self->seats[number].queued || !needs_step(self, number))
+        return;
+    self->seats[number].queued = true;
+    g_queue_push_tail(&self->moves, GSIZE_TO_POINTER(number));
+}
+
+static bool *working_members(const seating_t *self)
+{
+    bool *working = g_new(bool, self->crew->members->len);
+    for (guint member = 0; member < self->crew->members->len; member++)
+        working[member] = is_working(self, member);
+    return working;
+}
+
+static split_t split_over(const seating_t *self, const bool *working)
+{
+    return (split_t){self->owners, self->classes,           self->count, self->group->class_count,
+                     working,      self->crew->members->len};
+}
+
+int64_t seating_extend(seating_t *self, int64_t count)
+{
+    size_t first = self->count;
+    if (count <= (int64_t)first)
+        return (int64_t)first;
+    self->seats = g_renew(seat_t, self->seats, count);
+    self->owners = g_renew(uint32_t, self->owners, count);
+    self->classes = g_renew(uint32_t, self->classes, count);
+    for (uint32_t class;
+         (int64_t)self->count < count && (class = mix_next(self->mix)) != MIX_END;) {
+        uint32_t user_id = (uint32_t)ranges_take(self->ids, 1).first;
+        self->seats[self->count] = (seat_t){.holder = SPLIT_NOBODY, .user_id = user_id};
+        self->owners[self->count] = SPLIT_NOBODY;
+        self->classes[self->count++] = class;
+    }
+    if (crew_count(self->crew, MEMBER_WORKING) > 0) {
+        g_autofree bool *working = working_members(self);
+        split_t split = split_over(self, working);
+        split_deal(&split, first);
+    }
+    for (size_t number = first; number < self->count; number++)
+        step(self, number);
+    return (int64_t)self->count;
+}
+
+/* Returns whether the seat had been recalled. */
+static bool take_back(seating_t *self, seat_t *seat)
+{
+    bool recalled = seat->recalled;
+    self->recalled -= recalled;
+    seat->recalled = false;
+    seat->holder = SPLIT_NOBODY;
+    return recalled;
+}
+
+static void reclaim_from_the_gone(seating_t *self)
+{
+    for (size_t number = 0; number < self->count; number++) {
+        seat_t *seat = &self->seats[number];
+        if (seat->holder != SPLIT_NOBODY &&
+            crew_member(self->crew, seat->holder)->state == MEMBER_GONE)
+            take_back(self, seat);
+    }
+}
+
+void seating_rebalance(seating_t *self, int64_t running, int64_t target)
+{
+    reclaim_from_the_gone(self);
+    if (crew_count(self->crew, MEMBER_WORKING) == 0)
+        return;
+    g_autofree bool *working = working_members(self);
+    split_t split = split_over(self, working);
+    split_rebalance(&split, (size_t)running, MIN((size_t)target, self->count));
+    for (size_t number = 0; number < self->count; number++) {
+        if ((int64_t)number >= running)
+            step(self, number);
+        else if ((int64_t)number < target)
+            queue_move(self, number);
+    }
+}
+
+void seating_move(seating_t *self, double rate, usec_t now)
+{
+    if (!self->moves.head)
+        return;
+    if (!self->moving)
+        self->next_move_at = MAX(self->next_move_at, (double)now);
+    while (self->moves.head && self->next_move_at <= (double)now) {
+        size_t number = GPOINTER_TO_SIZE(g_queue_pop_head(&self->moves));
+        self->seats[number].queued = false;
+        if (step(self, number))
+            self->next_move_at += SECOND / rate;
+    }
+    self->moving = self->moves.head != NULL;
+}
+
+bool seating_is_settled(const seating_t *self)
+{
+    return !self->moves.head && self->recalled == 0;
+}
+
+static bool holds(const seating_t *self, uint32_t member, int64_t number)
+{
+    return (size_t)number < self->count && self->seats[number].holder == member;
+}
+
+bool seating_retire(seating_t *self, uint32_t member, int64_t number)
+{
+    if (!holds(self, member, number))
+        return false;
+    self->retired += self->classes[number] != SPLIT_NOBODY;
+    self->classes[number] = SPLIT_NOBODY;
+    return true;
+}
+
+bool seating_release(seating_t *self, uint32_t member, int64_t number, int64_t iterations)
+{
+    if (!holds(self, member, number))
+        return false;
+    self->seats[number].iterations = (uint32_t)MIN(iterations, UINT32_MAX);
+    /* A recall has waited its turn already. */
+    if (take_back(self, &self->seats[number]))
+        step(self, (size_t)number);
+    else
+        queue_move(self, (size_t)number);
+    return true;
+}
+
+int64_t seating_retired(const seating_t *self, int64_t count)
+{
+    size_t retired = self->retired;
+    for (size_t number = (size_t)count; retired > 0 && number < self->count; number++)
+        retired -= self->classes[number] == SPLIT_NOBODY;
+    return (int64_t)retired;
+}
+
+int64_t *seating_shares(const seating_t *self, int64_t count)
+{
+    int64_t *shares = g_new0(int64_t, self->crew->members->len);
+    for (size_t number = 0; number < MIN((size_t)count, self->count); number++) {
+        if (self->classes[number] != SPLIT_NOBODY && is_working(self, self->owners[number]))
+            shares[self->owners[number]]++;
+    }
+    return shares;
+}

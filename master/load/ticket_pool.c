@@ -1,0 +1,160 @@
+#include "master/load/ticket_pool.h"
+
+/* Rationing ends when this many tickets for each member have come back. */
+enum { PLENTY = 4 };
+
+typedef struct {
+    int64_t wanted, leased;
+    range_t latest; /* the answer to its last request, once there is one */
+    int recalls_owed;
+} account_t;
+
+struct pool {
+    const crew_t *crew;
+    int64_t number;
+    ranges_t free;
+    int64_t issued;   /* every ticket is below this */
+    GArray *accounts; /* by member */
+    GQueue asking;    /* of member_t */
+    int64_t recalls_owed;
+    bool rationed, exhausted;
+};
+
+pool_t *pool_new(const crew_t *crew, int64_t number, int64_t tickets)
+{
+    pool_t *self = g_new(pool_t, 1);
+    *self = (pool_t){.crew = crew,
+                     .number = number,
+                     .issued = tickets,
+                     .accounts = g_array_new(FALSE, TRUE, sizeof(account_t))};
+    ranges_add(&self->free, 0, tickets);
+    return self;
+}
+
+void pool_destroy(pool_t **self)
+{
+    if (!*self)
+        return;
+    ranges_clear(&(*self)->free);
+    g_array_unref((*self)->accounts);
+    g_queue_clear(&(*self)->asking);
+    g_clear_pointer(self, g_free);
+}
+
+static account_t *account_of(pool_t *self, const member_t *member)
+{
+    if (member->number >= self->accounts->len)
+        g_array_set_size(self->accounts, member->number + 1);
+    return &g_array_index(self->accounts, account_t, member->number);
+}
+
+static void lease(pool_t *self, const member_t *member, range_t range)
+{
+    message_t *order = message_new(MESSAGE_LEASE);
+    order->lease.pool = self->number;
+    order->lease.exhausted = self->exhausted;
+    order->lease.recall = self->rationed && !self->exhausted;
+    g_array_append_vals(order->lease.ranges, &range, range.count > 0);
+    account_of(self, member)->leased += range.count;
+    account_of(self, member)->recalls_owed += order->lease.recall;
+    self->recalls_owed += order->lease.recall;
+    crew_send(self->crew, member, order);
+}
+
+static void tell_those_on_duty(pool_t *self)
+{
+    for (guint i = 0; i < self->crew->members->len; i++) {
+        const member_t *member = crew_member(self->crew, i);
+        if (member_is_on_duty(member) && (self->exhausted || account_of(self, member)->leased > 0))
+            lease(self, member, (range_t){0});
+    }
+}
+
+static void serve(pool_t *self)
+{
+    if (self->free.total >= PLENTY * (int64_t)self->crew->members->len)
+        self->rationed = false;
+    while (self->asking.head && self->free.total > 0 && !self->exhausted) {
+        const member_t *member = g_queue_pop_head(&self->asking);
+        /* Batches shrink with the pool, so that little is left to recall at the end. */
+        int64_t fair = self->free.total / (2 * (int64_t)self->crew->members->len) + 1;
+        account_t *account = account_of(self, member);
+        account->latest = ranges_take(&self->free, MIN(account->wanted, fair));
+        account->wanted = 0;
+        lease(self, member, account->latest);
+    }
+    if (self->free.total > 0 || self->exhausted)
+        return;
+    if (!self->rationed) {
+        self->rationed = true;
+        tell_those_on_duty(self);
+    }
+    if (self->recalls_owed == 0) {
+        self->exhausted = true;
+        tell_those_on_duty(self);
+    }
+}
+
+void pool_request(pool_t *self, const member_t *member, int64_t count)
+{
+    account_of(self, member)->latest = (range_t){0};
+    if (self->exhausted) {
+        lease(self, member, (range_t){0});
+        return;
+    }
+    if (account_of(self, member)->wanted == 0)
+        g_queue_push_tail(&self->asking, (void *)member);
+    account_of(self, member)->wanted = MAX(count, 1);
+    serve(self);
+}
+
+static void withdraw_request(pool_t *self, const member_t *member)
+{
+    account_t *account = account_of(self, member);
+    ranges_add(&self->free, account->latest.first, account->latest.count);
+    account->leased -= account->latest.count;
+    account->latest = (range_t){0};
+    account->wanted = 0;
+    g_queue_remove(&self->asking, member);
+}
+
+bool pool_take_back(pool_t *self, const member_t *member, const message_lease_return_t *returned)
+{
+    const GArray *ranges = returned->ranges;
+    account_t *account = account_of(self, member);
+    int64_t count = 0;
+    for (guint i = 0; i < ranges->len; i++) {
+        range_t range = g_array_index(ranges, range_t, i);
+        count += range.count;
+        if (count > account->leased || range.first + range.count > self->issued)
+            return false;
+    }
+    account->leased -= count;
+    ranges_add_all(&self->free, ranges);
+    if (returned->withdraws)
+        withdraw_request(self, member);
+    if (returned->recalled && account->recalls_owed > 0) {
+        account->recalls_owed--;
+        self->recalls_owed--;
+    }
+    serve(self);
+    return true;
+}
+
+void pool_write_off(pool_t *self, const member_t *member, int64_t used)
+{
+    account_t *account = account_of(self, member);
+    if (account->leased > used && !self->exhausted) {
+        ranges_add(&self->free, self->issued, account->leased - used);
+        self->issued += account->leased - used;
+    }
+    self->recalls_owed -= account->recalls_owed;
+    *account = (account_t){0};
+    g_queue_remove(&self->asking, member);
+    serve(self);
+}
+
+bool pool_is_exhausted(const pool_t *self)
+{
+    return self->exhausted;
+}

@@ -1,0 +1,23 @@
+/* Numbered tickets that the cluster uses once each: a group's iterations, or a file's rows. Workers
+ * lease them in batches. When the pool runs dry, unused ones are recalled and the last few go only
+ * to users that are waiting, so that none is left over. */
+#pragma once
+
+#include "master/workers/members.h"
+
+typedef struct pool pool_t;
+
+pool_t *pool_new(const crew_t *crew, int64_t number, int64_t tickets);
+void pool_destroy(pool_t **self);
+
+void pool_request(pool_t *self, const member_t *member, int64_t count);
+
+/* Fails if these cannot be the member's tickets. */
+bool pool_take_back(pool_t *self, const member_t *member, const message_lease_return_t *returned);
+
+/* The member is gone. Of what it leased, all beyond `used` is issued again under new numbers. Pass
+ * INT64_MAX where a ticket that may have been used must never be used again. */
+void pool_write_off(pool_t *self, const member_t *member, int64_t used);
+
+/* Whether every ticket has been used. */
+bool pool_is_exhausted(const pool_t *self);

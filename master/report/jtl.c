@@ -1,0 +1,185 @@
+#include "master/report/jtl.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/stats/label.h"
+#include "master/report/csv.h"
+#include "master/report/output_file.h"
+
+#define HEADER                                                                                     \
+    "timeStamp,elapsed,label,responseCode,responseMessage,threadName,dataType,success,"            \
+    "failureMessage,bytes,sentBytes,grpThreads,allThreads,URL,Latency,IdleTime,Connect\n"
+
+enum { MOST_QUEUED = 64 << 20, PATIENCE_MS = 10000 };
+
+/* A thread of its own does the writing, since a slow disk must not hold up the master. */
+struct samples {
+    char *path;
+    int fd;
+    bool is_file;
+    GThread *writer;    /* NULL until there is something to write */
+    GAsyncQueue *queue; /* of GString; an empty one ends the writer */
+    atomic_size_t queued;
+    atomic_bool flushing;
+    int64_t left_out;
+    uint64_t highest_user;
+    int failure; /* an errno; the writer's until it has ended */
+};
+
+/* A pipe is given only what it can take at once, so that a stuck reader cannot block the exit. */
+static int write_some(samples_t *self, const GString *lines, size_t *done)
+{
+    struct pollfd ready = {.fd = self->fd, .events = POLLOUT};
+    size_t length = lines->len - *done;
+    if (!self->is_file && poll(&ready, 1, PATIENCE_MS) == 0)
+        return self->flushing ? ETIMEDOUT : 0;
+    ssize_t written =
+        write(self->fd, lines->str + *done, self->is_file ? length : MIN(length, PIPE_BUF));
+    if (written < 0)
+        return errno;
+    *done += (size_t)written;
+    return 0;
+}
+
+static void *write_queued(void *context)
+{
+    samples_t *self = context;
+    for (;;) {
+        g_autoptr(GString) lines = g_async_queue_pop(self->queue);
+        if (lines->len == 0)
+            return NULL;
+        for (size_t done = 0; done < lines->len && self->failure == 0;)
+            self->failure = write_some(self, lines, &done);
+        self->queued -= lines->len;
+    }
+}
+
+static void start_writer(samples_t *self)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    self->writer = g_thread_new("samples", write_queued, self);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void enqueue(samples_t *self, GString *lines)
+{
+    if (!self->writer)
+        start_writer(self);
+    self->queued += lines->len;
+    g_async_queue_push(self->queue, lines);
+}
+
+samples_t *samples_open(const char *path, GError **error)
+{
+    int fd = output_file_open(path, error);
+    if (fd < 0)
+        return NULL;
+    samples_t *self = g_new0(samples_t, 1);
+    self->path = g_strdup(path);
+    self->fd = fd;
+    self->is_file = g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    self->queue = g_async_queue_new();
+    enqueue(self, g_string_new(HEADER));
+    return self;
+}
+
+static void add_text(GString *out, view_t text)
+{
+    if (text.length > 0) {
+        g_autofree char *printable =
+            label_is_plain(text) ? g_strndup(text.data, text.length) : text_printable(text);
+        csv_append_text(out, printable);
+    }
+    g_string_append_c(out, ',');
+}
+
+static void add_number(GString *out, uint64_t number)
+{
+    char digits[24];
+    g_string_append_len(out, digits, snprintf(digits, sizeof digits, "%" PRIu64 ",", number));
+}
+
+static void add_milliseconds(GString *out, usec_t duration)
+{
+    add_number(out, (uint64_t)(MAX(duration, 0) + MILLISECOND / 2) / MILLISECOND);
+}
+
+static void add_line(GString *out, const delta_sample_t *sample, usec_t started_utc, uint64_t users)
+{
+    const timings_t *timings = &sample->timings;
+    add_milliseconds(out, started_utc + sample->started_at);
+    add_milliseconds(out, sample->latency);
+    add_text(out, sample->name);
+    if (sample->status > 0)
+        add_number(out, sample->status);
+    else
+        g_string_append_printf(out, "Non HTTP response code: %s,", failure_name(sample->failure));
+    add_text(out, sample->status > 0 ? view_of("") : sample->message);
+    add_text(out, sample->detail);
+    g_string_append(out, sample->failure == FAILURE_NONE ? "text,true," : "text,false,");
+    add_text(out, sample->message);
+    add_number(out, sample->bytes_received);
+    add_number(out, sample->bytes_sent);
+    add_number(out, users);
+    add_number(out, users);
+    add_text(out, sample->url);
+    add_milliseconds(out, sample->latency - timings->transfer);
+    add_number(out, 0);
+    add_milliseconds(out, timings->dns + timings->connect + timings->tls);
+    out->str[out->len - 1] = '\n';
+}
+
+void samples_write(samples_t *self, const delta_t *delta, usec_t started_utc, int64_t users)
+{
+    size_t count = delta_count(delta, DELTA_SAMPLES);
+    if (count == 0 || self->queued > MOST_QUEUED) {
+        self->left_out += (int64_t)count;
+        return;
+    }
+    GString *lines = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        const delta_sample_t *sample = delta_at(delta, DELTA_SAMPLES, i);
+        /* Ids are given out from 1, so they stand in until the users have been counted. */
+        self->highest_user = MAX(self->highest_user, sample->user_id);
+        add_line(lines, sample, started_utc, users > 0 ? (uint64_t)users : self->highest_user);
+    }
+    enqueue(self, lines);
+}
+
+bool samples_flush(samples_t *self, GError **error)
+{
+    self->flushing = true;
+    enqueue(self, g_string_new(NULL));
+    g_thread_join(g_steal_pointer(&self->writer));
+    self->flushing = false;
+    if (self->failure != 0)
+        return error_set(error, "cannot write %s: %s", self->path, g_strerror(self->failure));
+    return self->left_out == 0 ||
+           error_set(error, "%s lacks %s request%s: it could not be written as fast as they came",
+                     self->path, units_count(self->left_out).text, text_plural(self->left_out));
+}
+
+bool samples_close(samples_t **self_pointer, GError **error)
+{
+    samples_t *self = g_steal_pointer(self_pointer);
+    if (!self)
+        return true;
+    bool written = samples_flush(self, error);
+    if (close(self->fd) != 0 && written)
+        written = error_set(error, "cannot write %s: %s", self->path, g_strerror(errno));
+    g_async_queue_unref(self->queue);
+    g_free(self->path);
+    g_free(self);
+    return written;
+}

@@ -1,0 +1,276 @@
+#include "master/report/terminal/summary.h"
+
+#include <math.h>
+
+#include "common/base/text.h"
+#include "master/report/terminal/tables.h"
+#include "master/summary/format.h"
+#include "master/summary/read.h"
+
+enum {
+    MOST_REQUESTS = 50,
+    MOST_ERRORS = 10,
+    MOST_SCRIPT_ERRORS = 5,
+    MOST_TRACEBACK_LINES = 8,
+    MOST_EVENTS = 10,
+    LABEL_WIDTH = 12,
+};
+
+static units_text_t seconds_text(double seconds)
+{
+    const double longest = 1e9;
+    return units_duration(llround(CLAMP(seconds, 0, longest) * 100) * (SECOND / 100));
+}
+
+static void draw_title(screen_t *screen, const json_t *summary)
+{
+    const char *name = summary_text(json_object_get(summary, "scenario"), "name");
+    const char *host = summary_text(json_object_get(summary, "settings"), "host");
+    const char *dot = screen_pick(screen, " · ", ", ");
+    int64_t users = summary_count(json_object_get(summary, "users"), "peak");
+    int64_t workers = (int64_t)summary_length(summary, "workers");
+    screen_add(screen, STYLE_BOLD, "%s", name);
+    if (*host && !strstr(name, host))
+        screen_add(screen, STYLE_PLAIN, " on %s", host);
+    screen_add(screen, STYLE_DIM, "%s%s%s", dot,
+               seconds_text(summary_number(summary, "duration_s")).text,
+               summary_flag(summary, "complete") ? "" : " so far");
+    if (summary_number(summary, "measured_from_s") > 0)
+        screen_add(screen, STYLE_DIM, " after the first %s",
+                   seconds_text(summary_number(summary, "measured_from_s")).text);
+    screen_add(screen, STYLE_DIM, "%s%s user%s%s%s worker%s", dot, units_count(users).text,
+               text_plural(users), dot, units_count(workers).text, text_plural(workers));
+    screen_end_line(screen);
+}
+
+static void begin_fact(screen_t *screen, const char *label)
+{
+    screen_add(screen, STYLE_ACCENT, "%s", label);
+    screen_repeat(screen, STYLE_PLAIN, " ", LABEL_WIDTH - screen->column);
+    screen->indent = LABEL_WIDTH;
+}
+
+static void add_if_any(screen_t *screen, style_t style, int64_t count, const char *what)
+{
+    if (count == 0)
+        return;
+    screen_add(screen, STYLE_PLAIN, ",");
+    screen_add(screen, style, " %s %s", units_count(count).text, what);
+}
+
+static void draw_counts(screen_t *screen, const json_t *summary)
+{
+    const json_t *total = json_object_get(summary, "total");
+    const json_t *iterations = json_object_get(summary, "iterations");
+    begin_fact(screen, "Requests");
+    screen_add(screen, STYLE_PLAIN, "%s finished, ",
+               units_count(summary_count(total, "count")).text);
+    screen_add(screen, summary_count(total, "failures") > 0 ? STYLE_BAD : STYLE_PLAIN, "%s failed",
+               format_share(summary_failure_rate(total)).text);
+    add_if_any(screen, STYLE_BAD, summary_count(total, "interrupted"), "cut off unanswered");
+    screen_end_line(screen);
+    begin_fact(screen, "Iterations");
+    screen_add(screen, STYLE_PLAIN, "%s completed",
+               units_count(summary_count(iterations, "completed")).text);
+    add_if_any(screen, STYLE_WARN, summary_count(iterations, "interrupted"), "interrupted");
+    add_if_any(screen, STYLE_BAD, summary_count(iterations, "dropped"), "dropped");
+    screen_end_line(screen);
+}
+
+/* NULL if the run went to its end, or if the verdict says why it did not. */
+static const char *stop_reason(const json_t *summary)
+{
+    const json_t *threshold, *event;
+    for (EACH_IN(threshold, summary, "thresholds"))
+        if (summary_flag(threshold, "aborted"))
+            return NULL;
+    for (EACH_IN(event, summary, "events"))
+        if (g_str_equal(summary_text(event, "kind"), "stop"))
+            return summary_text(event, "message");
+    double time_left =
+        summary_number(summary, "planned_duration_s") - summary_number(summary, "elapsed_s");
+    return time_left > 1 ? "before the time was up, as the last user had finished" : NULL;
+}
+
+static void draw_stop(screen_t *screen, const json_t *summary)
+{
+    const char *reason = stop_reason(summary);
+    if (!reason || !summary_flag(summary, "complete"))
+        return;
+    begin_fact(screen, "Ended");
+    screen_add(screen, STYLE_WARN, "%s", reason);
+    screen_end_line(screen);
+}
+
+static void draw_statuses(screen_t *screen, json_t *statuses)
+{
+    const char *status;
+    json_t *count;
+    begin_fact(screen, "Replies");
+    json_object_foreach(statuses, status, count)
+    {
+        screen_add(screen, STYLE_PLAIN, "%s%s %s %s", screen->column > LABEL_WIDTH ? ", " : "",
+                   units_count(json_integer_value(count)).text, screen_pick(screen, "×", "x"),
+                   g_str_equal(status, "0") ? "none" : status);
+    }
+    screen_end_line(screen);
+}
+
+static void draw_traffic(screen_t *screen, const json_t *total)
+{
+    static const char *const phases[] = {"dns", "connect", "tls", "wait", "transfer"};
+    const json_t *timings = json_object_get(total, "timings_ms");
+    int64_t connections = summary_count(total, "connections");
+    draw_statuses(screen, json_object_get(total, "status_codes"));
+    begin_fact(screen, "Mean time");
+    for (size_t i = 0; i < G_N_ELEMENTS(phases); i++)
+        screen_add(screen, STYLE_PLAIN, "%s%s %s", i > 0 ? ", " : "", phases[i],
+                   format_brief(round(summary_number(timings, phases[i]) * 1000) / 1000).text);
+    screen_add(screen, STYLE_PLAIN, " ms");
+    screen_end_line(screen);
+    begin_fact(screen, "Traffic");
+    screen_add(screen, STYLE_PLAIN, "%s received, %s sent, %s connection%s opened",
+               units_bytes(summary_count(total, "bytes_received")).text,
+               units_bytes(summary_count(total, "bytes_sent")).text, units_count(connections).text,
+               text_plural(connections));
+    screen_end_line(screen);
+}
+
+static void draw_heading(screen_t *screen, const char *heading)
+{
+    screen_end_line(screen);
+    screen_add(screen, STYLE_ACCENT, "%s", heading);
+    screen_end_line(screen);
+}
+
+static void draw_script_error(screen_t *screen, const json_t *error)
+{
+    screen_add(screen, STYLE_BAD, "  %s", units_count(summary_count(error, "count")).text);
+    int indent = screen->indent = screen->column + 2;
+    screen_add(screen, STYLE_PLAIN, "  %s", summary_text(error, "message"));
+    screen_end_line(screen);
+    g_auto(GStrv) lines = g_strsplit(summary_text(error, "traceback"), "\n", 0);
+    for (size_t i = 0; lines[i] && i < MOST_TRACEBACK_LINES; i++) {
+        screen->indent = indent + 4;
+        screen_add(screen, STYLE_DIM, "%*s%s", indent, "", lines[i]);
+        screen_end_line(screen);
+    }
+}
+
+static void draw_problems(screen_t *screen, const json_t *summary)
+{
+    if (summary_length(summary, "errors") > 0)
+        draw_heading(screen, "Errors");
+    terminal_draw_errors(screen, summary, MOST_ERRORS);
+    terminal_draw_remainder(screen, summary, "errors", MOST_ERRORS);
+    if (summary_length(summary, "script_errors") > 0)
+        draw_heading(screen, "Script errors");
+    const json_t *error;
+    for (EACH_IN(error, summary, "script_errors"))
+        if (error_index < MOST_SCRIPT_ERRORS)
+            draw_script_error(screen, error);
+    terminal_draw_remainder(screen, summary, "script_errors", MOST_SCRIPT_ERRORS);
+}
+
+/* Workers that came or went. The run's own events are plain from the rest of the view. */
+static void draw_events(screen_t *screen, const json_t *summary)
+{
+    size_t count = 0;
+    const json_t *event;
+    for (EACH_IN(event, summary, "events")) {
+        if (!summary_has(event, "worker") || ++count > MOST_EVENTS)
+            continue;
+        if (count == 1)
+            draw_heading(screen, "Events");
+        screen_add(screen, STYLE_DIM, "  %-8s ",
+                   seconds_text(summary_number(event, "time_s")).text);
+        screen->indent = screen->column;
+        if (!strstr(summary_text(event, "message"), summary_text(event, "worker")))
+            screen_add(screen, STYLE_PLAIN, "%s: ", summary_text(event, "worker"));
+        screen_add(screen, STYLE_PLAIN, "%s", summary_text(event, "message"));
+        screen_end_line(screen);
+    }
+    if (count > MOST_EVENTS)
+        terminal_draw_remainder(screen, summary, "events", MOST_EVENTS);
+}
+
+static void draw_thresholds(screen_t *screen, const json_t *summary)
+{
+    if (summary_length(summary, "thresholds") > 0)
+        draw_heading(screen, "Thresholds");
+    const json_t *threshold;
+    for (EACH_IN(threshold, summary, "thresholds")) {
+        bool passed = summary_flag(threshold, "passed");
+        style_t style = passed ? STYLE_GOOD : STYLE_BAD;
+        screen_add(screen, style, "  %s ",
+                   passed ? screen_pick(screen, "✓", "ok    ")
+                          : screen_pick(screen, "✗", "missed"));
+        screen->indent = screen->column;
+        screen_add(screen, STYLE_PLAIN, "%s:", summary_text(threshold, "label"));
+        screen_add(screen, style, " %s", summary_text(threshold, "value_text"));
+        if (summary_has(threshold, "worst_window_s"))
+            screen_add(screen, STYLE_DIM, " at worst");
+        screen_end_line(screen);
+    }
+}
+
+static void draw_warnings(screen_t *screen, const json_t *summary)
+{
+    const json_t *warning;
+    for (EACH_IN(warning, summary, "warnings")) {
+        if (warning_index == 0)
+            screen_end_line(screen);
+        screen_add(screen, STYLE_WARN, "Warning: ");
+        screen->indent = screen->column;
+        screen_add(screen, STYLE_WARN, "%s", json_string_value(warning));
+        screen_end_line(screen);
+    }
+}
+
+static void draw_verdict(screen_t *screen, const json_t *summary)
+{
+    g_autofree char *verdict = g_ascii_strup(summary_text(summary, "verdict"), -1);
+    bool passed = g_str_equal(verdict, "PASS");
+    screen_add(screen, passed ? STYLE_GOOD : STYLE_BAD, "%s%s  ", verdict,
+               summary_flag(summary, "complete") ? "" : " so far");
+    int indent = screen->column;
+    if (passed) {
+        screen_add(screen, STYLE_PLAIN,
+                   summary_length(summary, "thresholds") > 0 ? "every threshold holds"
+                                                             : "nothing failed");
+        screen_end_line(screen);
+    }
+    const json_t *reason;
+    for (EACH_IN(reason, summary, "reasons")) {
+        screen_repeat(screen, STYLE_PLAIN, " ", indent - screen->column);
+        screen->indent = indent + 2;
+        screen_add(screen, STYLE_PLAIN, "%s", json_string_value(reason));
+        screen_end_line(screen);
+    }
+}
+
+void terminal_print_summary(FILE *out, const json_t *summary)
+{
+    const json_t *total = json_object_get(summary, "total");
+    g_auto(screen_t) screen;
+    screen_init(&screen, out);
+    screen_end_line(&screen);
+    draw_title(&screen, summary);
+    screen_end_line(&screen);
+    terminal_draw_requests(&screen, summary, "rps", MOST_REQUESTS);
+    terminal_draw_remainder(&screen, summary, "requests", MOST_REQUESTS);
+    terminal_draw_breakdowns(&screen, summary);
+    screen_end_line(&screen);
+    draw_counts(&screen, summary);
+    if (summary_has(total, "timings_ms"))
+        draw_traffic(&screen, total);
+    draw_stop(&screen, summary);
+    draw_problems(&screen, summary);
+    draw_events(&screen, summary);
+    draw_thresholds(&screen, summary);
+    draw_warnings(&screen, summary);
+    screen_end_line(&screen);
+    draw_verdict(&screen, summary);
+    fputs(screen.text->str, out);
+    fflush(out);
+}

@@ -1,0 +1,199 @@
+#include "master/report/terminal/tables.h"
+
+#include "master/report/terminal/grid.h"
+#include "master/summary/format.h"
+#include "master/summary/read.h"
+
+enum { MOST_ROWS = 50, MOST_WORKERS = 16 };
+
+#define LATENCY_COLUMNS                                                                            \
+    {"Min", 7}, {"Mean", 4}, {"p50", 0}, {"p90", 5}, {"p95", 0}, {"p99", 1}, {"p99.9", 6},         \
+    {                                                                                              \
+        "Max", 3                                                                                   \
+    }
+
+static const grid_column_t request_columns[] = {
+    {"Count", 0}, {"Failed", 0}, {"Per s", 2}, LATENCY_COLUMNS, {0}};
+
+static void add_latency(grid_t *grid, const json_t *latency, style_t style)
+{
+    static const char *const keys[] = {"min", "mean", "p50", "p90", "p95", "p99", "p99.9", "max"};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        if (summary_has(latency, keys[i]))
+            grid_add(grid, style, format_number(summary_number(latency, keys[i])).text);
+        else
+            grid_add(grid, STYLE_DIM, "-");
+    }
+}
+
+static void add_count(grid_t *grid, const json_t *row, const char *key, style_t style)
+{
+    int64_t count = summary_count(row, key);
+    grid_add(grid, count > 0 ? style : STYLE_DIM, units_count(count).text);
+}
+
+static void add_row(grid_t *grid, const json_t *row, const char *rate_key, style_t style)
+{
+    g_autofree char *name = summary_row_name(row);
+    grid_add(grid, style, name);
+    add_count(grid, row, "count", style);
+    add_count(grid, row, "failures", STYLE_BAD);
+    grid_add(grid, style, format_number(summary_number(row, rate_key)).text);
+    add_latency(grid, json_object_get(row, "latency_ms"), style);
+}
+
+static void add_part(grid_t *grid, const char *name, const char *count, const json_t *latency)
+{
+    grid_add(grid, STYLE_PLAIN, name);
+    grid_add(grid, STYLE_PLAIN, count);
+    grid_add(grid, STYLE_PLAIN, "");
+    grid_add(grid, STYLE_PLAIN, "");
+    add_latency(grid, latency, STYLE_PLAIN);
+}
+
+static void add_total(grid_t *grid, const json_t *total, const char *rate_key)
+{
+    int64_t count = summary_count(total, "count"), failures = summary_count(total, "failures");
+    grid_add_rule(grid);
+    add_row(grid, total, rate_key, STYLE_BOLD);
+    if (failures > 0 && failures < count) {
+        add_part(grid, "  successes", units_count(count - failures).text,
+                 json_object_get(total, "ok_latency_ms"));
+        add_part(grid, "  failures", units_count(failures).text,
+                 json_object_get(total, "failed_latency_ms"));
+    }
+    if (summary_has(total, "scheduled_latency_ms"))
+        add_part(grid, "  from scheduled start", "",
+                 json_object_get(total, "scheduled_latency_ms"));
+}
+
+static int busiest_first(const void *first, const void *second)
+{
+    int64_t a = summary_count(*(const json_t *const *)first, "count");
+    int64_t b = summary_count(*(const json_t *const *)second, "count");
+    return (a < b) - (a > b);
+}
+
+void terminal_draw_remainder(screen_t *screen, const json_t *summary, const char *key, size_t most)
+{
+    size_t count = summary_length(summary, key);
+    if (count <= most)
+        return;
+    screen_add(screen, STYLE_DIM, "and %s more, which --summary and --html list",
+               units_count((int64_t)(count - most)).text);
+    screen_end_line(screen);
+}
+
+void terminal_draw_requests(screen_t *screen, const json_t *summary, const char *rate_key,
+                            size_t most)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    json_t *row;
+    for (EACH_IN(row, summary, "requests"))
+        g_ptr_array_add(rows, row);
+    if (rows->len > most)
+        g_ptr_array_sort(rows, busiest_first);
+    grid_t *grid = grid_new("Request (times in ms)", request_columns);
+    for (size_t i = 0; i < MIN(rows->len, most); i++)
+        add_row(grid, rows->pdata[i], rate_key, STYLE_PLAIN);
+    add_total(grid, json_object_get(summary, "total"), rate_key);
+    grid_finish(&grid, screen);
+}
+
+static void add_plain_row(grid_t *grid, const json_t *row)
+{
+    add_row(grid, row, "rps", STYLE_PLAIN);
+}
+
+static void add_step(grid_t *grid, const json_t *step)
+{
+    g_autofree char *name =
+        g_strdup_printf("%s: %s", summary_text(step, "class"), summary_text(step, "name"));
+    grid_add(grid, STYLE_PLAIN, name);
+    add_count(grid, step, "passed", STYLE_PLAIN);
+    add_count(grid, step, "failed", STYLE_BAD);
+    add_count(grid, step, "skipped", STYLE_WARN);
+    add_latency(grid, json_object_get(step, "latency_ms"), STYLE_PLAIN);
+}
+
+static void add_timer(grid_t *grid, const json_t *timer)
+{
+    grid_add(grid, STYLE_PLAIN, summary_text(timer, "name"));
+    add_count(grid, timer, "count", STYLE_PLAIN);
+    add_latency(grid, json_object_get(timer, "latency_ms"), STYLE_PLAIN);
+}
+
+static void add_counter(grid_t *grid, const json_t *counter)
+{
+    grid_add(grid, STYLE_PLAIN, summary_text(counter, "name"));
+    grid_add(grid, STYLE_PLAIN, format_brief(summary_number(counter, "total")).text);
+    grid_add(grid, STYLE_PLAIN, format_number(summary_number(counter, "per_s")).text);
+}
+
+static void add_worker(grid_t *grid, const json_t *worker)
+{
+    const json_t *peak = json_object_get(worker, "peak_health");
+    bool lost = g_str_equal(summary_text(worker, "state"), "lost");
+    style_t style = summary_flag(worker, "saturated") ? STYLE_WARN : STYLE_PLAIN;
+    g_autofree char *name = g_strconcat(summary_text(worker, "id"), lost ? " (lost)" : "", NULL);
+    g_autofree char *cpu = g_strdup_printf("%.0f%%", summary_number(peak, "cpu_percent"));
+    bool known = json_is_object(peak);
+    grid_add(grid, lost ? STYLE_BAD : STYLE_PLAIN, name);
+    add_count(grid, worker, "requests", STYLE_PLAIN);
+    add_count(grid, worker, "failures", STYLE_BAD);
+    grid_add(grid, style, known ? cpu : "-");
+    grid_add(grid, style, known ? format_number(summary_number(peak, "loop_lag_ms")).text : "-");
+    grid_add(grid, STYLE_PLAIN,
+             known ? units_bytes(summary_count(peak, "memory_bytes")).text : "-");
+}
+
+void terminal_draw_breakdowns(screen_t *screen, const json_t *summary)
+{
+    static const grid_column_t steps[] = {
+        {"Passed", 0}, {"Failed", 0}, {"Skipped", 0}, LATENCY_COLUMNS, {0}};
+    static const grid_column_t timers[] = {{"Count", 0}, LATENCY_COLUMNS, {0}};
+    static const grid_column_t counters[] = {{"Total", 0}, {"Per s", 0}, {0}};
+    static const grid_column_t workers[] = {{"Requests", 0}, {"Failed", 1}, {"Peak CPU", 0},
+                                            {"Lag (ms)", 0}, {"Memory", 2}, {0}};
+    static const struct {
+        const char *key, *title;
+        size_t least, most;
+        const grid_column_t *columns;
+        void (*add)(grid_t *grid, const json_t *item);
+    } tables[] = {
+        {"groups", "Group", 2, MOST_ROWS, request_columns, add_plain_row},
+        {"transactions", "Transaction", 1, MOST_ROWS, request_columns, add_plain_row},
+        {"steps", "Step", 1, MOST_ROWS, steps, add_step},
+        {"timers", "Timer", 1, MOST_ROWS, timers, add_timer},
+        {"counters", "Counter", 1, MOST_ROWS, counters, add_counter},
+        {"workers", "Worker", 2, MOST_WORKERS, workers, add_worker},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        const json_t *items = json_object_get(summary, tables[i].key);
+        if (json_array_size(items) < tables[i].least)
+            continue;
+        grid_t *grid = grid_new(tables[i].title, tables[i].columns);
+        for (size_t row = 0; row < MIN(json_array_size(items), tables[i].most); row++)
+            tables[i].add(grid, json_array_get(items, row));
+        screen_end_line(screen);
+        grid_finish(&grid, screen);
+        terminal_draw_remainder(screen, summary, tables[i].key, tables[i].most);
+    }
+}
+
+void terminal_draw_errors(screen_t *screen, const json_t *summary, size_t most)
+{
+    const json_t *errors = json_object_get(summary, "errors");
+    int width = (int)strlen(units_count(summary_count(json_array_get(errors, 0), "count")).text);
+    for (size_t i = 0; i < MIN(json_array_size(errors), most); i++) {
+        const json_t *error = json_array_get(errors, i);
+        g_autofree char *name = summary_row_name(error);
+        screen_add(screen, STYLE_BAD, "  %*s", width,
+                   units_count(summary_count(error, "count")).text);
+        screen->indent = screen->column + 2;
+        screen_add(screen, STYLE_PLAIN, "  %s", name);
+        screen_add(screen, STYLE_DIM, "  %s:", summary_text(error, "kind"));
+        screen_add(screen, STYLE_PLAIN, " %s", summary_text(error, "message"));
+        screen_end_line(screen);
+    }
+}

@@ -1,0 +1,184 @@
+#include "master/results/errors.h"
+
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/stats/label.h"
+#include "common/stats/name_table.h"
+#include "master/summary/values.h"
+
+enum { MOST_SCRIPT_ERRORS = 100, MOST_WORKERS_NAMED = 5 };
+
+typedef struct {
+    catalog_key_t key; /* an error's kind, name, method and message; or a script error's message */
+    uint64_t count;
+    int64_t first_second, last_second;
+    char *traceback;
+    json_t *workers;
+} problem_t;
+
+struct problems {
+    size_t max_texts;
+    usec_t started_utc;
+    catalog_t *errors, *generator_errors, *script_errors;
+};
+
+static void problem_clear(void *pointer)
+{
+    problem_t *problem = pointer;
+    g_free(problem->traceback);
+    json_decref(problem->workers);
+}
+
+static const catalog_type_t error_type = {
+    sizeof(problem_t), NULL, {FAILURE_OTHER, {CATALOG_TEXT(CATALOG_OTHER)}}};
+static const catalog_type_t generator_error_type = {
+    sizeof(problem_t), NULL, {FAILURE_GENERATOR, {CATALOG_TEXT(CATALOG_OTHER)}}};
+static const catalog_type_t script_error_type = {
+    sizeof(problem_t), problem_clear, {0, {CATALOG_TEXT(CATALOG_OTHER)}}};
+
+problems_t *problems_new(size_t max_texts, usec_t started_utc)
+{
+    problems_t *self = g_new(problems_t, 1);
+    *self = (problems_t){.max_texts = max_texts,
+                         .started_utc = started_utc,
+                         .errors = catalog_new(&error_type, max_texts),
+                         .generator_errors = catalog_new(&generator_error_type, max_texts),
+                         .script_errors = catalog_new(&script_error_type, MOST_SCRIPT_ERRORS)};
+    return self;
+}
+
+void problems_destroy(problems_t **self_pointer)
+{
+    problems_t *self = g_steal_pointer(self_pointer);
+    if (!self)
+        return;
+    catalog_destroy(&self->errors);
+    catalog_destroy(&self->generator_errors);
+    catalog_destroy(&self->script_errors);
+    g_free(self);
+}
+
+void problems_reset(problems_t *self)
+{
+    catalog_destroy(&self->errors);
+    self->errors = catalog_new(&error_type, self->max_texts);
+}
+
+static void add_error(catalog_t *catalog, const delta_error_t *error, int64_t second)
+{
+    catalog_key_t key = {error->kind, {error->name, error->method, error->message}};
+    problem_t *problem = catalog_get(catalog, &key);
+    problem->first_second = problem->count > 0 ? MIN(problem->first_second, second) : second;
+    problem->last_second = MAX(problem->last_second, second);
+    problem->count += error->count;
+}
+
+static void name_worker(json_t *workers, const char *worker)
+{
+    if (json_array_size(workers) == MOST_WORKERS_NAMED)
+        return;
+    json_auto_t *id = value_text_or_null(worker);
+    for (size_t i = 0; i < json_array_size(workers); i++)
+        if (json_equal(json_array_get(workers, i), id))
+            return;
+    json_array_append(workers, id);
+}
+
+static void add_script_error(problems_t *self, const delta_script_error_t *error,
+                             const char *worker)
+{
+    problem_t *problem = catalog_get(self->script_errors, &(catalog_key_t){0, {error->message}});
+    if (!problem->traceback) {
+        problem->traceback = label_new_lines(error->traceback);
+        problem->workers = json_array();
+    }
+    problem->count += error->count;
+    name_worker(problem->workers, worker);
+}
+
+void problems_add(problems_t *self, const delta_t *delta, const results_delta_t *origin)
+{
+    for (size_t i = 0; i < delta_count(delta, DELTA_ERRORS); i++) {
+        const delta_error_t *error = delta_at(delta, DELTA_ERRORS, i);
+        if (error->kind == FAILURE_GENERATOR)
+            add_error(self->generator_errors, error, origin->second);
+        else if (origin->measured)
+            add_error(self->errors, error, origin->second);
+    }
+    for (size_t i = 0; i < delta_count(delta, DELTA_SCRIPT_ERRORS); i++)
+        add_script_error(self, delta_at(delta, DELTA_SCRIPT_ERRORS, i), origin->worker);
+}
+
+static int most_frequent_first(const void *first, const void *second)
+{
+    uint64_t a = (*(const problem_t *const *)first)->count;
+    uint64_t b = (*(const problem_t *const *)second)->count;
+    return a == b ? catalog_compare_texts(first, second) : (a < b) - (a > b);
+}
+
+static json_t *error_json(const problems_t *self, const problem_t *problem)
+{
+    json_t *json = json_object();
+    value_set(json, "method", json_string(problem->key.texts[1].data));
+    value_set(json, "name", json_string(problem->key.texts[0].data));
+    value_set(json, "kind", json_string(failure_name((failure_t)problem->key.number)));
+    value_set(json, "message", json_string(problem->key.texts[2].data));
+    value_set_count(json, "count", problem->count);
+    value_set(json, "first_seen", value_utc(self->started_utc + problem->first_second * SECOND));
+    value_set(json, "last_seen", value_utc(self->started_utc + problem->last_second * SECOND));
+    return json;
+}
+
+json_t *problems_errors_json(const problems_t *self)
+{
+    g_autoptr(GPtrArray) sorted = catalog_sorted(self->errors, most_frequent_first);
+    g_ptr_array_extend_and_steal(sorted,
+                                 catalog_sorted(self->generator_errors, most_frequent_first));
+    g_ptr_array_sort(sorted, most_frequent_first);
+    json_t *errors = json_array();
+    for (size_t i = 0; i < sorted->len; i++)
+        json_array_append_new(errors, error_json(self, sorted->pdata[i]));
+    return errors;
+}
+
+json_t *problems_script_errors_json(const problems_t *self)
+{
+    g_autoptr(GPtrArray) sorted = catalog_sorted(self->script_errors, most_frequent_first);
+    json_t *errors = json_array();
+    for (size_t i = 0; i < sorted->len; i++) {
+        const problem_t *problem = sorted->pdata[i];
+        json_t *json = json_object();
+        value_set(json, "message", json_string(problem->key.texts[0].data));
+        value_set(json, "traceback", json_string(problem->traceback));
+        value_set_count(json, "count", problem->count);
+        value_set(json, "workers", json_deep_copy(problem->workers));
+        json_array_append_new(errors, json);
+    }
+    return errors;
+}
+
+/* Sets `first` to the key of the first problem, if there is any. */
+static int64_t count_all(const catalog_t *catalog, const catalog_key_t **first)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < catalog_count(catalog); i++)
+        count += ((const problem_t *)catalog_at(catalog, i))->count;
+    *first = catalog_count(catalog) > 0 ? catalog_at(catalog, 0) : NULL;
+    return (int64_t)MIN(count, INT64_MAX);
+}
+
+void problems_list_faults(const problems_t *self, json_t *faults)
+{
+    const catalog_key_t *first;
+    int64_t count = count_all(self->script_errors, &first);
+    if (first)
+        json_array_append_new(faults, json_sprintf("%s script error%s: %s", units_count(count).text,
+                                                   count == 1 ? "" : "s, the first of them",
+                                                   first->texts[0].data));
+    count = count_all(self->generator_errors, &first);
+    if (first)
+        json_array_append_new(
+            faults,
+            json_sprintf("%s request%s failed in the generator, not at the target: %s",
+                         units_count(count).text, text_plural(count), first->texts[2].data));
+}

@@ -1,0 +1,260 @@
+/* A run's dealings with each worker: sending the scenario, taking reports, and losing it. */
+#include "master/run/run_internal.h"
+
+#include "common/base/log.h"
+#include "proto/file_transfer.h"
+
+void run_enlist(run_t *self, peer_t *peer, usec_t now)
+{
+    crew_t *crew = &self->cluster.crew;
+    const member_t *earlier = crew_find(crew, peer);
+    if (earlier && self->accounts && !peer->lost) {
+        run_note(self, now, "returned", earlier, "worker %s is in contact again", peer->id);
+        results_set_worker_state(accounts_results(self->accounts), peer->id, "ready");
+    }
+    if (!peer_is_available(peer) || (self->state != RUN_PREPARING && self->state != RUN_GOING))
+        return;
+
+    size_t files = bundle_count(self->bundle);
+    message_t *order = message_new(MESSAGE_PREPARE);
+    message_prepare_t *prepare = &order->prepare;
+    message_set_texts(&prepare->names, g_new0(char *, files + 1));
+    message_set_texts(&prepare->hashes, g_new0(char *, files + 1));
+    for (size_t i = 0; i < files; i++) {
+        prepare->names[i] = g_strdup(bundle_file(self->bundle, i)->name);
+        prepare->hashes[i] = g_strdup(bundle_file(self->bundle, i)->hash);
+    }
+    message_set_texts(&prepare->settings, g_strdupv(self->first_settings));
+    prepare->workers = (int64_t)self->first_workers;
+    prepare->samples = self->config.outputs->samples != NULL;
+    crew_send(crew, crew_add(crew, peer), order);
+}
+
+static void send_file(const crew_t *crew, const member_t *member, const bundle_file_t *file)
+{
+    size_t size = g_bytes_get_size(file->content), sent = 0;
+    do {
+        message_t *chunk = message_new(MESSAGE_FILE);
+        chunk->file = transfer_chunk(file->hash, file->content, &sent, MESSAGE_FILE_CHUNK);
+        crew_send(crew, member, chunk);
+    } while (sent < size);
+}
+
+static void send_files(const run_t *self, const member_t *member, char **hashes)
+{
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+    for (; *hashes; hashes++)
+        g_hash_table_add(wanted, *hashes);
+    for (size_t i = 0; i < bundle_count(self->bundle); i++) {
+        if (g_hash_table_remove(wanted, bundle_file(self->bundle, i)->hash))
+            send_file(&self->cluster.crew, member, bundle_file(self->bundle, i));
+    }
+}
+
+void run_put_to_work(run_t *self, member_t *member, usec_t now)
+{
+    message_t *order = message_new(MESSAGE_BEGIN);
+    order->begin.master_time = self->origin;
+    crew_send(&self->cluster.crew, member, order);
+    accounts_brief(self->accounts, member, now - self->origin);
+    schedule_crew_changed(self->schedule, member);
+}
+
+static void accept_prepared(run_t *self, member_t *member, const char *failure, usec_t now)
+{
+    member->state = failure ? MEMBER_GONE : MEMBER_WORKING;
+    if (failure && self->state == RUN_PREPARING) {
+        g_autofree char *why = g_strdup_printf("%s (on worker %s)", failure, member->id);
+        run_fail(self, why);
+    } else if (failure) {
+        log_warning("worker %s cannot join the run: %s", member->id, failure);
+        run_note(self, now, "refused", member, "worker %s cannot join: %s", member->id, failure);
+    } else if (self->state == RUN_GOING) {
+        run_note(self, now, "joined", member, "worker %s joined the run", member->id);
+        run_put_to_work(self, member, now);
+    }
+}
+
+/* Hands all that the member had to the others. Its users are taken to have ended at `ended_at`. */
+static void write_off(run_t *self, member_t *member, const char *state, usec_t ended_at)
+{
+    cluster_t *cluster = &self->cluster;
+    bool worked = member_is_on_duty(member) && self->accounts;
+    member->state = MEMBER_GONE;
+    if (!worked)
+        return;
+    results_set_worker_state(accounts_results(self->accounts), member->id, state);
+    census_write_off(cluster->census, MAX(ended_at - self->origin, 0), member->number);
+    for (size_t i = 0; i < POOL_COUNT(cluster->plan); i++) {
+        bool rows = i >= cluster->plan->group_count;
+        if (cluster->pools[i] && self->state == RUN_GOING)
+            pool_write_off(cluster->pools[i], member, rows ? INT64_MAX : member->iterations[i]);
+    }
+    schedule_crew_changed(self->schedule, member);
+}
+
+static void count_as_lost(run_t *self, member_t *member, const char *how, usec_t ended_at,
+                          usec_t now)
+{
+    if (member_is_on_duty(member) && self->accounts) {
+        g_autofree char *event = g_strdup_printf("worker %s %s", member->id, how);
+        run_note(self, now, "lost", member, "%s", event);
+        if (g_hash_table_add(self->lost_workers, member->id) &&
+            g_hash_table_size(self->lost_workers) > self->cluster.settings->allow_lost_workers)
+            run_invalidate(self, event);
+    }
+    write_off(self, member, "lost", ended_at);
+}
+
+void run_lose(run_t *self, peer_t *peer, usec_t now)
+{
+    member_t *member = crew_find(&self->cluster.crew, peer);
+    if (member)
+        count_as_lost(self, member, "was lost, with any results that it had not yet sent",
+                      peer->heard_at, now);
+}
+
+void run_forget(run_t *self, peer_t *peer, usec_t now)
+{
+    run_lose(self, peer, now);
+    crew_forget(&self->cluster.crew, peer);
+}
+
+void run_dismiss(run_t *self, member_t *member, const char *failure, usec_t now)
+{
+    g_autofree char *event = g_strdup_printf("worker %s %s", member->id, failure);
+    log_warning("%s", event);
+    run_note(self, now, "lost", member, "%s", event);
+    run_invalidate(self, event);
+    write_off(self, member, "lost", now);
+}
+
+static void accept_shared(run_t *self, const char *shared, usec_t now)
+{
+    g_autoptr(GError) error = NULL;
+    if (shared && self->state == RUN_GOING && !schedule_share(self->schedule, shared, &error)) {
+        run_invalidate(self, error->message);
+        run_stop_test(self, error->message, false, now);
+    }
+}
+
+static void accept_stopped(run_t *self, member_t *member, bool silence, usec_t now)
+{
+    peer_t *peer = member->peer;
+    if (member->state == MEMBER_GONE) {
+        if (g_hash_table_contains(self->lost_workers, member->id))
+            run_note(self, now, "delivered", member, "the last results of worker %s arrived late",
+                     member->id);
+    } else if (silence) {
+        count_as_lost(self, member, "lost contact with the master and stopped its load", now, now);
+        run_enlist(self, peer, now);
+    } else {
+        if (self->state == RUN_GOING)
+            run_note(self, now, "left", member, "worker %s left the run", member->id);
+        if (self->accounts)
+            accounts_record_health(self->accounts, member);
+        write_off(self, member, peer->leaving || self->state == RUN_GOING ? "left" : "ready", now);
+    }
+}
+
+static bool accept_user_event(run_t *self, const member_t *member, const message_user_row_t *event)
+{
+    group_t *group = schedule_group(self->schedule, event->group);
+    if (!group)
+        return false;
+    if (event->kind != USER_EVENT_STARTED && event->kind != USER_EVENT_ENDED)
+        return group_seat_event(group, member, event);
+    return (size_t)event->value < self->cluster.plan->class_count &&
+           census_count(self->cluster.census, event->at, member->number, (uint32_t)event->group,
+                        (uint32_t)event->value, event->kind == USER_EVENT_STARTED ? 1 : -1);
+}
+
+static bool accept_users(run_t *self, const member_t *member, const GArray *events)
+{
+    bool all = true;
+    for (guint i = 0; i < events->len; i++)
+        all &= accept_user_event(self, member, &g_array_index(events, message_user_row_t, i));
+    return all;
+}
+
+static bool accept_group_stopped(run_t *self, const member_t *member, const message_t *report,
+                                 usec_t now)
+{
+    group_t *group = schedule_group(self->schedule, report->group_stopped.group);
+    if (!group || !group_member_stopped(group, member))
+        return false;
+    accept_shared(self, report->group_stopped.shared, now);
+    return true;
+}
+
+static pool_t *pool_of(const run_t *self, int64_t number)
+{
+    const plan_t *plan = self->cluster.plan;
+    return (size_t)number < POOL_COUNT(plan) ? self->cluster.pools[number] : NULL;
+}
+
+static bool accept_from_duty(run_t *self, member_t *member, const message_t *report, usec_t now)
+{
+    pool_t *pool;
+    switch (report->type) {
+    case MESSAGE_USERS:
+        return accept_users(self, member, report->users.events);
+    case MESSAGE_LEASE_REQUEST:
+        if ((pool = pool_of(self, report->lease_request.pool)))
+            pool_request(pool, member, report->lease_request.count);
+        return pool != NULL;
+    case MESSAGE_LEASE_RETURN:
+        pool = pool_of(self, report->lease_return.pool);
+        return pool && pool_take_back(pool, member, &report->lease_return);
+    case MESSAGE_STOP_TEST:
+        run_stop_test(self, report->stop_test.reason, report->stop_test.at_once, now);
+        return true;
+    case MESSAGE_GROUP_STOPPED:
+        return accept_group_stopped(self, member, report, now);
+    default:
+        return false;
+    }
+}
+
+static bool accept_report(run_t *self, member_t *member, const message_t *report, usec_t now)
+{
+    if (report->type == MESSAGE_CLIENT_STOPPED) {
+        if (member_is_on_duty(member))
+            accept_shared(self, report->client_stopped.shared, now);
+        accept_stopped(self, member, report->client_stopped.silence, now);
+    } else if (member->state == MEMBER_GONE) {
+        return true; /* it has yet to learn that its part is over */
+    } else if (report->type == MESSAGE_LEAVING && member->state == MEMBER_WORKING) {
+        member->state = MEMBER_LEAVING;
+        if (self->schedule)
+            schedule_crew_changed(self->schedule, member);
+    } else if (report->type == MESSAGE_NEED && member->state == MEMBER_PREPARING) {
+        send_files(self, member, report->need.hashes);
+    } else if (report->type == MESSAGE_PREPARED && member->state == MEMBER_PREPARING) {
+        accept_prepared(self, member, report->prepared.error, now);
+    } else {
+        return member_is_on_duty(member) && self->accounts &&
+               accept_from_duty(self, member, report, now);
+    }
+    return true;
+}
+
+bool run_receive(run_t *self, peer_t *peer, const message_t *report, usec_t now, GError **error)
+{
+    const crew_t *crew = &self->cluster.crew;
+    member_t *member = (uint64_t)report->member < crew->members->len
+                           ? crew_member(crew, (size_t)report->member)
+                           : NULL;
+    if (!member || member->peer != peer)
+        return error_set(error, "`%s` from outside the run", message_type_name(report->type));
+    if (report->type == MESSAGE_STATS && self->accounts) {
+        if (accounts_merge(self->accounts, member, &report->stats, now - self->origin, error))
+            return true;
+        g_autofree char *reason = g_strdup_printf("worker %s sent unreadable results", member->id);
+        run_invalidate(self, reason);
+        return false;
+    }
+    return accept_report(self, member, report, now) ||
+           error_set(error, "`%s` does not fit the state of the run",
+                     message_type_name(report->type));
+}

@@ -1,0 +1,144 @@
+// The dashboard: the state of the cluster above the same results that the report draws.
+import { byId, group, setText } from "../shared/dom.js";
+import { formatClock, plural } from "../shared/format.js";
+import { overviewWidget } from "../shared/overview.js";
+import { tableWidget } from "../shared/table.js";
+import {
+  eventsTable,
+  figureColumn,
+  healthColumns,
+  resultTables,
+  workerColumns,
+} from "../shared/tables.js";
+import { themeButton } from "../shared/theme.js";
+import { Refusal } from "./api.js";
+import { Controls, liveWorkers } from "./controls.js";
+import { followMaster } from "./feed.js";
+
+const LATE_SECONDS = 5;
+const STATES = {
+  ready: ["Ready", ""],
+  hatching: ["Ramping", "info"],
+  running: ["Running", "good"],
+  stopping: ["Stopping", "warn"],
+  stopped: ["Stopped", ""],
+  offline: ["Disconnected", "bad"],
+};
+
+/** @param {keyof STATES} state */
+function showState(state) {
+  const [label, tone] = STATES[state];
+  setText(byId("state"), label);
+  byId("state").className = `pill ${tone}`;
+  byId("offline").hidden = state !== "offline";
+  document.body.classList.toggle("stale", state === "offline");
+  document.title = `${label} - Throng`;
+}
+
+/**
+ * Why the charts stand still, if they do. A second is drawn once every worker has reported it.
+ * @param {Summary} run
+ */
+function holdUp({ elapsed_s, measured_from_s, series }) {
+  if (measured_from_s === null || measured_from_s > elapsed_s) return "not measuring yet";
+  const drawn = series.at(-1)?.time_s ?? measured_from_s;
+  return elapsed_s - drawn > LATE_SECONDS ? "waiting for a worker's results" : null;
+}
+
+/** @param {Snapshot} snapshot */
+function showBar({ status, summary }) {
+  const run = summary?.complete === false ? summary : null;
+  const planned = run?.planned_duration_s;
+  const clock = run && formatClock(run.elapsed_s) + (planned ? ` of ${formatClock(planned)}` : "");
+  const facts = [
+    clock,
+    plural(status.users, "user"),
+    plural(liveWorkers(status).length, "worker"),
+    run && holdUp(run),
+  ];
+  showState(status.state);
+  setText(byId("scenario"), run?.scenario.name ?? status.scenario ?? "No scenario");
+  setText(byId("context"), facts.filter(Boolean).join(" · "));
+  byId("progress").hidden = !planned;
+  if (planned) byId("progress").style.width = `${Math.min(100, (100 * run.elapsed_s) / planned)}%`;
+}
+
+/**
+ * What to do next, as a title, a sentence and perhaps a command.
+ * @param {Snapshot} snapshot
+ */
+function nextStep({ status, summary }) {
+  if (liveWorkers(status).length === 0) {
+    const text = "Start one on each machine that is to send load. They appear here as they join.";
+    return ["Waiting for workers", text, "throng worker --master HOST --processes auto"];
+  }
+  if (summary) return null;
+  if (status.scenario === null) {
+    const text = "Send one from your machine. This page then follows the run, and can repeat it.";
+    return ["The master has no scenario", text, "throng ctl start scenario.lua -u 10"];
+  }
+  return ["Ready to start", "Choose the load and press Start. Charts and results appear here.", ""];
+}
+
+/** @param {Snapshot} snapshot */
+function showNextStep(snapshot) {
+  const step = nextStep(snapshot);
+  byId("empty").hidden = !step;
+  ["title", "text", "command"].forEach((part, i) =>
+    setText(byId(`empty-${part}`), step?.[i] ?? ""),
+  );
+}
+
+/** @param {WorkerStatus} worker */
+function shownWorker(worker) {
+  return worker.overloaded && worker.state !== "lost" ? { ...worker, state: "overloaded" } : worker;
+}
+
+const runView = group("stack", [overviewWidget(), resultTables()]);
+const eventsView = eventsTable();
+const workersView = tableWidget(
+  "Workers",
+  (/** @type {Status} */ s) => s.workers.map(shownWorker),
+  [
+    ...workerColumns,
+    figureColumn("Users", (worker) => worker.users),
+    ...healthColumns((/** @type {WorkerStatus} */ worker) => worker),
+  ],
+);
+
+/** @type {Summary | null} */
+let drawnSummary = null;
+
+/** @param {Summary | null} summary */
+function showRun(summary) {
+  runView.node.hidden = !summary;
+  if (!summary) eventsView.node.hidden = true;
+  // Drawing a finished run again would undo the reader's zoom.
+  if (summary && summary !== drawnSummary) {
+    runView.update(summary, !summary.complete);
+    eventsView.update(summary, !summary.complete);
+  }
+  drawnSummary = summary;
+}
+
+/** @param {Snapshot} snapshot */
+function showSnapshot(snapshot) {
+  showBar(snapshot);
+  showNextStep(snapshot);
+  controls.update(snapshot);
+  workersView.update(snapshot.status, true);
+  showRun(snapshot.summary);
+}
+
+/** @param {unknown} error */
+function showOffline(error) {
+  const silence = "The master does not answer, so this page is out of date. Trying again…";
+  setText(byId("offline"), error instanceof Refusal ? error.message : silence);
+  showState("offline");
+  controls.disable();
+}
+
+showRun(null);
+byId("tools").append(themeButton());
+byId("results").append(runView.node, workersView.node, eventsView.node);
+const controls = new Controls(followMaster(showSnapshot, showOffline));

@@ -1,6 +1,0 @@
-/* Locust's web routes, so that scripts written for it can drive a master. */
-#pragma once
-
-#include "master/web/exchange.h"
-
-extern const route_t locust_routes[];

@@ -1,0 +1,171 @@
+#include "master/web/locust_routes.h"
+
+#include "common/plan/settings.h"
+#include "master/report/csv.h"
+#include "master/web/dashboard.h"
+#include "master/web/form.h"
+#include "master/web/locust_json.h"
+#include "master/web/response.h"
+
+static void reply_json(exchange_t *exchange, json_t *value)
+{
+    exchange_reply(exchange, MHD_HTTP_OK, response_json(value));
+}
+
+/* Locust's scripts read "success", since its status is 200 either way. */
+static json_t *outcome(const char *error, const char *success)
+{
+    g_autofree char *message = g_utf8_make_valid(error ? error : success, -1);
+    return json_pack("{sb ss}", "success", !error, "message", message);
+}
+
+/* As in Locust, an empty field is not given, and an unknown one is the scenario's own option. */
+static bool add_swarm_field(GPtrArray *arguments, const char *field, GError **error)
+{
+    const char *value = strchr(field, '=') + 1;
+    g_autofree char *name = g_strndup(field, (size_t)(value - 1 - field));
+    if (!*value || g_str_equal(name, "profile"))
+        return true;
+    if (g_str_equal(name, "user_classes") || g_str_equal(name, "shape_class"))
+        return error_set(error, "%s is not supported: the scenario picks classes and shapes", name);
+
+    const char *option = g_str_equal(name, "user_count") ? "users" : g_strdelimit(name, "_", '-');
+    g_ptr_array_add(arguments, option_find(settings_options, option)
+                                   ? g_strconcat(option, "=", value, NULL)
+                                   : g_strconcat("env=", field, NULL));
+    return true;
+}
+
+static bool parse_swarm(GPtrArray *arguments, const exchange_t *exchange, GError **error)
+{
+    g_autoptr(GPtrArray) fields = form_parse(exchange);
+    if (!fields)
+        return error_set(error, "the body must be a form, such as user_count=10&spawn_rate=2");
+    for (guint i = 0; i < fields->len; i++) {
+        if (!add_swarm_field(arguments, fields->pdata[i], error))
+            return false;
+    }
+    g_ptr_array_add(arguments, NULL);
+    return true;
+}
+
+static void reply_swarming(exchange_t *exchange, json_t *status G_GNUC_UNUSED, json_t *summary)
+{
+    json_t *reply = outcome(NULL, "Swarming started");
+    json_t *settings = json_object_get(summary, "settings");
+    json_t *host = json_object_get(settings, "host");
+    json_object_set(reply, "host", host ? host : json_null());
+    json_t *run_time = json_object_get(settings, "run_time_s");
+    if (json_is_number(run_time))
+        json_object_set(reply, "run_time", run_time);
+    reply_json(exchange, reply);
+}
+
+static void on_started(exchange_t *exchange, json_t *status G_GNUC_UNUSED, const char *error)
+{
+    if (error)
+        reply_json(exchange, outcome(error, NULL));
+    else
+        exchange_observe(exchange, true, reply_swarming);
+}
+
+static void serve_swarm(exchange_t *exchange)
+{
+    g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GError) error = NULL;
+    if (parse_swarm(arguments, exchange, &error))
+        exchange_ask(exchange, "start", (char **)arguments->pdata, on_started);
+    else
+        on_started(exchange, NULL, error->message);
+}
+
+static void on_stopped(exchange_t *exchange, json_t *status G_GNUC_UNUSED, const char *error)
+{
+    reply_json(exchange, outcome(error, "Test stopped"));
+}
+
+static void serve_stop(exchange_t *exchange)
+{
+    exchange_ask(exchange, "stop", NULL, on_stopped);
+}
+
+static void on_reset(exchange_t *exchange, json_t *status G_GNUC_UNUSED, const char *error)
+{
+    if (error)
+        exchange_reply(exchange, MHD_HTTP_BAD_REQUEST, response_error(error));
+    else
+        exchange_reply(exchange, MHD_HTTP_OK, response_text("text/plain", g_strdup("ok")));
+}
+
+static void serve_reset(exchange_t *exchange)
+{
+    exchange_ask(exchange, "reset", NULL, on_reset);
+}
+
+static void reply_requests(exchange_t *exchange, json_t *status, json_t *summary)
+{
+    reply_json(exchange, locust_json_requests(status, summary));
+}
+
+static void serve_requests(exchange_t *exchange)
+{
+    exchange_observe(exchange, true, reply_requests);
+}
+
+static void reply_exceptions(exchange_t *exchange, json_t *status G_GNUC_UNUSED, json_t *summary)
+{
+    reply_json(exchange, locust_json_exceptions(summary));
+}
+
+static void serve_exceptions(exchange_t *exchange)
+{
+    exchange_observe(exchange, true, reply_exceptions);
+}
+
+static void reply_worker_count(exchange_t *exchange, json_t *status, json_t *summary G_GNUC_UNUSED)
+{
+    reply_json(exchange, locust_json_worker_count(status));
+}
+
+static void serve_worker_count(exchange_t *exchange)
+{
+    exchange_observe(exchange, true, reply_worker_count);
+}
+
+typedef struct {
+    const char *file_name;
+    GString *(*render)(const json_t *summary);
+} download_t;
+
+static void reply_csv(exchange_t *exchange, json_t *status G_GNUC_UNUSED, json_t *summary)
+{
+    const download_t *download = exchange_route(exchange)->data;
+    char *text = g_string_free(download->render(summary), false);
+    struct MHD_Response *response = response_text("text/csv; charset=utf-8", text);
+    exchange_reply(exchange, MHD_HTTP_OK, response_as_file(response, download->file_name));
+}
+
+static void serve_csv(exchange_t *exchange)
+{
+    exchange_observe(exchange, false, reply_csv);
+}
+
+static const download_t stats_file = {"requests.csv", csv_stats};
+static const download_t history_file = {"requests_full_history.csv", csv_history};
+static const download_t failures_file = {"failures.csv", csv_failures};
+static const download_t exceptions_file = {"exceptions.csv", csv_exceptions};
+
+const route_t locust_routes[] = {
+    {"POST", "/swarm", serve_swarm, NULL},
+    {"GET", "/stop", serve_stop, NULL},
+    {"GET", "/stats/reset", serve_reset, NULL},
+    {"GET", "/stats/requests", serve_requests, NULL},
+    {"GET", "/stats/report", dashboard_serve_report, NULL},
+    {"GET", "/exceptions", serve_exceptions, NULL},
+    {"GET", "/worker-count", serve_worker_count, NULL},
+    {"GET", "/stats/requests/csv", serve_csv, &stats_file},
+    {"GET", "/stats/requests_full_history/csv", serve_csv, &history_file},
+    {"GET", "/stats/failures/csv", serve_csv, &failures_file},
+    {"GET", "/exceptions/csv", serve_csv, &exceptions_file},
+    {0},
+};

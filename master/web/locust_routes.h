@@ -1,0 +1,6 @@
+/* Locust's web routes, so that scripts written for it can drive a master. */
+#pragma once
+
+#include "master/web/request.h"
+
+extern const route_t locust_routes[];

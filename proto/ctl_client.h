@@ -1,0 +1,19 @@
+/* The client side of `throng ctl`: sends one command to a master and waits for its answer. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/base/clock.h"
+#include "common/plan/bundle.h"
+#include "proto/transport/address.h"
+
+typedef struct control control_t;
+
+/* Each call gives the master `patience` to be reachable, so the master may start later. */
+control_t *control_new(const address_t *master, const char *token, usec_t patience, GError **error);
+void control_destroy(control_t **self);
+
+/* The verbs, arguments and answers are those of master_command (master/master.h). `arguments` and
+ * `bundle` may be NULL. Waits for as long as the master shows that it is alive. */
+json_t *control_call(control_t *self, const char *verb, char *const *arguments,
+                     const bundle_t *bundle, GError **error);

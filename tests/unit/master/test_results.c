@@ -1,0 +1,288 @@
+#include "master/results/verdict.h"
+#include "master/summary/format.h"
+#include "tests/support/results_fixture.h"
+
+#define STEPPED "throng.user { name = 'a', steps = { { name = 'pay', run = f } } }"
+
+TEST(one_sample_reads_the_same_everywhere)
+{
+    BEGIN(ONE_CLASS);
+    record("/", 1, success(6067 * MS));
+    finish();
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)at("total/latency_ms"), key, value)
+        assert_true(json_real_value(value) == 6067);
+    assert_true(json_is_null(at("total/failed_latency_ms")));
+    assert_true(json_is_null(at("total/scheduled_latency_ms")));
+    assert_int_equal(verdict_exit_status(run.summary), EXIT_PASS);
+}
+
+TEST(percentiles_come_from_the_merged_histogram)
+{
+    BEGIN(ONE_CLASS);
+    record("/", 9950, success(10 * MS));
+    report("one");
+    record("/", 50, success(1000 * MS));
+    report("two");
+    finish();
+    assert_number("total/latency_ms/p99", 10);
+    assert_number("total/latency_ms/p99.9", 1000);
+    assert_number("workers/0/requests", 9950);
+    assert_number("workers/1/latency_ms/p50", 1000);
+    assert_number("total/histogram/1/1", 50);
+    assert_number("examples/slowest/9/latency_ms", 1000);
+    assert_text("examples/slowest/0/worker", "two");
+    assert_length("examples/slowest", 10);
+}
+
+TEST(the_rate_is_that_of_the_whole_run)
+{
+    BEGIN(ONE_CLASS);
+    steady(20, 100, success(MS));
+    steady(10, 10, success(MS));
+    finish_at(30 * SECOND);
+    assert_number("total/count", 2100);
+    assert_number("total/rps", 70);
+    assert_number("requests/0/current_rps", 10);
+    assert_number("series/19/rps", 100);
+    assert_number("series/29/so_far/requests", 2100);
+}
+
+TEST(successes_and_failures_have_their_own_latencies)
+{
+    BEGIN(ONE_CLASS);
+    record("/", 100, success(1000 * MS));
+    record("/", 20, failure(5 * MS, FAILURE_STATUS, "503"));
+    finish();
+    assert_number("total/ok_latency_ms/mean", 1000);
+    assert_number("total/failed_latency_ms/mean", 5);
+    assert_number("requests/0/status_codes/503", 20);
+    assert_number("errors/0/count", 20);
+    assert_text("errors/0/first_seen", "2026-08-01T12:00:00.000Z");
+    assert_text("examples/failed/0/kind", "status");
+    assert_text("reasons/0", "20 of 120 requests failed (16.7%)");
+    assert_int_equal(verdict_exit_status(run.summary), EXIT_FAIL);
+}
+
+TEST(a_run_of_no_length_has_no_nan)
+{
+    BEGIN(ONE_CLASS, LIST("threshold=rps > 1"));
+    record("/", 1, success(0));
+    report("one");
+    finish_at(0);
+    assert_number("total/rps", 0);
+    assert_number("series/0/rps", 0);
+    assert_number("thresholds/0/value", 0);
+}
+
+TEST(a_late_failure_moves_the_request)
+{
+    BEGIN(ONE_CLASS);
+    record("/", 3, success(10 * MS));
+    record("/", 1, success(70 * MS));
+    tick();
+    sample_t checked = failure(70 * MS, FAILURE_CHECK, "has a price");
+    stats_record_late_failure(run.stats, row_of(0, "/"), &checked);
+    finish();
+    assert_number("total/count", 4);
+    assert_number("total/failures", 1);
+    assert_number("requests/0/ok_latency_ms/max", 10);
+    assert_number("requests/0/latency_ms/mean", 25);
+    assert_number("workers/0/failures", 1);
+    assert_int_equal(sum_over("series", "failures"), 1);
+}
+
+TEST(names_past_the_limit_share_a_row_and_totals_stay_exact)
+{
+    BEGIN(ONE_CLASS, LIST("max-names=5"));
+    for (int worker = 0; worker < 3; worker++) {
+        stats_destroy(&run.stats);
+        run.stats = stats_new(5, false);
+        for (int i = 0; i < 200; i++) {
+            g_autofree char *name = g_strdup_printf("/%d/%d", worker, i);
+            record(name, 2, failure(MS, FAILURE_CHECK, name));
+            stats_add_counter(run.stats, view_of(name), 3);
+            stats_record_timer(run.stats, view_of(name), MS);
+            stats_record_transaction(run.stats, view_of(name), MS, false);
+            stats_record_script_error(run.stats, view_of(name), view_of(""));
+        }
+        tick();
+    }
+    record("/late", 1, failure(MS, FAILURE_GENERATOR, "out of ports"));
+    finish();
+    assert_length("requests", 6);
+    assert_text("requests/5/name", "(other)");
+    assert_int_equal(sum_over("requests", "count"), 1201);
+    assert_int_equal(sum_over("errors", "count"), 1201);
+    assert_int_equal(sum_over("timers", "count"), 600);
+    assert_int_equal(sum_over("transactions", "count"), 600);
+    assert_int_equal(sum_over("script_errors", "count"), 600);
+    assert_length("script_errors", 101);
+    assert_number("counters/5/total", 3 * 595);
+    assert_says("reasons/1", "out of ports");
+    assert_says("warnings/0", "--max-names");
+}
+
+TEST(a_long_run_has_a_coarser_series_with_the_same_totals)
+{
+    BEGIN(ONE_CLASS);
+    steady(2999, 3, success(MS));
+    steady(1, 3, success(SECOND));
+    record("/", 7, success(MS));
+    report_as((results_delta_t){.worker = "cut off", .second = 9, .measured = true});
+    summarise(true);
+    assert_length("series", 10);
+    assert_number("series/9/time_s", 2999);
+    assert_null(json_object_get(at("total"), "histogram"));
+    finish_at(3000 * SECOND);
+    assert_length("series", 375);
+    assert_number("series/1/width_s", 8);
+    assert_number("series/1/requests", 8 * 3 + 7);
+    assert_number("series/374/latency_ms/p90", 1000);
+    assert_int_equal(sum_over("series", "requests"), 9007);
+}
+
+TEST(a_sliver_of_a_second_joins_the_point_before_it)
+{
+    BEGIN(ONE_CLASS);
+    steady(3, 100, success(MS));
+    finish_at(2 * SECOND + 10 * MS);
+    record("/", 1, success(MS));
+    report("late");
+    summarise(false);
+    assert_length("series", 2);
+    assert_number("series/1/width_s", 1.01);
+    assert_number("series/1/requests", 201);
+}
+
+TEST(the_warm_up_is_left_out_but_its_script_errors_are_not)
+{
+    BEGIN(ONE_CLASS);
+    results_measure_from(run.results, NEVER);
+    record("/cold", 9, failure(SECOND, FAILURE_TIMEOUT, "timed out"));
+    stats_record_script_error(run.stats, view_of("test.lua:3: oops"), view_of("stack:\n\there"));
+    report_as((results_delta_t){.worker = "one"});
+    steady(2, 0, success(MS));
+    results_measure_from(run.results, 2 * SECOND);
+    steady(4, 10, success(MS));
+    finish_at(6 * SECOND);
+    assert_number("duration_s", 4);
+    assert_number("total/rps", 10);
+    assert_length("errors", 0);
+    assert_number("series/0/time_s", 2);
+    assert_text("script_errors/0/traceback", "stack:\n  here");
+    assert_text("reasons/0", "1 script error: test.lua:3: oops");
+    assert_int_equal(verdict_exit_status(run.summary), EXIT_INVALID);
+}
+
+static void assert_outcome(const char *verdict, const char *reason)
+{
+    finish();
+    assert_text("verdict", verdict);
+    assert_says("reasons/0", reason);
+}
+
+static void begin_with_a_success(void)
+{
+    BEGIN(STEPPED);
+    record("/", 1, success(MS));
+}
+
+TEST(without_thresholds_anything_that_went_wrong_fails_the_run)
+{
+    BEGIN(STEPPED);
+    stats_record_interrupted(run.stats, row_of(0, "/"));
+    assert_outcome("fail", "1 request was cut off");
+    begin_with_a_success();
+    stats_record_step(run.stats, 0, 0, STEP_FAILED, MS);
+    assert_outcome("fail", "1 step failed");
+    begin_with_a_success();
+    stats_record_user_failure(run.stats, view_of("pay"), view_of("no cart"));
+    assert_outcome("fail", "1 failure");
+    begin_with_a_success();
+    stats_count_iterations(run.stats, 0, ITERATION_DROPPED, 750);
+    assert_outcome("fail", "750 arrivals were dropped");
+}
+
+TEST(a_run_that_cannot_be_trusted_is_invalid)
+{
+    BEGIN(STEPPED);
+    assert_outcome("invalid", "no request was made");
+    begin_with_a_success();
+    record("/", 1, failure(MS, FAILURE_GENERATOR, "out of descriptors"));
+    assert_outcome("invalid", "in the generator");
+    begin_with_a_success();
+    results_invalidate(run.results, "worker two was lost");
+    assert_outcome("invalid", "was lost");
+}
+
+TEST(a_saturated_worker_is_named)
+{
+    begin_with_a_success();
+    results_add_health(run.results, "calm", &(health_t){.cpu_percent = 95});
+    for (int i = 0; i < 3; i++)
+        results_add_health(run.results, "busy", &(health_t){.cpu_percent = 99});
+    results_add_health(run.results, "busy", &(health_t){.cpu_percent = 4});
+    finish();
+    assert_says("warnings/0", "saturated: worker busy reached 99% CPU");
+    assert_number("workers/1/health/cpu_percent", 4);
+    assert_number("series/0/cpu_percent", 99);
+    assert_text("verdict", "pass");
+}
+
+TEST(events_are_bounded)
+{
+    begin_with_a_success();
+    for (int i = 0; i < 1500; i++)
+        results_add_event(run.results, i * MS, "joined", "one", "joined");
+    finish();
+    assert_length("events", 1001);
+    assert_says("events/1000/message", "500 more");
+}
+
+TEST(secrets_stay_out_of_the_settings)
+{
+    BEGIN(ONE_CLASS, LIST("env=KEY=hunter2"));
+    g_free(loaded.settings->host);
+    loaded.settings->host = g_strdup("https://ann:hunter2@host:8443/a?key=hunter2");
+    g_autofree char *text = json_dumps(finish(), 0);
+    assert_null(strstr(text, "hunter2"));
+    assert_text("settings/host", "https://host:8443/a");
+    assert_text("settings/env_names/0", "KEY");
+}
+
+TEST(figures_are_easy_to_read)
+{
+    assert_string_equal(format_number(0.2134).text, "0.213");
+    assert_string_equal(format_number(9.996).text, "10.0");
+    assert_string_equal(format_number(6067).text, "6,067");
+    assert_string_equal(format_brief(50).text, "50");
+    assert_string_equal(format_brief(-299.54).text, "-299.5");
+    assert_string_equal(format_share(0).text, "0%");
+    assert_string_equal(format_share(1e-7).text, "<0.001%");
+    assert_string_equal(format_share(0.99999).text, ">99.9%");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RUN_TEST(one_sample_reads_the_same_everywhere),
+        RUN_TEST(percentiles_come_from_the_merged_histogram),
+        RUN_TEST(the_rate_is_that_of_the_whole_run),
+        RUN_TEST(successes_and_failures_have_their_own_latencies),
+        RUN_TEST(a_run_of_no_length_has_no_nan),
+        RUN_TEST(a_late_failure_moves_the_request),
+        RUN_TEST(names_past_the_limit_share_a_row_and_totals_stay_exact),
+        RUN_TEST(a_long_run_has_a_coarser_series_with_the_same_totals),
+        RUN_TEST(a_sliver_of_a_second_joins_the_point_before_it),
+        RUN_TEST(the_warm_up_is_left_out_but_its_script_errors_are_not),
+        RUN_TEST(without_thresholds_anything_that_went_wrong_fails_the_run),
+        RUN_TEST(a_run_that_cannot_be_trusted_is_invalid),
+        RUN_TEST(a_saturated_worker_is_named),
+        RUN_TEST(events_are_bounded),
+        RUN_TEST(secrets_stay_out_of_the_settings),
+        RUN_TEST(figures_are_easy_to_read),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,33 @@
+/* What a worker's two threads share. The load thread runs users and knows only typed messages. The
+ * link thread talks to a master, so a busy or stuck script is never mistaken for a dead worker.
+ *
+ * A run, as the load thread expects it: `prepare`; (`need` comes back;) `file`s; (`prepared`;)
+ * `begin`; for each group `hatch` and `seat`, later `stop`; (`group_stopped`;) `finish`, which
+ * cuts off any users that are left; (the last `stats`, `client_stopped`). `reconnect` tells it that
+ * contact was lost. To `quit`, or after draining on a signal, it answers `quit`. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "worker/loop/loop.h"
+#include "worker/loop/mailbox.h"
+
+typedef struct {
+    _Atomic usec_t lease;        /* on this machine's clock: no load is sent after it */
+    _Atomic usec_t clock_offset; /* the master's clock minus this machine's */
+} contact_t;
+
+typedef struct {
+    char *worker_id;
+    mailbox_t *orders;  /* to the load thread */
+    mailbox_t *reports; /* from it */
+    contact_t contact;
+    _Atomic usec_t prepared_at; /* when a scenario was last loaded; NEVER while one is */
+    loop_t *loop;               /* the load thread's: only to ask for its lag */
+} link_t;
+
+/* The link thread's work. It returns once it has passed on the load thread's `quit`, or fails. */
+typedef bool link_serve_fn(link_t *link, const void *context, GError **error);
+
+/* Runs the load loop on this thread and `serve` on another, until both are done. */
+bool link_run(link_serve_fn *serve, const void *context, GError **error);

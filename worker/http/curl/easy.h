@@ -1,0 +1,43 @@
+/* One of libcurl's easy handles, which carries a line's exchanges one after another.
+ *
+ * Left alone, libcurl would look up names, reconnect and resend as it saw fit. So a transfer is
+ * either warm, and may only use a connection that is there, or has been given an address. */
+#pragma once
+
+#include "worker/http/curl/multi.h"
+#include "worker/http/exchange.h"
+
+typedef struct http_transfer http_transfer_t;
+
+/* What the transfers of one line have in common. */
+typedef struct {
+    CURLSH *cache; /* its connections, addresses and TLS sessions */
+    http_multi_t *multi;
+    int last_socket;
+} http_share_t;
+
+typedef enum {
+    TRANSFER_SUCCEEDED,
+    TRANSFER_FAILED,           /* and so has the exchange */
+    TRANSFER_NEEDS_CONNECTION, /* start again with an address */
+    TRANSFER_HAS_CONNECTION,   /* start again warm */
+    TRANSFER_UNCONNECTED,      /* see http_transfer_connect_error */
+} http_outcome_t;
+
+http_transfer_t *http_transfer_new(const http_line_t *line, http_share_t *share);
+void http_transfer_destroy(http_transfer_t **self);
+
+CURL *http_transfer_handle(const http_transfer_t *self);
+http_exchange_t *http_transfer_exchange(CURL *easy);
+
+/* Sets the handle up for the exchange, with its address unless it is to be warm. */
+void http_transfer_load(http_transfer_t *self, http_exchange_t *exchange, bool warm);
+
+/* Makes sense of how it ended. */
+http_outcome_t http_transfer_conclude(http_transfer_t *self, CURLcode result);
+
+/* Whether it may carry another exchange. */
+bool http_transfer_is_reusable(const http_transfer_t *self);
+
+/* An errno value. */
+int http_transfer_connect_error(const http_transfer_t *self);

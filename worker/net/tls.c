@@ -1,0 +1,209 @@
+#include "worker/net/tls.h"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
+
+typedef STACK_OF(X509) certificates_t;
+
+typedef struct {
+    X509 *certificate;
+    certificates_t *chain;
+    EVP_PKEY *key;
+    bool tried, usable;
+} identity_t;
+
+struct http_tls {
+    const plan_http_t *options;
+    X509_STORE *store; /* borrowed; NULL for the system's */
+    SSL_CTX *context;  /* the native engine's, once it is needed */
+    identity_t *identities;
+};
+
+static BIO *open_bytes(GBytes *bytes)
+{
+    size_t size = 0;
+    const void *data = g_bytes_get_data(bytes, &size);
+    return BIO_new_mem_buf(size ? data : "", (int)size);
+}
+
+static certificates_t *read_certificates(GBytes *pem)
+{
+    g_autoptr(BIO) input = open_bytes(pem);
+    certificates_t *all = sk_X509_new_null();
+    for (X509 *one; (one = PEM_read_bio_X509_AUX(input, NULL, NULL, ""));)
+        sk_X509_push(all, one);
+    ERR_clear_error();
+    return all;
+}
+
+/* Any certificate in a store is trusted, whether or not it is a root. */
+static X509_STORE *store_new(void)
+{
+    X509_STORE *store = X509_STORE_new();
+    X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+    return store;
+}
+
+static void store_free(void *store)
+{
+    X509_STORE_free(store);
+}
+
+static X509_STORE *read_store(GBytes *pem)
+{
+    certificates_t *all = read_certificates(pem);
+    X509_STORE *store = sk_X509_num(all) > 0 ? store_new() : NULL;
+    for (int i = 0; i < sk_X509_num(all); i++)
+        X509_STORE_add_cert(store, sk_X509_value(all, i));
+    sk_X509_pop_free(all, X509_free);
+    return store;
+}
+
+static void *read_system_store(G_GNUC_UNUSED void *unused)
+{
+    X509_STORE *store = store_new();
+    X509_STORE_set_default_paths(store);
+    return store;
+}
+
+static X509_STORE *trusted(const http_tls_t *self)
+{
+    static GOnce system_store = G_ONCE_INIT;
+    return self->store ? self->store : g_once(&system_store, read_system_store, NULL);
+}
+
+GHashTable *http_tls_stores_new(void)
+{
+    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                 store_free);
+}
+
+static X509_STORE *find_store(GHashTable *stores, GBytes *pem)
+{
+    if (!g_hash_table_contains(stores, pem))
+        g_hash_table_insert(stores, g_bytes_ref(pem), read_store(pem));
+    return g_hash_table_lookup(stores, pem);
+}
+
+static void read_identity(identity_t *self, const plan_identity_t *pem)
+{
+    self->chain = read_certificates(pem->certificate);
+    self->certificate = sk_X509_shift(self->chain);
+    g_autoptr(BIO) input = open_bytes(pem->key ? pem->key : pem->certificate);
+    self->key = PEM_read_bio_PrivateKey(input, NULL, NULL, ""); /* never prompts for a password */
+    self->usable =
+        self->certificate && self->key && X509_check_private_key(self->certificate, self->key);
+    self->tried = true;
+    ERR_clear_error();
+}
+
+bool http_tls_load_identity(http_tls_t *self, uint32_t identity)
+{
+    if (!self->identities)
+        return true;
+    if (!self->identities[identity].tried)
+        read_identity(&self->identities[identity], &self->options->identities[identity]);
+    return self->identities[identity].usable;
+}
+
+http_tls_t *http_tls_new(const plan_http_t *options, GHashTable *stores, GError **error)
+{
+    http_tls_t *self = g_new0(http_tls_t, 1);
+    self->options = options;
+    self->identities = g_new0(identity_t, options->identity_count);
+    if (options->ca && !(self->store = find_store(stores, options->ca)))
+        error_set(error, "ca_file holds no PEM certificate");
+    else if (!http_tls_load_identity(self, 0))
+        error_set(error, "client_cert and client_key must be a PEM certificate and its own "
+                         "unencrypted key");
+    else
+        return self;
+    http_tls_destroy(&self);
+    return NULL;
+}
+
+void http_tls_destroy(http_tls_t **self)
+{
+    http_tls_t *tls = g_steal_pointer(self);
+    if (!tls)
+        return;
+    for (size_t i = 0; i < tls->options->identity_count; i++) {
+        X509_free(tls->identities[i].certificate);
+        sk_X509_pop_free(tls->identities[i].chain, X509_free);
+        EVP_PKEY_free(tls->identities[i].key);
+    }
+    g_free(tls->identities);
+    SSL_CTX_free(tls->context);
+    g_free(tls);
+}
+
+void http_tls_warm_up(http_tls_t *self)
+{
+    static const unsigned char protocols[] = "\x08http/1.1";
+    if (self->context)
+        return;
+    self->context = SSL_CTX_new(TLS_client_method());
+    SSL_CTX_set_alpn_protos(self->context, protocols, sizeof protocols - 1);
+    SSL_CTX_set_read_ahead(self->context, 1);
+    SSL_CTX_set_mode(self->context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS);
+    /* HTTP's own framing tells a cut reply from a whole one. */
+    SSL_CTX_set_options(self->context, SSL_OP_IGNORE_UNEXPECTED_EOF);
+    SSL_CTX_set_post_handshake_auth(self->context, self->identities != NULL);
+    if (!self->options->insecure) {
+        SSL_CTX_set_verify(self->context, SSL_VERIFY_PEER, NULL);
+        SSL_CTX_set1_cert_store(self->context, trusted(self));
+    }
+}
+
+static bool expect_host(SSL *ssl, const char *host)
+{
+    if (g_hostname_is_ip_address(host))
+        return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host);
+    g_autofree char *name = g_strndup(host, strlen(host) - g_str_has_suffix(host, "."));
+    return SSL_set_tlsext_host_name(ssl, name) && SSL_set1_host(ssl, name);
+}
+
+SSL *http_tls_open(http_tls_t *self, int fd, const http_origin_t *origin, uint32_t identity)
+{
+    http_tls_warm_up(self);
+    const identity_t *own = self->identities ? &self->identities[identity] : NULL;
+    SSL *ssl = SSL_new(self->context);
+    if (ssl && SSL_set_fd(ssl, fd) && expect_host(ssl, origin->host) &&
+        (!own || SSL_use_cert_and_key(ssl, own->certificate, own->key, own->chain, 1)))
+        return ssl;
+    SSL_free(ssl);
+    return NULL;
+}
+
+bool http_tls_adopt(http_tls_t *self, SSL_CTX *context, uint32_t identity)
+{
+    const identity_t *own = self->identities ? &self->identities[identity] : NULL;
+    SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
+    return (self->options->insecure || SSL_CTX_set1_verify_cert_store(context, trusted(self))) &&
+           (!own || SSL_CTX_use_cert_and_key(context, own->certificate, own->key, own->chain, 1));
+}
+
+static const char *describe(const char *what, const char *why)
+{
+    g_autofree char *message = g_strconcat(what, why ? ": " : NULL, why, NULL);
+    return g_intern_string(message);
+}
+
+const char *http_tls_describe_certificate(long result)
+{
+    bool other_host = result == X509_V_ERR_IP_ADDRESS_MISMATCH;
+    return describe(
+        "certificate not accepted",
+        X509_verify_cert_error_string(other_host ? X509_V_ERR_HOSTNAME_MISMATCH : result));
+}
+
+const char *http_tls_describe_failure(const SSL *ssl)
+{
+    unsigned long error = ERR_peek_last_error();
+    ERR_clear_error();
+    if (ssl && ERR_GET_REASON(error) == SSL_R_CERTIFICATE_VERIFY_FAILED)
+        return http_tls_describe_certificate(SSL_get_verify_result(ssl));
+    return describe("TLS failed", error ? ERR_reason_error_string(error) : "connection closed");
+}

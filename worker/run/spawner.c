@@ -1,0 +1,454 @@
+#include "worker/run/spawner.h"
+
+#include "worker/run/arrivals.h"
+#include "worker/run/idle_users.h"
+
+enum { ARRIVALS_PER_TURN = 256 };
+
+/* Most changes of level concern other workers' seats, so the level is not watched more closely. */
+#define LEVEL_RESOLUTION (MILLISECOND / 4)
+/* Waking for each arrival costs more than its request, so very close ones share a wake-up. */
+#define ARRIVAL_RESOLUTION (MILLISECOND / 10)
+/* A leaving worker serves its lane until the master gives it to the others, or for this long. */
+#define LANE_HANDOVER (500 * MILLISECOND)
+/* Once a group ends, arrivals that a worker has fallen further behind on than this are dropped. */
+#define CATCH_UP SECOND
+
+struct hatchery {
+    hatchery_config_t config;
+    GTree *seats; /* by number */
+    curve_t users;
+    int64_t level;
+    usec_t level_at; /* never goes back, though the run's clock may when it is corrected */
+    size_t user_count;
+    usec_t ends_at, grace;
+    usec_t deadline; /* once it is ending */
+    bool ending, stop_ordered, stop_reported, cut_short, vacating;
+    loop_timer_t timer;
+
+    /* The open model only. */
+    arrivals_t *arrivals;
+    standby_t *standby;
+    GQueue deferred; /* seats to be seen to once the runtime's hook has returned */
+    bool out_of_rows;
+};
+
+typedef void seat_action_fn(hatchery_t *self, seat_t *seat);
+
+static usec_t now_of(const hatchery_t *self)
+{
+    return reporter_run_time(self->config.reporter);
+}
+
+static void wake_at(hatchery_t *self, usec_t at)
+{
+    loop_timer_start(self->config.loop, &self->timer,
+                     reporter_local_time(self->config.reporter, at));
+}
+
+static void note(hatchery_t *self, user_event_kind_t kind, const seat_t *seat, int64_t value)
+{
+    reporter_note(self->config.reporter, kind, self->config.group, seat->number, value);
+}
+
+static void count_dropped(hatchery_t *self, int64_t count)
+{
+    stats_count_iterations(self->config.stats, self->config.group, ITERATION_DROPPED, count);
+}
+
+/* The action must not remove the seat. */
+static void each_seat(hatchery_t *self, int64_t from, int64_t to, seat_action_fn *action)
+{
+    GTreeNode *node = g_tree_lower_bound(self->seats, GUINT_TO_POINTER(MIN(from, UINT32_MAX)));
+    for (; node && GPOINTER_TO_UINT(g_tree_node_key(node)) < to; node = g_tree_node_next(node))
+        action(self, g_tree_node_value(node));
+}
+
+static void start_user(hatchery_t *self, seat_t *seat)
+{
+    seat->user = user_start(self->config.runtime, &(user_spec_t){.group = self->config.group,
+                                                                 .class_index = seat->class_index,
+                                                                 .id = seat->user_id,
+                                                                 .number = seat->number + 1,
+                                                                 .iterations = seat->iterations,
+                                                                 .owner = seat});
+    self->user_count++;
+    note(self, USER_EVENT_STARTED, seat, seat->class_index);
+}
+
+static void retire(hatchery_t *self, seat_t *seat)
+{
+    if (seat->spent || seat->user)
+        return;
+    seat->spent = true;
+    seat_leave_queue(seat);
+    note(self, USER_EVENT_RETIRED, seat, 0);
+}
+
+static void fill(hatchery_t *self, seat_t *seat)
+{
+    if (seat->user || seat->spent || seat->number >= self->level || self->ending)
+        return;
+    if (self->out_of_rows)
+        retire(self, seat);
+    else if (self->standby)
+        standby_add(self->standby, seat);
+    else
+        start_user(self, seat);
+}
+
+static void withdraw(hatchery_t *self, seat_t *seat)
+{
+    seat_leave_queue(seat);
+    if (self->config.iterations)
+        tickets_cancel(self->config.iterations, &seat->waiter);
+}
+
+/* An arrival that was given to a user is still served, until the group's deadline. */
+static void empty(hatchery_t *self, seat_t *seat)
+{
+    seat->stopping = seat->user != NULL;
+    if (seat->due != NEVER && (!self->ending || now_of(self) < self->deadline))
+        return;
+    withdraw(self, seat);
+    usec_t deadline =
+        self->ending ? self->deadline : now_of(self) + self->config.settings->stop_timeout;
+    if (seat->user)
+        user_stop(seat->user, reporter_local_time(self->config.reporter, deadline));
+}
+
+static void release(hatchery_t *self, seat_t *seat)
+{
+    seat_leave_queue(seat);
+    note(self, USER_EVENT_RELEASED, seat, seat->iterations);
+    g_tree_remove(self->seats, GUINT_TO_POINTER(seat->number));
+}
+
+static void report_if_stopped(hatchery_t *self)
+{
+    if (!self->stop_ordered || self->stop_reported || !hatchery_is_done(self))
+        return;
+    self->stop_reported = true;
+    reporter_group_stopped(self->config.reporter, self->config.group);
+}
+
+static void use_ticket(ticket_waiter_t *waiter, int64_t ticket)
+{
+    seat_t *seat = LOOP_OWNER(waiter, seat_t, waiter);
+    hatchery_t *self = seat->hatchery;
+    usec_t due = reporter_local_time(self->config.reporter, seat->due);
+    seat->due = NEVER;
+    if (ticket == TICKET_NONE_LEFT) {
+        seat->spent = true;
+        empty(self, seat);
+        return;
+    }
+    if (seat->stopping) {
+        seat_join_queue(seat, &self->deferred);
+        wake_at(self, now_of(self));
+    }
+    user_iterate(seat->user, due);
+}
+
+static int64_t take_ticket(hatchery_t *self, seat_t *seat)
+{
+    return self->config.iterations ? tickets_take(self->config.iterations, &seat->waiter) : 0;
+}
+
+static void begin_arrival(hatchery_t *self, seat_t *seat)
+{
+    int64_t ticket = take_ticket(self, seat);
+    if (ticket != TICKET_PENDING)
+        use_ticket(&seat->waiter, ticket);
+}
+
+user_next_t hatchery_on_next(void *owner)
+{
+    seat_t *seat = owner;
+    hatchery_t *self = seat->hatchery;
+    if (seat->due != NEVER) {
+        seat_join_queue(seat, &self->deferred);
+        wake_at(self, now_of(self));
+        return NEXT_HOLD;
+    }
+    if (seat->stopping)
+        return NEXT_END;
+    if (self->standby) {
+        standby_add(self->standby, seat);
+        return NEXT_HOLD;
+    }
+    int64_t ticket = take_ticket(self, seat);
+    seat->spent = ticket == TICKET_NONE_LEFT;
+    return seat->spent ? NEXT_END : ticket == TICKET_PENDING ? NEXT_HOLD : NEXT_ITERATE;
+}
+
+static void retire_if_out_of_rows(hatchery_t *self, uint32_t class_index)
+{
+    if (!self->standby || self->out_of_rows || !standby_retire_class(self->standby, class_index))
+        return;
+    self->out_of_rows = true;
+    each_seat(self, 0, self->level, empty);
+    each_seat(self, 0, self->level, retire);
+}
+
+void hatchery_on_ended(void *owner, int64_t iterations, user_end_t how)
+{
+    seat_t *seat = owner;
+    hatchery_t *self = seat->hatchery;
+    withdraw(self, seat);
+    if (seat->due != NEVER && how != USER_OUT_OF_ROWS)
+        count_dropped(self, 1);
+    seat->due = NEVER;
+    seat->user = NULL;
+    seat->stopping = false;
+    seat->unseated |= self->vacating && self->ending;
+    seat->iterations = seat->unseated ? iterations : 0;
+    self->user_count--;
+    note(self, USER_EVENT_ENDED, seat, seat->class_index);
+
+    if (how != USER_STOPPED)
+        retire(self, seat);
+    if (how == USER_OUT_OF_ROWS)
+        retire_if_out_of_rows(self, seat->class_index);
+    if (seat->unseated)
+        release(self, seat);
+    else
+        fill(self, seat);
+    report_if_stopped(self);
+}
+
+static void move_level(hatchery_t *self, int64_t level)
+{
+    int64_t previous = self->level;
+    self->level = level;
+    if (level > previous)
+        each_seat(self, previous, level, fill);
+    else if (level < previous)
+        each_seat(self, level, previous, empty);
+}
+
+static bool wants_arrivals(const hatchery_t *self)
+{
+    return self->arrivals && !self->out_of_rows &&
+           !(self->config.iterations && tickets_are_used_up(self->config.iterations));
+}
+
+static void drop_backlog(hatchery_t *self, usec_t now)
+{
+    if (!self->arrivals || self->ending)
+        return;
+    int64_t missed = arrivals_pass(self->arrivals, MIN(now - CATCH_UP, self->ends_at));
+    if (missed > 0 && wants_arrivals(self))
+        count_dropped(self, missed);
+}
+
+static void serve_arrival(hatchery_t *self, usec_t due)
+{
+    if (!wants_arrivals(self))
+        return;
+    bool dropped;
+    seat_t *seat = standby_pick(self->standby, &dropped);
+    if (dropped)
+        count_dropped(self, 1);
+    if (!seat)
+        return;
+    seat->due = due;
+    if (seat->user)
+        begin_arrival(self, seat);
+    else
+        start_user(self, seat);
+}
+
+/* Returns when the next arrival is due, which may be already. */
+static usec_t serve_arrivals(hatchery_t *self, usec_t now)
+{
+    for (int i = 0; i < ARRIVALS_PER_TURN; i++) {
+        usec_t due = arrivals_next(self->arrivals);
+        if (due > now || due >= self->ends_at)
+            break;
+        arrivals_advance(self->arrivals);
+        serve_arrival(self, due);
+    }
+    return arrivals_next(self->arrivals);
+}
+
+/* Does what is due before the group's end, and returns when more will be. */
+static usec_t follow_schedule(hatchery_t *self, usec_t now)
+{
+    self->level_at = MAX(self->level_at, now);
+    move_level(self, curve_seats(&self->users, MIN(self->level_at, self->ends_at - 1)));
+    usec_t next = MAX(curve_next_seat_change(&self->users, self->level_at), now + LEVEL_RESOLUTION);
+    usec_t arrival = self->arrivals ? serve_arrivals(self, now) : NEVER;
+    return MIN(next, arrival > now ? MAX(arrival, now + ARRIVAL_RESOLUTION) : arrival);
+}
+
+static void end(hatchery_t *self, usec_t deadline)
+{
+    if (self->ending && deadline >= self->deadline && now_of(self) < self->deadline)
+        return;
+    self->deadline = self->ending ? MIN(deadline, self->deadline) : deadline;
+    self->ending = true;
+    each_seat(self, 0, NEVER, empty);
+    report_if_stopped(self);
+}
+
+static void on_timer(loop_timer_t *timer)
+{
+    hatchery_t *self = LOOP_OWNER(timer, hatchery_t, timer);
+    for (seat_t *seat; (seat = seat_pop(&self->deferred));)
+        (seat->due != NEVER ? begin_arrival : empty)(self, seat);
+
+    usec_t now = now_of(self);
+    if (now >= self->ends_at)
+        drop_backlog(self, now);
+    usec_t next = self->ending ? NEVER : follow_schedule(self, now);
+    if (now >= self->ends_at && next >= self->ends_at)
+        end(self, self->ends_at + self->grace);
+    else if (self->ending && now >= self->deadline)
+        end(self, self->deadline);
+
+    if (now < self->ends_at)
+        next = MIN(next, self->ends_at);
+    if (self->ending && self->standby && now < self->deadline)
+        next = MIN(next, self->deadline);
+    wake_at(self, self->deferred.head ? now : next);
+}
+
+static int compare_numbers(const void *a, const void *b, void *unused)
+{
+    (void)unused;
+    return (a > b) - (a < b);
+}
+
+hatchery_t *hatchery_new(const hatchery_config_t *config)
+{
+    hatchery_t *self = g_new(hatchery_t, 1);
+    *self = (hatchery_t){.config = *config,
+                         .seats = g_tree_new_full(compare_numbers, NULL, NULL, g_free),
+                         .level_at = -NEVER,
+                         .ends_at = NEVER,
+                         .grace = config->settings->stop_timeout,
+                         .timer.fire = on_timer};
+    const plan_group_t *group = &config->plan->groups[config->group];
+    if (group->open) {
+        self->arrivals =
+            arrivals_new(group->poisson, (uint64_t)config->settings->seed + config->group);
+        self->standby = standby_new(config->plan, group, config->worker_index);
+    }
+    return self;
+}
+
+void hatchery_destroy(hatchery_t **self)
+{
+    if (!*self)
+        return;
+    loop_timer_stop((*self)->config.loop, &(*self)->timer);
+    g_tree_unref((*self)->seats);
+    curve_clear(&(*self)->users);
+    arrivals_destroy(&(*self)->arrivals);
+    standby_destroy(&(*self)->standby);
+    g_clear_pointer(self, g_free);
+}
+
+void hatchery_follow(hatchery_t *self, const message_hatch_t *order)
+{
+    curve_clear(&self->users);
+    curve_append(&self->users, &order->users, 0);
+    if (self->arrivals)
+        arrivals_follow(self->arrivals, order);
+    bool extended = !self->cut_short && order->ends_at > MAX(self->ends_at, now_of(self));
+    if (!self->cut_short)
+        self->ends_at = order->ends_at;
+    else if (self->arrivals && order->lane < 0)
+        self->ends_at = MIN(self->ends_at, order->from); /* its successors need the seats then */
+    /* The old end has passed here before word of a later one came. */
+    if (extended && self->ending && !self->stop_ordered) {
+        self->ending = false;
+        each_seat(self, 0, self->level, fill);
+    }
+    wake_at(self, now_of(self));
+}
+
+void hatchery_seat(hatchery_t *self, const GArray *rows)
+{
+    if (self->config.iterations)
+        tickets_refill(self->config.iterations);
+    for (guint i = 0; i < rows->len; i++) {
+        const message_seat_row_t *row = &g_array_index(rows, message_seat_row_t, i);
+        if (row->number >= PLAN_MAX_USERS ||
+            (size_t)row->class_index >= self->config.plan->class_count ||
+            g_tree_lookup(self->seats, GUINT_TO_POINTER(row->number)))
+            continue;
+        seat_t *seat = g_new(seat_t, 1);
+        *seat = (seat_t){.hatchery = self,
+                         .number = (uint32_t)row->number,
+                         .user_id = (uint32_t)row->user_id,
+                         .class_index = (uint32_t)row->class_index,
+                         .iterations = row->iterations,
+                         .due = NEVER,
+                         .waiter.served = use_ticket};
+        g_tree_insert(self->seats, GUINT_TO_POINTER(seat->number), seat);
+        fill(self, seat);
+    }
+}
+
+void hatchery_unseat(hatchery_t *self, const GArray *numbers)
+{
+    for (guint i = 0; i < numbers->len; i++) {
+        seat_t *seat =
+            g_tree_lookup(self->seats, GUINT_TO_POINTER(g_array_index(numbers, int64_t, i)));
+        if (!seat)
+            continue;
+        seat->unseated = true;
+        (seat->user ? empty : release)(self, seat);
+    }
+}
+
+void hatchery_stop(hatchery_t *self, usec_t deadline)
+{
+    self->stop_ordered = true;
+    drop_backlog(self, now_of(self));
+    /* At the planned end, what was due before it is served first. */
+    if (deadline == NEVER || deadline < self->ends_at + self->grace)
+        end(self, deadline);
+    report_if_stopped(self);
+    wake_at(self, now_of(self));
+}
+
+static void cut_short(hatchery_t *self, usec_t after, usec_t grace)
+{
+    usec_t now = now_of(self);
+    self->cut_short = true;
+    self->ends_at = MIN(self->ends_at, now + after);
+    self->grace = MIN(self->grace, grace);
+    wake_at(self, now);
+}
+
+void hatchery_end_soon(hatchery_t *self, usec_t grace)
+{
+    cut_short(self, 0, grace);
+}
+
+void hatchery_vacate(hatchery_t *self)
+{
+    self->vacating = true;
+    cut_short(self, self->standby ? LANE_HANDOVER : 0, self->grace);
+}
+
+static void abort_user(hatchery_t *self, seat_t *seat)
+{
+    withdraw(self, seat);
+    if (seat->user)
+        user_abort(seat->user);
+}
+
+void hatchery_abort(hatchery_t *self)
+{
+    self->ending = true;
+    each_seat(self, 0, NEVER, abort_user);
+}
+
+bool hatchery_is_done(const hatchery_t *self)
+{
+    return self->ending && self->user_count == 0;
+}

@@ -1,0 +1,216 @@
+#include "worker/script/api/http_calls.h"
+
+#include "worker/script/api/http_reply.h"
+#include "worker/script/api/user.h"
+#include "worker/script/users/binding.h"
+#include "worker/script/users/errors.h"
+
+enum { LARGEST_BATCH = 1000 };
+
+typedef struct batch {
+    int replies; /* a reference to their list */
+    size_t sent, answered;
+    size_t bytes; /* of the replies so far, which are all kept at once */
+    bool failed;
+    char *error; /* about an entry that was refused when others had already left */
+    call_t calls[];
+} batch_t;
+
+/* With -H forgotten, every later request would be refused too, for as long as the run lasts. */
+static _Noreturn void refuse(const user_t *user, lua_State *lua, GError *error)
+{
+    if (!user->class->host && user->runtime->request->http.target.data[0] == '/')
+        runtime_ask_stop(user->runtime, false, "class %s has no host", user->class->name);
+    binding_raise_error(lua, error);
+}
+
+/* Sends the request that has just been read, for the user at index 1. */
+static void send_request(fiber_t *fiber, lua_State *lua, call_t *call, http_done_fn *done)
+{
+    user_t *user = fiber->user;
+    request_t *request = user->runtime->request;
+    user_object_push_headers(lua, 1);
+    request_finish(request, lua, lua_gettop(lua));
+    GError *error = NULL;
+    call->in_flight = http_send(user_session(user), &request->http, done, call, &error);
+    if (!call->in_flight)
+        refuse(user, lua, error);
+    call->fiber = fiber;
+    call->expect = request->expect;
+    call->row =
+        ledger_row(user->runtime->ledger, user->spec.group, request->http.method, request->name);
+    user->iteration.sent = true;
+}
+
+/* Records the reply and pushes it. False if the request failed. */
+static bool receive(call_t *call, lua_State *lua, const http_reply_t *answer)
+{
+    call->in_flight = NULL;
+    bool expected = expectation_holds(&call->expect, answer->status);
+    return reply_push(lua, call->fiber, call->row, answer, expected);
+}
+
+static void on_reply(void *context, const http_reply_t *answer)
+{
+    call_t *call = context;
+    fiber_t *fiber = call->fiber;
+    if (!receive(call, fiber->lua, answer) && fiber_ends_on_failure(fiber))
+        fiber_abandon(fiber, JOB_GAVE_UP);
+    else
+        fiber_wake(fiber, 1);
+}
+
+static int send_one(lua_State *lua, fiber_t *fiber, view_t method, int path)
+{
+    request_t *request = fiber->user->runtime->request;
+    fiber_check_can_wait(fiber, lua, "a request");
+    request_begin(request, lua, method, path);
+    request_read_options(request, lua, path + 1);
+    send_request(fiber, lua, &fiber->calls.single, on_reply);
+    return fiber_wait(fiber);
+}
+
+/* u:get and its like, whose second upvalue is the HTTP method. */
+static int user_verb(lua_State *lua)
+{
+    return send_one(lua, fiber_of_user(lua), binding_view(lua, lua_upvalueindex(2)), 2);
+}
+
+static int user_request(lua_State *lua)
+{
+    fiber_t *fiber = fiber_of_user(lua);
+    return send_one(lua, fiber, request_method(fiber->user->runtime->request, lua, 2), 3);
+}
+
+static void free_batch(fiber_t *fiber)
+{
+    batch_t *batch = g_steal_pointer(&fiber->calls.batch);
+    luaL_unref(fiber->user->runtime->lua, LUA_REGISTRYINDEX, batch->replies);
+    g_free(batch->error);
+    g_free(batch);
+}
+
+static void finish_batch(fiber_t *fiber)
+{
+    const batch_t *batch = fiber->calls.batch;
+    job_end_t end = batch->failed && fiber_ends_on_failure(fiber) ? JOB_GAVE_UP : JOB_RETURNED;
+    if (batch->error) {
+        lua_pushstring(fiber->lua, batch->error);
+        end = fault_report_raised(fiber);
+    } else {
+        lua_rawgeti(fiber->lua, LUA_REGISTRYINDEX, batch->replies);
+    }
+    free_batch(fiber);
+    if (end == JOB_RETURNED)
+        fiber_wake(fiber, 1);
+    else
+        fiber_abandon(fiber, end);
+}
+
+static void on_batch_reply(void *context, const http_reply_t *answer)
+{
+    call_t *call = context;
+    batch_t *batch = call->fiber->calls.batch;
+    lua_State *lua = call->fiber->user->runtime->lua;
+    batch->bytes += answer->head.length + answer->body.length;
+    user_allow_reply(call->fiber->user, batch->bytes);
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, batch->replies);
+    batch->failed |= !receive(call, lua, answer);
+    lua_rawseti(lua, -2, (int)(call - batch->calls) + 1);
+    lua_pop(lua, 1);
+    if (++batch->answered == batch->sent)
+        finish_batch(call->fiber);
+}
+
+/* Takes the user and the list, and sends each entry. */
+static int send_entries(lua_State *lua)
+{
+    fiber_t *fiber = fiber_running(lua);
+    batch_t *batch = fiber->calls.batch;
+    for (size_t count = (size_t)lua_tointeger(lua, 3); batch->sent < count; batch->sent++) {
+        lua_settop(lua, 2);
+        lua_rawgeti(lua, 2, (int)batch->sent + 1);
+        request_read_entry(fiber->user->runtime->request, lua, 3);
+        send_request(fiber, lua, &batch->calls[batch->sent], on_batch_reply);
+    }
+    return 0;
+}
+
+static size_t count_entries(lua_State *lua)
+{
+    if (!lua_istable(lua, 2))
+        binding_raise_type(lua, 2, "the argument of u:batch", "a list of requests");
+    size_t count = lua_objlen(lua, 2), keys = 0;
+    for (lua_pushnil(lua); lua_next(lua, 2); lua_pop(lua, 1))
+        keys++;
+    if (keys != count)
+        binding_raise(lua, "u:batch takes a list, such as { \"/a\", { \"POST\", \"/b\" } }");
+    if (count > LARGEST_BATCH)
+        binding_raise(lua, "a batch holds at most %d requests", LARGEST_BATCH);
+    return count;
+}
+
+/* If an entry is refused, those already sent are still awaited, so that they are counted. */
+static int user_batch(lua_State *lua)
+{
+    fiber_t *fiber = fiber_of_user(lua);
+    size_t count = count_entries(lua);
+    fiber_check_can_wait(fiber, lua, "u:batch");
+    lua_createtable(lua, (int)count, 0);
+    if (count == 0)
+        return 1;
+    int replies = luaL_ref(lua, LUA_REGISTRYINDEX);
+    lua_pushvalue(lua, lua_upvalueindex(2));
+    lua_pushvalue(lua, 1);
+    lua_pushvalue(lua, 2);
+    lua_pushinteger(lua, (lua_Integer)count);
+    batch_t *batch = fiber->calls.batch = g_malloc0(sizeof *batch + count * sizeof(call_t));
+    batch->replies = replies;
+    if (lua_pcall(lua, 3, 0, 0) != LUA_OK) {
+        if (batch->sent == 0) {
+            free_batch(fiber);
+            return lua_error(lua);
+        }
+        batch->error = g_strdup(lua_tostring(lua, -1));
+    }
+    return fiber_wait(fiber);
+}
+
+static void cancel(call_t *call)
+{
+    if (!call->in_flight)
+        return;
+    http_cancel(g_steal_pointer(&call->in_flight));
+    stats_record_interrupted(call->fiber->user->runtime->config.stats, call->row);
+}
+
+void calls_cancel(fiber_t *fiber)
+{
+    cancel(&fiber->calls.single);
+    batch_t *batch = fiber->calls.batch;
+    if (!batch)
+        return;
+    for (size_t i = 0; i < batch->sent; i++)
+        cancel(&batch->calls[i]);
+    free_batch(fiber);
+}
+
+void calls_set_methods(runtime_t *runtime)
+{
+    static const char *const verbs[][2] = {{"get", "GET"},       {"post", "POST"},
+                                           {"put", "PUT"},       {"patch", "PATCH"},
+                                           {"delete", "DELETE"}, {"head", "HEAD"}};
+    lua_State *lua = runtime->lua;
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
+        lua_pushlightuserdata(lua, runtime);
+        lua_pushstring(lua, verbs[i][1]);
+        lua_pushcclosure(lua, user_verb, 2);
+        lua_setfield(lua, -2, verbs[i][0]);
+    }
+    lua_pushlightuserdata(lua, runtime);
+    lua_pushlightuserdata(lua, runtime);
+    lua_pushcclosure(lua, send_entries, 1);
+    lua_pushcclosure(lua, user_batch, 2);
+    lua_setfield(lua, -2, "batch");
+    binding_set_functions(runtime, (const luaL_Reg[]){{"request", user_request}, {NULL, NULL}});
+}

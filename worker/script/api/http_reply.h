@@ -1,0 +1,10 @@
+/* `r`: one userdata that holds a reply's bytes, and makes Lua values of them on demand. */
+#pragma once
+
+#include "worker/script/users/fiber.h"
+
+void reply_register(runtime_t *runtime);
+
+/* Records the fiber's request and pushes its reply. False if the request failed. */
+bool reply_push(lua_State *lua, fiber_t *fiber, stats_row_t *row, const http_reply_t *answer,
+                bool status_expected);

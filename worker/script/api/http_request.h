@@ -1,0 +1,52 @@
+/* Turns the arguments of u:get and its like into a request. One is reused for all of them. The
+ * functions that take a Lua state raise an error for what is wrong, and need absolute indexes. */
+#pragma once
+
+#include <lua.h>
+
+#include "worker/http/client.h"
+#include "worker/script/api/http_params.h"
+
+enum { MOST_EXPECTED_STATUSES = 600 };
+
+typedef struct {
+    bool listed;
+    uint8_t statuses[MOST_EXPECTED_STATUSES / 8]; /* a bit for each */
+} expectation_t;
+
+static inline bool expectation_holds(const expectation_t *self, int status)
+{
+    if (!self->listed)
+        return status < 400;
+    return status < MOST_EXPECTED_STATUSES && self->statuses[status / 8] & 1 << status % 8;
+}
+
+/* Its views point into the arguments, which must stay on the stack, and into its own buffers. */
+typedef struct request {
+    http_request_t http;
+    view_t name;
+    expectation_t expect;
+
+    usec_t default_timeout;
+    params_t *params;
+    GString *target, *body;
+    GArray *headers; /* of http_header_t; one whose value has no data is left out */
+    const char *body_option;
+    view_t content_type, authorization;
+    char method[32];
+} request_t;
+
+request_t *request_new(usec_t default_timeout);
+void request_destroy(request_t **self);
+
+/* The method at `index`, in upper case. */
+view_t request_method(request_t *self, lua_State *lua, int index);
+
+void request_begin(request_t *self, lua_State *lua, view_t method, int path);
+void request_read_options(request_t *self, lua_State *lua, int options);
+
+/* Does both for an entry of u:batch. It leaves values on the stack. */
+void request_read_entry(request_t *self, lua_State *lua, int entry);
+
+/* Adds what the options imply, and the user's headers (a table or nil) that they leave open. */
+void request_finish(request_t *self, lua_State *lua, int user_headers);

@@ -1,0 +1,152 @@
+#include "worker/script/api/user.h"
+
+#include "worker/script/api/transactions.h"
+#include "worker/script/users/binding.h"
+#include "worker/script/users/errors.h"
+
+/* Maps the name of each method to its function, and that of each field to its number. */
+#define MEMBERS lua_upvalueindex(1)
+
+enum { FIELD_ID, FIELD_NAME, FIELD_WORKER, FIELD_ITERATION, FIELD_VARS, FIELD_HEADERS };
+static const char *const FIELDS[] = {"id", "name", "worker", "iteration", "vars", "headers"};
+
+static void on_slept(loop_timer_t *timer)
+{
+    fiber_wake(LOOP_OWNER(timer, fiber_t, sleep), 0);
+}
+
+static int user_sleep(lua_State *lua)
+{
+    fiber_t *fiber = fiber_of_user(lua);
+    usec_t duration = binding_duration(lua, 2, SECOND, "the time to sleep");
+    fiber_check_can_wait(fiber, lua, "u:sleep");
+    loop_t *loop = fiber->user->runtime->config.loop;
+    fiber->sleep.fire = on_slept;
+    loop_timer_start(loop, &fiber->sleep, loop_now(loop) + duration);
+    return fiber_wait(fiber);
+}
+
+static int user_fail(lua_State *lua)
+{
+    fiber_t *fiber = fiber_of_user(lua);
+    fault_record_failure(fiber, lua_isstring(lua, 2) ? binding_view(lua, 2) : view_of("failed"));
+    return fiber_end(fiber, lua, JOB_GAVE_UP);
+}
+
+static int user_retire(lua_State *lua)
+{
+    return fiber_end(fiber_of_user(lua), lua, JOB_STOPPED);
+}
+
+static int user_clear_cookies(lua_State *lua)
+{
+    http_session_clear_cookies(user_session(fiber_of_user(lua)->user));
+    return 0;
+}
+
+/* Pushes the table that holds the fields of the user at index 1, making it if need be. */
+static void push_fields(lua_State *lua)
+{
+    user_t *user = lua_touserdata(lua, 1);
+    if (!user->has_fields) {
+        lua_createtable(lua, 0, 2);
+        lua_setfenv(lua, 1);
+        user->has_fields = true;
+    }
+    lua_getfenv(lua, 1);
+}
+
+static void push_own_field(lua_State *lua, bool is_table)
+{
+    push_fields(lua);
+    lua_pushvalue(lua, 2);
+    lua_rawget(lua, -2);
+    if (is_table && lua_isnil(lua, -1)) {
+        lua_newtable(lua);
+        lua_pushvalue(lua, 2);
+        lua_pushvalue(lua, -2);
+        lua_rawset(lua, -5);
+    }
+}
+
+static int get_member(lua_State *lua)
+{
+    lua_pushvalue(lua, 2);
+    lua_rawget(lua, MEMBERS);
+    int type = lua_type(lua, -1);
+    if (type == LUA_TFUNCTION)
+        return 1;
+    const user_t *user = lua_touserdata(lua, 1);
+    lua_Integer field = type == LUA_TNUMBER ? lua_tointeger(lua, -1) : -1;
+    if (field == FIELD_ID)
+        lua_pushnumber(lua, user->spec.id);
+    else if (field == FIELD_NAME)
+        lua_pushfstring(lua, "%s %d-%d", user->group->name, (int)user->group->number,
+                        (int)user->spec.number);
+    else if (field == FIELD_WORKER)
+        lua_pushstring(lua, user->runtime->config.worker_id);
+    else if (field == FIELD_ITERATION)
+        lua_pushnumber(lua, (lua_Number)user->spec.iterations);
+    else if (field >= FIELD_VARS || user->has_fields)
+        push_own_field(lua, field >= FIELD_VARS);
+    return 1;
+}
+
+static int set_member(lua_State *lua)
+{
+    lua_pushvalue(lua, 2);
+    lua_rawget(lua, MEMBERS);
+    if (!lua_isnil(lua, -1)) {
+        if (lua_tointeger(lua, -1) < FIELD_VARS)
+            binding_raise(lua, "u.%s cannot be changed; use u.vars.%s for a value of your own",
+                          lua_tostring(lua, 2), lua_tostring(lua, 2));
+        if (!lua_istable(lua, 3) && !lua_isnil(lua, 3))
+            binding_raise(lua, "u.%s must be a table", lua_tostring(lua, 2));
+    }
+    push_fields(lua);
+    lua_pushvalue(lua, 2);
+    lua_pushvalue(lua, 3);
+    lua_rawset(lua, -3);
+    return 0;
+}
+
+void user_object_push_headers(lua_State *lua, int index)
+{
+    const user_t *user = lua_touserdata(lua, index);
+    if (!user->has_fields) {
+        lua_pushnil(lua);
+        return;
+    }
+    lua_getfenv(lua, index);
+    lua_getfield(lua, -1, FIELDS[FIELD_HEADERS]);
+    lua_replace(lua, -2);
+}
+
+static void push_members(runtime_t *runtime)
+{
+    static const luaL_Reg methods[] = {{"sleep", user_sleep},
+                                       {"fail", user_fail},
+                                       {"stop", user_retire},
+                                       {"clear_cookies", user_clear_cookies},
+                                       {NULL, NULL}};
+    lua_State *lua = runtime->lua;
+    lua_newtable(lua);
+    binding_set_functions(runtime, methods);
+    calls_set_methods(runtime);
+    transactions_push_method(runtime);
+    lua_setfield(lua, -2, "transaction");
+    for (size_t i = 0; i < G_N_ELEMENTS(FIELDS); i++) {
+        lua_pushinteger(lua, (lua_Integer)i);
+        lua_setfield(lua, -2, FIELDS[i]);
+    }
+}
+
+void user_object_register(runtime_t *runtime)
+{
+    static const luaL_Reg events[] = {
+        {"__index", get_member}, {"__newindex", set_member}, {NULL, NULL}};
+    lua_newtable(runtime->lua);
+    push_members(runtime);
+    luaL_setfuncs(runtime->lua, events, 1);
+    runtime->user_type = binding_new_type(runtime->lua);
+}

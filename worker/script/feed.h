@@ -1,6 +1,0 @@
-/* csv:next: hands users the rows of a scenario's data files. */
-#pragma once
-
-#include "worker/script/state.h"
-
-void feed_register(runtime_t *runtime);

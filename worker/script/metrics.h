@@ -1,6 +1,0 @@
-/* counter:add and timer:record. */
-#pragma once
-
-#include "worker/script/state.h"
-
-void metrics_register(runtime_t *runtime);

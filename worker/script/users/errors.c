@@ -1,0 +1,143 @@
+#include "worker/script/users/errors.h"
+
+#include <lauxlib.h>
+
+#include "worker/script/api/transactions.h"
+#include "worker/script/users/shared.h"
+#include "worker/stats/redact.h"
+
+enum { MOST_FRAMES = 20, LONGEST_MESSAGE = 2000 };
+
+/* How Lua and the runtime word the use of a value that is nil, or JSON's null. */
+static const char *const MISSING_VALUE_SIGNS[] = {
+    "a nil value",       "got nil",      "with nil",         "compare nil",
+    "index is nil",      "value (nil)",  "got no value",     "got null",
+    "a userdata value",  "got userdata", "compare userdata", "with userdata",
+    "interval is empty", "'for' limit",  "'for' initial",    NULL,
+};
+
+static const char *const WRONG_TYPE_SIGNS[] = {
+    "attempt to index",
+    "attempt to concatenate",
+    "attempt to compare",
+    "attempt to get length",
+    "attempt to perform arithmetic",
+    "table expected",
+    NULL,
+};
+
+char *fault_traceback(lua_State *lua)
+{
+    GString *text = g_string_new(NULL);
+    lua_Debug frame;
+    for (int level = 0; level < MOST_FRAMES && lua_getstack(lua, level, &frame); level++) {
+        lua_getinfo(lua, "Sln", &frame);
+        if (frame.currentline <= 0 || frame.source[0] != '@')
+            continue;
+        if (text->len == 0)
+            g_string_append(text, "stack traceback:");
+        g_string_append_printf(text, "\n  %s:%d: in ", frame.source + 1, frame.currentline);
+        if (frame.name)
+            g_string_append_printf(text, "function '%s'", frame.name);
+        else
+            g_string_append_printf(text, "the function at line %d", frame.linedefined);
+    }
+    return g_string_free(text, FALSE);
+}
+
+void fault_record_script_error(runtime_t *runtime, const char *message, const char *traceback)
+{
+    g_autofree char *masked = mask_message(runtime->mask, view_of(message));
+    stats_record_script_error(runtime->config.stats, view_of(masked), view_of(traceback));
+    runtime_note(runtime, NOTE_SCRIPT_ERROR, "%s\n%s", masked, traceback);
+}
+
+void fault_record_failure(fiber_t *fiber, view_t message)
+{
+    runtime_t *runtime = fiber->user->runtime;
+    g_autofree char *masked = mask_message(runtime->mask, message);
+    stats_record_user_failure(runtime->config.stats, view_of(fiber->job.name), view_of(masked));
+    runtime_note(runtime, NOTE_FAILURE, "%s", masked);
+}
+
+static bool starts_with_place(const char *message)
+{
+    for (const char *colon = message; (colon = strchr(colon, ':')) && colon[1] != ' '; colon++) {
+        size_t digits = strspn(colon + 1, "0123456789");
+        if (digits > 0 && g_str_has_prefix(colon + 1 + digits, ": "))
+            return true;
+    }
+    return false;
+}
+
+/* A tail call leaves no frame behind, and then the job's function is the nearest place known. */
+static char *add_place(const fiber_t *fiber, const char *message)
+{
+    if (starts_with_place(message))
+        return g_strndup(message, LONGEST_MESSAGE);
+    g_autofree char *where = sandbox_where(fiber->lua);
+    if (!where) {
+        lua_State *lua = fiber->user->runtime->lua;
+        lua_Debug function;
+        lua_rawgeti(lua, LUA_REGISTRYINDEX, fiber->job.function);
+        lua_getinfo(lua, ">S", &function);
+        where = g_strdup_printf("%s:%d", function.short_src, function.linedefined);
+    }
+    return g_strdup_printf("%s: %.*s", where, LONGEST_MESSAGE, message);
+}
+
+static job_end_t report(fiber_t *fiber, const char *message, const char *traceback)
+{
+    g_autofree char *placed = add_place(fiber, message);
+    g_autofree char *own = traceback ? NULL : fault_traceback(fiber->lua);
+    fault_record_script_error(fiber->user->runtime, placed, traceback ? traceback : own);
+    return JOB_RAISED;
+}
+
+job_end_t fault_report(fiber_t *fiber, const char *message)
+{
+    return report(fiber, message, NULL);
+}
+
+static bool has_sign(const char *message, const char *const *signs)
+{
+    for (; *signs; signs++) {
+        if (strstr(message, *signs))
+            return true;
+    }
+    return false;
+}
+
+/* A script is not wrong to expect what a working target would have given it. A value may be
+ * missing long after the failure, but one of the wrong type comes from the failed reply itself. */
+static bool is_targets_fault(const fiber_t *fiber, const char *message)
+{
+    const user_t *user = fiber->user;
+    if (!user->let_down && !shared_is_incomplete(user->runtime->shared))
+        return false;
+    if (strstr(message, "attempt to call"))
+        return false;
+    return has_sign(message, MISSING_VALUE_SIGNS) ||
+           (fiber->failures > 0 && has_sign(message, WRONG_TYPE_SIGNS));
+}
+
+job_end_t fault_report_raised(fiber_t *fiber)
+{
+    lua_State *lua = fiber->lua;
+    g_autofree char *message =
+        lua_isstring(lua, -1)
+            ? g_strndup(lua_tostring(lua, -1), LONGEST_MESSAGE)
+            : g_strdup_printf("error raised with a %s, not a message", luaL_typename(lua, -1));
+    if (!lua_isstring(lua, -1) || !is_targets_fault(fiber, message))
+        return report(fiber, message, transactions_traceback(fiber->transactions, message));
+    g_autofree char *placed = add_place(fiber, message);
+    g_autofree char *explained = g_strconcat("after an earlier failure: ", placed, NULL);
+    fault_record_failure(fiber, view_of(explained));
+    return JOB_GAVE_UP;
+}
+
+void fault_report_memory(fiber_t *fiber)
+{
+    g_autofree char *message = sandbox_describe_error(fiber->user->runtime->sandbox, fiber->lua);
+    fault_report(fiber, message);
+}

@@ -1,0 +1,58 @@
+/* A coroutine that runs one job of a user. Fibers are pooled, so a user between jobs holds none. */
+#pragma once
+
+#include "worker/script/api/http_calls.h"
+#include "worker/script/users/user.h"
+#include "worker/stats/pending_samples.h"
+
+typedef struct fiber fiber_t;
+
+struct fiber {
+    user_t *user;
+    lua_State *lua;
+    int reference;
+    LIST_ENTRY(fiber) link;
+    job_t job;
+    usec_t started_at; /* of a step */
+    uint64_t failures;
+    job_end_t end; /* other than JOB_RETURNED once it must run no further */
+    bool waiting;
+    held_list_t held;
+    struct transactions *transactions;
+
+    /* What it may be waiting for. */
+    calls_t calls;
+    loop_timer_t sleep;
+    struct {
+        ticket_waiter_t waiter;
+        tickets_t *tickets;
+        size_t file;
+    } row;
+};
+
+/* Runs the job until it first waits. user_job_done follows, perhaps before this returns. */
+void fiber_start(user_t *user, const job_t *job);
+
+/* Carries on, with the values pushed on its stack as the results of the call that waited. */
+void fiber_wake(fiber_t *self, int value_count);
+
+/* Ends the job of a waiting fiber without running any more of it. */
+void fiber_abandon(fiber_t *self, job_end_t end);
+
+/* The same, but the user is not told, and requests in flight count as interrupted. */
+void fiber_cancel(fiber_t *self);
+
+/* Whether on_error ends the job after a failure. */
+bool fiber_ends_on_failure(const fiber_t *self);
+
+void fiber_free_idle(runtime_t *runtime);
+
+/* The rest are for functions that scripts call. These three raise an error unless a job is
+ * running; unless the first argument is its user; and unless `what` could wait from here. */
+fiber_t *fiber_running(lua_State *lua);
+fiber_t *fiber_of_user(lua_State *lua);
+void fiber_check_can_wait(const fiber_t *self, lua_State *lua, const char *what);
+
+/* Return what these return. fiber_end leaves the script for good, whatever pcall it is in. */
+int fiber_wait(fiber_t *self);
+int fiber_end(fiber_t *self, lua_State *lua, job_end_t end);

@@ -1,0 +1,63 @@
+/* A user's life: on_start, iterations and the waits between them, on_stop. */
+#pragma once
+
+#include "worker/script/users/job.h"
+#include "worker/script/users/state.h"
+
+typedef enum {
+    USER_NEW,
+    USER_STARTING,
+    USER_HELD,
+    USER_ITERATING,
+    USER_WAITING,
+    USER_STOPPING,
+    USER_ENDED,
+} user_state_t;
+
+/* It is the userdata that scripts know as `u`, so one that a script keeps never dangles. */
+struct user {
+    runtime_t *runtime;
+    user_spec_t spec; /* whose `iterations` goes on counting */
+    const plan_class_t *class;
+    const plan_group_t *group;
+    LIST_ENTRY(user) link;
+    LIST_HEAD(, fiber) fibers;
+    struct steps *steps; /* of the iteration under way */
+    http_session_t *session;
+    loop_timer_t timer; /* its first turn, the end of a wait, or the deadline of a stop */
+    usec_t deadline;
+    usec_t back_off;
+    size_t largest_reply;
+    int reference;
+    user_state_t state;
+    bool stopping;     /* it was told to */
+    bool retiring;     /* by its own doing */
+    bool used_up_rows; /* of a `once` file */
+    bool has_fields;   /* its environment is a table of its own */
+    bool let_down;     /* by the target, so values that its script expects may be missing */
+
+    struct {
+        usec_t started_at; /* if paced */
+        usec_t lateness;   /* -1 unless it was scheduled */
+        bool yielded, sent, raised, out_of_rows;
+        enum { SKIP_NO_STEPS, SKIP_ORDINARY_STEPS, SKIP_ALL_STEPS } skip;
+    } iteration;
+};
+
+typedef struct {
+    char text[128];
+} user_name_t;
+
+user_name_t user_name(const user_t *self);
+
+http_session_t *user_session(user_t *self);
+
+/* Raises the sandbox's limit so that the target's large replies never count as a leak. */
+void user_allow_reply(user_t *self, size_t size);
+
+/* The user moves on, and may be gone when these return. */
+void user_job_done(user_t *self, const outcome_t *outcome);
+void user_iteration_done(user_t *self);
+
+/* Ends it without on_stop or any hook. */
+void user_discard(user_t *self);
