@@ -6,16 +6,16 @@ typedef struct {
     bundle_t *bundle;       /* a command that keeps it sets this to NULL */
     master_answer_fn *answer;
     void *context;
-} request_t;
+} command_call_t;
 
-static bool answer_with(const request_t *request, json_t *answer)
+static bool answer_with(const command_call_t *request, json_t *answer)
 {
     request->answer(request->context, answer, NULL);
     json_decref(answer);
     return true;
 }
 
-static bool answer_later(master_t *self, const request_t *request, awaited_t awaited)
+static bool answer_later(master_t *self, const command_call_t *request, awaited_t awaited)
 {
     waiter_t waiter = {awaited, request->answer, request->context};
     g_queue_push_tail(&self->waiters, g_memdup2(&waiter, sizeof waiter));
@@ -57,13 +57,13 @@ void master_forget(master_t *self, void *context)
     }
 }
 
-static bool status(master_t *self, request_t *request, GError **error)
+static bool status(master_t *self, command_call_t *request, GError **error)
 {
     (void)error;
     return answer_with(request, master_status(self));
 }
 
-static bool stats(master_t *self, request_t *request, GError **error)
+static bool stats(master_t *self, command_call_t *request, GError **error)
 {
     if (!self->run)
         return error_set(error, "there has been no run yet");
@@ -71,14 +71,14 @@ static bool stats(master_t *self, request_t *request, GError **error)
     return answer_with(request, run_summary(self->run, self->now, brief));
 }
 
-static bool result(master_t *self, request_t *request, GError **error)
+static bool result(master_t *self, command_call_t *request, GError **error)
 {
     if (!self->run && !self->starting)
         return error_set(error, "there has been no run yet");
     return answer_later(self, request, AWAIT_RESULT);
 }
 
-static bool change(master_t *self, request_t *request, GError **error)
+static bool change(master_t *self, command_call_t *request, GError **error)
 {
     const bundle_file_t *running = bundle_file(run_bundle(self->run), 0);
     if (request->bundle && strcmp(bundle_file(request->bundle, 0)->hash, running->hash) != 0)
@@ -100,7 +100,7 @@ static settings_t *settings_for(const master_t *self, char *const *arguments, GE
     return settings;
 }
 
-static bool start(master_t *self, request_t *request, GError **error)
+static bool start(master_t *self, command_call_t *request, GError **error)
 {
     if (self->quitting || self->starting)
         return error_set(error,
@@ -121,21 +121,21 @@ static bool start(master_t *self, request_t *request, GError **error)
     return self->starting && answer_later(self, request, AWAIT_BEGINNING);
 }
 
-static bool stop(master_t *self, request_t *request, GError **error)
+static bool stop(master_t *self, command_call_t *request, GError **error)
 {
     (void)error;
     master_stop_runs(self, "stopped by command");
     return answer_later(self, request, AWAIT_STOP);
 }
 
-static bool reset(master_t *self, request_t *request, GError **error)
+static bool reset(master_t *self, command_call_t *request, GError **error)
 {
     if (self->run)
         run_reset(self->run, self->now);
     return status(self, request, error);
 }
 
-static bool quit(master_t *self, request_t *request, GError **error)
+static bool quit(master_t *self, command_call_t *request, GError **error)
 {
     (void)error;
     master_stop_runs(self, "stopped by command");
@@ -145,7 +145,7 @@ static bool quit(master_t *self, request_t *request, GError **error)
 
 static const struct {
     const char *verb;
-    bool (*run)(master_t *self, request_t *request, GError **error);
+    bool (*run)(master_t *self, command_call_t *request, GError **error);
 } commands[] = {
     {"status", status}, {"stats", stats}, {"start", start}, {"result", result},
     {"stop", stop},     {"reset", reset}, {"quit", quit},
@@ -155,7 +155,7 @@ void master_command(master_t *self, const char *verb, char *const *arguments, bu
                     master_answer_fn *answer, void *context)
 {
     char *const none[] = {NULL};
-    request_t request = {arguments ? arguments : none, bundle, answer, context};
+    command_call_t request = {arguments ? arguments : none, bundle, answer, context};
     g_autoptr(GError) error = NULL;
     size_t i = 0;
     while (i < G_N_ELEMENTS(commands) && strcmp(commands[i].verb, verb) != 0)

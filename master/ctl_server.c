@@ -6,22 +6,22 @@
 #include "common/base/version.h"
 #include "proto/file_transfer.h"
 
-enum { MOST_CALLERS = 256 };
+enum { MAX_CALLERS = 256 };
 
 #define FORGET_AFTER MINUTE
 
 typedef struct {
-    remote_t *remote;
+    ctl_server_t *ctl_server;
     char *id;
     usec_t heard_at;
     int64_t request;
     bool pending;
     bundle_t *bundle;
     int64_t uploaded;
-    transfer_t transfer;
+    file_transfer_t transfer;
 } caller_t;
 
-struct remote {
+struct ctl_server {
     master_t *master;
     wire_t wire;
     GHashTable *callers;
@@ -31,22 +31,22 @@ struct remote {
 static void free_caller(void *pointer)
 {
     caller_t *caller = pointer;
-    master_forget(caller->remote->master, caller);
+    master_forget(caller->ctl_server->master, caller);
     bundle_destroy(&caller->bundle);
-    transfer_clear(&caller->transfer);
+    file_transfer_clear(&caller->transfer);
     g_free(caller->id);
     g_free(caller);
 }
 
-remote_t *remote_new(master_t *master, wire_t wire)
+ctl_server_t *ctl_server_new(master_t *master, wire_t wire)
 {
-    remote_t *self = g_new(remote_t, 1);
-    *self = (remote_t){master, wire,
-                       g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_caller), 0};
+    ctl_server_t *self = g_new(ctl_server_t, 1);
+    *self = (ctl_server_t){master, wire,
+                           g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_caller), 0};
     return self;
 }
 
-void remote_destroy(remote_t **self)
+void ctl_server_destroy(ctl_server_t **self)
 {
     if (!*self)
         return;
@@ -55,7 +55,7 @@ void remote_destroy(remote_t **self)
 }
 
 /* With neither an answer nor an error, the reply says that one is still to come. */
-static void reply(remote_t *self, const char *id, int64_t request, json_t *answer,
+static void reply(ctl_server_t *self, const char *id, int64_t request, json_t *answer,
                   const char *error)
 {
     message_t *message = message_new(MESSAGE_REPLY);
@@ -70,13 +70,14 @@ static void on_answer(void *context, json_t *answer, const char *error)
 {
     caller_t *caller = context;
     caller->pending = false;
-    reply(caller->remote, caller->id, caller->request, answer, error);
+    reply(caller->ctl_server, caller->id, caller->request, answer, error);
 }
 
 static bool store_chunk(caller_t *caller, const message_file_t *chunk, GError **error)
 {
     g_autoptr(GBytes) whole = NULL;
-    if (!transfer_add(&caller->transfer, chunk, BUNDLE_MAX_BYTES - caller->uploaded, &whole, error))
+    if (!file_transfer_add(&caller->transfer, chunk, BUNDLE_MAX_BYTES - caller->uploaded, &whole,
+                           error))
         return false;
     if (!whole)
         return true;
@@ -108,7 +109,7 @@ static void accept_command(caller_t *caller, const message_t *message)
     }
     caller->pending = true;
     caller->uploaded = 0;
-    master_command(caller->remote->master, message->command.verb ? message->command.verb : "",
+    master_command(caller->ctl_server->master, message->command.verb ? message->command.verb : "",
                    message->command.arguments, g_steal_pointer(&caller->bundle), on_answer, caller);
 }
 
@@ -117,28 +118,28 @@ static gboolean is_idle(void *id, void *pointer, void *context)
     (void)id;
     const caller_t *caller = pointer;
     bool owed = caller->pending || caller->bundle || caller->transfer.key;
-    return !owed || ((remote_t *)context)->now - caller->heard_at > FORGET_AFTER;
+    return !owed || ((ctl_server_t *)context)->now - caller->heard_at > FORGET_AFTER;
 }
 
-void remote_tick(remote_t *self, usec_t now)
+void ctl_server_tick(ctl_server_t *self, usec_t now)
 {
     self->now = now;
     g_hash_table_foreach_remove(self->callers, is_idle, self);
 }
 
-static caller_t *add_caller(remote_t *self, const char *id)
+static caller_t *add_caller(ctl_server_t *self, const char *id)
 {
-    if (g_hash_table_size(self->callers) >= MOST_CALLERS)
-        remote_tick(self, self->now);
-    if (g_hash_table_size(self->callers) >= MOST_CALLERS)
+    if (g_hash_table_size(self->callers) >= MAX_CALLERS)
+        ctl_server_tick(self, self->now);
+    if (g_hash_table_size(self->callers) >= MAX_CALLERS)
         return NULL;
     caller_t *caller = g_new(caller_t, 1);
-    *caller = (caller_t){.remote = self, .id = g_strdup(id)};
+    *caller = (caller_t){.ctl_server = self, .id = g_strdup(id)};
     g_hash_table_insert(self->callers, caller->id, caller);
     return caller;
 }
 
-bool remote_receive(remote_t *self, const message_t *message, usec_t now)
+bool ctl_server_receive(ctl_server_t *self, const message_t *message, usec_t now)
 {
     if (message->type != MESSAGE_UPLOAD && message->type != MESSAGE_COMMAND &&
         message->type != MESSAGE_WAITING)

@@ -3,13 +3,13 @@
 
 #include "master/master.h"
 
-typedef struct remote remote_t;
+typedef struct ctl_server ctl_server_t;
 
-remote_t *remote_new(master_t *master, wire_t wire);
-void remote_destroy(remote_t **self);
+ctl_server_t *ctl_server_new(master_t *master, wire_t wire);
+void ctl_server_destroy(ctl_server_t **self);
 
 /* Returns false for a message that is not from ctl. */
-bool remote_receive(remote_t *self, const message_t *message, usec_t now);
+bool ctl_server_receive(ctl_server_t *self, const message_t *message, usec_t now);
 
 /* Forgets the callers that have gone quiet. */
-void remote_tick(remote_t *self, usec_t now);
+void ctl_server_tick(ctl_server_t *self, usec_t now);

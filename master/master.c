@@ -9,34 +9,35 @@
 #define BUSY_TICK (10 * MILLISECOND)
 #define IDLE_TICK (250 * MILLISECOND)
 /* A longer gap between calls means that this process was suspended or starved. */
-#define LONGEST_NAP (2 * IDLE_TICK)
+#define MAX_NAP (2 * IDLE_TICK)
 #define QUIT_LIMIT (2 * SECOND)
 #define DROP_LOG_INTERVAL (5 * SECOND)
 
-static void tell_runs(master_t *self, void (*tell)(run_t *, peer_t *, usec_t), peer_t *peer)
+static void tell_runs(master_t *self, void (*tell)(run_t *, worker_entry_t *, usec_t),
+                      worker_entry_t *worker)
 {
     if (self->run)
-        tell(self->run, peer, self->now);
+        tell(self->run, worker, self->now);
     if (self->starting)
-        tell(self->starting, peer, self->now);
+        tell(self->starting, worker, self->now);
 }
 
-static void on_joined(void *context, peer_t *peer)
+static void on_joined(void *context, worker_entry_t *worker)
 {
     master_t *self = context;
     if (self->quit_by != NEVER && self->dismissing)
-        channel_send(peer->channel, message_new(MESSAGE_QUIT));
-    tell_runs(self, run_enlist, peer);
+        channel_send(worker->channel, message_new(MESSAGE_QUIT));
+    tell_runs(self, run_add_worker, worker);
 }
 
-static void on_lost(void *context, peer_t *peer)
+static void on_lost(void *context, worker_entry_t *worker)
 {
-    tell_runs(context, run_lose, peer);
+    tell_runs(context, run_lose, worker);
 }
 
-static void on_removed(void *context, peer_t *peer)
+static void on_removed(void *context, worker_entry_t *worker)
 {
-    tell_runs(context, run_forget, peer);
+    tell_runs(context, run_forget, worker);
 }
 
 static bundle_t *copy_bundle(const bundle_t *original, GError **error)
@@ -92,8 +93,8 @@ void master_destroy(master_t **self)
 
 void master_set_clock(master_t *self, usec_t now)
 {
-    if (now - self->now > LONGEST_NAP)
-        registry_excuse(self->registry, now - self->now);
+    if (now - self->now > MAX_NAP)
+        registry_extend_deadlines(self->registry, now - self->now);
     self->now = now;
 }
 
@@ -108,16 +109,16 @@ void master_drop(master_t *self, const char *why)
 
 static bool belongs_to(const run_t *run, const message_t *report)
 {
-    return run && run_cluster(run)->crew.run == report->run;
+    return run && run_context(run)->members.run == report->run;
 }
 
-static bool pass_on(master_t *self, peer_t *peer, const message_t *report, GError **error)
+static bool pass_on(master_t *self, worker_entry_t *worker, const message_t *report, GError **error)
 {
     run_t *run = belongs_to(self->starting, report) ? self->starting : self->run;
     if (belongs_to(run, report)) {
         if (run_state(run) == RUN_OVER && report->type == MESSAGE_STATS)
             self->end_announced = false;
-        return run_receive(run, peer, report, self->now, error);
+        return run_receive(run, worker, report, self->now, error);
     }
     /* What is left of a run that never began, or that a newer one has replaced. */
     return (report->type > MESSAGE_QUIT && report->run > 0 && report->run <= self->last_run_id) ||
@@ -128,9 +129,9 @@ void master_receive(master_t *self, const message_t *message, usec_t now)
 {
     master_set_clock(self, now);
     g_autoptr(GError) error = NULL;
-    peer_t *peer = registry_receive(self->registry, message, now, &error);
-    if (peer)
-        pass_on(self, peer, message, &error);
+    worker_entry_t *worker = registry_receive(self->registry, message, now, &error);
+    if (worker)
+        pass_on(self, worker, message, &error);
     if (error && message->type == MESSAGE_CLIENT_READY) {
         self->dropped++;
         log_warning("refused worker %s: %s", message->node_id, error->message);
@@ -172,11 +173,11 @@ static void announce_end(master_t *self)
 
 static void tick_quitting(master_t *self)
 {
-    const GPtrArray *peers = registry_peers(self->registry);
+    const GPtrArray *workers = registry_workers(self->registry);
     if (self->quit_by == NEVER) {
         self->quit_by = self->now + QUIT_LIMIT;
-        for (guint i = 0; i < peers->len && self->dismissing; i++)
-            channel_send(((peer_t *)peers->pdata[i])->channel, message_new(MESSAGE_QUIT));
+        for (guint i = 0; i < workers->len && self->dismissing; i++)
+            channel_send(((worker_entry_t *)workers->pdata[i])->channel, message_new(MESSAGE_QUIT));
     }
     if (self->dismissing && registry_available(self->registry) > 0 && self->now < self->quit_by)
         return;

@@ -9,7 +9,7 @@
 /* Saving starts out frequent, and thins out to this as a run and its summary grow. */
 #define SLOWEST_SAVE (10 * SECOND)
 
-struct presenter {
+struct run_output {
     const outputs_t *outputs;
     live_view_t *view;
     usec_t began_at, next_view, next_save;
@@ -21,23 +21,23 @@ struct presenter {
     bool warned;
 };
 
-presenter_t *presenter_new(const outputs_t *outputs)
+run_output_t *run_output_new(const outputs_t *outputs)
 {
-    presenter_t *self = g_new(presenter_t, 1);
-    *self = (presenter_t){.outputs = outputs, .began_at = NEVER};
+    run_output_t *self = g_new(run_output_t, 1);
+    *self = (run_output_t){.outputs = outputs, .began_at = NEVER};
     return self;
 }
 
 static void *save(void *context)
 {
-    presenter_t *self = context;
+    run_output_t *self = context;
     GError *error = NULL;
     outputs_write(self->outputs, self->saving, &error);
     self->saved = true;
     return error;
 }
 
-static void await_saver(presenter_t *self)
+static void await_saver(run_output_t *self)
 {
     if (!self->saver)
         return;
@@ -48,7 +48,7 @@ static void await_saver(presenter_t *self)
     json_decref(g_steal_pointer(&self->saving));
 }
 
-void presenter_destroy(presenter_t **self)
+void run_output_destroy(run_output_t **self)
 {
     if (!*self)
         return;
@@ -70,7 +70,7 @@ static json_t *ask(master_t *master, const char *verb, char *argument)
     return answer;
 }
 
-static void update_view(presenter_t *self, master_t *master)
+static void update_view(run_output_t *self, master_t *master)
 {
     json_auto_t *status = ask(master, "status", NULL);
     json_auto_t *summary = ask(master, "stats", "brief");
@@ -79,7 +79,7 @@ static void update_view(presenter_t *self, master_t *master)
     live_view_update(self->view, status, summary);
 }
 
-void presenter_tick(presenter_t *self, master_t *master, usec_t now)
+void run_output_tick(run_output_t *self, master_t *master, usec_t now)
 {
     if (!master_is_running(master))
         return;
@@ -102,7 +102,7 @@ void presenter_tick(presenter_t *self, master_t *master, usec_t now)
     }
 }
 
-int presenter_conclude(presenter_t *self, const json_t *summary, const char *trouble)
+int run_output_conclude(run_output_t *self, const json_t *summary, const char *trouble)
 {
     await_saver(self);
     live_view_destroy(&self->view);

@@ -3,13 +3,13 @@
 
 #include "master/master.h"
 
-typedef struct presenter presenter_t;
+typedef struct run_output run_output_t;
 
-presenter_t *presenter_new(const outputs_t *outputs);
-void presenter_destroy(presenter_t **self);
+run_output_t *run_output_new(const outputs_t *outputs);
+void run_output_destroy(run_output_t **self);
 
 /* Updates the live view and the saved summary when they are due. */
-void presenter_tick(presenter_t *self, master_t *master, usec_t now);
+void run_output_tick(run_output_t *self, master_t *master, usec_t now);
 
 /* Writes the files and prints the closing table. Returns the run's exit status. */
-int presenter_conclude(presenter_t *self, const json_t *summary, const char *trouble);
+int run_output_conclude(run_output_t *self, const json_t *summary, const char *trouble);

@@ -22,17 +22,17 @@
  */
 enum { RESERVED_DESCRIPTORS = 48, MESSAGES_PER_TURN = 256 };
 
-#define STRANGER_LOG_INTERVAL (5 * SECOND)
+#define UNAUTHENTICATED_LOG_INTERVAL (5 * SECOND)
 
 struct server {
     server_config_t config;
     int signals;
     listener_t *listener;
     master_t *master;
-    remote_t *remote;
+    ctl_server_t *ctl_server;
     web_t *web;
-    presenter_t *presenter;
-    usec_t stranger_logged_at;
+    run_output_t *run_output;
+    usec_t unauthenticated_logged_at;
 
     /* Headless: */
     usec_t give_up_at;
@@ -52,7 +52,7 @@ static void ignore_answer(void *context, json_t *answer, const char *error)
 static void on_run_ended(void *context, json_t *summary, const char *trouble)
 {
     server_t *self = context;
-    self->exit_status = presenter_conclude(self->presenter, summary, trouble);
+    self->exit_status = run_output_conclude(self->run_output, summary, trouble);
     if (self->config.headless)
         master_command(self->master, "quit", NULL, NULL, ignore_answer, self);
 }
@@ -65,7 +65,7 @@ static bool check_scenario(const server_config_t *config, GError **error)
         return !config->scenario_path &&
                (!config->headless || error_set(error, "--headless needs a scenario"));
     scenario_t *scenario = scenario_load(bundle, config->settings, 0, error);
-    bool usable = scenario && outputs_spare(config->outputs, bundle, error) &&
+    bool usable = scenario && outputs_check_not_inputs(config->outputs, bundle, error) &&
                   (!config->headless || scenario_check_host(scenario, error));
     scenario_destroy(&scenario);
     bundle_destroy(&opened);
@@ -98,7 +98,7 @@ static bool open_ports(server_t *self, GError **error)
                                                  .run_ended = on_run_ended,
                                                  .context = self},
                               now);
-    self->remote = remote_new(self->master, listener_wire(self->listener));
+    self->ctl_server = ctl_server_new(self->master, listener_wire(self->listener));
     g_autofree char *web_token = token_for_web(config->token);
     return !config->web || (self->web = web_new(self->master, config->web, web_token, error));
 }
@@ -108,8 +108,8 @@ server_t *server_new(const server_config_t *config, GError **error)
     server_t *self = g_new(server_t, 1);
     *self = (server_t){.config = *config,
                        .signals = -1,
-                       .presenter = presenter_new(config->outputs),
-                       .stranger_logged_at = -STRANGER_LOG_INTERVAL,
+                       .run_output = run_output_new(config->outputs),
+                       .unauthenticated_logged_at = -UNAUTHENTICATED_LOG_INTERVAL,
                        .exit_status = EXIT_USAGE};
     bool checked = check_scenario(config, error) && outputs_check(config->outputs, error);
     if (checked)
@@ -125,10 +125,10 @@ void server_destroy(server_t **self)
     if (!server)
         return;
     web_destroy(&server->web);
-    remote_destroy(&server->remote);
+    ctl_server_destroy(&server->ctl_server);
     master_destroy(&server->master);
     listener_destroy(&server->listener);
-    presenter_destroy(&server->presenter);
+    run_output_destroy(&server->run_output);
     bundle_destroy(&server->config.bundle);
     if (server->signals >= 0)
         close(server->signals);
@@ -209,23 +209,23 @@ static void read_messages(server_t *self)
         usec_t now = clock_now();
         if (error)
             master_drop(self->master, error->message);
-        else if (!remote_receive(self->remote, message, now))
+        else if (!ctl_server_receive(self->ctl_server, message, now))
             master_receive(self->master, message, now);
     }
 }
 
-static void read_strangers(server_t *self, usec_t now)
+static void read_unauthenticated(server_t *self, usec_t now)
 {
-    if (listener_take_strangers(self->listener) == 0 ||
-        now - self->stranger_logged_at < STRANGER_LOG_INTERVAL)
+    if (listener_take_unauthenticated(self->listener) == 0 ||
+        now - self->unauthenticated_logged_at < UNAUTHENTICATED_LOG_INTERVAL)
         return;
-    self->stranger_logged_at = now;
+    self->unauthenticated_logged_at = now;
     log_warning("refused a connection with a wrong or missing token");
 }
 
 static void serve_turn(server_t *self, usec_t until)
 {
-    enum { MESSAGES, STRANGERS, SIGNALS = LISTENER_POLL_ITEMS, WEB, ITEM_COUNT };
+    enum { MESSAGES, UNAUTHENTICATED, SIGNALS = LISTENER_POLL_ITEMS, WEB, ITEM_COUNT };
     zmq_pollitem_t items[ITEM_COUNT] = {
         [SIGNALS] = {.fd = self->signals, .events = ZMQ_POLLIN},
         [WEB] = {.fd = self->web ? web_descriptor(self->web) : -1, .events = ZMQ_POLLIN}};
@@ -237,8 +237,8 @@ static void serve_turn(server_t *self, usec_t until)
     master_set_clock(self->master, now);
     if (items[SIGNALS].revents)
         read_signal(self);
-    if (items[STRANGERS].revents)
-        read_strangers(self, now);
+    if (items[UNAUTHENTICATED].revents)
+        read_unauthenticated(self, now);
     if (items[MESSAGES].revents)
         read_messages(self);
     if (items[WEB].revents || now >= web_due)
@@ -261,8 +261,8 @@ int server_run(server_t *self, GError **error)
         usec_t next_tick = master_tick(self->master, clock_now());
         if (master_has_quit(self->master))
             break;
-        remote_tick(self->remote, now);
-        presenter_tick(self->presenter, self->master, now);
+        ctl_server_tick(self->ctl_server, now);
+        run_output_tick(self->run_output, self->master, now);
         serve_turn(self, next_tick);
     }
     if (self->web)

@@ -12,14 +12,14 @@ static json_t *rounded(double value)
 }
 
 /* Sets "users" and "classes": the member's, or with NULL the cluster's. */
-static void set_users(json_t *object, const cluster_t *cluster, const member_t *member)
+static void set_users(json_t *object, const run_context_t *context, const member_t *member)
 {
     json_t *classes = json_object();
     int64_t users = 0;
-    for (size_t i = 0; cluster && i < cluster->plan->class_count; i++) {
-        int64_t count = member ? census_of_member(cluster->census, member->number, i)
-                               : census_of_class(cluster->census, i);
-        g_autofree char *name = g_utf8_make_valid(cluster->plan->classes[i].name, -1);
+    for (size_t i = 0; context && i < context->plan->class_count; i++) {
+        int64_t count = member ? user_counts_of_member(context->user_counts, member->number, i)
+                               : user_counts_of_class(context->user_counts, i);
+        g_autofree char *name = g_utf8_make_valid(context->plan->classes[i].name, -1);
         json_object_set_new(classes, name, json_integer(count));
         users += count;
     }
@@ -27,52 +27,53 @@ static void set_users(json_t *object, const cluster_t *cluster, const member_t *
     json_object_set_new(object, "classes", classes);
 }
 
-static const char *state_of(const peer_t *peer, const member_t *member, const char *run_state)
+static const char *state_of(const worker_entry_t *worker, const member_t *member,
+                            const char *run_state)
 {
-    if (peer->lost)
+    if (worker->lost)
         return "lost";
-    if (peer->leaving)
+    if (worker->leaving)
         return "stopping";
     if (!member || member->state == MEMBER_GONE)
         return "ready";
     return member->state == MEMBER_PREPARING ? "hatching" : run_state;
 }
 
-static json_t *worker_json(const peer_t *peer, const cluster_t *cluster, const char *run_state,
-                           double hatch_rate)
+static json_t *worker_json(const worker_entry_t *worker, const run_context_t *context,
+                           const char *run_state, double hatch_rate)
 {
-    const member_t *member = cluster ? crew_find(&cluster->crew, peer) : NULL;
-    const health_t *health = &peer->health;
+    const member_t *member = context ? members_find(&context->members, worker) : NULL;
+    const health_t *health = &worker->health;
     bool working = member && member->state == MEMBER_WORKING;
     bool overloaded =
         health->cpu_percent >= OVERLOADED_CPU_PERCENT || health->loop_lag >= OVERLOADED_LAG;
-    json_t *worker =
-        json_pack("{ss ss}", "id", peer->id, "state", state_of(peer, member, run_state));
-    set_users(worker, member ? cluster : NULL, member);
-    json_object_update_new(
-        worker,
-        json_pack("{so so so sI sI sI sb}", "hatch_rate", rounded(working ? hatch_rate : 0),
-                  "cpu_percent", rounded(health->cpu_percent), "loop_lag_ms",
-                  rounded((double)health->loop_lag / MILLISECOND), "memory_bytes",
-                  (json_int_t)health->memory_bytes, "descriptors", (json_int_t)health->descriptors,
-                  "descriptor_limit", (json_int_t)health->descriptor_limit, "overloaded",
-                  overloaded && !peer->lost));
-    return worker;
+    json_t *json =
+        json_pack("{ss ss}", "id", worker->id, "state", state_of(worker, member, run_state));
+    set_users(json, member ? context : NULL, member);
+    json_object_update_new(json, json_pack("{so so so sI sI sI sb}", "hatch_rate",
+                                           rounded(working ? hatch_rate : 0), "cpu_percent",
+                                           rounded(health->cpu_percent), "loop_lag_ms",
+                                           rounded((double)health->loop_lag / MILLISECOND),
+                                           "memory_bytes", (json_int_t)health->memory_bytes,
+                                           "descriptors", (json_int_t)health->descriptors,
+                                           "descriptor_limit", (json_int_t)health->descriptor_limit,
+                                           "overloaded", overloaded && !worker->lost));
+    return json;
 }
 
 json_t *status_json(const registry_t *registry, const run_t *run, usec_t now)
 {
-    const cluster_t *cluster = run ? run_cluster(run) : NULL;
+    const run_context_t *context = run ? run_context(run) : NULL;
     const char *state = run ? run_state_name(run, now) : "ready";
-    size_t working = cluster ? crew_count(&cluster->crew, MEMBER_WORKING) : 0;
+    size_t working = context ? members_count(&context->members, MEMBER_WORKING) : 0;
     double hatch_rate = working > 0 ? run_spawn_rate(run) / (double)working : 0;
 
-    json_t *status = json_pack("{ss}", "state", state), *workers = json_array();
-    set_users(status, cluster, NULL);
-    const GPtrArray *peers = registry_peers(registry);
-    for (guint i = 0; i < peers->len; i++)
-        json_array_append_new(workers, worker_json(peers->pdata[i], cluster, state, hatch_rate));
-    json_object_set_new(status, "workers", workers);
+    json_t *status = json_pack("{ss}", "state", state), *list = json_array();
+    set_users(status, context, NULL);
+    const GPtrArray *workers = registry_workers(registry);
+    for (guint i = 0; i < workers->len; i++)
+        json_array_append_new(list, worker_json(workers->pdata[i], context, state, hatch_rate));
+    json_object_set_new(status, "workers", list);
     return status;
 }
 

@@ -4,31 +4,32 @@
 #include "proto/file_transfer.h"
 #include "proto/transport/dialer.h"
 
-enum { LARGEST_ANSWER = 512 << 20, UPLOAD_CHUNK = 1 << 20 };
+enum { MAX_ANSWER = 512 << 20, UPLOAD_CHUNK = 1 << 20 };
 
 #define ASK_AGAIN_AFTER SECOND
-#define LONGEST_SILENCE (15 * SECOND)
+#define MAX_SILENCE (15 * SECOND)
 
-struct control {
+struct ctl_client {
     dialer_t *dialer;
     char *node_id, *address;
     usec_t patience;
     int64_t requests;
 };
 
-control_t *control_new(const address_t *master, const char *token, usec_t patience, GError **error)
+ctl_client_t *ctl_client_new(const address_t *master, const char *token, usec_t patience,
+                             GError **error)
 {
-    control_t *self = g_new0(control_t, 1);
+    ctl_client_t *self = g_new0(ctl_client_t, 1);
     self->node_id = dialer_node_id();
     self->address = address_text(master);
     self->patience = patience;
-    self->dialer = dialer_new(master, token, self->node_id, LARGEST_ANSWER, error);
+    self->dialer = dialer_new(master, token, self->node_id, MAX_ANSWER, error);
     if (!self->dialer)
-        control_destroy(&self);
+        ctl_client_destroy(&self);
     return self;
 }
 
-void control_destroy(control_t **self)
+void ctl_client_destroy(ctl_client_t **self)
 {
     if (!*self)
         return;
@@ -38,7 +39,7 @@ void control_destroy(control_t **self)
     g_clear_pointer(self, g_free);
 }
 
-static bool await_connection(control_t *self, GError **error)
+static bool await_connection(ctl_client_t *self, GError **error)
 {
     for (usec_t deadline = clock_now() + self->patience; !dialer_can_send(self->dialer);) {
         if (clock_now() >= deadline)
@@ -50,14 +51,14 @@ static bool await_connection(control_t *self, GError **error)
     return true;
 }
 
-static void send_request(control_t *self, message_t *request)
+static void send_request(ctl_client_t *self, message_t *request)
 {
     request->seq = self->requests;
     wire_send(dialer_wire(self->dialer), self->node_id, request);
 }
 
 /* The final answer to the present request, if it has come. */
-static message_t *take_answer(control_t *self, usec_t *heard_at)
+static message_t *take_answer(ctl_client_t *self, usec_t *heard_at)
 {
     for (message_t *message; (message = dialer_receive(self->dialer)); message_free(message)) {
         *heard_at = clock_now();
@@ -69,14 +70,14 @@ static message_t *take_answer(control_t *self, usec_t *heard_at)
     return NULL;
 }
 
-static message_t *await_answer(control_t *self, GError **error)
+static message_t *await_answer(ctl_client_t *self, GError **error)
 {
     usec_t heard_at = clock_now(), asked_at = heard_at;
     while (dialer_wait(self->dialer, -1, asked_at + ASK_AGAIN_AFTER, error)) {
         message_t *answer = take_answer(self, &heard_at);
         if (answer)
             return answer;
-        if (asked_at - heard_at > LONGEST_SILENCE) {
+        if (asked_at - heard_at > MAX_SILENCE) {
             error_set(error, "the master at %s stopped answering", self->address);
             break;
         }
@@ -88,7 +89,7 @@ static message_t *await_answer(control_t *self, GError **error)
     return NULL;
 }
 
-static json_t *exchange(control_t *self, message_t *request, GError **error)
+static json_t *exchange(ctl_client_t *self, message_t *request, GError **error)
 {
     self->requests++;
     send_request(self, request);
@@ -103,12 +104,12 @@ static json_t *exchange(control_t *self, message_t *request, GError **error)
     return value;
 }
 
-static bool upload(control_t *self, const bundle_file_t *file, GError **error)
+static bool upload(ctl_client_t *self, const bundle_file_t *file, GError **error)
 {
     size_t size = g_bytes_get_size(file->content), sent = 0;
     do {
         message_t *chunk = message_new(MESSAGE_UPLOAD);
-        chunk->file = transfer_chunk(file->name, file->content, &sent, UPLOAD_CHUNK);
+        chunk->file = file_transfer_chunk(file->name, file->content, &sent, UPLOAD_CHUNK);
         json_t *receipt = exchange(self, chunk, error);
         if (!receipt)
             return false;
@@ -117,8 +118,8 @@ static bool upload(control_t *self, const bundle_file_t *file, GError **error)
     return true;
 }
 
-json_t *control_call(control_t *self, const char *verb, char *const *arguments,
-                     const bundle_t *bundle, GError **error)
+json_t *ctl_client_call(ctl_client_t *self, const char *verb, char *const *arguments,
+                        const bundle_t *bundle, GError **error)
 {
     if (!await_connection(self, error))
         return NULL;

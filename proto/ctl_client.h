@@ -7,13 +7,14 @@
 #include "common/plan/bundle.h"
 #include "proto/transport/address.h"
 
-typedef struct control control_t;
+typedef struct ctl_client ctl_client_t;
 
 /* Each call gives the master `patience` to be reachable, so the master may start later. */
-control_t *control_new(const address_t *master, const char *token, usec_t patience, GError **error);
-void control_destroy(control_t **self);
+ctl_client_t *ctl_client_new(const address_t *master, const char *token, usec_t patience,
+                             GError **error);
+void ctl_client_destroy(ctl_client_t **self);
 
 /* The verbs, arguments and answers are those of master_command (master/master.h). `arguments` and
  * `bundle` may be NULL. Waits for as long as the master shows that it is alive. */
-json_t *control_call(control_t *self, const char *verb, char *const *arguments,
-                     const bundle_t *bundle, GError **error);
+json_t *ctl_client_call(ctl_client_t *self, const char *verb, char *const *arguments,
+                        const bundle_t *bundle, GError **error);

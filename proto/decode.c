@@ -2,7 +2,7 @@
 #include "proto/schema.h"
 
 /* Above any real level, and low enough for arithmetic on it to stay exact. */
-#define LARGEST_NUMBER 1e12
+#define MAX_NUMBER 1e12
 
 static view_t text_of(const msgpack_object *object)
 {
@@ -30,7 +30,7 @@ static bool read_number(const msgpack_object *object, double *value)
         *value = object->via.f64;
     else
         return false;
-    return *value >= 0 && *value <= LARGEST_NUMBER;
+    return *value >= 0 && *value <= MAX_NUMBER;
 }
 
 static bool read_text(const msgpack_object *object, char **value)

@@ -1,6 +1,6 @@
 #include "proto/file_transfer.h"
 
-message_file_t transfer_chunk(const char *key, GBytes *content, size_t *sent, size_t most)
+message_file_t file_transfer_chunk(const char *key, GBytes *content, size_t *sent, size_t most)
 {
     size_t size = g_bytes_get_size(content), length = MIN(size - *sent, most);
     *sent += length;
@@ -8,11 +8,11 @@ message_file_t transfer_chunk(const char *key, GBytes *content, size_t *sent, si
                             (int64_t)size};
 }
 
-bool transfer_add(transfer_t *self, const message_file_t *chunk, int64_t room, GBytes **whole,
-                  GError **error)
+bool file_transfer_add(file_transfer_t *self, const message_file_t *chunk, int64_t room,
+                       GBytes **whole, GError **error)
 {
     if (g_strcmp0(self->key, chunk->key) != 0) {
-        transfer_clear(self);
+        file_transfer_clear(self);
         if (chunk->size < 0 || chunk->size > room)
             return error_set(error, "%s is too large for a scenario's files", chunk->key);
         self->key = g_strdup(chunk->key);
@@ -22,7 +22,7 @@ bool transfer_add(transfer_t *self, const message_file_t *chunk, int64_t room, G
     size_t length;
     const void *bytes = g_bytes_get_data(chunk->bytes, &length);
     if (length > self->size - self->received) {
-        transfer_clear(self);
+        file_transfer_clear(self);
         return error_set(error, "%s is longer than was announced", chunk->key);
     }
     if (length > 0)
@@ -30,14 +30,14 @@ bool transfer_add(transfer_t *self, const message_file_t *chunk, int64_t room, G
     self->received += length;
     if (self->received == self->size) {
         *whole = g_bytes_new_take(g_steal_pointer(&self->bytes), self->size);
-        transfer_clear(self);
+        file_transfer_clear(self);
     }
     return true;
 }
 
-void transfer_clear(transfer_t *self)
+void file_transfer_clear(file_transfer_t *self)
 {
     g_free(self->key);
     g_free(self->bytes);
-    *self = (transfer_t){0};
+    *self = (file_transfer_t){0};
 }

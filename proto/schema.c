@@ -13,7 +13,7 @@
         name, FIELD_ROWS, offsetof(message_t, member), sizeof(type) / sizeof(int64_t), false       \
     }
 
-enum { MOST_FIELDS = 8 };
+enum { MAX_FIELDS = 8 };
 
 const field_t schema_common_fields[] = {
     OPTIONAL(INTEGER, "link", link),     OPTIONAL(INTEGER, "seq", seq),
@@ -24,7 +24,7 @@ const field_t schema_common_fields[] = {
 /* clang-format off */
 static const struct {
     const char *name;
-    field_t fields[MOST_FIELDS + 1];
+    field_t fields[MAX_FIELDS + 1];
 } types[MESSAGE_TYPE_COUNT] = {
     /* Only `protocol` is required of a first message, so that any version can be told apart. */
     [MESSAGE_CLIENT_READY] = {"client_ready", {

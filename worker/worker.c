@@ -4,46 +4,48 @@
 #include "worker/control/health.h"
 #include "worker/control/master_session.h"
 
-static bool converse(link_t *link, dialer_t *dialer, session_t *session, GError **error)
+static bool converse(threads_t *threads, dialer_t *dialer, master_session_t *session,
+                     GError **error)
 {
-    gauge_t gauge = {0};
-    while (!session_is_over(session, clock_now())) {
+    health_reader_t reader = {0};
+    while (!master_session_is_over(session, clock_now())) {
         /* Loading a scenario, however long it takes, delays no user. */
-        const health_t *health = gauge_read(&gauge, link);
-        usec_t next_tick = session_tick(session, health, clock_now());
-        if (!dialer_wait(dialer, mailbox_descriptor(link->reports), next_tick, error))
+        const health_t *health = health_read(&reader, threads);
+        usec_t next_tick = master_session_tick(session, health, clock_now());
+        if (!dialer_wait(dialer, mailbox_descriptor(threads->reports), next_tick, error))
             return false;
         for (message_t *order; (order = dialer_receive(dialer));)
-            session_receive(session, order, clock_now());
-        for (message_t *report; (report = mailbox_take(link->reports));)
-            session_report(session, report, clock_now());
+            master_session_receive(session, order, clock_now());
+        for (message_t *report; (report = mailbox_take(threads->reports));)
+            master_session_report(session, report, clock_now());
     }
-    return !session_refusal(session) ||
-           error_set(error, "the master refused this worker: %s", session_refusal(session));
+    return !master_session_refusal(session) ||
+           error_set(error, "the master refused this worker: %s", master_session_refusal(session));
 }
 
-static bool serve_link(link_t *link, const void *context, GError **error)
+static bool serve_master(threads_t *threads, const void *context, GError **error)
 {
     const worker_config_t *config = context;
     dialer_t *dialer =
-        dialer_new(&config->master, config->token, link->worker_id, MESSAGE_MAX_BYTES, error);
+        dialer_new(&config->master, config->token, threads->worker_id, MESSAGE_MAX_BYTES, error);
     if (!dialer)
         return false;
     g_autofree char *master_name = address_text(&config->master);
-    session_t *session = session_new(&(session_config_t){.worker_id = link->worker_id,
-                                                         .master_name = master_name,
-                                                         .quiet = config->quiet,
-                                                         .wire = dialer_wire(dialer),
-                                                         .orders = mailbox_sink(link->orders),
-                                                         .contact = &link->contact},
-                                     clock_now());
-    bool served = converse(link, dialer, session, error);
-    session_destroy(&session);
+    master_session_t *session =
+        master_session_new(&(master_session_config_t){.worker_id = threads->worker_id,
+                                                      .master_name = master_name,
+                                                      .quiet = config->quiet,
+                                                      .wire = dialer_wire(dialer),
+                                                      .orders = mailbox_sink(threads->orders),
+                                                      .lease = &threads->lease},
+                           clock_now());
+    bool served = converse(threads, dialer, session, error);
+    master_session_destroy(&session);
     dialer_destroy(&dialer);
     return served;
 }
 
 bool worker_serve(const worker_config_t *config, GError **error)
 {
-    return link_run(serve_link, config, error);
+    return threads_run(serve_master, config, error);
 }

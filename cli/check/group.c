@@ -106,10 +106,10 @@ static void add_classes(const plan_t *plan, const plan_group_t *group, columns_t
     double weights = 0;
     for (size_t i = 0; i < group->class_count; i++)
         weights += plan->classes[group->classes[i]].share.weight;
-    mix_t *mix = plan_group_mix(plan, group);
+    class_mix_t *mix = plan_group_mix(plan, group);
     for (int64_t seat = 0; !group->open && seat < group->users; seat++)
-        counts[mix_next(mix)]++;
-    mix_destroy(&mix);
+        counts[class_mix_next(mix)]++;
+    class_mix_destroy(&mix);
 
     g_autoptr(GString) list = g_string_new(NULL);
     for (size_t i = 0; i < group->class_count; i++) {

@@ -13,7 +13,7 @@ typedef struct {
     usec_t *starts;
     plan_t sketch; /* the plan, with a made-up duration for each group that has none */
     usec_t *sketch_starts;
-} timeline_t;
+} chart_t;
 
 static usec_t phase_limit(const plan_t *plan, plan_phase_t phase)
 {
@@ -46,7 +46,7 @@ static plan_t sketch_of(const plan_t *plan)
     return sketch;
 }
 
-static usec_t sketch_span(const timeline_t *self, plan_phase_t phase)
+static usec_t sketch_span(const chart_t *self, plan_phase_t phase)
 {
     usec_t span = 1;
     for (size_t i = 0; i < self->sketch.group_count; i++) {
@@ -70,7 +70,7 @@ static const char *draw_cell(const plan_group_t *group, double peak, usec_t from
     return blocks[peak > 0 ? (int)ceil(MIN(level / peak, 1) * BAR_LEVELS) : 0];
 }
 
-static char *draw_bar(const timeline_t *self, size_t index, usec_t span)
+static char *draw_bar(const chart_t *self, size_t index, usec_t span)
 {
     const plan_group_t *group = &self->sketch.groups[index];
     usec_t start = self->sketch_starts[index] + group->delay;
@@ -88,7 +88,7 @@ static char *draw_bar(const timeline_t *self, size_t index, usec_t span)
     return g_string_free(bar, FALSE);
 }
 
-static char *describe_time(const timeline_t *self, size_t index)
+static char *describe_time(const chart_t *self, size_t index)
 {
     const plan_group_t *group = &self->plan->groups[index];
     usec_t limit = phase_limit(self->plan, group->phase);
@@ -108,7 +108,7 @@ static char *describe_time(const timeline_t *self, size_t index)
                            group->loops || group->iterations ? " at most" : "");
 }
 
-static void add_phase(const timeline_t *self, plan_phase_t phase, columns_t *rows)
+static void add_phase(const chart_t *self, plan_phase_t phase, columns_t *rows)
 {
     usec_t span = sketch_span(self, phase);
     for (size_t i = 0; i < self->plan->group_count; i++) {
@@ -135,7 +135,7 @@ static bool has_only_main_phase(const plan_t *plan)
 
 void print_timeline(const plan_t *plan)
 {
-    timeline_t self = {plan, plan_group_starts(plan), sketch_of(plan), NULL};
+    chart_t self = {plan, plan_group_starts(plan), sketch_of(plan), NULL};
     self.sketch_starts = plan_group_starts(&self.sketch);
     for (plan_phase_t phase = PHASE_SETUP; phase <= PHASE_TEARDOWN; phase++) {
         columns_t *rows = columns_new();

@@ -32,11 +32,11 @@ typedef struct {
     const plan_t *plan;
     loop_t *loop;
     runtime_t *runtime;
-    mask_t *mask;
+    redactor_t *redactor;
     GPtrArray *rows; /* of tickets_t, for each data file */
     enum { STARTING, READY, ITERATING, ENDED } progress;
     int64_t requests, failures, script_errors;
-} session_t;
+} debug_run_t;
 
 static void print_lines(const char *prefix, const char *text)
 {
@@ -49,11 +49,11 @@ static void print_lines(const char *prefix, const char *text)
     }
 }
 
-static void print_body(const session_t *self, const char *prefix, view_t body)
+static void print_body(const debug_run_t *self, const char *prefix, view_t body)
 {
     size_t limit = (size_t)self->options->body_bytes;
     bool binary = memchr(body.data, '\0', MIN(body.length, limit)) != NULL;
-    g_autofree char *shown = mask_excerpt(self->mask, body, limit);
+    g_autofree char *shown = redact_excerpt(self->redactor, body, limit);
     print_lines(prefix, "\n");
     if (!binary)
         print_lines(prefix, shown);
@@ -64,9 +64,9 @@ static void print_body(const session_t *self, const char *prefix, view_t body)
 
 static void on_trace(void *context, bool sent, view_t head, view_t body)
 {
-    session_t *self = context;
+    debug_run_t *self = context;
     const char *prefix = sent ? "    > " : "    < ";
-    g_autofree char *masked = mask_text(self->mask, head);
+    g_autofree char *masked = redact_text(self->redactor, head);
     self->requests += sent;
     print_lines(prefix, g_strchomp(masked));
     if (body.length > 0)
@@ -82,17 +82,17 @@ static void on_note(void *context, note_kind_t kind, const char *text)
         [NOTE_FAILURE] = "    FAILED ",
         [NOTE_SCRIPT_ERROR] = "    ERROR ",
     };
-    session_t *self = context;
+    debug_run_t *self = context;
     self->failures += kind == NOTE_FAILURE;
     self->script_errors += kind == NOTE_SCRIPT_ERROR;
-    g_autofree char *masked = mask_message(self->mask, view_of(text));
+    g_autofree char *masked = redact_message(self->redactor, view_of(text));
     print_lines(prefixes[kind], masked);
     fflush(stdout);
 }
 
 static user_next_t on_next(void *owner)
 {
-    ((session_t *)owner)->progress = READY;
+    ((debug_run_t *)owner)->progress = READY;
     return NEXT_HOLD;
 }
 
@@ -100,7 +100,7 @@ static void on_ended(void *owner, int64_t iterations, user_end_t how)
 {
     (void)iterations;
     (void)how;
-    ((session_t *)owner)->progress = ENDED;
+    ((debug_run_t *)owner)->progress = ENDED;
 }
 
 static void on_stop_test(void *context, bool at_once, const char *reason)
@@ -112,10 +112,10 @@ static void on_stop_test(void *context, bool at_once, const char *reason)
 
 static tickets_t *on_rows(void *context, size_t index)
 {
-    return ((session_t *)context)->rows->pdata[index];
+    return ((debug_run_t *)context)->rows->pdata[index];
 }
 
-static void run_class(session_t *self, uint32_t group, uint32_t class_index)
+static void run_class(debug_run_t *self, uint32_t group, uint32_t class_index)
 {
     g_autofree char *heading =
         g_strdup_printf("class %s, in group %s", self->plan->classes[class_index].name,
@@ -138,7 +138,7 @@ static void run_class(session_t *self, uint32_t group, uint32_t class_index)
 }
 
 /* Runs each class that `pending` marks with the first group that has it, in a run's order. */
-static void run_classes(session_t *self, bool *pending)
+static void run_classes(debug_run_t *self, bool *pending)
 {
     const plan_t *plan = self->plan;
     g_autofree uint32_t *order = graph_order(plan->group_graph, NULL);
@@ -175,7 +175,7 @@ static bool choose_classes(const plan_t *plan, const char *name, bool *chosen, G
     return error_set(error, "no group runs a class \"%s\"; `throng check` lists them", name);
 }
 
-static int conclude(const session_t *self)
+static int conclude(const debug_run_t *self)
 {
     printf("%" G_GINT64_FORMAT " request%s, %" G_GINT64_FORMAT " failure%s, %" G_GINT64_FORMAT
            " script error%s\n",
@@ -193,12 +193,12 @@ static void destroy_tickets(void *pointer)
 static int debug_scenario(const invocation_t *invocation, scenario_t *scenario, GError **error)
 {
     const plan_t *plan = scenario_plan(scenario);
-    session_t self = {.options = invocation->options, .plan = plan};
+    debug_run_t self = {.options = invocation->options, .plan = plan};
     g_autofree bool *pending = g_new0(bool, plan->class_count);
     if (!choose_classes(plan, self.options->class_name, pending, error))
         return EXIT_USAGE;
     self.loop = loop_new();
-    self.mask = mask_new(invocation->settings->env);
+    self.redactor = redactor_new(invocation->settings->env);
     self.rows = g_ptr_array_new_with_free_func(destroy_tickets);
     for (size_t i = 0; i < plan->data_count; i++)
         g_ptr_array_add(self.rows,
@@ -207,7 +207,7 @@ static int debug_scenario(const invocation_t *invocation, scenario_t *scenario, 
         .loop = self.loop,
         .scenario = scenario,
         .settings = invocation->settings,
-        .stats = stats_new((size_t)invocation->settings->max_names, false),
+        .stats = recorder_new((size_t)invocation->settings->max_names, false),
         .worker_id = "debug",
         .worker_count = 1,
         .hooks = {on_next, on_ended, on_stop_test, on_rows, on_note, on_trace, &self},
@@ -217,9 +217,9 @@ static int debug_scenario(const invocation_t *invocation, scenario_t *scenario, 
         run_classes(&self, pending);
     int status = self.runtime ? conclude(&self) : EXIT_USAGE;
     runtime_destroy(&self.runtime);
-    stats_destroy(&config.stats);
+    recorder_destroy(&config.stats);
     g_ptr_array_unref(self.rows);
-    mask_destroy(&self.mask);
+    redactor_destroy(&self.redactor);
     loop_destroy(&self.loop);
     return status;
 }

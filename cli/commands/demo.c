@@ -40,22 +40,22 @@ static int serve_alone(const char *where, GError **error)
         return EXIT_USAGE;
     }
     sigset_t signals = signals_block();
-    shop_t *shop = shop_new(&address, error);
+    demo_shop_t *shop = demo_shop_new(&address, error);
     if (!shop)
         return EXIT_USAGE;
-    printf("The demo shop is open at %s\n", shop_url(shop));
+    printf("The demo shop is open at %s\n", demo_shop_url(shop));
     int received;
     sigwait(&signals, &received);
-    printf("Requests served: %s\n", units_count(shop_count(shop)).text);
-    shop_destroy(&shop);
+    printf("Requests served: %s\n", units_count(demo_shop_count(shop)).text);
+    demo_shop_destroy(&shop);
     return EXIT_PASS;
 }
 
-static settings_t *demo_settings(const options_t *options, const shop_t *shop)
+static settings_t *demo_settings(const options_t *options, const demo_shop_t *shop)
 {
     g_autofree char *users = g_strdup_printf("%" G_GINT64_FORMAT, options->users);
     settings_t *settings = settings_new();
-    settings_set(settings, "host", shop_url(shop), NULL);
+    settings_set(settings, "host", demo_shop_url(shop), NULL);
     settings_set(settings, "users", users, NULL);
     settings_set(settings, "run-time", units_duration(options->run_time).text, NULL);
     return settings;
@@ -82,11 +82,11 @@ static bool counts_agree(const json_t *summary, int64_t served)
     return agree;
 }
 
-static int load_shop(const options_t *options, server_config_t config, const shop_t *shop,
+static int load_shop(const options_t *options, server_config_t config, const demo_shop_t *shop,
                      GError **error)
 {
     printf("%s users on %d workers visit the demo shop at %s for %s.\n",
-           units_count(options->users).text, WORKERS, shop_url(shop),
+           units_count(options->users).text, WORKERS, demo_shop_url(shop),
            units_duration(options->run_time).text);
     settings_t *settings = demo_settings(options, shop);
     config.settings = settings;
@@ -94,7 +94,7 @@ static int load_shop(const options_t *options, server_config_t config, const sho
     int status = local_run(config, error);
     settings_destroy(&settings);
     json_auto_t *summary = json_load_file(config.outputs->summary, 0, NULL);
-    if (status != EXIT_USAGE && summary && !counts_agree(summary, shop_count(shop)))
+    if (status != EXIT_USAGE && summary && !counts_agree(summary, demo_shop_count(shop)))
         status = MAX(status, EXIT_INVALID);
     if (status == EXIT_PASS)
         puts("Next: throng init writes a scenario of your own.");
@@ -113,9 +113,9 @@ static int run_demo(const invocation_t *invocation, const outputs_t *outputs, GE
         .outputs = outputs,
         .expect_workers = WORKERS,
     };
-    shop_t *shop = shop_new(&(address_t){.host = "127.0.0.1"}, error);
+    demo_shop_t *shop = demo_shop_new(&(address_t){.host = "127.0.0.1"}, error);
     int status = shop ? load_shop(options, config, shop, error) : EXIT_USAGE;
-    shop_destroy(&shop);
+    demo_shop_destroy(&shop);
     return status;
 }
 

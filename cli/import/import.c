@@ -12,14 +12,14 @@ static char first_character(view_t content)
     return '\0';
 }
 
-static const char *convert(draft_t *draft, view_t content, GError **error)
+static const char *convert(scenario_builder_t *builder, view_t content, GError **error)
 {
-    const char *path = draft->options->path;
+    const char *path = builder->options->path;
     char first = first_character(content);
     if (first == '<')
-        return jmx_convert(draft, content, error);
+        return jmx_convert(builder, content, error);
     if (first == '{')
-        return har_convert(draft, content, error);
+        return har_convert(builder, content, error);
     if (first)
         error_set(error, "%s: neither a JMeter plan (XML) nor a HAR recording (JSON)", path);
     else
@@ -30,10 +30,10 @@ static const char *convert(draft_t *draft, view_t content, GError **error)
 bool import_convert(view_t content, const import_options_t *options, import_result_t *result,
                     GError **error)
 {
-    draft_t *draft = draft_new(options);
-    const char *body = convert(draft, content, error);
-    bool done = body && draft_finish(draft, body, result, error);
-    draft_destroy(&draft);
+    scenario_builder_t *builder = builder_new(options);
+    const char *body = convert(builder, content, error);
+    bool done = body && builder_finish(builder, body, result, error);
+    builder_destroy(&builder);
     return done;
 }
 

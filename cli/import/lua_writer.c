@@ -2,24 +2,24 @@
 
 #include "common/base/text.h"
 
-enum { MOST_BYTES = 512 << 20, SHORT_LINE = 72, MOST_OPERANDS = 24, SECTION_BYTES = 24000 };
+enum { MAX_BYTES = 512 << 20, SHORT_LINE = 72, MAX_OPERANDS = 24, SECTION_BYTES = 24000 };
 
-struct code {
+struct lua_writer {
     GPtrArray *strings, *lists;
     GHashTable *names; /* "purpose name" -> how often it was asked for */
     size_t bytes;
 };
 
-code_t *code_new(void)
+lua_writer_t *lua_writer_new(void)
 {
-    code_t *self = g_new0(code_t, 1);
+    lua_writer_t *self = g_new0(lua_writer_t, 1);
     self->strings = g_ptr_array_new_with_free_func(g_free);
     self->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     self->names = g_hash_table_new(g_str_hash, g_str_equal);
     return self;
 }
 
-void code_destroy(code_t **self)
+void lua_writer_destroy(lua_writer_t **self)
 {
     g_hash_table_unref((*self)->names);
     g_ptr_array_unref((*self)->lists);
@@ -27,12 +27,12 @@ void code_destroy(code_t **self)
     g_clear_pointer(self, g_free);
 }
 
-bool code_overflowed(const code_t *self)
+bool writer_overflowed(const lua_writer_t *self)
 {
-    return self->bytes > MOST_BYTES;
+    return self->bytes > MAX_BYTES;
 }
 
-const char *code_keep(code_t *self, char *owned)
+const char *writer_keep(lua_writer_t *self, char *owned)
 {
     if (owned) {
         self->bytes += strlen(owned) + 4 * sizeof(void *);
@@ -41,16 +41,16 @@ const char *code_keep(code_t *self, char *owned)
     return owned;
 }
 
-const char *code_format(code_t *self, const char *format, ...)
+const char *writer_format(lua_writer_t *self, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return code_keep(self, text);
+    return writer_keep(self, text);
 }
 
-GPtrArray *code_list(code_t *self)
+GPtrArray *writer_list(lua_writer_t *self)
 {
     GPtrArray *list = g_ptr_array_new();
     self->bytes += 8 * sizeof(void *);
@@ -58,20 +58,20 @@ GPtrArray *code_list(code_t *self)
     return list;
 }
 
-void code_add(code_t *self, GPtrArray *list, const char *format, ...)
+void writer_add(lua_writer_t *self, GPtrArray *list, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    code_push(list, code_keep(self, g_strdup_vprintf(format, arguments)));
+    writer_push(list, writer_keep(self, g_strdup_vprintf(format, arguments)));
     va_end(arguments);
 }
 
-const char *code_join(code_t *self, const GPtrArray *list, const char *separator)
+const char *writer_join(lua_writer_t *self, const GPtrArray *list, const char *separator)
 {
     GString *out = g_string_new("");
     for (guint i = 0; i < list->len; i++)
         g_string_append(g_string_append(out, i ? separator : ""), list->pdata[i]);
-    return code_keep(self, g_string_free(out, FALSE));
+    return writer_keep(self, g_string_free(out, FALSE));
 }
 
 /* JSON and HTML read better between single quotes, where their own need no backslash. */
@@ -87,15 +87,15 @@ static void requote(char *literal)
     *to = '\0';
 }
 
-const char *code_string(code_t *self, const char *text)
+const char *writer_string(lua_writer_t *self, const char *text)
 {
     char *literal = text_lua_literal(view_of(text));
     if (strchr(text, '"') && !strchr(text, '\''))
         requote(literal);
-    return code_keep(self, literal);
+    return writer_keep(self, literal);
 }
 
-const char *code_comment(code_t *self, const char *text)
+const char *writer_comment(lua_writer_t *self, const char *text)
 {
     GString *out = g_string_new("");
     for (const char *end; *text; text = end + (*end != '\0')) {
@@ -106,7 +106,7 @@ const char *code_comment(code_t *self, const char *text)
         if (*line)
             g_string_append_printf(out, "-- %s%s\n", guard, line);
     }
-    return code_keep(self, g_string_free(out, FALSE));
+    return writer_keep(self, g_string_free(out, FALSE));
 }
 
 static bool is_name_character(char character)
@@ -126,43 +126,44 @@ static bool is_name(const char *text)
     return *text && !g_ascii_isdigit(*text) && !g_strv_contains(keywords, text);
 }
 
-const char *code_field(code_t *self, const char *table, const char *key)
+const char *writer_field(lua_writer_t *self, const char *table, const char *key)
 {
     if (is_name(key))
-        return code_format(self, "%s.%s", table, key);
-    return code_format(self, "%s[%s]", table, code_string(self, key));
+        return writer_format(self, "%s.%s", table, key);
+    return writer_format(self, "%s[%s]", table, writer_string(self, key));
 }
 
-const char *code_entry(code_t *self, const char *key, const char *value)
+const char *writer_entry(lua_writer_t *self, const char *key, const char *value)
 {
-    return code_format(self, "%s = %s", is_name(key) ? key : code_field(self, "", key), value);
+    return writer_format(self, "%s = %s", is_name(key) ? key : writer_field(self, "", key), value);
 }
 
-void code_add_text(code_t *self, GPtrArray *parts, const char *text)
+void writer_add_text(lua_writer_t *self, GPtrArray *parts, const char *text)
 {
-    while (*text && !code_overflowed(self)) {
+    while (*text && !writer_overflowed(self)) {
         size_t length = strcspn(text, "\n");
         length += text[length] == '\n';
         g_autofree char *line = g_strndup(text, length);
-        code_push(parts, code_string(self, line));
+        writer_push(parts, writer_string(self, line));
         text += length;
     }
 }
 
-const char *code_unique(code_t *self, const char *purpose, const char *name, const char *separator)
+const char *writer_unique(lua_writer_t *self, const char *purpose, const char *name,
+                          const char *separator)
 {
-    char *key = (char *)code_format(self, "%s %s", purpose, name);
+    char *key = (char *)writer_format(self, "%s %s", purpose, name);
     guint count = GPOINTER_TO_UINT(g_hash_table_lookup(self->names, key)) + 1;
     g_hash_table_insert(self->names, key, GUINT_TO_POINTER(count));
     if (count == 1)
         return key + strlen(purpose) + 1;
-    return code_unique(self, purpose, code_format(self, "%s%s%u", name, separator, count),
-                       separator);
+    return writer_unique(self, purpose, writer_format(self, "%s%s%u", name, separator, count),
+                         separator);
 }
 
-const char *code_number(code_t *self, double number)
+const char *writer_number(lua_writer_t *self, double number)
 {
-    return code_format(self, "%.15g", number);
+    return writer_format(self, "%.15g", number);
 }
 
 static bool is_short(const char *lua)
@@ -170,30 +171,31 @@ static bool is_short(const char *lua)
     return strlen(lua) <= SHORT_LINE && !strchr(lua, '\n');
 }
 
-const char *code_concat(code_t *self, const GPtrArray *parts)
+const char *writer_concat(lua_writer_t *self, const GPtrArray *parts)
 {
     if (parts->len <= 1)
         return parts->len ? parts->pdata[0] : "\"\"";
-    const char *line = code_join(self, parts, " .. ");
-    if (parts->len <= MOST_OPERANDS && (is_short(line) || !strstr(line, "\\n")))
+    const char *line = writer_join(self, parts, " .. ");
+    if (parts->len <= MAX_OPERANDS && (is_short(line) || !strstr(line, "\\n")))
         return line;
-    return code_format(self, "table.concat %s", code_tall_table(self, parts));
+    return writer_format(self, "table.concat %s", writer_tall_table(self, parts));
 }
 
-const char *code_table(code_t *self, const GPtrArray *items)
+const char *writer_table(lua_writer_t *self, const GPtrArray *items)
 {
-    const char *line = code_join(self, items, ", ");
+    const char *line = writer_join(self, items, ", ");
     if (items->len == 0)
         return "{}";
-    return is_short(line) ? code_format(self, "{ %s }", line) : code_tall_table(self, items);
+    return is_short(line) ? writer_format(self, "{ %s }", line) : writer_tall_table(self, items);
 }
 
-const char *code_tall_table(code_t *self, const GPtrArray *items)
+const char *writer_tall_table(lua_writer_t *self, const GPtrArray *items)
 {
-    return code_block(self, "{", code_format(self, "%s,\n", code_join(self, items, ",\n")), "}");
+    return writer_block(self, "{", writer_format(self, "%s,\n", writer_join(self, items, ",\n")),
+                        "}");
 }
 
-const char *code_block(code_t *self, const char *head, const char *body, const char *tail)
+const char *writer_block(lua_writer_t *self, const char *head, const char *body, const char *tail)
 {
     GString *out = g_string_append_c(g_string_new(head), '\n');
     for (const char *at = body; *at; at++) {
@@ -201,30 +203,31 @@ const char *code_block(code_t *self, const char *head, const char *body, const c
             g_string_append(out, "  ");
         g_string_append_c(out, *at);
     }
-    return code_keep(self, g_string_free(g_string_append(out, tail), FALSE));
+    return writer_keep(self, g_string_free(g_string_append(out, tail), FALSE));
 }
 
-const char *code_function(code_t *self, const char *parameter, const char *body)
+const char *writer_function(lua_writer_t *self, const char *parameter, const char *body)
 {
-    const char *used = *parameter && code_uses(body, parameter) ? parameter : "";
-    return code_block(self, code_format(self, "function(%s)", used), body, "end");
+    const char *used = *parameter && writer_uses(body, parameter) ? parameter : "";
+    return writer_block(self, writer_format(self, "function(%s)", used), body, "end");
 }
 
-const char *code_sequence(code_t *self, const GPtrArray *statements)
+const char *writer_sequence(lua_writer_t *self, const GPtrArray *statements)
 {
-    const char *whole = code_join(self, statements, "");
-    if (strlen(whole) <= SECTION_BYTES || code_uses(whole, "return") || code_uses(whole, "break"))
+    const char *whole = writer_join(self, statements, "");
+    if (strlen(whole) <= SECTION_BYTES || writer_uses(whole, "return") ||
+        writer_uses(whole, "break"))
         return whole;
-    GPtrArray *sections = code_list(self);
+    GPtrArray *sections = writer_list(self);
     g_autoptr(GString) section = g_string_new("");
     for (guint i = 0; i < statements->len; i++) {
         g_string_append(section, statements->pdata[i]);
         if (section->len < SECTION_BYTES && i + 1 < statements->len)
             continue;
-        code_add(self, sections, "section(%s)\n", code_function(self, "", section->str));
+        writer_add(self, sections, "section(%s)\n", writer_function(self, "", section->str));
         g_string_truncate(section, 0);
     }
-    return code_join(self, sections, "");
+    return writer_join(self, sections, "");
 }
 
 static const char *token_end(const char *at)
@@ -242,7 +245,7 @@ static const char *token_end(const char *at)
     return end;
 }
 
-bool code_uses(const char *lua, const char *name)
+bool writer_uses(const char *lua, const char *name)
 {
     for (const char *at = lua, *end; *at; at = end) {
         end = token_end(at);

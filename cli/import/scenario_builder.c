@@ -7,12 +7,12 @@
 
 EMBED(import_helpers, "cli/import/helpers.lua");
 
-enum { LINTED_WIDTH = 100, LONGEST_NAME = 180 };
+enum { LINTED_WIDTH = 100, MAX_NAME_LENGTH = 180 };
 
-draft_t *draft_new(const import_options_t *options)
+scenario_builder_t *builder_new(const import_options_t *options)
 {
-    draft_t *self = g_new0(draft_t, 1);
-    self->code = code_new();
+    scenario_builder_t *self = g_new0(scenario_builder_t, 1);
+    self->writer = lua_writer_new();
     self->options = options;
     self->gaps = g_ptr_array_new_with_free_func(g_free);
     self->notes = g_ptr_array_new_with_free_func(g_free);
@@ -20,16 +20,16 @@ draft_t *draft_new(const import_options_t *options)
     return self;
 }
 
-void draft_destroy(draft_t **self)
+void builder_destroy(scenario_builder_t **self)
 {
     g_hash_table_unref((*self)->said);
     g_ptr_array_unref((*self)->gaps);
     g_ptr_array_unref((*self)->notes);
-    code_destroy(&(*self)->code);
+    lua_writer_destroy(&(*self)->writer);
     g_clear_pointer(self, g_free);
 }
 
-static void say_once(draft_t *self, GPtrArray *list, const char *text)
+static void say_once(scenario_builder_t *self, GPtrArray *list, const char *text)
 {
     g_autofree char *line = text_printable(view_of(text));
     if (g_hash_table_contains(self->said, line))
@@ -38,61 +38,64 @@ static void say_once(draft_t *self, GPtrArray *list, const char *text)
     g_ptr_array_add(list, g_steal_pointer(&line));
 }
 
-void draft_gap(draft_t *self, const char *text)
+void builder_gap(scenario_builder_t *self, const char *text)
 {
     say_once(self, self->gaps, text);
 }
 
-void draft_note(draft_t *self, const char *text)
+void builder_note(scenario_builder_t *self, const char *text)
 {
     say_once(self, self->notes, text);
 }
 
-const char *draft_mark(draft_t *self, const char *statements)
+const char *builder_mark(scenario_builder_t *self, const char *statements)
 {
     if (self->marked == self->gaps->len)
         return statements;
-    GPtrArray *lines = code_list(self->code);
+    GPtrArray *lines = writer_list(self->writer);
     while (self->marked < self->gaps->len)
-        code_add(self->code, lines, "-- TODO: not imported: %s\n",
-                 (char *)self->gaps->pdata[self->marked++]);
-    code_push(lines, statements);
-    return code_join(self->code, lines, "");
+        writer_add(self->writer, lines, "-- TODO: not imported: %s\n",
+                   (char *)self->gaps->pdata[self->marked++]);
+    writer_push(lines, statements);
+    return writer_join(self->writer, lines, "");
 }
 
-const char *draft_name(draft_t *self, const char *label)
+const char *builder_name(scenario_builder_t *self, const char *label)
 {
     g_autofree char *name = text_printable(view_of(label));
-    if (strlen(name) > LONGEST_NAME)
-        *g_utf8_find_prev_char(name, name + LONGEST_NAME) = '\0';
-    return code_string(self->code, code_unique(self->code, "class", name, " "));
+    if (strlen(name) > MAX_NAME_LENGTH)
+        *g_utf8_find_prev_char(name, name + MAX_NAME_LENGTH) = '\0';
+    return writer_string(self->writer, writer_unique(self->writer, "class", name, " "));
 }
 
-const char *draft_request(draft_t *self, const char *method, const char *target,
-                          const GPtrArray *options)
+const char *builder_request(scenario_builder_t *self, const char *method, const char *target,
+                            const GPtrArray *options)
 {
     static const char *const usual[] = {"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", NULL};
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     const char *arguments =
-        options->len ? code_format(code, "%s, %s", target, code_table(code, options)) : target;
+        options->len ? writer_format(writer, "%s, %s", target, writer_table(writer, options))
+                     : target;
     if (!g_strv_contains(usual, method))
-        return code_format(code, "u:request(%s, %s)", code_string(code, method), arguments);
-    return code_format(code, "u:%s(%s)", code_keep(code, g_ascii_strdown(method, -1)), arguments);
+        return writer_format(writer, "u:request(%s, %s)", writer_string(writer, method), arguments);
+    return writer_format(writer, "u:%s(%s)", writer_keep(writer, g_ascii_strdown(method, -1)),
+                         arguments);
 }
 
-const char *draft_class(draft_t *self, GPtrArray *keys, const char *on_start, const char *body)
+const char *builder_class(scenario_builder_t *self, GPtrArray *keys, const char *on_start,
+                          const char *body)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     if (*on_start)
-        code_add(code, keys, "on_start = %s", code_function(code, "u", on_start));
-    code_push(keys, "tasks = { { name = \"flow\", run = flow } }");
-    const char *head = code_uses(body, "u") ? "local function flow(u)" : "local function flow()";
-    return code_format(code, "%s\nthrong.user %s\n", code_block(code, head, body, "end\n"),
-                       code_tall_table(code, keys));
+        writer_add(writer, keys, "on_start = %s", writer_function(writer, "u", on_start));
+    writer_push(keys, "tasks = { { name = \"flow\", run = flow } }");
+    const char *head = writer_uses(body, "u") ? "local function flow(u)" : "local function flow()";
+    return writer_format(writer, "%s\nthrong.user %s\n", writer_block(writer, head, body, "end\n"),
+                         writer_tall_table(writer, keys));
 }
 
 /* A helper is a paragraph of helpers.lua, and calls only those above it. */
-static const char *with_helpers(code_t *code, const char *body)
+static const char *with_helpers(lua_writer_t *writer, const char *body)
 {
     g_auto(GStrv) paragraphs = g_strsplit(import_helpers, "\n\n", -1);
     g_autoptr(GRegex) declaration =
@@ -102,10 +105,10 @@ static const char *with_helpers(code_t *code, const char *body)
         g_autoptr(GMatchInfo) match = NULL;
         g_regex_match(declaration, paragraphs[i], 0, &match);
         g_autofree char *name = g_match_info_fetch(match, 1);
-        if (code_uses(helpers, name) || code_uses(body, name))
-            helpers = code_format(code, "%s\n\n%s", g_strchomp(paragraphs[i]), helpers);
+        if (writer_uses(helpers, name) || writer_uses(body, name))
+            helpers = writer_format(writer, "%s\n\n%s", g_strchomp(paragraphs[i]), helpers);
     }
-    return code_format(code, "%s%s", helpers, body);
+    return writer_format(writer, "%s%s", helpers, body);
 }
 
 static bool has_long_line(const char *text)
@@ -118,17 +121,17 @@ static bool has_long_line(const char *text)
     return false;
 }
 
-static const char *heading(draft_t *self)
+static const char *heading(scenario_builder_t *self)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     g_autofree char *name = g_path_get_basename(self->options->path);
-    GPtrArray *lines = code_list(code);
-    code_push(lines, code_comment(code, code_format(code, "Imported from %s.", name)));
+    GPtrArray *lines = writer_list(writer);
+    writer_push(lines, writer_comment(writer, writer_format(writer, "Imported from %s.", name)));
     if (self->gaps->len)
-        code_push(lines, "-- INCOMPLETE: what is missing is marked TODO below.\n");
+        writer_push(lines, "-- INCOMPLETE: what is missing is marked TODO below.\n");
     for (guint i = 0; i < self->notes->len; i++)
-        code_add(code, lines, "-- Note: %s\n", (char *)self->notes->pdata[i]);
-    return code_join(code, lines, "");
+        writer_add(writer, lines, "-- Note: %s\n", (char *)self->notes->pdata[i]);
+    return writer_join(writer, lines, "");
 }
 
 static bool check_compiles(const char *scenario, const char *path, GError **error)
@@ -142,13 +145,14 @@ static bool check_compiles(const char *scenario, const char *path, GError **erro
     return compiles;
 }
 
-bool draft_finish(draft_t *self, const char *body, import_result_t *result, GError **error)
+bool builder_finish(scenario_builder_t *self, const char *body, import_result_t *result,
+                    GError **error)
 {
-    code_t *code = self->code;
-    if (code_overflowed(code))
+    lua_writer_t *writer = self->writer;
+    if (writer_overflowed(writer))
         return error_set(error, "%s: the scenario would be too large; import it in parts",
                          self->options->path);
-    const char *rest = with_helpers(code, draft_mark(self, body));
+    const char *rest = with_helpers(writer, builder_mark(self, body));
     const char *top = heading(self);
     bool wide = has_long_line(top) || has_long_line(rest);
     g_autofree char *scenario = g_strconcat(wide ? "-- luacheck: no max line length\n" : "", top,

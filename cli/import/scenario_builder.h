@@ -5,32 +5,34 @@
 #include "cli/import/lua_writer.h"
 
 typedef struct {
-    code_t *code;
+    lua_writer_t *writer;
     const import_options_t *options;
     GPtrArray *gaps, *notes;
     guint marked; /* how many of the gaps have their comment in the code */
     GHashTable *said;
-} draft_t;
+} scenario_builder_t;
 
-draft_t *draft_new(const import_options_t *options);
-void draft_destroy(draft_t **self);
+scenario_builder_t *builder_new(const import_options_t *options);
+void builder_destroy(scenario_builder_t **self);
 
 /* Each takes outside text, and ignores what it has heard before. */
-void draft_gap(draft_t *self, const char *text);
-void draft_note(draft_t *self, const char *text);
+void builder_gap(scenario_builder_t *self, const char *text);
+void builder_note(scenario_builder_t *self, const char *text);
 
 /* `statements`, under a comment for each gap that has none yet. */
-const char *draft_mark(draft_t *self, const char *statements);
+const char *builder_mark(scenario_builder_t *self, const char *statements);
 
 /* Outside text as the name of a class or group: printable, short and not given out before. */
-const char *draft_name(draft_t *self, const char *label);
+const char *builder_name(scenario_builder_t *self, const char *label);
 
 /* A call such as u:get(target, { options }). `method` is outside text. */
-const char *draft_request(draft_t *self, const char *method, const char *target,
-                          const GPtrArray *options);
+const char *builder_request(scenario_builder_t *self, const char *method, const char *target,
+                            const GPtrArray *options);
 
 /* The declaration of a class whose iteration is `body`, after the keys in `keys`. */
-const char *draft_class(draft_t *self, GPtrArray *keys, const char *on_start, const char *body);
+const char *builder_class(scenario_builder_t *self, GPtrArray *keys, const char *on_start,
+                          const char *body);
 
 /* Puts the heading and the helpers that `body` calls before it, and checks that it compiles. */
-bool draft_finish(draft_t *self, const char *body, import_result_t *result, GError **error);
+bool builder_finish(scenario_builder_t *self, const char *body, import_result_t *result,
+                    GError **error);

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LISTED_ITEMS = 10, MOST_CONNECTIONS = 50000 };
+enum { LISTED_ITEMS = 10, MAX_CONNECTIONS = 50000 };
 
-struct shop {
+struct demo_shop {
     struct MHD_Daemon *daemon;
     char *url;
     _Atomic int64_t count;
@@ -101,8 +101,8 @@ static const struct route *find_route(const char *method, const char *path, int6
     return NULL;
 }
 
-static enum MHD_Result answer(shop_t *self, struct MHD_Connection *connection, const char *method,
-                              const char *path)
+static enum MHD_Result answer(demo_shop_t *self, struct MHD_Connection *connection,
+                              const char *method, const char *path)
 {
     g_autoptr(GString) body = g_string_new(NULL);
     visit_t visit = {.serial = ++self->count, .body = body};
@@ -176,7 +176,7 @@ static int open_listener(address_t *address, GError **error)
     return listener;
 }
 
-static struct MHD_Daemon *start_daemon(shop_t *self, int listener)
+static struct MHD_Daemon *start_daemon(demo_shop_t *self, int listener)
 {
     sigset_t all, before;
     sigfillset(&all);
@@ -184,12 +184,12 @@ static struct MHD_Daemon *start_daemon(shop_t *self, int listener)
     struct MHD_Daemon *daemon =
         MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request,
                          self, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
-                         (unsigned)MOST_CONNECTIONS, MHD_OPTION_END);
+                         (unsigned)MAX_CONNECTIONS, MHD_OPTION_END);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return daemon;
 }
 
-shop_t *shop_new(const address_t *address, GError **error)
+demo_shop_t *demo_shop_new(const address_t *address, GError **error)
 {
     address_t bound = *address;
     if (g_str_equal(bound.host, "*"))
@@ -198,17 +198,17 @@ shop_t *shop_new(const address_t *address, GError **error)
     if (listener < 0)
         return NULL;
     g_autofree char *authority = address_text(&bound);
-    shop_t *self = g_new0(shop_t, 1);
+    demo_shop_t *self = g_new0(demo_shop_t, 1);
     self->url = g_strconcat("http://", authority, NULL);
     self->daemon = start_daemon(self, listener);
     if (!self->daemon) {
         error_set(error, "cannot start the shop on %s", authority);
-        shop_destroy(&self);
+        demo_shop_destroy(&self);
     }
     return self;
 }
 
-void shop_destroy(shop_t **self)
+void demo_shop_destroy(demo_shop_t **self)
 {
     if (!*self)
         return;
@@ -217,12 +217,12 @@ void shop_destroy(shop_t **self)
     g_clear_pointer(self, g_free);
 }
 
-const char *shop_url(const shop_t *self)
+const char *demo_shop_url(const demo_shop_t *self)
 {
     return self->url;
 }
 
-int64_t shop_count(const shop_t *self)
+int64_t demo_shop_count(const demo_shop_t *self)
 {
     return self->count;
 }

@@ -3,13 +3,13 @@
 
 #include "proto/transport/address.h"
 
-typedef struct shop shop_t;
+typedef struct demo_shop demo_shop_t;
 
 /* Serves on a thread of its own, which takes no signals. */
-shop_t *shop_new(const address_t *address, GError **error);
-void shop_destroy(shop_t **self);
+demo_shop_t *demo_shop_new(const address_t *address, GError **error);
+void demo_shop_destroy(demo_shop_t **self);
 
-const char *shop_url(const shop_t *self);
+const char *demo_shop_url(const demo_shop_t *self);
 
 /* The requests that it has answered. */
-int64_t shop_count(const shop_t *self);
+int64_t demo_shop_count(const demo_shop_t *self);

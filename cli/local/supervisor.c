@@ -12,9 +12,9 @@
 #include "common/base/units.h"
 #include "master/results/verdict.h"
 
-enum { MOST_CHILDREN = 1024 };
+enum { MAX_CHILDREN = 1024 };
 #define FIRST_BACK_OFF (250 * MILLISECOND)
-#define LONGEST_BACK_OFF (30 * SECOND)
+#define MAX_BACK_OFF (30 * SECOND)
 
 typedef struct {
     GPid pid; /* 0 unless it is running */
@@ -49,9 +49,9 @@ bool supervisor_parse_count(const char *option, const char *text, int *count, GE
     /* -1 is how Locust spells it. */
     bool automatic = g_ascii_strcasecmp(text, "auto") == 0 || g_str_equal(text, "-1");
     gint64 number = automatic ? usable_cores() : 0;
-    if (!automatic && !g_ascii_string_to_signed(text, 10, 1, MOST_CHILDREN, &number, NULL))
+    if (!automatic && !g_ascii_string_to_signed(text, 10, 1, MAX_CHILDREN, &number, NULL))
         return error_set(error, "--%s: \"%s\" is neither auto nor a number from 1 to %d", option,
-                         text, MOST_CHILDREN);
+                         text, MAX_CHILDREN);
     *count = (int)number;
     return true;
 }
@@ -128,9 +128,9 @@ static void signal_all(supervisor_t *self, int number)
 static void schedule_restart(child_t *child, const char *cause)
 {
     usec_t now = clock_now();
-    if (now - child->started_at > LONGEST_BACK_OFF)
+    if (now - child->started_at > MAX_BACK_OFF)
         child->back_off = 0;
-    child->back_off = CLAMP(child->back_off * 2, FIRST_BACK_OFF, LONGEST_BACK_OFF);
+    child->back_off = CLAMP(child->back_off * 2, FIRST_BACK_OFF, MAX_BACK_OFF);
     child->restart_at = now + child->back_off;
     log_warning("%s; starting another in %s", cause, units_duration(child->back_off).text);
 }

@@ -1,6 +1,6 @@
 #include "common/base/text.h"
 
-enum { LONGEST_WORD = 64 };
+enum { MAX_WORD_LENGTH = 64 };
 
 /* The length of the character at `at` if it can be shown as it is, else 0. */
 static size_t showable_length(const char *at, const char *end)
@@ -45,7 +45,7 @@ char *text_lua_literal(view_t text)
 /* Edits from a to b, where swapping two neighbours is one and letter case is none. */
 static size_t edit_distance(view_t a, view_t b)
 {
-    guint8 cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+    guint8 cost[MAX_WORD_LENGTH + 1][MAX_WORD_LENGTH + 1];
     for (size_t i = 0; i <= a.length; i++) {
         for (size_t j = 0; j <= b.length; j++) {
             if (i == 0 || j == 0) {
@@ -67,10 +67,10 @@ const char *text_nearest(const char *word, const char *const *known)
     view_t typed = view_of(word);
     const char *nearest = NULL;
     size_t shortest = MAX(typed.length / 2, 1) + 1;
-    for (; *known && typed.length <= LONGEST_WORD; known++) {
+    for (; *known && typed.length <= MAX_WORD_LENGTH; known++) {
         view_t candidate = view_of(*known);
         size_t distance =
-            candidate.length <= LONGEST_WORD ? edit_distance(typed, candidate) : shortest;
+            candidate.length <= MAX_WORD_LENGTH ? edit_distance(typed, candidate) : shortest;
         if (distance < shortest) {
             shortest = distance;
             nearest = *known;

@@ -6,7 +6,7 @@
 
 #define DIGITS "0123456789"
 #define DAY (24 * HOUR)
-#define LONGEST_DURATION (3650 * DAY)
+#define MAX_DURATION (3650 * DAY)
 
 /* Largest first, the order in which the parts of a duration are written. */
 static const struct {
@@ -72,7 +72,7 @@ bool units_parse_duration(const char *text, usec_t *duration, GError **error)
         return error_set(error, "\"%s\" is negative, which a duration cannot be", text);
     if (!sum_parts(start, &total))
         return error_set(error, "\"%s\" is not a duration such as 90, 0.5, 250ms or 1h30m", text);
-    if (total > (double)LONGEST_DURATION)
+    if (total > (double)MAX_DURATION)
         return error_set(error, "\"%s\" is longer than ten years", text);
     *duration = llround(total);
     return true;

@@ -7,16 +7,16 @@ typedef struct {
     bool after_gap; /* an empty row lies just above */
     bool spaced;    /* a space follows the first delimiter, as in a sentence */
     bool remark;    /* one value that starts with "# " */
-} row_t;
+} row_shape_t;
 
 /* The first rows that are not empty, as one delimiter splits them. */
 typedef struct {
     char delimiter;
-    row_t rows[SAMPLE_ROWS];
+    row_shape_t rows[SAMPLE_ROWS];
     size_t count;
     size_t header; /* index into rows */
     enum { FIT_NONE, FIT_PADDING, FIT_RAGGED, FIT_EVEN } fit;
-} sample_t;
+} first_rows_t;
 
 /* Excel's "sep=;" on the first line, or 0. */
 static char declared_delimiter(view_t text)
@@ -31,19 +31,19 @@ static char declared_delimiter(view_t text)
     return (char)(usable && ends ? delimiter : 0);
 }
 
-static row_t row_of(const csv_reader_t *reader, bool after_gap)
+static row_shape_t row_of(const csv_reader_t *reader, bool after_gap)
 {
     const csv_cell_t *cells = reader->cells;
-    return (row_t){.start = reader->start,
-                   .count = reader->count,
-                   .filled = reader->filled,
-                   .width = reader->width,
-                   .after_gap = after_gap,
-                   .spaced = reader->width > 1 && csv_starts_with(cells[1].text, " "),
-                   .remark = reader->width == 1 && csv_starts_with(cells[0].text, "# ")};
+    return (row_shape_t){.start = reader->start,
+                         .count = reader->count,
+                         .filled = reader->filled,
+                         .width = reader->width,
+                         .after_gap = after_gap,
+                         .spaced = reader->width > 1 && csv_starts_with(cells[1].text, " "),
+                         .remark = reader->width == 1 && csv_starts_with(cells[0].text, "# ")};
 }
 
-static void read_sample(csv_reader_t *reader, sample_t *sample)
+static void read_sample(csv_reader_t *reader, first_rows_t *sample)
 {
     size_t start = reader->offset;
     reader->delimiter = sample->delimiter;
@@ -56,7 +56,7 @@ static void read_sample(csv_reader_t *reader, sample_t *sample)
     reader->offset = start;
 }
 
-static bool is_even(const sample_t *sample, size_t width)
+static bool is_even(const first_rows_t *sample, size_t width)
 {
     for (size_t i = sample->header; i < sample->count; i++) {
         if (sample->rows[i].count < width || sample->rows[i].width > width)
@@ -66,7 +66,7 @@ static bool is_even(const sample_t *sample, size_t width)
 }
 
 /* Rows of one value, above the first row of several, may be a title. */
-static size_t possible_title_rows(const sample_t *sample)
+static size_t possible_title_rows(const first_rows_t *sample)
 {
     for (size_t i = 0; i <= MAX_TITLE_ROWS && i + 1 < sample->count; i++) {
         if (sample->rows[i].filled > 1)
@@ -77,9 +77,9 @@ static size_t possible_title_rows(const sample_t *sample)
 
 /* A title is beyond doubt when an empty row or "# " sets it off, or a spreadsheet has padded it
  * to the width of several columns. Otherwise it could be the header of a single column. */
-static bool has_clear_title(const sample_t *sample)
+static bool has_clear_title(const first_rows_t *sample)
 {
-    const row_t *header = &sample->rows[sample->header];
+    const row_shape_t *header = &sample->rows[sample->header];
     if (header[-1].remark && sample->rows[0].remark)
         return true;
     if (header[1].after_gap && !header->after_gap)
@@ -87,13 +87,13 @@ static bool has_clear_title(const sample_t *sample)
     return header->after_gap || (header->filled > 2 && header[-1].count >= header->width);
 }
 
-static void judge(sample_t *sample, const table_options_t *options)
+static void judge(first_rows_t *sample, const table_options_t *options)
 {
     if (sample->count == 0)
         return;
     if (!options->columns && options->skip < 0)
         sample->header = possible_title_rows(sample);
-    const row_t *header = &sample->rows[sample->header];
+    const row_shape_t *header = &sample->rows[sample->header];
     size_t width = options->columns ? g_strv_length((char **)options->columns) : header->width;
     bool even = is_even(sample, width);
     if (sample->header > 0 && !even && !has_clear_title(sample))
@@ -108,14 +108,14 @@ static void judge(sample_t *sample, const table_options_t *options)
         sample->fit = FIT_PADDING;
 }
 
-static size_t header_start(const sample_t *sample)
+static size_t header_start(const first_rows_t *sample)
 {
     return sample->rows[sample->header].start;
 }
 
 /* Above 0 if `a` explains the file better. A delimiter that splits the first row outranks one
  * that needs a doubtful title. */
-static int compare_samples(const sample_t *a, const sample_t *b)
+static int compare_samples(const first_rows_t *a, const first_rows_t *b)
 {
     bool a_doubtful = a->header > 0 && !has_clear_title(a);
     bool b_doubtful = b->header > 0 && !has_clear_title(b);
@@ -134,11 +134,11 @@ static const char *delimiter_text(char delimiter)
 }
 
 static bool choose_sample(csv_reader_t *reader, const table_options_t *options,
-                          const char *delimiters, sample_t *best, GError **error)
+                          const char *delimiters, first_rows_t *best, GError **error)
 {
     char rival = 0;
     for (const char *delimiter = delimiters; *delimiter; delimiter++) {
-        sample_t sample = {.delimiter = *delimiter};
+        first_rows_t sample = {.delimiter = *delimiter};
         read_sample(reader, &sample);
         judge(&sample, options);
         int order = 1;
@@ -159,9 +159,9 @@ static bool choose_sample(csv_reader_t *reader, const table_options_t *options,
 
 /* A title can be as wide as the table: in a file of one column, or as "Accounts, March". Only a
  * "# " or the gap below it tells, and those may as well be part of a name or an empty row. */
-static size_t hidden_title_rows(const sample_t *sample)
+static size_t hidden_title_rows(const first_rows_t *sample)
 {
-    const row_t *rows = sample->rows;
+    const row_shape_t *rows = sample->rows;
     size_t remarks = 0;
     while (remarks + 1 < sample->count && rows[remarks].remark)
         remarks++;
@@ -171,7 +171,7 @@ static size_t hidden_title_rows(const sample_t *sample)
            (rows[0].width == 1 || (rows[0].spaced && !rows[1].spaced));
 }
 
-static bool fail_on_title(const csv_reader_t *reader, const sample_t *sample, size_t header,
+static bool fail_on_title(const csv_reader_t *reader, const first_rows_t *sample, size_t header,
                           GError **error)
 {
     size_t first = csv_reader_line(reader, sample->rows[0].start);
@@ -189,7 +189,7 @@ bool csv_layout_find(csv_reader_t *reader, const table_options_t *options, GErro
         csv_reader_skip_line(reader);
 
     const char given[] = {(char)(options->delimiter ? options->delimiter : declared), '\0'};
-    sample_t sample = {0};
+    first_rows_t sample = {0};
     if (!choose_sample(reader, options, *given ? given : ",;\t", &sample, error))
         return false;
     reader->delimiter = sample.delimiter;

@@ -9,7 +9,7 @@
 
 typedef enum { FORMAT_HEX, FORMAT_BASE64, FORMAT_BASE64URL, FORMAT_RAW } format_t;
 
-enum { LONGEST_DIGEST = 64 };
+enum { MAX_DIGEST_LENGTH = 64 };
 
 static const char *const FORMATS[] = {"hex", "base64", "base64url", "raw", NULL};
 static const char *const ALGORITHMS[] = {"md5", "sha1", "sha256", "sha384", "sha512", NULL};
@@ -153,7 +153,7 @@ static format_t check_format(lua_State *lua, int argument)
 static int push_digest(lua_State *lua, const guint8 *digest, size_t length, format_t format)
 {
     if (format == FORMAT_HEX) {
-        char text[2 * LONGEST_DIGEST];
+        char text[2 * MAX_DIGEST_LENGTH];
         write_hex(text, digest, length);
         lua_pushlstring(lua, text, 2 * length);
     } else if (format == FORMAT_RAW) {
@@ -168,7 +168,7 @@ static int push_hash(lua_State *lua, GChecksumType type, int data_argument)
 {
     view_t data = check_text(lua, data_argument);
     format_t format = check_format(lua, data_argument + 1);
-    guint8 digest[LONGEST_DIGEST];
+    guint8 digest[MAX_DIGEST_LENGTH];
     gsize length = sizeof digest;
     GChecksum *checksum = g_checksum_new(type);
     g_checksum_update(checksum, (const guchar *)data.data, (gssize)data.length);
@@ -193,7 +193,7 @@ static int hmac(lua_State *lua)
     view_t key = check_text(lua, 2);
     view_t data = check_text(lua, 3);
     format_t format = check_format(lua, 4);
-    guint8 digest[LONGEST_DIGEST];
+    guint8 digest[MAX_DIGEST_LENGTH];
     gsize length = sizeof digest;
     GHmac *state = g_hmac_new(type, (const guchar *)key.data, key.length);
     g_hmac_update(state, (const guchar *)data.data, (gssize)data.length);

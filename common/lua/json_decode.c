@@ -16,29 +16,29 @@ typedef struct {
     int array_mark; /* stack index */
     int depth;
     const char *problem;
-} parser_t;
+} json_parser_t;
 
-static bool parse_value(parser_t *self);
+static bool parse_value(json_parser_t *self);
 
-static bool fail(parser_t *self, const char *problem)
+static bool fail(json_parser_t *self, const char *problem)
 {
     self->problem = problem;
     return false;
 }
 
-static int peek(const parser_t *self)
+static int peek(const json_parser_t *self)
 {
     return self->at < self->end ? (unsigned char)*self->at : END;
 }
 
-static bool take(parser_t *self, char expected)
+static bool take(json_parser_t *self, char expected)
 {
     bool found = peek(self) == expected;
     self->at += found;
     return found;
 }
 
-static bool take_word(parser_t *self, const char *word)
+static bool take_word(json_parser_t *self, const char *word)
 {
     size_t length = strlen(word);
     if ((size_t)(self->end - self->at) < length || memcmp(self->at, word, length) != 0)
@@ -47,7 +47,7 @@ static bool take_word(parser_t *self, const char *word)
     return true;
 }
 
-static inline int skip_space(parser_t *self)
+static inline int skip_space(json_parser_t *self)
 {
     int c = peek(self);
     for (; c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t'); c = peek(self))
@@ -55,14 +55,14 @@ static inline int skip_space(parser_t *self)
     return c;
 }
 
-static inline bool take_token(parser_t *self, char expected)
+static inline bool take_token(json_parser_t *self, char expected)
 {
     skip_space(self);
     return take(self, expected);
 }
 
 /* Returns how many there were. `value` means nothing once they overflow it. */
-static size_t take_digits(parser_t *self, uint64_t *value)
+static size_t take_digits(json_parser_t *self, uint64_t *value)
 {
     const char *start = self->at;
     for (int c = peek(self); c >= '0' && c <= '9'; c = peek(self)) {
@@ -72,7 +72,7 @@ static size_t take_digits(parser_t *self, uint64_t *value)
     return (size_t)(self->at - start);
 }
 
-static bool push_long_number(parser_t *self, const char *start)
+static bool push_long_number(json_parser_t *self, const char *start)
 {
     lua_pushlstring(self->lua, start, (size_t)(self->at - start));
     double number = g_ascii_strtod(lua_tostring(self->lua, -1), NULL);
@@ -84,7 +84,7 @@ static bool push_long_number(parser_t *self, const char *start)
     return fail(self, "a number is too large");
 }
 
-static bool parse_exponent(parser_t *self)
+static bool parse_exponent(json_parser_t *self)
 {
     uint64_t unused = 0;
     if (!take(self, '+'))
@@ -92,7 +92,7 @@ static bool parse_exponent(parser_t *self)
     return take_digits(self, &unused) > 0 || fail(self, "expected a digit");
 }
 
-static bool parse_number(parser_t *self)
+static bool parse_number(json_parser_t *self)
 {
     static const double POWERS[EXACT_DIGITS] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
                                                 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
@@ -120,7 +120,7 @@ static bool parse_number(parser_t *self)
 }
 
 /* Moves to the next quote or backslash. */
-static bool take_plain_text(parser_t *self, view_t *text)
+static bool take_plain_text(json_parser_t *self, view_t *text)
 {
     const char *start = self->at;
     const char *at = start;
@@ -134,7 +134,7 @@ static bool take_plain_text(parser_t *self, view_t *text)
     return peek(self) >= ' ' || fail(self, "a string holds a control character");
 }
 
-static bool take_code_unit(parser_t *self, gunichar *unit)
+static bool take_code_unit(json_parser_t *self, gunichar *unit)
 {
     *unit = 0;
     for (int i = 0; i < 4; i++, self->at++) {
@@ -147,7 +147,7 @@ static bool take_code_unit(parser_t *self, gunichar *unit)
 }
 
 /* Half a surrogate pair is valid JSON but has no UTF-8 form, so it becomes U+FFFD. */
-static gunichar join_surrogates(parser_t *self, gunichar high)
+static gunichar join_surrogates(json_parser_t *self, gunichar high)
 {
     const char *start = self->at;
     gunichar low = 0;
@@ -158,7 +158,7 @@ static gunichar join_surrogates(parser_t *self, gunichar high)
     return 0xfffd;
 }
 
-static bool parse_escape(parser_t *self, luaL_Buffer *buffer)
+static bool parse_escape(json_parser_t *self, luaL_Buffer *buffer)
 {
     static const char LETTERS[] = "\"\\/bfnrt";
     static const char MEANINGS[] = "\"\\/\b\f\n\r\t";
@@ -181,7 +181,7 @@ static bool parse_escape(parser_t *self, luaL_Buffer *buffer)
 }
 
 /* Not inlined, to keep its large buffer out of the frames that recurse. */
-G_GNUC_NO_INLINE static bool parse_escaped_string(parser_t *self, view_t text)
+G_GNUC_NO_INLINE static bool parse_escaped_string(json_parser_t *self, view_t text)
 {
     luaL_Buffer buffer;
     luaL_buffinit(self->lua, &buffer);
@@ -196,7 +196,7 @@ G_GNUC_NO_INLINE static bool parse_escaped_string(parser_t *self, view_t text)
 }
 
 /* From just after the opening quote. */
-static bool parse_string(parser_t *self)
+static bool parse_string(json_parser_t *self)
 {
     view_t text;
     if (!take_plain_text(self, &text))
@@ -207,7 +207,7 @@ static bool parse_string(parser_t *self)
     return true;
 }
 
-static bool parse_array(parser_t *self)
+static bool parse_array(json_parser_t *self)
 {
     bool empty = take_token(self, ']');
     lua_createtable(self->lua, empty ? 0 : 4, 0);
@@ -224,7 +224,7 @@ static bool parse_array(parser_t *self)
     return take(self, ']') || fail(self, "expected , or ]");
 }
 
-static bool parse_member(parser_t *self)
+static bool parse_member(json_parser_t *self)
 {
     if (!take_token(self, '"'))
         return fail(self, "expected a key in double quotes");
@@ -232,7 +232,7 @@ static bool parse_member(parser_t *self)
            parse_value(self);
 }
 
-static bool parse_object(parser_t *self)
+static bool parse_object(json_parser_t *self)
 {
     bool empty = take_token(self, '}');
     lua_createtable(self->lua, 0, empty ? 0 : 8);
@@ -246,7 +246,7 @@ static bool parse_object(parser_t *self)
     return take(self, '}') || fail(self, "expected , or }");
 }
 
-static bool parse_container(parser_t *self)
+static bool parse_container(json_parser_t *self)
 {
     if (self->depth == JSON_MAX_DEPTH || !lua_checkstack(self->lua, STACK_SLOTS_FOR_A_LEVEL))
         return fail(self, "nested too deeply");
@@ -256,7 +256,7 @@ static bool parse_container(parser_t *self)
     return parsed;
 }
 
-static bool parse_value(parser_t *self)
+static bool parse_value(json_parser_t *self)
 {
     int c = skip_space(self);
     if (take(self, '"'))
@@ -277,7 +277,7 @@ bool lua_json_decode(lua_State *lua, view_t text, GError **error)
     if (text.length == 0)
         return error_set(error, "invalid JSON: the text is empty");
     json_push_array_mark(lua);
-    parser_t parser = {lua, text.data, text.data + text.length, .array_mark = lua_gettop(lua)};
+    json_parser_t parser = {lua, text.data, text.data + text.length, .array_mark = lua_gettop(lua)};
     take_word(&parser, "\xef\xbb\xbf");
     if (parse_value(&parser) &&
         (skip_space(&parser) == END || fail(&parser, "more text follows the value"))) {

@@ -7,7 +7,7 @@
 
 /* The text is outside the sandbox's memory limit, and tables that share parts can blow it up. */
 enum { MAX_MEGABYTES = 256 };
-enum { FEW_KEYS = 32, STACK_SLOTS_FOR_A_LEVEL = 6, LONGEST_PATH = 120 };
+enum { FEW_KEYS = 32, STACK_SLOTS_FOR_A_LEVEL = 6, MAX_PATH_LENGTH = 120 };
 
 typedef struct {
     lua_State *lua;
@@ -241,7 +241,7 @@ static bool encode_value(encoder_t *self)
 static void report(const encoder_t *self, GError **error)
 {
     const char *path = self->path->str + (self->path->str[0] == '.');
-    if (*path && self->path->len <= LONGEST_PATH)
+    if (*path && self->path->len <= MAX_PATH_LENGTH)
         error_set(error, "JSON cannot hold %s, found at %s", self->problem, path);
     else
         error_set(error, "JSON cannot hold %s", self->problem);

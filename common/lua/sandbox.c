@@ -24,7 +24,7 @@ typedef enum { FAULT_NONE, FAULT_TIME, FAULT_DEPTH } fault_t;
 
 struct sandbox {
     lua_State *lua;
-    watch_t watch;
+    watchdog_watch_t watch;
     int depth;            /* of brackets */
     uintptr_t stack_base; /* at the outermost one */
     volatile sig_atomic_t fault;
@@ -165,12 +165,13 @@ sandbox_t *sandbox_new(size_t memory_limit)
     self->lua = luaL_newstate();
     if (!self->lua)
         g_error("out of memory");
-    self->watch = (watch_t){.limit = SANDBOX_TIME_LIMIT, .overdue = on_overdue, .context = self};
+    self->watch =
+        (watchdog_watch_t){.limit = SANDBOX_TIME_LIMIT, .overdue = on_overdue, .context = self};
     self->memory_limit = (int64_t)memory_limit;
     self->used = lua_gc(self->lua, LUA_GCCOUNT, 0) * 1024L + lua_gc(self->lua, LUA_GCCOUNTB, 0);
     self->allocate = lua_getallocf(self->lua, &self->heap);
     lua_setallocf(self->lua, allocate, self);
-    library_open(self->lua, halted);
+    stdlib_open(self->lua, halted);
     return self;
 }
 

@@ -7,7 +7,7 @@
 #include "common/base/log.h"
 #include "common/base/view.h"
 
-EMBED(library_xpcall_source, "common/lua/xpcall.lua");
+EMBED(stdlib_xpcall_source, "common/lua/xpcall.lua");
 
 #define USE_FILES "read files with throng.file or throng.csv, and write with print"
 #define USE_REQUIRE "load the scenario's modules with require"
@@ -37,7 +37,7 @@ static const withheld_t withheld[] = {
     {"os.getenv", "pass values with -e KEY=VALUE and read them from throng.env"},
 };
 
-const char *library_withheld(const char *name)
+const char *stdlib_withheld(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(withheld); i++)
         if (g_str_equal(name, withheld[i].name))
@@ -70,7 +70,7 @@ static void withhold_all(lua_State *lua)
     lua_pop(lua, 2);
 }
 
-int library_print(lua_State *lua)
+int stdlib_print(lua_State *lua)
 {
     int count = lua_gettop(lua);
     luaL_Buffer line;
@@ -115,13 +115,13 @@ static void replace_loaders(lua_State *lua)
 
 static void replace_xpcall(lua_State *lua, lua_CFunction halted)
 {
-    luaL_loadbuffer(lua, library_xpcall_source, strlen(library_xpcall_source), "=xpcall");
+    luaL_loadbuffer(lua, stdlib_xpcall_source, strlen(stdlib_xpcall_source), "=xpcall");
     lua_pushcfunction(lua, halted);
     lua_call(lua, 1, 1);
     lua_setglobal(lua, "xpcall");
 }
 
-void library_open(lua_State *lua, lua_CFunction halted)
+void stdlib_open(lua_State *lua, lua_CFunction halted)
 {
     /* The compiler stays off because its library is never opened: compiled code runs no hooks. */
     static const lua_CFunction openers[] = {luaopen_base, luaopen_table, luaopen_string,
@@ -133,5 +133,5 @@ void library_open(lua_State *lua, lua_CFunction halted)
     withhold_all(lua);
     replace_loaders(lua);
     replace_xpcall(lua, halted);
-    lua_register(lua, "print", library_print);
+    lua_register(lua, "print", stdlib_print);
 }

@@ -4,10 +4,10 @@
 #include <lua.h>
 
 /* `halted` tells Lua whether the sandbox is ending the running code. */
-void library_open(lua_State *lua, lua_CFunction halted);
+void stdlib_open(lua_State *lua, lua_CFunction halted);
 
 /* Why a standard module such as "io" is not offered, or NULL if it is not one of those. */
-const char *library_withheld(const char *name);
+const char *stdlib_withheld(const char *name);
 
 /* `print`: its arguments as one line of the log. */
-int library_print(lua_State *lua);
+int stdlib_print(lua_State *lua);

@@ -12,7 +12,7 @@
 
 typedef struct {
     /* Written by the watched thread. */
-    watch_t *_Atomic watch;
+    watchdog_watch_t *_Atomic watch;
     _Atomic uint64_t piece; /* changes whenever work begins or ends */
     _Atomic usec_t limit;
     /* Written by the watchdog. */
@@ -33,7 +33,7 @@ static pthread_key_t exit_hook;
 static void on_signal(int number)
 {
     (void)number;
-    const watch_t *watch = this_thread.watch;
+    const watchdog_watch_t *watch = this_thread.watch;
     if (watch && this_thread.overdue_piece == this_thread.piece)
         watch->overdue(watch->context);
 }
@@ -103,14 +103,14 @@ static void enrol(void)
     g_mutex_unlock(&lock);
 }
 
-static void switch_to(watch_t *watch)
+static void switch_to(watchdog_watch_t *watch)
 {
     atomic_store_explicit(&this_thread.piece, this_thread.piece + 1, memory_order_release);
     atomic_store_explicit(&this_thread.limit, watch ? watch->limit : NEVER, memory_order_release);
     atomic_store_explicit(&this_thread.watch, watch, memory_order_release);
 }
 
-void watchdog_begin(watch_t *watch)
+void watchdog_begin(watchdog_watch_t *watch)
 {
     watch->outer = this_thread.watch;
     switch_to(watch);
@@ -118,7 +118,7 @@ void watchdog_begin(watch_t *watch)
         enrol();
 }
 
-void watchdog_end(watch_t *watch)
+void watchdog_end(watchdog_watch_t *watch)
 {
     switch_to(watch->outer);
 }

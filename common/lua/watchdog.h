@@ -4,14 +4,14 @@
 
 #include "common/base/clock.h"
 
-typedef struct watch {
+typedef struct watchdog_watch {
     usec_t limit;
     /* Runs as a signal handler on the watched thread, again and again until the work ends. */
     void (*overdue)(void *context);
     void *context;
-    struct watch *outer; /* the watchdog's */
-} watch_t;
+    struct watchdog_watch *outer; /* the watchdog's */
+} watchdog_watch_t;
 
 /* Different watches may nest on one thread; the innermost is timed. */
-void watchdog_begin(watch_t *watch);
-void watchdog_end(watch_t *watch);
+void watchdog_begin(watchdog_watch_t *watch);
+void watchdog_end(watchdog_watch_t *watch);

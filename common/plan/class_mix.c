@@ -12,7 +12,7 @@
 #define TOLERANCE 1e-13
 #define FAR_AWAY (INT64_MAX / 2)
 
-enum { WINDOW = 256, LONGEST_ROUND = 1 << 20 };
+enum { WINDOW = 256, MAX_ROUND = 1 << 20 };
 
 /* Seats are numbered from 1. */
 typedef struct {
@@ -22,10 +22,10 @@ typedef struct {
     double rank; /* the lowest is Webster's choice */
     int64_t earliest, deadline;
     int64_t foreseen, foreseen_deadline; /* the look-ahead's copies of `held` and `deadline` */
-} member_t;
+} mix_entry_t;
 
 typedef struct {
-    member_t *members;
+    mix_entry_t *members;
     size_t count;
     int64_t filled;
     int64_t owed_until; /* all seats up to this one are known to be owed */
@@ -33,7 +33,7 @@ typedef struct {
     bool round_is_whole;
 } house_t;
 
-struct mix {
+struct class_mix {
     house_t fixed, weighted;
     int64_t fixed_total;
 };
@@ -43,12 +43,12 @@ static int64_t whole_part(double seats)
     return seats < (double)FAR_AWAY ? (int64_t)seats : FAR_AWAY;
 }
 
-static int64_t deadline_after(const member_t *member, int64_t held)
+static int64_t deadline_after(const mix_entry_t *member, int64_t held)
 {
     return whole_part((double)(held + 1) * member->stride * (1 - TOLERANCE)) + 1;
 }
 
-static void member_hold(member_t *self, int64_t held)
+static void member_hold(mix_entry_t *self, int64_t held)
 {
     self->held = held;
     self->rank = ((double)held + 0.5) * self->stride;
@@ -56,26 +56,26 @@ static void member_hold(member_t *self, int64_t held)
     self->deadline = deadline_after(self, held);
 }
 
-static double weight_in(const mix_share_t *share, bool fixed)
+static double weight_in(const class_mix_share_t *share, bool fixed)
 {
     if (share->fixed_count > 0)
         return fixed ? (double)share->fixed_count : 0;
     return fixed ? 0 : share->weight;
 }
 
-static house_t house_of(const mix_share_t *shares, size_t count, bool fixed)
+static house_t house_of(const class_mix_share_t *shares, size_t count, bool fixed)
 {
     long double total = 0;
     for (size_t i = 0; i < count; i++)
         total += weight_in(&shares[i], fixed);
 
-    house_t house = {.members = g_new0(member_t, count),
+    house_t house = {.members = g_new0(mix_entry_t, count),
                      .round = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
     for (size_t i = 0; i < count; i++) {
         double weight = weight_in(&shares[i], fixed);
         if (weight <= 0)
             continue;
-        member_t *member = &house.members[house.count++];
+        mix_entry_t *member = &house.members[house.count++];
         member->share = (uint32_t)i;
         member->stride = (double)fminl(total / weight, (long double)FAR_AWAY);
         member_hold(member, 0);
@@ -89,9 +89,9 @@ static void house_clear(house_t *self)
     g_array_unref(self->round);
 }
 
-mix_t *mix_new(const mix_share_t *shares, size_t count)
+class_mix_t *class_mix_new(const class_mix_share_t *shares, size_t count)
 {
-    mix_t *self = g_new0(mix_t, 1);
+    class_mix_t *self = g_new0(class_mix_t, 1);
     self->fixed = house_of(shares, count, true);
     self->weighted = house_of(shares, count, false);
     for (size_t i = 0; i < count; i++)
@@ -99,7 +99,7 @@ mix_t *mix_new(const mix_share_t *shares, size_t count)
     return self;
 }
 
-void mix_destroy(mix_t **self)
+void class_mix_destroy(class_mix_t **self)
 {
     if (!*self)
         return;
@@ -109,13 +109,13 @@ void mix_destroy(mix_t **self)
 }
 
 /* Webster's choice among the classes that may have the next seat. There always is one. */
-static member_t *preferred(const house_t *self)
+static mix_entry_t *preferred(const house_t *self)
 {
     int64_t seat = self->filled + 1;
     int64_t latest = self->owed_until >= seat ? self->owed_until : INT64_MAX;
-    member_t *best = self->members;
+    mix_entry_t *best = self->members;
     double rank = INFINITY;
-    for (member_t *member = self->members; member < self->members + self->count; member++) {
+    for (mix_entry_t *member = self->members; member < self->members + self->count; member++) {
         if (member->earliest <= seat && member->deadline <= latest && member->rank < rank) {
             best = member;
             rank = member->rank * (1 - TOLERANCE);
@@ -130,7 +130,8 @@ static member_t *preferred(const house_t *self)
 static bool stays_spare(const house_t *self, int64_t seat, int64_t end)
 {
     double spare = 0;
-    for (const member_t *member = self->members; member < self->members + self->count; member++) {
+    for (const mix_entry_t *member = self->members; member < self->members + self->count;
+         member++) {
         double behind = (double)seat / member->stride - (double)member->held;
         spare += member->deadline >= end ? behind : MIN(behind, 0);
     }
@@ -141,7 +142,7 @@ static bool stays_spare(const house_t *self, int64_t seat, int64_t end)
 static void count_deadlines(house_t *self, int64_t first, int64_t length, uint32_t *due)
 {
     memset(due, 0, (size_t)length * sizeof *due);
-    for (member_t *member = self->members; member < self->members + self->count; member++) {
+    for (mix_entry_t *member = self->members; member < self->members + self->count; member++) {
         if (first == self->filled + 1) {
             member->foreseen = member->held;
             member->foreseen_deadline = member->deadline;
@@ -172,7 +173,7 @@ static int64_t first_fully_owed(house_t *self, int64_t end)
     return 0;
 }
 
-static bool is_most_urgent(const house_t *self, const member_t *member)
+static bool is_most_urgent(const house_t *self, const mix_entry_t *member)
 {
     for (size_t i = 0; i < self->count; i++) {
         if (self->members[i].deadline < member->deadline)
@@ -183,7 +184,7 @@ static bool is_most_urgent(const house_t *self, const member_t *member)
 
 static uint32_t choose_next(house_t *self)
 {
-    member_t *member = preferred(self);
+    mix_entry_t *member = preferred(self);
     int64_t owed_until =
         is_most_urgent(self, member) ? 0 : first_fully_owed(self, member->deadline);
     if (owed_until > 0) {
@@ -213,17 +214,17 @@ static uint32_t house_fill(house_t *self)
     if (self->round_is_whole)
         return g_array_index(self->round, uint32_t, self->filled++ % self->round->len);
     uint32_t share = choose_next(self);
-    if (self->filled <= LONGEST_ROUND) {
+    if (self->filled <= MAX_ROUND) {
         g_array_append_val(self->round, share);
         self->round_is_whole = all_shares_are_exact(self);
     }
     return share;
 }
 
-uint32_t mix_next(mix_t *self)
+uint32_t class_mix_next(class_mix_t *self)
 {
     /* With the fixed counts as weights, staying within quota meets each exactly at their total. */
     if (self->fixed.filled < self->fixed_total)
         return house_fill(&self->fixed);
-    return self->weighted.count > 0 ? house_fill(&self->weighted) : MIX_END;
+    return self->weighted.count > 0 ? house_fill(&self->weighted) : CLASS_MIX_END;
 }

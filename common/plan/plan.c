@@ -77,12 +77,12 @@ void plan_clear(plan_t *self)
     *self = (plan_t){0};
 }
 
-mix_t *plan_group_mix(const plan_t *self, const plan_group_t *group)
+class_mix_t *plan_group_mix(const plan_t *self, const plan_group_t *group)
 {
-    g_autofree mix_share_t *shares = g_new(mix_share_t, group->class_count);
+    g_autofree class_mix_share_t *shares = g_new(class_mix_share_t, group->class_count);
     for (size_t i = 0; i < group->class_count; i++)
         shares[i] = self->classes[group->classes[i]].share;
-    return mix_new(shares, group->class_count);
+    return class_mix_new(shares, group->class_count);
 }
 
 static char *list_main_groups(const plan_t *self)

@@ -53,7 +53,7 @@ typedef struct {
 
 typedef struct {
     char *name, *where;
-    mix_share_t share;
+    class_mix_share_t share;
     char *host; /* may be NULL, when every request has a whole URL */
     plan_wait_t wait;
     int on_start, on_stop;
@@ -131,7 +131,7 @@ void plan_group_clear(plan_group_t *self);
 void plan_data_clear(plan_data_t *self);
 
 /* A new mix over the group's classes: its indexes count into group->classes. */
-mix_t *plan_group_mix(const plan_t *self, const plan_group_t *group);
+class_mix_t *plan_group_mix(const plan_t *self, const plan_group_t *group);
 
 /* The main-phase group that load options apply to: the one named, or else the only one. */
 const plan_group_t *plan_target_group(const plan_t *self, const char *name, GError **error);

@@ -6,7 +6,7 @@
 
 #define FIELD(name) .offset = offsetof(settings_t, name)
 /* Whole numbers up to here pass through JSON and Lua unchanged. */
-#define LARGEST_EXACT 9007199254740991.0
+#define MAX_EXACT 9007199254740991.0
 
 static const char *const engines[] = {"auto", "native", "curl", NULL};
 
@@ -27,7 +27,7 @@ const option_t settings_options[] = {
      .value_name = "TIME", .min = 0.001,
      .help = "Stop after this long, the ramp included"},
     {.name = "iterations", .kind = OPTION_INTEGER, FIELD(iterations), .value_name = "N",
-     .min = 1, .max = LARGEST_EXACT,
+     .min = 1, .max = MAX_EXACT,
      .help = "Stop after this many iterations in the whole cluster"},
     {.name = "rate", .kind = OPTION_RATE, FIELD(rate), .value_name = "N/s", .min = 0.0001,
      .max = 1e8,
@@ -53,7 +53,7 @@ const option_t settings_options[] = {
      .help = "Set throng.env.KEY; the value is never logged or reported"},
     {.name = "threshold", .kind = OPTION_LIST, FIELD(thresholds), .value_name = "EXPR",
      .help = "A limit that decides the verdict, such as 'p95 < 300ms'"},
-    {.name = "seed", .kind = OPTION_INTEGER, FIELD(seed), .value_name = "N", .max = LARGEST_EXACT,
+    {.name = "seed", .kind = OPTION_INTEGER, FIELD(seed), .value_name = "N", .max = MAX_EXACT,
      .help = "Repeat the random choices of an earlier run"},
     {.name = "engine", .kind = OPTION_CHOICE, FIELD(engine), .value_name = "NAME",
      .fallback = "auto", .choices = engines,

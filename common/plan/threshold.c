@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 
-#define LONGEST_WINDOW HOUR
+#define MAX_WINDOW HOUR
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define DIGITS "0123456789."
 
@@ -219,7 +219,7 @@ bool threshold_check(const threshold_t *self, GError **error)
                                 "to a request or group");
     if (self->measure == MEASURE_DROPPED && (self->request || self->metric))
         return error_set(error, "dropped counts arrivals, so only a group can narrow it");
-    if (self->window < 0 || self->window > LONGEST_WINDOW || self->window % SECOND != 0)
+    if (self->window < 0 || self->window > MAX_WINDOW || self->window % SECOND != 0)
         return error_set(error, "a window is a whole number of seconds, from 1s to 1h");
     return true;
 }

@@ -124,7 +124,8 @@ void group_declare(scenario_t *self, const fields_t *call)
     if (draft->class_names ? !*draft->class_names : group->phase != PHASE_MAIN)
         fields_fail(&fields, "classes must name at least one class");
     draft->depends_on = fields_texts(&fields, "depends_on");
-    link_count(self->drafts, length_of(draft->class_names) + length_of(draft->depends_on), &fields);
+    resolve_count(self->drafts, length_of(draft->class_names) + length_of(draft->depends_on),
+                  &fields);
     read_load(&fields, draft);
     group->on_error = fields_choice(&fields, "on_error", plan_on_error_names, ON_ERROR_CONTINUE);
     group->same_user = fields_boolean(&fields, "same_user", true);

@@ -99,7 +99,7 @@ void data_declare(scenario_t *self, const fields_t *call);
 void thresholds_declare(scenario_t *self, const fields_t *call);
 
 /* Counts references to steps, groups or classes, and fails `fields` when there are too many. */
-void link_count(drafts_t *drafts, size_t references, const fields_t *fields);
+void resolve_count(drafts_t *drafts, size_t references, const fields_t *fields);
 
 /* Parts of a class. */
 void steps_read(scenario_t *self, const fields_t *fields, plan_class_t *class);
@@ -111,7 +111,7 @@ tag_match_t tags_read(scenario_t *self, const fields_t *fields);
 fields_t class_entry(const fields_t *class, const char *noun, size_t index, char **where);
 
 /* Once the script has run, in this order. */
-bool link_groups(scenario_t *self, GError **error);
+bool resolve_groups(scenario_t *self, GError **error);
 bool tags_apply(scenario_t *self, GError **error);
 bool schedule_build(scenario_t *self, GError **error);
 bool data_build(scenario_t *self, GError **error);

@@ -210,7 +210,7 @@ void module_push(scenario_t *self)
         {"user", declare_user}, {"group", declare_group},     {"threshold", declare_threshold},
         {"csv", declare_csv},   {"file", sources_file},       {"between", between},
         {"pacing", pacing},     {"counter", counter},         {"timer", timer},
-        {"log", library_print}, {"matches", forward_matches}, {NULL, NULL},
+        {"log", stdlib_print},  {"matches", forward_matches}, {NULL, NULL},
     };
     lua_State *lua = sandbox_state(self->sandbox);
     add_type(lua, SCENARIO_DATA_TYPE, "next");

@@ -4,7 +4,7 @@
 
 enum { MAX_REFERENCES = 1000000 };
 
-void link_count(drafts_t *drafts, size_t references, const fields_t *fields)
+void resolve_count(drafts_t *drafts, size_t references, const fields_t *fields)
 {
     drafts->reference_count += references;
     if (drafts->reference_count > MAX_REFERENCES)
@@ -19,7 +19,7 @@ static void add_class(scenario_t *self, plan_group_t *group, uint32_t number)
     *(group->phase == PHASE_MAIN ? &class->in_main_phase : &class->in_other_phase) = true;
 }
 
-static void link_named_classes(scenario_t *self, group_draft_t *draft)
+static void resolve_named_classes(scenario_t *self, group_draft_t *draft)
 {
     drafts_t *drafts = self->drafts;
     plan_group_t *group = &draft->plan;
@@ -40,7 +40,7 @@ static void link_named_classes(scenario_t *self, group_draft_t *draft)
 }
 
 /* A group that names no classes gets those that setup and teardown do not use. */
-static void link_other_classes(scenario_t *self, plan_group_t *group)
+static void resolve_other_classes(scenario_t *self, plan_group_t *group)
 {
     group->classes = g_new(uint32_t, self->drafts->classes->len);
     for (uint32_t i = 0; i < self->drafts->classes->len; i++)
@@ -54,7 +54,7 @@ static void link_other_classes(scenario_t *self, plan_group_t *group)
 }
 
 /* Phases already run in order, so only a dependency within one phase becomes an edge. */
-static void link_dependencies(scenario_t *self, uint32_t index)
+static void resolve_dependencies(scenario_t *self, uint32_t index)
 {
     drafts_t *drafts = self->drafts;
     const plan_group_t *group = &loader_group(self, index)->plan;
@@ -92,7 +92,7 @@ static bool add_main_group_if_missing(scenario_t *self, GError **error)
     return names_add(self->drafts->group_names, "main", &place);
 }
 
-bool link_groups(scenario_t *self, GError **error)
+bool resolve_groups(scenario_t *self, GError **error)
 {
     drafts_t *drafts = self->drafts;
     if (drafts->classes->len == 0)
@@ -103,12 +103,12 @@ bool link_groups(scenario_t *self, GError **error)
     drafts->group_graph = graph_new(drafts->groups->len);
     for (uint32_t i = 0; i < drafts->groups->len; i++) {
         if (loader_group(self, i)->class_names)
-            link_named_classes(self, loader_group(self, i));
-        link_dependencies(self, i);
+            resolve_named_classes(self, loader_group(self, i));
+        resolve_dependencies(self, i);
     }
     for (size_t i = 0; i < drafts->groups->len; i++)
         if (!loader_group(self, i)->class_names)
-            link_other_classes(self, &loader_group(self, i)->plan);
+            resolve_other_classes(self, &loader_group(self, i)->plan);
     names_report_cycles(drafts->group_names, drafts->group_graph, "", drafts->problems);
     return drafts->problems->len == 0 || error_set(error, "%s", g_strchomp(drafts->problems->str));
 }

@@ -145,7 +145,7 @@ static bool run_script(scenario_t *self, GError **error)
 
 static bool build_plan(scenario_t *self, GError **error)
 {
-    return run_script(self, error) && sources_gather(self, error) && link_groups(self, error) &&
+    return run_script(self, error) && sources_gather(self, error) && resolve_groups(self, error) &&
            tags_apply(self, error) && schedule_build(self, error) && data_build(self, error) &&
            thresholds_build(self, error);
 }

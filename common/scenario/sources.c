@@ -50,7 +50,7 @@ bool sources_compile(scenario_t *self, lua_State *lua, const char *name, GError 
 /* The name of the module's file, for g_free. */
 static char *find_module(scenario_t *self, const char *module, GError **error)
 {
-    const char *advice = library_withheld(module);
+    const char *advice = stdlib_withheld(module);
     if (advice) {
         error_set(error, "%s is not available in a scenario: %s", module, advice);
         return NULL;

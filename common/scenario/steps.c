@@ -16,7 +16,7 @@ typedef struct {
     names_t *step_names, *group_names;
     GHashTable *groups;   /* name -> GArray of the numbers of its steps */
     GHashTable *patterns; /* the same, for each pattern that has been matched */
-} steps_t;
+} step_reader_t;
 
 static GHashTable *members_table_new(void)
 {
@@ -30,7 +30,7 @@ static GArray *members_add(GHashTable *table, const char *name)
     return members;
 }
 
-static void join_groups(steps_t *self, const fields_t *entry, uint32_t step)
+static void join_groups(step_reader_t *self, const fields_t *entry, uint32_t step)
 {
     g_auto(GStrv) groups = fields_texts(entry, "groups");
     for (char **name = groups; name && *name; name++) {
@@ -43,7 +43,7 @@ static void join_groups(steps_t *self, const fields_t *entry, uint32_t step)
     }
 }
 
-static void read_step(steps_t *self)
+static void read_step(step_reader_t *self)
 {
     static const char *const keys[] = {"name",   "run",      "depends_on", "depends_on_groups",
                                        "groups", "priority", "always_run", NULL};
@@ -75,7 +75,7 @@ static GRegex *compile_whole(const char *pattern, const fields_t *entry)
     return whole;
 }
 
-static GArray *match_groups(steps_t *self, const char *pattern, const fields_t *entry)
+static GArray *match_groups(step_reader_t *self, const char *pattern, const fields_t *entry)
 {
     GArray *matched = members_add(self->patterns, pattern);
     size_t tests = (size_t)g_hash_table_size(self->patterns) * g_hash_table_size(self->groups);
@@ -98,7 +98,7 @@ static GArray *match_groups(steps_t *self, const char *pattern, const fields_t *
 }
 
 /* The steps of the group with this name, or else of every group that it matches as a pattern. */
-static const GArray *find_members(steps_t *self, const char *text, const fields_t *entry)
+static const GArray *find_members(step_reader_t *self, const char *text, const fields_t *entry)
 {
     const GArray *members = g_hash_table_lookup(self->groups, text);
     if (!members)
@@ -108,13 +108,13 @@ static const GArray *find_members(steps_t *self, const char *text, const fields_
     return members;
 }
 
-static void depend(steps_t *self, uint32_t step, uint32_t dependency, const fields_t *entry)
+static void depend(step_reader_t *self, uint32_t step, uint32_t dependency, const fields_t *entry)
 {
-    link_count(self->drafts, 1, entry);
+    resolve_count(self->drafts, 1, entry);
     graph_add(self->class->step_graph, step, dependency);
 }
 
-static void link_step(steps_t *self, uint32_t index)
+static void resolve_step(step_reader_t *self, uint32_t index)
 {
     const plan_step_t *step = &self->class->steps[index];
     fields_t entry = fields_inside(self->fields, "step \"%s\"", step->name);
@@ -140,13 +140,13 @@ static void link_step(steps_t *self, uint32_t index)
     }
 }
 
-static void link_steps(steps_t *self)
+static void resolve_steps(step_reader_t *self)
 {
     plan_class_t *class = self->class;
     class->step_graph = graph_new(class->step_count);
     g_autofree int *priorities = g_new(int, class->step_count);
     for (uint32_t i = 0; i < class->step_count && fields_ok(self->fields); i++) {
-        link_step(self, i);
+        resolve_step(self, i);
         priorities[i] = class->steps[i].priority;
     }
     if (!fields_ok(self->fields))
@@ -168,7 +168,8 @@ void steps_read(scenario_t *self, const fields_t *fields, plan_class_t *class)
     g_autoptr(names_t) group_names = names_new("group");
     g_autoptr(GHashTable) groups = members_table_new();
     g_autoptr(GHashTable) patterns = members_table_new();
-    steps_t steps = {self->drafts, fields, class, needs, step_names, group_names, groups, patterns};
+    step_reader_t steps = {self->drafts, fields,      class,  needs,
+                           step_names,   group_names, groups, patterns};
 
     for (size_t i = 0; i < count && fields_ok(fields); i++) {
         lua_rawgeti(fields->lua, -1, (int)i + 1);
@@ -176,7 +177,7 @@ void steps_read(scenario_t *self, const fields_t *fields, plan_class_t *class)
         lua_pop(fields->lua, 1);
     }
     lua_pop(fields->lua, 1);
-    link_steps(&steps);
+    resolve_steps(&steps);
     for (size_t i = 0; i < count; i++) {
         g_strfreev(needs[i].depends_on);
         g_strfreev(needs[i].depends_on_groups);

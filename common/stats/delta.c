@@ -4,7 +4,7 @@
 
 #include "common/base/msgpack.h"
 
-#define LARGEST_COUNT (UINT64_C(1) << 53)
+#define MAX_COUNT (UINT64_C(1) << 53)
 
 typedef enum { END, COUNT, STATUS, TIME, AMOUNT, TEXT, BYTES, KIND, HISTOGRAM } field_type_t;
 
@@ -12,14 +12,14 @@ typedef struct {
     field_type_t type;
     size_t offset;
     const char *name;
-} field_t;
+} delta_field_t;
 
 #define FIELD(type, record, member)                                                                \
     {                                                                                              \
         type, offsetof(delta_##record##_t, member), #member                                        \
     }
 
-static const field_t request_fields[] = {
+static const delta_field_t request_fields[] = {
     FIELD(COUNT, request, group),
     FIELD(TEXT, request, method),
     FIELD(TEXT, request, name),
@@ -39,20 +39,20 @@ static const field_t request_fields[] = {
     {0},
 };
 
-static const field_t status_fields[] = {
+static const delta_field_t status_fields[] = {
     FIELD(COUNT, status, request),
     FIELD(STATUS, status, status),
     FIELD(COUNT, status, count),
     {0},
 };
 
-static const field_t group_fields[] = {
+static const delta_field_t group_fields[] = {
     FIELD(COUNT, group, group),        FIELD(COUNT, group, completed),
     FIELD(COUNT, group, interrupted),  FIELD(COUNT, group, dropped),
     FIELD(HISTOGRAM, group, lateness), {0},
 };
 
-static const field_t step_fields[] = {
+static const delta_field_t step_fields[] = {
     FIELD(COUNT, step, class_index),
     FIELD(COUNT, step, step),
     FIELD(COUNT, step, passed),
@@ -62,38 +62,38 @@ static const field_t step_fields[] = {
     {0},
 };
 
-static const field_t transaction_fields[] = {
+static const delta_field_t transaction_fields[] = {
     FIELD(TEXT, metric, name),
     FIELD(HISTOGRAM, metric, durations),
     FIELD(COUNT, metric, failures),
     {0},
 };
 
-static const field_t timer_fields[] = {
+static const delta_field_t timer_fields[] = {
     FIELD(TEXT, metric, name),
     FIELD(HISTOGRAM, metric, durations),
     {0},
 };
 
-static const field_t counter_fields[] = {
+static const delta_field_t counter_fields[] = {
     FIELD(TEXT, metric, name),
     FIELD(AMOUNT, metric, amount),
     {0},
 };
 
-static const field_t error_fields[] = {
+static const delta_field_t error_fields[] = {
     FIELD(KIND, error, kind),    FIELD(TEXT, error, method), FIELD(TEXT, error, name),
     FIELD(TEXT, error, message), FIELD(COUNT, error, count), {0},
 };
 
-static const field_t script_error_fields[] = {
+static const delta_field_t script_error_fields[] = {
     FIELD(TEXT, script_error, message),
     FIELD(TEXT, script_error, traceback),
     FIELD(COUNT, script_error, count),
     {0},
 };
 
-static const field_t sample_fields[] = {
+static const delta_field_t sample_fields[] = {
     FIELD(TEXT, sample, method),
     FIELD(TEXT, sample, name),
     FIELD(BYTES, sample, url),
@@ -116,7 +116,7 @@ static const field_t sample_fields[] = {
 
 static const struct {
     const char *key;
-    const field_t *fields;
+    const delta_field_t *fields;
     guint record_size;
 } layouts[DELTA_SECTIONS] = {
     [DELTA_REQUESTS] = {"requests", request_fields, sizeof(delta_request_t)},
@@ -158,7 +158,7 @@ void delta_append(delta_t *self, delta_section_t section, const void *record)
 void delta_free_histograms(delta_t *self)
 {
     for (delta_section_t section = 0; section < DELTA_SECTIONS; section++)
-        for (const field_t *field = layouts[section].fields; field->type != END; field++)
+        for (const delta_field_t *field = layouts[section].fields; field->type != END; field++)
             for (size_t i = 0; field->type == HISTOGRAM && i < delta_count(self, section); i++)
                 packed_histogram_clear(
                     (void *)((char *)delta_at(self, section, i) + field->offset));
@@ -187,9 +187,9 @@ static void write_field(msgpack_packer *out, field_type_t type, const void *valu
 {
     const view_t *text = value;
     if (type == COUNT || type == STATUS)
-        msgpack_pack_uint64(out, MIN(*(const uint64_t *)value, LARGEST_COUNT));
+        msgpack_pack_uint64(out, MIN(*(const uint64_t *)value, MAX_COUNT));
     else if (type == TIME)
-        msgpack_pack_int64(out, CLAMP(*(const usec_t *)value, 0, (usec_t)LARGEST_COUNT));
+        msgpack_pack_int64(out, CLAMP(*(const usec_t *)value, 0, (usec_t)MAX_COUNT));
     else if (type == AMOUNT)
         msgpack_pack_double(out, *(const double *)value);
     else if (type == TEXT)
@@ -204,7 +204,7 @@ static void write_field(msgpack_packer *out, field_type_t type, const void *valu
 
 static void write_section(msgpack_packer *out, const delta_t *self, delta_section_t section)
 {
-    const field_t *fields = layouts[section].fields;
+    const delta_field_t *fields = layouts[section].fields;
     size_t field_count = 0;
     while (fields[field_count].type != END)
         field_count++;
@@ -213,7 +213,7 @@ static void write_section(msgpack_packer *out, const delta_t *self, delta_sectio
     for (size_t i = 0; i < delta_count(self, section); i++) {
         const char *record = delta_at(self, section, i);
         msgpack_pack_array(out, field_count);
-        for (const field_t *field = fields; field->type != END; field++)
+        for (const delta_field_t *field = fields; field->type != END; field++)
             write_field(out, field->type, record + field->offset);
     }
 }
@@ -249,7 +249,7 @@ static bool read_count(const msgpack_object *from, uint64_t highest, uint64_t *c
 
 static bool read_time(const msgpack_object *from, usec_t *time)
 {
-    return read_count(from, LARGEST_COUNT, (uint64_t *)time);
+    return read_count(from, MAX_COUNT, (uint64_t *)time);
 }
 
 static bool read_amount(const msgpack_object *from, double *amount)
@@ -262,7 +262,7 @@ static bool read_amount(const msgpack_object *from, double *amount)
         *amount = from->via.f64;
     else
         return false;
-    return fabs(*amount) <= DELTA_LARGEST_AMOUNT;
+    return fabs(*amount) <= DELTA_MAX_AMOUNT;
 }
 
 static bool read_bytes(const msgpack_object *from, view_t *bytes)
@@ -301,7 +301,7 @@ static bool read_field(const msgpack_object *from, field_type_t type, void *valu
 {
     switch (type) {
     case COUNT:
-        return read_count(from, LARGEST_COUNT, value);
+        return read_count(from, MAX_COUNT, value);
     case STATUS:
         return read_count(from, TRAFFIC_HIGHEST_STATUS, value);
     case TIME:
@@ -319,7 +319,8 @@ static bool read_field(const msgpack_object *from, field_type_t type, void *valu
 
 /* The first field that is missing or wrong, or NULL. Fields past the known ones are left for later
  * versions to add. */
-static const field_t *read_record(const msgpack_object *from, const field_t *fields, char *record)
+static const delta_field_t *read_record(const msgpack_object *from, const delta_field_t *fields,
+                                        char *record)
 {
     size_t count = from->type == MSGPACK_OBJECT_ARRAY ? from->via.array.size : 0;
     for (size_t i = 0; fields[i].type != END; i++)
@@ -337,8 +338,8 @@ static bool read_section(delta_t *self, delta_section_t section, const msgpack_o
         return error_set(error, "\"%s\" is not one array", key);
     for (guint i = 0; i < from->via.array.size; i++) {
         g_array_set_size(self->sections[section], i + 1);
-        const field_t *wrong = read_record(&from->via.array.ptr[i], layouts[section].fields,
-                                           delta_at(self, section, i));
+        const delta_field_t *wrong = read_record(&from->via.array.ptr[i], layouts[section].fields,
+                                                 delta_at(self, section, i));
         if (wrong)
             return error_set(error, "%s[%u] has no valid %s", key, i, wrong->name);
     }
@@ -389,8 +390,8 @@ static bool check_agreement(const delta_t *self, GError **error)
 
 bool delta_decode(delta_t *self, view_t bytes, GError **error)
 {
-    if (bytes.length > DELTA_LARGEST)
-        return error_set(error, "a delta may have at most %zu bytes", DELTA_LARGEST);
+    if (bytes.length > DELTA_MAX_BYTES)
+        return error_set(error, "a delta may have at most %zu bytes", DELTA_MAX_BYTES);
     msgpack_unpacked unpacked;
     bool decoded = unpack_checked(bytes, &unpacked, error) &&
                    read_sections(self, &unpacked.data, error) && check_agreement(self, error);

@@ -6,8 +6,8 @@
 #include "common/stats/histogram.h"
 #include "common/stats/traffic.h"
 
-#define DELTA_LARGEST ((size_t)8 << 20)
-#define DELTA_LARGEST_AMOUNT 1e100
+#define DELTA_MAX_BYTES ((size_t)8 << 20)
+#define DELTA_MAX_AMOUNT 1e100
 #define DELTA_MAX_SLOWEST 10
 
 typedef enum {

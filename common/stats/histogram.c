@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-enum { LONGEST_NUMBER = 10 };
+enum { MAX_NUMBER_LENGTH = 10 };
 
-#define MOST_IN_BUCKET (UINT64_C(1) << 40)
+#define MAX_IN_BUCKET (UINT64_C(1) << 40)
 
 static size_t bucket_of(usec_t duration)
 {
@@ -83,7 +83,7 @@ void histogram_reset(histogram_t *self)
 
 bool histogram_record(histogram_t *self, usec_t duration)
 {
-    duration = CLAMP(duration, 0, HISTOGRAM_LONGEST);
+    duration = CLAMP(duration, 0, HISTOGRAM_MAX_DURATION);
     add_totals(self, 1, (uint64_t)duration, duration, duration);
     return ++*counter_of(self, bucket_of(duration)) == 1;
 }
@@ -150,7 +150,8 @@ packed_histogram_t histogram_pack(const histogram_t *self)
 {
     if (self->count == 0)
         return (packed_histogram_t){0};
-    char *bytes = g_malloc((bucket_of(self->max) - bucket_of(self->min) + 1) * 2 * LONGEST_NUMBER);
+    char *bytes =
+        g_malloc((bucket_of(self->max) - bucket_of(self->min) + 1) * 2 * MAX_NUMBER_LENGTH);
     size_t length = 0;
     for (size_t bucket = 0, next = 0; find_used(self, &bucket); next = ++bucket) {
         length += write_number(bytes + length, bucket - next);
@@ -198,13 +199,13 @@ static inline bool read_bucket(unpacker_t *self)
 
 bool packed_histogram_verify(packed_histogram_t *self)
 {
-    if (self->min < 0 || self->min > self->max || self->max > HISTOGRAM_LONGEST)
+    if (self->min < 0 || self->min > self->max || self->max > HISTOGRAM_MAX_DURATION)
         return false;
     size_t first = bucket_of(self->min), last = bucket_of(self->max);
     unpacker_t from = {.bytes = self->buckets};
     for (self->count = 0; from.at < from.bytes.length; self->count += from.count) {
         if (!read_bucket(&from) || from.bucket > last || from.count == 0 ||
-            from.count > MOST_IN_BUCKET || (self->count == 0 && from.bucket != first))
+            from.count > MAX_IN_BUCKET || (self->count == 0 && from.bucket != first))
             return false;
     }
     if (self->count == 0 || from.bucket != last)

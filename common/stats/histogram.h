@@ -14,7 +14,7 @@ enum {
 };
 
 /* Twelve days. Longer durations count as this. */
-#define HISTOGRAM_LONGEST ((INT64_C(1) << (HISTOGRAM_PAGES + HISTOGRAM_PAGE_BITS - 1)) - 1)
+#define HISTOGRAM_MAX_DURATION ((INT64_C(1) << (HISTOGRAM_PAGES + HISTOGRAM_PAGE_BITS - 1)) - 1)
 
 typedef struct {
     uint64_t count, sum;

@@ -4,11 +4,11 @@
 
 #define ELLIPSIS "…"
 
-enum { LONGEST_CHARACTER = 4, LONGEST_LINES = 4000 };
+enum { MAX_CHARACTER_LENGTH = 4, MAX_LINES_LENGTH = 4000 };
 
 bool label_is_plain(view_t text)
 {
-    if (text.length > LABEL_LONGEST)
+    if (text.length > LABEL_MAX_LENGTH)
         return false;
     for (size_t i = 0; i < text.length; i++)
         if (text.data[i] < ' ' || text.data[i] > '~')
@@ -18,10 +18,10 @@ bool label_is_plain(view_t text)
 
 char *label_new(view_t text)
 {
-    text.length = MIN(text.length, LABEL_LONGEST + LONGEST_CHARACTER);
+    text.length = MIN(text.length, LABEL_MAX_LENGTH + MAX_CHARACTER_LENGTH);
     char *label = text_printable(text);
-    if (strlen(label) > LABEL_LONGEST) {
-        char *cut = g_utf8_find_prev_char(label, label + LABEL_LONGEST - strlen(ELLIPSIS) + 1);
+    if (strlen(label) > LABEL_MAX_LENGTH) {
+        char *cut = g_utf8_find_prev_char(label, label + LABEL_MAX_LENGTH - strlen(ELLIPSIS) + 1);
         memcpy(cut, ELLIPSIS, sizeof ELLIPSIS);
     }
     return label;
@@ -30,8 +30,8 @@ char *label_new(view_t text)
 char *label_new_lines(view_t text)
 {
     GString *out = g_string_new(NULL);
-    for (size_t at = 0; at < text.length && out->len < LONGEST_LINES;) {
-        for (; at < text.length && text.data[at] == '\t' && out->len < LONGEST_LINES; at++)
+    for (size_t at = 0; at < text.length && out->len < MAX_LINES_LENGTH;) {
+        for (; at < text.length && text.data[at] == '\t' && out->len < MAX_LINES_LENGTH; at++)
             g_string_append(out, "  ");
         const char *end = memchr(text.data + at, '\n', text.length - at);
         view_t line = {text.data + at, end ? (size_t)(end - text.data) - at : text.length - at};

@@ -3,7 +3,7 @@
 
 #include "common/base/view.h"
 
-enum { LABEL_LONGEST = 500 };
+enum { LABEL_MAX_LENGTH = 500 };
 
 /* Whether the text is short, printable ASCII, and so is a label as it stands. */
 bool label_is_plain(view_t text);

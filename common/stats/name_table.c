@@ -2,8 +2,8 @@
 
 #include "common/stats/label.h"
 
-struct catalog {
-    const catalog_type_t *type;
+struct name_table {
+    const name_table_type_t *type;
     size_t limit;
     GHashTable *index;
     GPtrArray *entries;
@@ -31,79 +31,79 @@ static uint64_t mix_text(uint64_t hash, view_t text)
 
 static guint hash_key(const void *pointer)
 {
-    const catalog_key_t *key = pointer;
+    const name_table_key_t *key = pointer;
     uint64_t hash = key->number;
-    for (size_t i = 0; i < CATALOG_TEXTS; i++)
+    for (size_t i = 0; i < NAME_TABLE_TEXTS; i++)
         hash = mix_text(hash, key->texts[i]);
     return (guint)hash;
 }
 
 static gboolean keys_equal(const void *first, const void *second)
 {
-    const catalog_key_t *a = first, *b = second;
-    for (size_t i = 0; i < CATALOG_TEXTS; i++)
+    const name_table_key_t *a = first, *b = second;
+    for (size_t i = 0; i < NAME_TABLE_TEXTS; i++)
         if (!view_equal(a->texts[i], b->texts[i]))
             return FALSE;
     return a->number == b->number;
 }
 
-static bool key_is_plain(const catalog_key_t *key)
+static bool key_is_plain(const name_table_key_t *key)
 {
-    for (size_t i = 0; i < CATALOG_TEXTS; i++)
+    for (size_t i = 0; i < NAME_TABLE_TEXTS; i++)
         if (!label_is_plain(key->texts[i]))
             return false;
     return true;
 }
 
-static catalog_key_t key_of_labels(const catalog_key_t *key)
+static name_table_key_t key_of_labels(const name_table_key_t *key)
 {
-    catalog_key_t copy = {.number = key->number};
-    for (size_t i = 0; i < CATALOG_TEXTS; i++)
+    name_table_key_t copy = {.number = key->number};
+    for (size_t i = 0; i < NAME_TABLE_TEXTS; i++)
         copy.texts[i] = view_of(label_new(key->texts[i]));
     return copy;
 }
 
-static void key_clear(catalog_key_t *key)
+static void key_clear(name_table_key_t *key)
 {
-    for (size_t i = 0; i < CATALOG_TEXTS; i++)
+    for (size_t i = 0; i < NAME_TABLE_TEXTS; i++)
         g_free((char *)key->texts[i].data);
 }
 
-catalog_t *catalog_new(const catalog_type_t *type, size_t limit)
+name_table_t *name_table_new(const name_table_type_t *type, size_t limit)
 {
-    catalog_t *self = g_new(catalog_t, 1);
-    *self = (catalog_t){.type = type,
-                        .limit = limit,
-                        .index = g_hash_table_new(hash_key, keys_equal),
-                        .entries = g_ptr_array_new_with_free_func(g_free)};
+    name_table_t *self = g_new(name_table_t, 1);
+    *self = (name_table_t){.type = type,
+                           .limit = limit,
+                           .index = g_hash_table_new(hash_key, keys_equal),
+                           .entries = g_ptr_array_new_with_free_func(g_free)};
     return self;
 }
 
-void catalog_destroy(catalog_t **self_pointer)
+void name_table_destroy(name_table_t **self_pointer)
 {
-    catalog_t *self = g_steal_pointer(self_pointer);
+    name_table_t *self = g_steal_pointer(self_pointer);
     if (!self)
         return;
     for (size_t i = 0; i < self->entries->len; i++) {
         if (self->type->clear)
-            self->type->clear(catalog_at(self, i));
-        key_clear(catalog_at(self, i));
+            self->type->clear(name_table_at(self, i));
+        key_clear(name_table_at(self, i));
     }
     g_hash_table_unref(self->index);
     g_ptr_array_unref(self->entries);
     g_free(self);
 }
 
-static void *insert(catalog_t *self, const catalog_key_t *key)
+static void *insert(name_table_t *self, const name_table_key_t *key)
 {
-    catalog_key_t *entry = g_malloc0(self->type->entry_size);
+    name_table_key_t *entry = g_malloc0(self->type->entry_size);
     *entry = key_of_labels(key);
     g_hash_table_add(self->index, entry);
     g_ptr_array_add(self->entries, entry);
     return entry;
 }
 
-static void *admit(catalog_t *self, const catalog_key_t *key)
+static void *admit(name_table_t *self, const name_table_key_t *key)
 {
     size_t named = self->entries->len - (self->other != NULL);
     if (named < self->limit && !keys_equal(key, &self->type->other))
@@ -113,14 +113,14 @@ static void *admit(catalog_t *self, const catalog_key_t *key)
     return self->other;
 }
 
-void *catalog_get(catalog_t *self, const catalog_key_t *key)
+void *name_table_get(name_table_t *self, const name_table_key_t *key)
 {
     void *entry = g_hash_table_lookup(self->index, key);
     if (G_LIKELY(entry))
         return entry;
     if (key_is_plain(key))
         return admit(self, key);
-    catalog_key_t labels = key_of_labels(key);
+    name_table_key_t labels = key_of_labels(key);
     entry = g_hash_table_lookup(self->index, &labels);
     if (!entry)
         entry = admit(self, &labels);
@@ -128,17 +128,17 @@ void *catalog_get(catalog_t *self, const catalog_key_t *key)
     return entry;
 }
 
-size_t catalog_count(const catalog_t *self)
+size_t name_table_count(const name_table_t *self)
 {
     return self->entries->len;
 }
 
-void *catalog_at(const catalog_t *self, size_t index)
+void *name_table_at(const name_table_t *self, size_t index)
 {
     return self->entries->pdata[index];
 }
 
-GPtrArray *catalog_sorted(const catalog_t *self, GCompareFunc compare)
+GPtrArray *name_table_sorted(const name_table_t *self, GCompareFunc compare)
 {
     GPtrArray *sorted = g_ptr_array_sized_new(self->entries->len);
     g_ptr_array_extend(sorted, self->entries, NULL, NULL);
@@ -146,18 +146,18 @@ GPtrArray *catalog_sorted(const catalog_t *self, GCompareFunc compare)
     return sorted;
 }
 
-int catalog_compare_texts(const void *first, const void *second)
+int name_table_compare_texts(const void *first, const void *second)
 {
-    const catalog_key_t *a = *(const catalog_key_t *const *)first;
-    const catalog_key_t *b = *(const catalog_key_t *const *)second;
-    int order =
-        g_str_equal(a->texts[0].data, CATALOG_OTHER) - g_str_equal(b->texts[0].data, CATALOG_OTHER);
-    for (size_t i = 0; i < CATALOG_TEXTS && order == 0; i++)
+    const name_table_key_t *a = *(const name_table_key_t *const *)first;
+    const name_table_key_t *b = *(const name_table_key_t *const *)second;
+    int order = g_str_equal(a->texts[0].data, NAME_TABLE_OTHER) -
+                g_str_equal(b->texts[0].data, NAME_TABLE_OTHER);
+    for (size_t i = 0; i < NAME_TABLE_TEXTS && order == 0; i++)
         order = strcmp(a->texts[i].data, b->texts[i].data);
     return order;
 }
 
-bool catalog_overflowed(const catalog_t *self)
+bool name_table_overflowed(const name_table_t *self)
 {
     return self->other != NULL;
 }

@@ -7,44 +7,44 @@
 
 #include "common/base/view.h"
 
-#define CATALOG_OTHER "(other)"
+#define NAME_TABLE_OTHER "(other)"
 
-enum { CATALOG_TEXTS = 3 };
+enum { NAME_TABLE_TEXTS = 3 };
 
 /* The first member of every entry. There its texts are terminated labels (see label.h). */
 typedef struct {
     uint64_t number;
-    view_t texts[CATALOG_TEXTS];
-} catalog_key_t;
+    view_t texts[NAME_TABLE_TEXTS];
+} name_table_key_t;
 
 typedef struct {
     size_t entry_size;
     void (*clear)(void *entry); /* may be NULL */
-    catalog_key_t other;        /* the key of the shared entry */
-} catalog_type_t;
+    name_table_key_t other;     /* the key of the shared entry */
+} name_table_type_t;
 
-typedef struct catalog catalog_t;
+typedef struct name_table name_table_t;
 
-/* `type` must outlive the catalog. The shared entry does not count towards `limit`. */
-catalog_t *catalog_new(const catalog_type_t *type, size_t limit);
-void catalog_destroy(catalog_t **self);
+/* `type` must outlive the name_table. The shared entry does not count towards `limit`. */
+name_table_t *name_table_new(const name_table_type_t *type, size_t limit);
+void name_table_destroy(name_table_t **self);
 
 /* The entry for a key, whose texts may hold any bytes. A new one is zeroed. Entries never move. */
-void *catalog_get(catalog_t *self, const catalog_key_t *key);
+void *name_table_get(name_table_t *self, const name_table_key_t *key);
 
 /* The entries, in the order in which they were made. */
-size_t catalog_count(const catalog_t *self);
-void *catalog_at(const catalog_t *self, size_t index);
+size_t name_table_count(const name_table_t *self);
+void *name_table_at(const name_table_t *self, size_t index);
 
 /* The same in another order. `compare` is given pointers to pointers to entries. */
-GPtrArray *catalog_sorted(const catalog_t *self, GCompareFunc compare);
+GPtrArray *name_table_sorted(const name_table_t *self, GCompareFunc compare);
 
 /* Orders entries by their texts, with the shared entry last. */
-int catalog_compare_texts(const void *first, const void *second);
+int name_table_compare_texts(const void *first, const void *second);
 
-bool catalog_overflowed(const catalog_t *self);
+bool name_table_overflowed(const name_table_t *self);
 
-#define CATALOG_TEXT(literal)                                                                      \
+#define NAME_TABLE_TEXT(literal)                                                                   \
     {                                                                                              \
         literal, sizeof(literal) - 1                                                               \
     }

@@ -12,10 +12,10 @@
 #define HISTORY MINUTE
 
 struct group {
-    cluster_t *cluster;
+    run_context_t *context;
     uint32_t index;
     const plan_group_t *plan;
-    seating_t *seating;
+    seats_t *seats;
 
     curve_t users, rate;
     int64_t target;      /* the users it is heading for; with stages, the most it will have */
@@ -26,25 +26,25 @@ struct group {
     usec_t starts_at, changed_at, next_shape_at;
     usec_t own_end, cutoff, ends_at; /* it ends at the earlier of the first two, unless stopped */
 
-    GHashTable *briefed; /* members that have the present curves */
-    bool crew_changed;
+    GHashTable *has_curves; /* members that have the present curves */
+    bool members_changed;
     bool reshuffled, shrinking; /* it has been split again; and was shrinking then */
 
-    stoppage_t *stopping; /* NULL until the group is stopped */
+    group_stop_t *stopping; /* NULL until the group is stopped */
     usec_t stopped_at;
 };
 
-usec_t group_lead(const cluster_t *cluster, int64_t users)
+usec_t group_lead(const run_context_t *context, int64_t users)
 {
-    return 50 * MILLISECOND + (usec_t)cluster->crew.members->len * MILLISECOND / 4 + users / 4;
+    return 50 * MILLISECOND + (usec_t)context->members.by_number->len * MILLISECOND / 4 + users / 4;
 }
 
 /* Changes take effect in order, and a little later than a start, as they race with the old plan. */
 static usec_t next_change(group_t *self, usec_t now)
 {
     self->changed_at =
-        MAX(self->changed_at, now + group_lead(self->cluster, 0) + 100 * MILLISECOND);
-    g_hash_table_remove_all(self->briefed);
+        MAX(self->changed_at, now + group_lead(self->context, 0) + 100 * MILLISECOND);
+    g_hash_table_remove_all(self->has_curves);
     return self->changed_at;
 }
 
@@ -54,42 +54,42 @@ static void send_hatch(group_t *self, const member_t *member, message_hatch_t ha
     order->hatch = hatch;
     curve_append(&order->hatch.users, &self->users, 0);
     curve_append(&order->hatch.rate, &self->rate, 0);
-    crew_send(&self->cluster->crew, member, order);
+    members_send(&self->context->members, member, order);
 }
 
 /* Each member gets arrivals in proportion to its seats: a cycle has one arrival for each seat, and
  * the members with the larger share take the first lanes, which come round once more in it. */
-static void brief_members(group_t *self)
+static void send_curves(group_t *self)
 {
-    const crew_t *crew = &self->cluster->crew;
-    g_autofree int64_t *shares = seating_shares(self->seating, self->plan->open ? self->target : 0);
+    const members_t *members = &self->context->members;
+    g_autofree int64_t *shares = seats_shares(self->seats, self->plan->open ? self->target : 0);
     message_hatch_t hatch = {
         .group = self->index, .from = self->changed_at, .ends_at = self->ends_at};
-    for (guint i = 0; i < crew->members->len; i++) {
+    for (guint i = 0; i < members->by_number->len; i++) {
         hatch.lanes += shares[i] > 0;
         hatch.cycle += shares[i];
     }
     int64_t from_first = 0, from_last = hatch.lanes - 1;
-    for (guint i = 0; i < crew->members->len; i++) {
-        member_t *member = crew_member(crew, i);
+    for (guint i = 0; i < members->by_number->len; i++) {
+        member_t *member = members_member(members, i);
         hatch.lane = -1;
         if (shares[i] > 0)
             hatch.lane = shares[i] * hatch.lanes >= hatch.cycle ? from_first++ : from_last--;
-        if (member_is_on_duty(member) && g_hash_table_add(self->briefed, member))
+        if (member_is_active(member) && g_hash_table_add(self->has_curves, member))
             send_hatch(self, member, hatch);
     }
 }
 
-group_t *group_start(cluster_t *cluster, uint32_t index, usec_t at, usec_t cutoff)
+group_t *group_start(run_context_t *context, uint32_t index, usec_t at, usec_t cutoff)
 {
-    const plan_group_t *plan = &cluster->plan->groups[index];
+    const plan_group_t *plan = &context->plan->groups[index];
     usec_t starts_at = at + plan->delay;
     group_t *self = g_new(group_t, 1);
     *self =
-        (group_t){.cluster = cluster,
+        (group_t){.context = context,
                   .index = index,
                   .plan = plan,
-                  .seating = seating_new(cluster->plan, index, &cluster->crew, &cluster->user_ids),
+                  .seats = seats_new(context->plan, index, &context->members, &context->user_ids),
                   .spawn_rate = plan->spawn_rate,
                   .move_rate = plan->spawn_rate,
                   .keeps_pace = plan->keeps_pace,
@@ -101,16 +101,16 @@ group_t *group_start(cluster_t *cluster, uint32_t index, usec_t at, usec_t cutof
                   .cutoff = cutoff,
                   .changed_at = starts_at,
                   .next_shape_at = starts_at,
-                  .briefed = g_hash_table_new(NULL, NULL)};
+                  .has_curves = g_hash_table_new(NULL, NULL)};
     curve_append(plan->open ? &self->rate : &self->users, &plan->curve, starts_at);
     if (plan->open || self->shaped)
         curve_add(&self->users, starts_at, (double)plan->users);
     /* Users can start as their seats arrive, while lanes are known only once seats are dealt. */
     if (!plan->open)
-        brief_members(self);
-    self->target = seating_extend(self->seating, plan->users);
-    seating_flush(self->seating);
-    brief_members(self);
+        send_curves(self);
+    self->target = seats_extend(self->seats, plan->users);
+    seats_flush(self->seats);
+    send_curves(self);
     return self;
 }
 
@@ -118,16 +118,16 @@ void group_destroy(group_t **self)
 {
     if (!*self)
         return;
-    seating_destroy(&(*self)->seating);
+    seats_destroy(&(*self)->seats);
     curve_clear(&(*self)->users);
     curve_clear(&(*self)->rate);
-    g_hash_table_unref((*self)->briefed);
-    stoppage_destroy(&(*self)->stopping);
+    g_hash_table_unref((*self)->has_curves);
+    group_stop_destroy(&(*self)->stopping);
     g_clear_pointer(self, g_free);
 }
 
 /* Keeps the curve from `since` up to `at`, and goes on from there to `level` over `span`. */
-static void bend(curve_t *curve, usec_t since, usec_t at, double level, usec_t span)
+static void retarget_curve(curve_t *curve, usec_t since, usec_t at, double level, usec_t span)
 {
     curve_t bent = {0};
     for (size_t i = 0; i < curve->count && curve->points[i].at < at; i++) {
@@ -142,12 +142,12 @@ static void bend(curve_t *curve, usec_t since, usec_t at, double level, usec_t s
 
 static void head_for(group_t *self, usec_t at, int64_t users, double spawn_rate)
 {
-    self->target = MIN(users, seating_extend(self->seating, users));
+    self->target = MIN(users, seats_extend(self->seats, users));
     self->spawn_rate = self->move_rate = spawn_rate;
-    self->crew_changed |= self->reshuffled;
+    self->members_changed |= self->reshuffled;
     double distance = fabs((double)self->target - curve_level(&self->users, at));
     double span = fmin(distance / spawn_rate * SECOND, 10000.0 * HOUR);
-    bend(&self->users, at - HISTORY, at, (double)self->target, llround(span));
+    retarget_curve(&self->users, at - HISTORY, at, (double)self->target, llround(span));
 }
 
 static void resize(group_t *self, const settings_t *changes, int64_t users, usec_t at)
@@ -171,7 +171,7 @@ void group_change(group_t *self, const settings_t *changes, usec_t now)
     int64_t users = changes->users == SETTING_UNSET ? self->target : changes->users;
     if (changes->rate != SETTING_UNSET) {
         self->staged = false;
-        bend(&self->rate, -1, at, changes->rate, MAX(changes->ramp_up, 0));
+        retarget_curve(&self->rate, -1, at, changes->rate, MAX(changes->ramp_up, 0));
     }
     if (self->plan->open) {
         head_for(self, at, users, INFINITY);
@@ -179,14 +179,14 @@ void group_change(group_t *self, const settings_t *changes, usec_t now)
         self->staged = self->shaped = false;
         resize(self, changes, users, at);
     }
-    brief_members(self);
+    send_curves(self);
 }
 
 static void move_end(group_t *self, usec_t now)
 {
     self->ends_at = MIN(self->own_end, self->cutoff);
     next_change(self, now);
-    brief_members(self);
+    send_curves(self);
 }
 
 void group_drop_duration(group_t *self)
@@ -211,7 +211,7 @@ static bool follow_shape(group_t *self, usec_t now, GError **error)
     self->next_shape_at = at + SHAPE_INTERVAL;
     scenario_shape_t shape;
     self->shaped =
-        scenario_shape(self->cluster->scenario, self->plan, at - self->starts_at, &shape, error);
+        scenario_shape(self->context->scenario, self->plan, at - self->starts_at, &shape, error);
     if (!self->shaped)
         return false;
     if (shape.ended) {
@@ -220,8 +220,8 @@ static bool follow_shape(group_t *self, usec_t now, GError **error)
         move_end(self, now);
     } else if (shape.users != self->target || shape.spawn_rate != self->spawn_rate) {
         head_for(self, at, shape.users, shape.spawn_rate);
-        g_hash_table_remove_all(self->briefed);
-        brief_members(self);
+        g_hash_table_remove_all(self->has_curves);
+        send_curves(self);
     }
     return true;
 }
@@ -237,57 +237,57 @@ static void split_again(group_t *self, usec_t now)
     /* Once workers have come and gone, only a new split keeps the shares even after a shrink. */
     self->reshuffled = true;
     self->shrinking = level > self->target;
-    self->crew_changed = false;
+    self->members_changed = false;
     if (!self->plan->open)
-        brief_members(self);
-    seating_rebalance(self->seating, level, self->staged ? level : self->target);
+        send_curves(self);
+    seats_rebalance(self->seats, level, self->staged ? level : self->target);
     if (self->plan->open) {
         next_change(self, now);
-        brief_members(self);
+        send_curves(self);
     }
 }
 
 static bool is_out_of_work(const group_t *self, usec_t now)
 {
-    const pool_t *iterations = self->cluster->pools[POOL_OF_GROUP(self->index)];
-    if (iterations && pool_is_exhausted(iterations))
+    const ticket_pool_t *iterations = self->context->pools[POOL_OF_GROUP(self->index)];
+    if (iterations && ticket_pool_is_exhausted(iterations))
         return true;
     return !self->shaped && self->target > 0 && now >= self->starts_at &&
-           census_of_group(self->cluster->census, self->index) == 0 &&
-           seating_retired(self->seating, self->target) == self->target;
+           user_counts_of_group(self->context->user_counts, self->index) == 0 &&
+           seats_retired(self->seats, self->target) == self->target;
 }
 
-void group_stop(group_t *self, usec_t now, usec_t deadline)
+void group_end(group_t *self, usec_t now, usec_t deadline)
 {
     if (self->stopping) {
-        stoppage_hasten(self->stopping, MAX(deadline, 0));
+        group_stop_hasten(self->stopping, MAX(deadline, 0));
         return;
     }
     self->stopped_at = self->ends_at = MIN(now, self->ends_at);
-    self->stopping = stoppage_new(&self->cluster->crew, self->index, MAX(deadline, 0));
+    self->stopping = group_stop_new(&self->context->members, self->index, MAX(deadline, 0));
 }
 
 bool group_tick(group_t *self, usec_t now, GError **error)
 {
     if (now >= self->ends_at)
-        group_stop(self, now, self->ends_at + self->cluster->settings->stop_timeout);
+        group_end(self, now, self->ends_at + self->context->settings->stop_timeout);
     else if (!self->stopping && is_out_of_work(self, now))
-        self->stopping = stoppage_new(&self->cluster->crew, self->index, NEVER);
+        self->stopping = group_stop_new(&self->context->members, self->index, NEVER);
     if (self->stopping)
         return true;
 
     bool followed = follow_shape(self, now, error);
-    if (self->crew_changed || (self->shrinking && level_is_final(self, now)))
+    if (self->members_changed || (self->shrinking && level_is_final(self, now)))
         split_again(self, now);
-    seating_move(self->seating, self->move_rate, now);
-    seating_flush(self->seating);
+    seats_move(self->seats, self->move_rate, now);
+    seats_flush(self->seats);
     return followed;
 }
 
-void group_crew_changed(group_t *self, const member_t *member)
+void group_members_changed(group_t *self, const member_t *member)
 {
     /* Moving a user can cut its iteration off, which setup and teardown risk only after a loss. */
-    self->crew_changed |=
+    self->members_changed |=
         self->plan->phase == PHASE_MAIN || member->state != MEMBER_WORKING || self->reshuffled;
     if (member->state == MEMBER_GONE)
         group_member_stopped(self, member);
@@ -296,20 +296,20 @@ void group_crew_changed(group_t *self, const member_t *member)
 bool group_seat_event(group_t *self, const member_t *member, const message_user_row_t *event)
 {
     if (event->kind == USER_EVENT_RETIRED)
-        return seating_retire(self->seating, member->number, event->seat);
+        return seats_retire(self->seats, member->number, event->seat);
     return event->kind == USER_EVENT_RELEASED &&
-           seating_release(self->seating, member->number, event->seat, event->value);
+           seats_release(self->seats, member->number, event->seat, event->value);
 }
 
 bool group_member_stopped(group_t *self, const member_t *member)
 {
-    return self->stopping && stoppage_tick_off(self->stopping, member);
+    return self->stopping && group_stop_ack(self->stopping, member);
 }
 
 void group_vacate(group_t *self, usec_t now)
 {
     self->ends_at = MIN(self->ends_at, now);
-    seating_destroy(&self->seating);
+    seats_destroy(&self->seats);
 }
 
 bool group_has_begun(const group_t *self, usec_t now)
@@ -324,26 +324,26 @@ bool group_is_stopping(const group_t *self)
 
 bool group_is_over(const group_t *self)
 {
-    return self->stopping && stoppage_is_complete(self->stopping);
+    return self->stopping && group_stop_is_complete(self->stopping);
 }
 
 bool group_is_steady(const group_t *self, usec_t now)
 {
     if (self->stopping)
         return true;
-    if (self->crew_changed || !seating_is_settled(self->seating))
+    if (self->members_changed || !seats_is_settled(self->seats))
         return false;
     if (self->plan->open || self->staged || self->shaped)
         return true;
     return level_is_final(self, now) &&
-           census_of_group(self->cluster->census, self->index) ==
-               self->target - seating_retired(self->seating, self->target);
+           user_counts_of_group(self->context->user_counts, self->index) ==
+               self->target - seats_retired(self->seats, self->target);
 }
 
 member_t *group_straggler(const group_t *self, usec_t now)
 {
-    usec_t allowance = self->cluster->settings->stop_timeout + STRAGGLER_MARGIN;
-    return self->stopping ? stoppage_overdue(self->stopping, now - allowance) : NULL;
+    usec_t allowance = self->context->settings->stop_timeout + STRAGGLER_MARGIN;
+    return self->stopping ? group_stop_overdue(self->stopping, now - allowance) : NULL;
 }
 
 usec_t group_stopped_at(const group_t *self)

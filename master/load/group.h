@@ -14,17 +14,17 @@ typedef struct {
     scenario_t *scenario;
     const plan_t *plan;
     settings_t *settings;
-    crew_t crew;
-    census_t *census;
+    members_t members;
+    user_counts_t *user_counts;
     ranges_t user_ids;
-    pool_t **pools; /* by number; NULL where the plan needs none */
-} cluster_t;
+    ticket_pool_t **pools; /* by number; NULL where the plan needs none */
+} run_context_t;
 
 /* How far ahead to plan a start, so that the orders are everywhere in time. */
-usec_t group_lead(const cluster_t *cluster, int64_t users);
+usec_t group_lead(const run_context_t *context, int64_t users);
 
 /* The group's delay begins at `at`. It ends by `cutoff` at the latest, which may be NEVER. */
-group_t *group_start(cluster_t *cluster, uint32_t index, usec_t at, usec_t cutoff);
+group_t *group_start(run_context_t *context, uint32_t index, usec_t at, usec_t cutoff);
 void group_destroy(group_t **self);
 
 /* Fails if the group's shape function does. */
@@ -38,10 +38,10 @@ void group_drop_duration(group_t *self);
 void group_cut_off_at(group_t *self, usec_t cutoff, usec_t now);
 
 /* Iterations in progress may go on until `deadline`. */
-void group_stop(group_t *self, usec_t now, usec_t deadline);
+void group_end(group_t *self, usec_t now, usec_t deadline);
 
 /* A member has begun to work, begun to leave or gone. */
-void group_crew_changed(group_t *self, const member_t *member);
+void group_members_changed(group_t *self, const member_t *member);
 
 /* What members report. They fail on what the member has no business to report. */
 bool group_seat_event(group_t *self, const member_t *member, const message_user_row_t *event);

@@ -2,22 +2,22 @@
 
 #include <math.h>
 
-enum { LARGEST_SHARED = MESSAGE_MAX_BYTES / 2 };
+enum { MAX_SHARED = MESSAGE_MAX_BYTES / 2 };
 
 typedef struct {
     uint32_t index;
     group_t *group;
     usec_t over_at;
-} entry_t;
+} group_slot_t;
 
 struct schedule {
-    cluster_t *cluster;
+    run_context_t *context;
     int phase;        /* a plan_phase_t; -1 before the first, and past teardown at the end */
     size_t *waits;    /* for each group: its dependencies that are not over */
     group_t **groups; /* those running, by the plan's index */
     GArray *ready;    /* indexes of the groups that can start */
-    GArray *running;  /* of entry_t */
-    GArray *over;     /* of entry_t: kept until their last second has been asked about */
+    GArray *running;  /* of group_slot_t */
+    GArray *over;     /* of group_slot_t: kept until their last second has been asked about */
     bool begun, stopped, skip_teardown;
     usec_t main_start, main_end, stopped_at;
 
@@ -28,28 +28,28 @@ struct schedule {
 
 static void clear_entry(void *entry)
 {
-    group_destroy(&((entry_t *)entry)->group);
+    group_destroy(&((group_slot_t *)entry)->group);
 }
 
 static GArray *new_entries(void)
 {
-    GArray *entries = g_array_new(FALSE, FALSE, sizeof(entry_t));
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(group_slot_t));
     g_array_set_clear_func(entries, clear_entry);
     return entries;
 }
 
-static entry_t *running_entry(const schedule_t *self, guint position)
+static group_slot_t *running_entry(const schedule_t *self, guint position)
 {
-    return &g_array_index(self->running, entry_t, position);
+    return &g_array_index(self->running, group_slot_t, position);
 }
 
-schedule_t *schedule_new(cluster_t *cluster)
+schedule_t *schedule_new(run_context_t *context)
 {
     schedule_t *self = g_new(schedule_t, 1);
-    *self = (schedule_t){.cluster = cluster,
+    *self = (schedule_t){.context = context,
                          .phase = -1,
-                         .waits = g_new0(size_t, cluster->plan->group_count),
-                         .groups = g_new0(group_t *, cluster->plan->group_count),
+                         .waits = g_new0(size_t, context->plan->group_count),
+                         .groups = g_new0(group_t *, context->plan->group_count),
                          .ready = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                          .running = new_entries(),
                          .over = new_entries(),
@@ -79,10 +79,10 @@ bool schedule_share(schedule_t *self, const char *json, GError **error)
     if (json_object_update(self->shared, written) != 0)
         return error_set(error, "throng.shared holds text that is not UTF-8");
     self->shared_changed = true;
-    if (json_dumpb(self->shared, NULL, 0, JSON_COMPACT) <= LARGEST_SHARED)
+    if (json_dumpb(self->shared, NULL, 0, JSON_COMPACT) <= MAX_SHARED)
         return true;
     json_object_clear(self->shared);
-    return error_set(error, "throng.shared holds more than %d MiB in all", LARGEST_SHARED >> 20);
+    return error_set(error, "throng.shared holds more than %d MiB in all", MAX_SHARED >> 20);
 }
 
 static void send_shared(const schedule_t *self, const member_t *member)
@@ -91,7 +91,7 @@ static void send_shared(const schedule_t *self, const member_t *member)
         return;
     message_t *order = message_new(MESSAGE_SHARED);
     order->shared.json = g_strdup(self->shared_text);
-    crew_send(&self->cluster->crew, member, order);
+    members_send(&self->context->members, member, order);
 }
 
 static void publish_shared(schedule_t *self)
@@ -101,18 +101,18 @@ static void publish_shared(schedule_t *self)
     self->shared_changed = false;
     free(self->shared_text);
     self->shared_text = json_dumps(self->shared, JSON_COMPACT);
-    for (guint i = 0; i < self->cluster->crew.members->len; i++)
-        send_shared(self, crew_member(&self->cluster->crew, i));
+    for (guint i = 0; i < self->context->members.by_number->len; i++)
+        send_shared(self, members_member(&self->context->members, i));
 }
 
 static bool in_phase(const schedule_t *self, uint32_t index)
 {
-    return (int)self->cluster->plan->groups[index].phase == self->phase;
+    return (int)self->context->plan->groups[index].phase == self->phase;
 }
 
 static void enter_next_phase(schedule_t *self)
 {
-    const plan_t *plan = self->cluster->plan;
+    const plan_t *plan = self->context->plan;
     self->phase++;
     if (self->phase == PHASE_TEARDOWN)
         self->stopped = self->skip_teardown;
@@ -129,11 +129,11 @@ static void enter_next_phase(schedule_t *self)
 
 static void start_ready_groups(schedule_t *self, usec_t now)
 {
-    const plan_t *plan = self->cluster->plan;
+    const plan_t *plan = self->context->plan;
     int64_t users = 0;
     for (guint i = 0; i < self->ready->len; i++)
         users += plan->groups[g_array_index(self->ready, uint32_t, i)].users;
-    usec_t at = self->begun ? MAX(now + group_lead(self->cluster, users), 0) : 0;
+    usec_t at = self->begun ? MAX(now + group_lead(self->context, users), 0) : 0;
     self->begun = true;
     if (self->phase == PHASE_MAIN && self->main_start == NEVER) {
         self->main_start = at;
@@ -141,10 +141,10 @@ static void start_ready_groups(schedule_t *self, usec_t now)
     }
     publish_shared(self);
     for (guint i = 0; i < self->ready->len; i++) {
-        entry_t entry = {.index = g_array_index(self->ready, uint32_t, i)};
+        group_slot_t entry = {.index = g_array_index(self->ready, uint32_t, i)};
         usec_t cutoff = self->phase == PHASE_MAIN ? self->main_end : NEVER;
         entry.group = self->groups[entry.index] =
-            group_start(self->cluster, entry.index, at, cutoff);
+            group_start(self->context, entry.index, at, cutoff);
         g_array_append_val(self->running, entry);
     }
     g_array_set_size(self->ready, 0);
@@ -152,7 +152,7 @@ static void start_ready_groups(schedule_t *self, usec_t now)
 
 static void retire_group(schedule_t *self, guint position, usec_t now)
 {
-    entry_t entry = *running_entry(self, position);
+    group_slot_t entry = *running_entry(self, position);
     running_entry(self, position)->group = NULL;
     g_array_remove_index_fast(self->running, position);
     self->groups[entry.index] = NULL;
@@ -161,7 +161,7 @@ static void retire_group(schedule_t *self, guint position, usec_t now)
     entry.over_at = now;
     g_array_append_val(self->over, entry);
 
-    graph_nodes_t waiting = graph_dependents(self->cluster->plan->group_graph, entry.index);
+    graph_nodes_t waiting = graph_dependents(self->context->plan->group_graph, entry.index);
     for (size_t i = 0; i < waiting.count && !self->stopped; i++) {
         if (in_phase(self, waiting.nodes[i]) && --self->waits[waiting.nodes[i]] == 0)
             g_array_append_val(self->ready, waiting.nodes[i]);
@@ -184,7 +184,7 @@ bool schedule_tick(schedule_t *self, usec_t now, GError **error)
     }
     while (self->running->len == 0 && self->ready->len == 0 && !schedule_is_over(self))
         enter_next_phase(self);
-    if (self->ready->len > 0 && crew_count(&self->cluster->crew, MEMBER_WORKING) > 0)
+    if (self->ready->len > 0 && members_count(&self->context->members, MEMBER_WORKING) > 0)
         start_ready_groups(self, now);
     for (guint i = 0; i < self->running->len; i++) {
         if (!group_tick(running_entry(self, i)->group, now, error))
@@ -197,9 +197,9 @@ void schedule_stop(schedule_t *self, usec_t now, bool at_once)
 {
     start_no_more(self);
     self->skip_teardown |= at_once;
-    usec_t grace = at_once ? 0 : self->cluster->settings->stop_timeout;
+    usec_t grace = at_once ? 0 : self->context->settings->stop_timeout;
     for (guint i = 0; i < self->running->len; i++)
-        group_stop(running_entry(self, i)->group, now, now + grace);
+        group_end(running_entry(self, i)->group, now, now + grace);
 }
 
 void schedule_end_at(schedule_t *self, usec_t at, usec_t now)
@@ -209,16 +209,16 @@ void schedule_end_at(schedule_t *self, usec_t at, usec_t now)
         group_cut_off_at(running_entry(self, i)->group, at, now);
 }
 
-void schedule_crew_changed(schedule_t *self, const member_t *member)
+void schedule_members_changed(schedule_t *self, const member_t *member)
 {
     send_shared(self, member);
     for (guint i = 0; i < self->running->len; i++)
-        group_crew_changed(running_entry(self, i)->group, member);
+        group_members_changed(running_entry(self, i)->group, member);
 }
 
 group_t *schedule_group(const schedule_t *self, int64_t index)
 {
-    return (size_t)index < self->cluster->plan->group_count ? self->groups[index] : NULL;
+    return (size_t)index < self->context->plan->group_count ? self->groups[index] : NULL;
 }
 
 usec_t schedule_main_start(const schedule_t *self)
@@ -234,7 +234,7 @@ bool schedule_is_stopping(const schedule_t *self)
         return false;
     for (guint i = 0; i < self->running->len; i++) {
         graph_nodes_t waiting =
-            graph_dependents(self->cluster->plan->group_graph, running_entry(self, i)->index);
+            graph_dependents(self->context->plan->group_graph, running_entry(self, i)->index);
         if (!group_is_stopping(running_entry(self, i)->group))
             return false;
         for (size_t j = 0; j < waiting.count; j++) {
@@ -295,9 +295,9 @@ double schedule_spawn_rate(const schedule_t *self)
 static void add_intended(const schedule_t *self, GArray *entries, usec_t from, results_load_t *load)
 {
     for (guint i = 0; i < entries->len; i++) {
-        const entry_t *entry = &g_array_index(entries, entry_t, i);
+        const group_slot_t *entry = &g_array_index(entries, group_slot_t, i);
         double intended = group_intended(entry->group, from, from + SECOND);
-        if (self->cluster->plan->groups[entry->index].open)
+        if (self->context->plan->groups[entry->index].open)
             load->intended_rate = fmax(load->intended_rate, 0) + intended;
         else
             load->intended_users += (int64_t)intended;
@@ -306,7 +306,8 @@ static void add_intended(const schedule_t *self, GArray *entries, usec_t from, r
 
 void schedule_intended(schedule_t *self, int64_t second, results_load_t *load)
 {
-    while (self->over->len > 0 && g_array_index(self->over, entry_t, 0).over_at <= second * SECOND)
+    while (self->over->len > 0 &&
+           g_array_index(self->over, group_slot_t, 0).over_at <= second * SECOND)
         g_array_remove_index(self->over, 0);
     load->intended_users = 0;
     load->intended_rate = -1;

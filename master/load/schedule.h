@@ -8,7 +8,7 @@
 typedef struct schedule schedule_t;
 
 /* The first groups start at time 0, on the first tick. */
-schedule_t *schedule_new(cluster_t *cluster);
+schedule_t *schedule_new(run_context_t *context);
 void schedule_destroy(schedule_t **self);
 
 /* Fails if a shape function does. */
@@ -20,7 +20,7 @@ void schedule_stop(schedule_t *self, usec_t now, bool at_once);
 /* Ends the main phase at that time instead. */
 void schedule_end_at(schedule_t *self, usec_t at, usec_t now);
 
-void schedule_crew_changed(schedule_t *self, const member_t *member);
+void schedule_members_changed(schedule_t *self, const member_t *member);
 
 /* Takes in what setup users wrote to throng.shared, for the groups that start later. */
 bool schedule_share(schedule_t *self, const char *json, GError **error);

@@ -7,77 +7,78 @@ typedef struct {
     uint32_t iterations;
     bool recalled; /* its holder has been asked for it */
     bool queued;
-} seat_t;
+} seat_entry_t;
 
-struct seating {
+struct seats {
     const plan_group_t *group;
     uint32_t group_index;
-    const crew_t *crew;
+    const members_t *members;
     ranges_t *ids;
-    mix_t *mix;
+    class_mix_t *mix;
 
     size_t count, retired, recalled;
-    seat_t *seats;
+    seat_entry_t *entries;
     uint32_t *owners, *classes;   /* as split_t has them; a retired seat has no class */
-    GQueue moves;                 /* the numbers of running seats that are to change hands */
+    GQueue moves;                 /* the numbers of running entries that are to change hands */
     GHashTable *grants, *recalls; /* member -> the order being gathered */
     bool moving;
     double next_move_at;
 };
 
-seating_t *seating_new(const plan_t *plan, uint32_t group, const crew_t *crew, ranges_t *ids)
+seats_t *seats_new(const plan_t *plan, uint32_t group, const members_t *members, ranges_t *ids)
 {
-    seating_t *self = g_new(seating_t, 1);
-    *self = (seating_t){.group = &plan->groups[group],
-                        .group_index = group,
-                        .crew = crew,
-                        .ids = ids,
-                        .mix = plan_group_mix(plan, &plan->groups[group]),
-                        .grants = g_hash_table_new_full(NULL, NULL, NULL, message_free),
-                        .recalls = g_hash_table_new_full(NULL, NULL, NULL, message_free)};
+    seats_t *self = g_new(seats_t, 1);
+    *self = (seats_t){.group = &plan->groups[group],
+                      .group_index = group,
+                      .members = members,
+                      .ids = ids,
+                      .mix = plan_group_mix(plan, &plan->groups[group]),
+                      .grants = g_hash_table_new_full(NULL, NULL, NULL, message_free),
+                      .recalls = g_hash_table_new_full(NULL, NULL, NULL, message_free)};
     return self;
 }
 
-static void return_ids(seating_t *self)
+static void return_ids(seats_t *self)
 {
     for (size_t first = 0, end = 1; first < self->count; first = end++) {
-        while (end < self->count && self->seats[end].user_id == self->seats[end - 1].user_id + 1)
+        while (end < self->count &&
+               self->entries[end].user_id == self->entries[end - 1].user_id + 1)
             end++;
-        ranges_add(self->ids, self->seats[first].user_id, (int64_t)(end - first));
+        ranges_add(self->ids, self->entries[first].user_id, (int64_t)(end - first));
     }
 }
 
-void seating_destroy(seating_t **self)
+void seats_destroy(seats_t **self)
 {
-    seating_t *seating = *self;
-    if (!seating)
+    seats_t *seats = *self;
+    if (!seats)
         return;
-    return_ids(seating);
-    mix_destroy(&seating->mix);
-    g_free(seating->seats);
-    g_free(seating->owners);
-    g_free(seating->classes);
-    g_queue_clear(&seating->moves);
-    g_hash_table_unref(seating->grants);
-    g_hash_table_unref(seating->recalls);
+    return_ids(seats);
+    class_mix_destroy(&seats->mix);
+    g_free(seats->entries);
+    g_free(seats->owners);
+    g_free(seats->classes);
+    g_queue_clear(&seats->moves);
+    g_hash_table_unref(seats->grants);
+    g_hash_table_unref(seats->recalls);
     g_clear_pointer(self, g_free);
 }
 
 static gboolean send_order(void *member, void *order, void *context)
 {
-    const seating_t *self = context;
-    crew_send(self->crew, crew_member(self->crew, GPOINTER_TO_UINT(member)), order);
+    const seats_t *self = context;
+    members_send(self->members, members_member(self->members, GPOINTER_TO_UINT(member)), order);
     return TRUE;
 }
 
-void seating_flush(seating_t *self)
+void seats_flush(seats_t *self)
 {
     /* A seat may be granted and recalled in one go, but is granted again only after a release. */
     g_hash_table_foreach_steal(self->grants, send_order, self);
     g_hash_table_foreach_steal(self->recalls, send_order, self);
 }
 
-static void gather(seating_t *self, message_type_t type, uint32_t member, const void *row)
+static void gather(seats_t *self, message_type_t type, uint32_t member, const void *row)
 {
     GHashTable *orders = type == MESSAGE_SEAT ? self->grants : self->recalls;
     message_t *order = g_hash_table_lookup(orders, GUINT_TO_POINTER(member));
@@ -88,27 +89,27 @@ static void gather(seating_t *self, message_type_t type, uint32_t member, const 
     }
     g_array_append_vals(order->seat.seats, row, 1);
     if (order->seat.seats->len >= MESSAGE_MAX_ROWS)
-        seating_flush(self);
+        seats_flush(self);
 }
 
-static bool is_working(const seating_t *self, uint32_t member)
+static bool is_working(const seats_t *self, uint32_t member)
 {
-    return member != SPLIT_NOBODY && crew_member(self->crew, member)->state == MEMBER_WORKING;
+    return member != SPLIT_NOBODY && members_member(self->members, member)->state == MEMBER_WORKING;
 }
 
-/* A member that is leaving releases its seats unasked. */
-static bool needs_step(const seating_t *self, size_t number)
+/* A member that is leaving releases its entries unasked. */
+static bool needs_step(const seats_t *self, size_t number)
 {
-    const seat_t *seat = &self->seats[number];
+    const seat_entry_t *seat = &self->entries[number];
     return self->classes[number] != SPLIT_NOBODY && is_working(self, self->owners[number]) &&
            seat->holder != self->owners[number] && !seat->recalled &&
            (seat->holder == SPLIT_NOBODY || is_working(self, seat->holder));
 }
 
 /* Brings the seat one step nearer to its owner, if it can. */
-static bool step(seating_t *self, size_t number)
+static bool step(seats_t *self, size_t number)
 {
-    seat_t *seat = &self->seats[number];
+    seat_entry_t *seat = &self->entries[number];
     if (!needs_step(self, number))
         return false;
     if (seat->holder == SPLIT_NOBODY) {
@@ -124,44 +125,45 @@ static bool step(seating_t *self, size_t number)
     return true;
 }
 
-static void queue_move(seating_t *self, size_t number)
+static void queue_move(seats_t *self, size_t number)
 {
-    if (self->seats[number].queued || !needs_step(self, number))
+    if (self->entries[number].queued || !needs_step(self, number))
         return;
-    self->seats[number].queued = true;
+    self->entries[number].queued = true;
     g_queue_push_tail(&self->moves, GSIZE_TO_POINTER(number));
 }
 
-static bool *working_members(const seating_t *self)
+static bool *working_members(const seats_t *self)
 {
-    bool *working = g_new(bool, self->crew->members->len);
-    for (guint member = 0; member < self->crew->members->len; member++)
+    bool *working = g_new(bool, self->members->by_number->len);
+    for (guint member = 0; member < self->members->by_number->len; member++)
         working[member] = is_working(self, member);
     return working;
 }
 
-static split_t split_over(const seating_t *self, const bool *working)
+static split_t split_over(const seats_t *self, const bool *working)
 {
-    return (split_t){self->owners, self->classes,           self->count, self->group->class_count,
-                     working,      self->crew->members->len};
+    return (split_t){self->owners, self->classes,
+                     self->count,  self->group->class_count,
+                     working,      self->members->by_number->len};
 }
 
-int64_t seating_extend(seating_t *self, int64_t count)
+int64_t seats_extend(seats_t *self, int64_t count)
 {
     size_t first = self->count;
     if (count <= (int64_t)first)
         return (int64_t)first;
-    self->seats = g_renew(seat_t, self->seats, count);
+    self->entries = g_renew(seat_entry_t, self->entries, count);
     self->owners = g_renew(uint32_t, self->owners, count);
     self->classes = g_renew(uint32_t, self->classes, count);
     for (uint32_t class;
-         (int64_t)self->count < count && (class = mix_next(self->mix)) != MIX_END;) {
+         (int64_t)self->count < count && (class = class_mix_next(self->mix)) != CLASS_MIX_END;) {
         uint32_t user_id = (uint32_t)ranges_take(self->ids, 1).first;
-        self->seats[self->count] = (seat_t){.holder = SPLIT_NOBODY, .user_id = user_id};
+        self->entries[self->count] = (seat_entry_t){.holder = SPLIT_NOBODY, .user_id = user_id};
         self->owners[self->count] = SPLIT_NOBODY;
         self->classes[self->count++] = class;
     }
-    if (crew_count(self->crew, MEMBER_WORKING) > 0) {
+    if (members_count(self->members, MEMBER_WORKING) > 0) {
         g_autofree bool *working = working_members(self);
         split_t split = split_over(self, working);
         split_deal(&split, first);
@@ -172,7 +174,7 @@ int64_t seating_extend(seating_t *self, int64_t count)
 }
 
 /* Returns whether the seat had been recalled. */
-static bool take_back(seating_t *self, seat_t *seat)
+static bool take_back(seats_t *self, seat_entry_t *seat)
 {
     bool recalled = seat->recalled;
     self->recalled -= recalled;
@@ -181,20 +183,20 @@ static bool take_back(seating_t *self, seat_t *seat)
     return recalled;
 }
 
-static void reclaim_from_the_gone(seating_t *self)
+static void reclaim_from_the_gone(seats_t *self)
 {
     for (size_t number = 0; number < self->count; number++) {
-        seat_t *seat = &self->seats[number];
+        seat_entry_t *seat = &self->entries[number];
         if (seat->holder != SPLIT_NOBODY &&
-            crew_member(self->crew, seat->holder)->state == MEMBER_GONE)
+            members_member(self->members, seat->holder)->state == MEMBER_GONE)
             take_back(self, seat);
     }
 }
 
-void seating_rebalance(seating_t *self, int64_t running, int64_t target)
+void seats_rebalance(seats_t *self, int64_t running, int64_t target)
 {
     reclaim_from_the_gone(self);
-    if (crew_count(self->crew, MEMBER_WORKING) == 0)
+    if (members_count(self->members, MEMBER_WORKING) == 0)
         return;
     g_autofree bool *working = working_members(self);
     split_t split = split_over(self, working);
@@ -207,7 +209,7 @@ void seating_rebalance(seating_t *self, int64_t running, int64_t target)
     }
 }
 
-void seating_move(seating_t *self, double rate, usec_t now)
+void seats_move(seats_t *self, double rate, usec_t now)
 {
     if (!self->moves.head)
         return;
@@ -215,24 +217,24 @@ void seating_move(seating_t *self, double rate, usec_t now)
         self->next_move_at = MAX(self->next_move_at, (double)now);
     while (self->moves.head && self->next_move_at <= (double)now) {
         size_t number = GPOINTER_TO_SIZE(g_queue_pop_head(&self->moves));
-        self->seats[number].queued = false;
+        self->entries[number].queued = false;
         if (step(self, number))
             self->next_move_at += SECOND / rate;
     }
     self->moving = self->moves.head != NULL;
 }
 
-bool seating_is_settled(const seating_t *self)
+bool seats_is_settled(const seats_t *self)
 {
     return !self->moves.head && self->recalled == 0;
 }
 
-static bool holds(const seating_t *self, uint32_t member, int64_t number)
+static bool holds(const seats_t *self, uint32_t member, int64_t number)
 {
-    return (size_t)number < self->count && self->seats[number].holder == member;
+    return (size_t)number < self->count && self->entries[number].holder == member;
 }
 
-bool seating_retire(seating_t *self, uint32_t member, int64_t number)
+bool seats_retire(seats_t *self, uint32_t member, int64_t number)
 {
     if (!holds(self, member, number))
         return false;
@@ -241,20 +243,20 @@ bool seating_retire(seating_t *self, uint32_t member, int64_t number)
     return true;
 }
 
-bool seating_release(seating_t *self, uint32_t member, int64_t number, int64_t iterations)
+bool seats_release(seats_t *self, uint32_t member, int64_t number, int64_t iterations)
 {
     if (!holds(self, member, number))
         return false;
-    self->seats[number].iterations = (uint32_t)MIN(iterations, UINT32_MAX);
+    self->entries[number].iterations = (uint32_t)MIN(iterations, UINT32_MAX);
     /* A recall has waited its turn already. */
-    if (take_back(self, &self->seats[number]))
+    if (take_back(self, &self->entries[number]))
         step(self, (size_t)number);
     else
         queue_move(self, (size_t)number);
     return true;
 }
 
-int64_t seating_retired(const seating_t *self, int64_t count)
+int64_t seats_retired(const seats_t *self, int64_t count)
 {
     size_t retired = self->retired;
     for (size_t number = (size_t)count; retired > 0 && number < self->count; number++)
@@ -262,9 +264,9 @@ int64_t seating_retired(const seating_t *self, int64_t count)
     return (int64_t)retired;
 }
 
-int64_t *seating_shares(const seating_t *self, int64_t count)
+int64_t *seats_shares(const seats_t *self, int64_t count)
 {
-    int64_t *shares = g_new0(int64_t, self->crew->members->len);
+    int64_t *shares = g_new0(int64_t, self->members->by_number->len);
     for (size_t number = 0; number < MIN((size_t)count, self->count); number++) {
         if (self->classes[number] != SPLIT_NOBODY && is_working(self, self->owners[number]))
             shares[self->owners[number]]++;

@@ -9,7 +9,7 @@ enum { CANDIDATES = 32 };
 typedef struct {
     const split_t *split;
     size_t *totals, *by_class;
-} tally_t;
+} shares_t;
 
 static bool in_use(const split_t *split, size_t seat)
 {
@@ -21,64 +21,64 @@ static bool is_orphan(const split_t *split, size_t seat)
     return split->owners[seat] == SPLIT_NOBODY || !split->available[split->owners[seat]];
 }
 
-static size_t *tally_cell(const tally_t *tally, uint32_t worker, size_t seat)
+static size_t *shares_cell(const shares_t *shares, uint32_t worker, size_t seat)
 {
-    return &tally->by_class[worker * tally->split->class_count + tally->split->classes[seat]];
+    return &shares->by_class[worker * shares->split->class_count + shares->split->classes[seat]];
 }
 
-static void tally_add(tally_t *tally, size_t seat)
+static void shares_add(shares_t *shares, size_t seat)
 {
-    if (!in_use(tally->split, seat) || is_orphan(tally->split, seat))
+    if (!in_use(shares->split, seat) || is_orphan(shares->split, seat))
         return;
-    tally->totals[tally->split->owners[seat]]++;
-    ++*tally_cell(tally, tally->split->owners[seat], seat);
+    shares->totals[shares->split->owners[seat]]++;
+    ++*shares_cell(shares, shares->split->owners[seat], seat);
 }
 
-static tally_t tally_of(const split_t *split, size_t seats)
+static shares_t shares_of(const split_t *split, size_t seats)
 {
-    tally_t tally = {split, g_new0(size_t, split->worker_count),
-                     g_new0(size_t, split->worker_count * split->class_count)};
+    shares_t shares = {split, g_new0(size_t, split->worker_count),
+                       g_new0(size_t, split->worker_count * split->class_count)};
     for (size_t seat = 0; seat < seats; seat++)
-        tally_add(&tally, seat);
-    return tally;
+        shares_add(&shares, seat);
+    return shares;
 }
 
-static void tally_clear(tally_t *tally)
+static void shares_clear(shares_t *shares)
 {
-    g_free(tally->totals);
-    g_free(tally->by_class);
+    g_free(shares->totals);
+    g_free(shares->by_class);
 }
 
-static void give(tally_t *tally, size_t seat, uint32_t worker)
+static void give(shares_t *shares, size_t seat, uint32_t worker)
 {
-    if (!is_orphan(tally->split, seat)) {
-        tally->totals[tally->split->owners[seat]]--;
-        --*tally_cell(tally, tally->split->owners[seat], seat);
+    if (!is_orphan(shares->split, seat)) {
+        shares->totals[shares->split->owners[seat]]--;
+        --*shares_cell(shares, shares->split->owners[seat], seat);
     }
-    tally->split->owners[seat] = worker;
-    tally_add(tally, seat);
+    shares->split->owners[seat] = worker;
+    shares_add(shares, seat);
 }
 
 /* The workers with the fewest seats, last first. */
-static void start_round(const tally_t *tally, GArray *round)
+static void start_round(const shares_t *shares, GArray *round)
 {
     size_t fewest = SIZE_MAX;
-    for (uint32_t worker = (uint32_t)tally->split->worker_count; worker-- > 0;) {
-        if (!tally->split->available[worker] || tally->totals[worker] > fewest)
+    for (uint32_t worker = (uint32_t)shares->split->worker_count; worker-- > 0;) {
+        if (!shares->split->available[worker] || shares->totals[worker] > fewest)
             continue;
-        if (tally->totals[worker] < fewest)
+        if (shares->totals[worker] < fewest)
             g_array_set_size(round, 0);
-        fewest = tally->totals[worker];
+        fewest = shares->totals[worker];
         g_array_append_val(round, worker);
     }
 }
 
-static uint32_t take_from_round(const tally_t *tally, GArray *round, size_t seat)
+static uint32_t take_from_round(const shares_t *shares, GArray *round, size_t seat)
 {
     const uint32_t *workers = &g_array_index(round, uint32_t, 0);
     guint best = round->len - 1;
     for (guint i = best; i-- > 0 && round->len - i <= CANDIDATES;) {
-        if (*tally_cell(tally, workers[i], seat) < *tally_cell(tally, workers[best], seat))
+        if (*shares_cell(shares, workers[i], seat) < *shares_cell(shares, workers[best], seat))
             best = i;
     }
     uint32_t worker = workers[best];
@@ -88,21 +88,21 @@ static uint32_t take_from_round(const tally_t *tally, GArray *round, size_t seat
 
 void split_deal(const split_t *self, size_t from)
 {
-    tally_t tally = tally_of(self, from);
+    shares_t shares = shares_of(self, from);
     g_autoptr(GArray) round = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (size_t seat = from; seat < self->seat_count; seat++) {
         if (!in_use(self, seat))
             continue;
         if (round->len == 0)
-            start_round(&tally, round);
-        self->owners[seat] = take_from_round(&tally, round, seat);
-        tally_add(&tally, seat);
+            start_round(&shares, round);
+        self->owners[seat] = take_from_round(&shares, round, seat);
+        shares_add(&shares, seat);
     }
-    tally_clear(&tally);
+    shares_clear(&shares);
 }
 
 typedef struct {
-    tally_t tally;   /* of the seats walked so far */
+    shares_t shares; /* of the seats walked so far */
     int64_t *excess; /* running seats above the worker's share; negative below it */
     GArray *workers; /* the available ones */
 } balance_t;
@@ -120,7 +120,7 @@ static void find_excess(balance_t *balance, const split_t *split, size_t running
     size_t seats = 0;
     for (size_t seat = 0; seat < target; seat++)
         seats += in_use(split, seat);
-    tally_t now = tally_of(split, running);
+    shares_t now = shares_of(split, running);
     GArray *workers = balance->workers;
     g_array_sort_with_data(workers, most_seats_first, now.totals);
     for (guint i = 0; i < workers->len; i++) {
@@ -128,41 +128,41 @@ static void find_excess(balance_t *balance, const split_t *split, size_t running
         size_t share = seats / workers->len + (i < seats % workers->len);
         balance->excess[worker] = (int64_t)now.totals[worker] - (int64_t)share;
     }
-    tally_clear(&now);
+    shares_clear(&now);
 }
 
 static bool can_move(const balance_t *balance, size_t seat)
 {
-    const split_t *split = balance->tally.split;
+    const split_t *split = balance->shares.split;
     return in_use(split, seat) &&
            (is_orphan(split, seat) || balance->excess[split->owners[seat]] > 0);
 }
 
 static void move(balance_t *balance, size_t seat, uint32_t taker)
 {
-    if (!is_orphan(balance->tally.split, seat))
-        balance->excess[balance->tally.split->owners[seat]]--;
+    if (!is_orphan(balance->shares.split, seat))
+        balance->excess[balance->shares.split->owners[seat]]--;
     balance->excess[taker]++;
-    give(&balance->tally, seat, taker);
+    give(&balance->shares, seat, taker);
 }
 
 /* Of the block's seats whose owners are ahead of `round`, the one whose class the taker lacks most.
  */
 static size_t best_to_take(const balance_t *balance, GArray *block, size_t round, uint32_t taker)
 {
-    const tally_t *tally = &balance->tally;
+    const shares_t *shares = &balance->shares;
     size_t best = SIZE_MAX;
     int64_t best_gain = INT64_MIN;
     for (guint i = block->len, seen = 0; i-- > 0 && seen < CANDIDATES;) {
         size_t seat = g_array_index(block, size_t, i);
-        uint32_t owner = tally->split->owners[seat];
-        bool orphan = is_orphan(tally->split, seat);
-        if (!can_move(balance, seat) || (!orphan && tally->totals[owner] <= round)) {
+        uint32_t owner = shares->split->owners[seat];
+        bool orphan = is_orphan(shares->split, seat);
+        if (!can_move(balance, seat) || (!orphan && shares->totals[owner] <= round)) {
             g_array_remove_index(block, i);
             continue;
         }
-        int64_t gain = (orphan ? INT32_MAX : (int64_t)*tally_cell(tally, owner, seat)) -
-                       (int64_t)*tally_cell(tally, taker, seat);
+        int64_t gain = (orphan ? INT32_MAX : (int64_t)*shares_cell(shares, owner, seat)) -
+                       (int64_t)*shares_cell(shares, taker, seat);
         if (gain > best_gain) {
             best = seat;
             best_gain = gain;
@@ -176,7 +176,7 @@ static void even_out_block(balance_t *balance, GArray *block, size_t round)
 {
     for (guint i = 0; i < balance->workers->len && block->len > 0; i++) {
         uint32_t taker = g_array_index(balance->workers, uint32_t, i);
-        if (balance->excess[taker] >= 0 || balance->tally.totals[taker] >= round)
+        if (balance->excess[taker] >= 0 || balance->shares.totals[taker] >= round)
             continue;
         size_t seat = best_to_take(balance, block, round, taker);
         if (seat != SIZE_MAX)
@@ -191,8 +191,8 @@ static void move_round_by_round(balance_t *balance, size_t running)
     for (size_t seat = 0, round = 1; seat < running; round++) {
         for (g_array_set_size(block, 0); seat < running && block->len < balance->workers->len;
              seat++) {
-            tally_add(&balance->tally, seat);
-            if (in_use(balance->tally.split, seat))
+            shares_add(&balance->shares, seat);
+            if (in_use(balance->shares.split, seat))
                 g_array_append_val(block, seat);
         }
         even_out_block(balance, block, round);
@@ -221,10 +221,10 @@ void split_rebalance(const split_t *self, size_t running, size_t target)
         if (self->available[worker])
             g_array_append_val(workers, worker);
     }
-    balance_t balance = {tally_of(self, 0), excess, workers};
+    balance_t balance = {shares_of(self, 0), excess, workers};
     find_excess(&balance, self, running, target);
     move_round_by_round(&balance, running);
     move_the_rest(&balance, running);
-    tally_clear(&balance.tally);
+    shares_clear(&balance.shares);
     split_deal(self, running);
 }

@@ -9,8 +9,8 @@ typedef struct {
     int recalls_owed;
 } account_t;
 
-struct pool {
-    const crew_t *crew;
+struct ticket_pool {
+    const members_t *members;
     int64_t number;
     ranges_t free;
     int64_t issued;   /* every ticket is below this */
@@ -20,18 +20,18 @@ struct pool {
     bool rationed, exhausted;
 };
 
-pool_t *pool_new(const crew_t *crew, int64_t number, int64_t tickets)
+ticket_pool_t *ticket_pool_new(const members_t *members, int64_t number, int64_t tickets)
 {
-    pool_t *self = g_new(pool_t, 1);
-    *self = (pool_t){.crew = crew,
-                     .number = number,
-                     .issued = tickets,
-                     .accounts = g_array_new(FALSE, TRUE, sizeof(account_t))};
+    ticket_pool_t *self = g_new(ticket_pool_t, 1);
+    *self = (ticket_pool_t){.members = members,
+                            .number = number,
+                            .issued = tickets,
+                            .accounts = g_array_new(FALSE, TRUE, sizeof(account_t))};
     ranges_add(&self->free, 0, tickets);
     return self;
 }
 
-void pool_destroy(pool_t **self)
+void ticket_pool_destroy(ticket_pool_t **self)
 {
     if (!*self)
         return;
@@ -41,14 +41,14 @@ void pool_destroy(pool_t **self)
     g_clear_pointer(self, g_free);
 }
 
-static account_t *account_of(pool_t *self, const member_t *member)
+static account_t *account_of(ticket_pool_t *self, const member_t *member)
 {
     if (member->number >= self->accounts->len)
         g_array_set_size(self->accounts, member->number + 1);
     return &g_array_index(self->accounts, account_t, member->number);
 }
 
-static void lease(pool_t *self, const member_t *member, range_t range)
+static void lease(ticket_pool_t *self, const member_t *member, range_t range)
 {
     message_t *order = message_new(MESSAGE_LEASE);
     order->lease.pool = self->number;
@@ -58,26 +58,26 @@ static void lease(pool_t *self, const member_t *member, range_t range)
     account_of(self, member)->leased += range.count;
     account_of(self, member)->recalls_owed += order->lease.recall;
     self->recalls_owed += order->lease.recall;
-    crew_send(self->crew, member, order);
+    members_send(self->members, member, order);
 }
 
-static void tell_those_on_duty(pool_t *self)
+static void tell_active_members(ticket_pool_t *self)
 {
-    for (guint i = 0; i < self->crew->members->len; i++) {
-        const member_t *member = crew_member(self->crew, i);
-        if (member_is_on_duty(member) && (self->exhausted || account_of(self, member)->leased > 0))
+    for (guint i = 0; i < self->members->by_number->len; i++) {
+        const member_t *member = members_member(self->members, i);
+        if (member_is_active(member) && (self->exhausted || account_of(self, member)->leased > 0))
             lease(self, member, (range_t){0});
     }
 }
 
-static void serve(pool_t *self)
+static void serve(ticket_pool_t *self)
 {
-    if (self->free.total >= PLENTY * (int64_t)self->crew->members->len)
+    if (self->free.total >= PLENTY * (int64_t)self->members->by_number->len)
         self->rationed = false;
     while (self->asking.head && self->free.total > 0 && !self->exhausted) {
         const member_t *member = g_queue_pop_head(&self->asking);
         /* Batches shrink with the pool, so that little is left to recall at the end. */
-        int64_t fair = self->free.total / (2 * (int64_t)self->crew->members->len) + 1;
+        int64_t fair = self->free.total / (2 * (int64_t)self->members->by_number->len) + 1;
         account_t *account = account_of(self, member);
         account->latest = ranges_take(&self->free, MIN(account->wanted, fair));
         account->wanted = 0;
@@ -87,15 +87,15 @@ static void serve(pool_t *self)
         return;
     if (!self->rationed) {
         self->rationed = true;
-        tell_those_on_duty(self);
+        tell_active_members(self);
     }
     if (self->recalls_owed == 0) {
         self->exhausted = true;
-        tell_those_on_duty(self);
+        tell_active_members(self);
     }
 }
 
-void pool_request(pool_t *self, const member_t *member, int64_t count)
+void ticket_pool_request(ticket_pool_t *self, const member_t *member, int64_t count)
 {
     account_of(self, member)->latest = (range_t){0};
     if (self->exhausted) {
@@ -108,7 +108,7 @@ void pool_request(pool_t *self, const member_t *member, int64_t count)
     serve(self);
 }
 
-static void withdraw_request(pool_t *self, const member_t *member)
+static void withdraw_request(ticket_pool_t *self, const member_t *member)
 {
     account_t *account = account_of(self, member);
     ranges_add(&self->free, account->latest.first, account->latest.count);
@@ -118,7 +118,8 @@ static void withdraw_request(pool_t *self, const member_t *member)
     g_queue_remove(&self->asking, member);
 }
 
-bool pool_take_back(pool_t *self, const member_t *member, const message_lease_return_t *returned)
+bool ticket_pool_take_back(ticket_pool_t *self, const member_t *member,
+                           const message_lease_return_t *returned)
 {
     const GArray *ranges = returned->ranges;
     account_t *account = account_of(self, member);
@@ -141,7 +142,7 @@ bool pool_take_back(pool_t *self, const member_t *member, const message_lease_re
     return true;
 }
 
-void pool_write_off(pool_t *self, const member_t *member, int64_t used)
+void ticket_pool_write_off(ticket_pool_t *self, const member_t *member, int64_t used)
 {
     account_t *account = account_of(self, member);
     if (account->leased > used && !self->exhausted) {
@@ -154,7 +155,7 @@ void pool_write_off(pool_t *self, const member_t *member, int64_t used)
     serve(self);
 }
 
-bool pool_is_exhausted(const pool_t *self)
+bool ticket_pool_is_exhausted(const ticket_pool_t *self)
 {
     return self->exhausted;
 }

@@ -5,19 +5,20 @@
 
 #include "master/workers/members.h"
 
-typedef struct pool pool_t;
+typedef struct ticket_pool ticket_pool_t;
 
-pool_t *pool_new(const crew_t *crew, int64_t number, int64_t tickets);
-void pool_destroy(pool_t **self);
+ticket_pool_t *ticket_pool_new(const members_t *members, int64_t number, int64_t tickets);
+void ticket_pool_destroy(ticket_pool_t **self);
 
-void pool_request(pool_t *self, const member_t *member, int64_t count);
+void ticket_pool_request(ticket_pool_t *self, const member_t *member, int64_t count);
 
 /* Fails if these cannot be the member's tickets. */
-bool pool_take_back(pool_t *self, const member_t *member, const message_lease_return_t *returned);
+bool ticket_pool_take_back(ticket_pool_t *self, const member_t *member,
+                           const message_lease_return_t *returned);
 
 /* The member is gone. Of what it leased, all beyond `used` is issued again under new numbers. Pass
  * INT64_MAX where a ticket that may have been used must never be used again. */
-void pool_write_off(pool_t *self, const member_t *member, int64_t used);
+void ticket_pool_write_off(ticket_pool_t *self, const member_t *member, int64_t used);
 
 /* Whether every ticket has been used. */
-bool pool_is_exhausted(const pool_t *self);
+bool ticket_pool_is_exhausted(const ticket_pool_t *self);

@@ -9,7 +9,7 @@ typedef struct {
     int32_t change;
 } event_t;
 
-struct census {
+struct user_counts {
     size_t class_count, group_count;
     /* A row of counts has one for each class, then one for each group. */
     int64_t *latest;
@@ -21,21 +21,21 @@ struct census {
     int64_t *peak, peak_total;
 };
 
-census_t *census_new(size_t class_count, size_t group_count)
+user_counts_t *user_counts_new(size_t class_count, size_t group_count)
 {
-    census_t *self = g_new(census_t, 1);
+    user_counts_t *self = g_new(user_counts_t, 1);
     size_t width = class_count + group_count;
-    *self = (census_t){.class_count = class_count,
-                       .group_count = group_count,
-                       .latest = g_new0(int64_t, width),
-                       .by_member = g_array_new(FALSE, TRUE, width * sizeof(int64_t)),
-                       .unsettled = g_array_new(FALSE, FALSE, sizeof(event_t)),
-                       .settled = g_new0(int64_t, class_count),
-                       .peak = g_new0(int64_t, class_count)};
+    *self = (user_counts_t){.class_count = class_count,
+                            .group_count = group_count,
+                            .latest = g_new0(int64_t, width),
+                            .by_member = g_array_new(FALSE, TRUE, width * sizeof(int64_t)),
+                            .unsettled = g_array_new(FALSE, FALSE, sizeof(event_t)),
+                            .settled = g_new0(int64_t, class_count),
+                            .peak = g_new0(int64_t, class_count)};
     return self;
 }
 
-void census_destroy(census_t **self)
+void user_counts_destroy(user_counts_t **self)
 {
     if (!*self)
         return;
@@ -47,7 +47,7 @@ void census_destroy(census_t **self)
     g_clear_pointer(self, g_free);
 }
 
-static int64_t *row_of(const census_t *self, uint32_t member)
+static int64_t *row_of(const user_counts_t *self, uint32_t member)
 {
     if (member >= self->by_member->len)
         g_array_set_size(self->by_member, member + 1);
@@ -55,7 +55,8 @@ static int64_t *row_of(const census_t *self, uint32_t member)
                           member * (self->class_count + self->group_count));
 }
 
-static void change_column(census_t *self, usec_t at, uint32_t member, size_t column, int64_t change)
+static void change_column(user_counts_t *self, usec_t at, uint32_t member, size_t column,
+                          int64_t change)
 {
     row_of(self, member)[column] += change;
     self->latest[column] += change;
@@ -66,8 +67,8 @@ static void change_column(census_t *self, usec_t at, uint32_t member, size_t col
     self->last_change = MAX(self->last_change, at);
 }
 
-bool census_count(census_t *self, usec_t at, uint32_t member, uint32_t group, uint32_t class_index,
-                  int change)
+bool user_counts_count(user_counts_t *self, usec_t at, uint32_t member, uint32_t group,
+                       uint32_t class_index, int change)
 {
     const int64_t *row = row_of(self, member);
     if (row[class_index] + change < 0 || row[self->class_count + group] + change < 0)
@@ -77,28 +78,28 @@ bool census_count(census_t *self, usec_t at, uint32_t member, uint32_t group, ui
     return true;
 }
 
-void census_write_off(census_t *self, usec_t at, uint32_t member)
+void user_counts_write_off(user_counts_t *self, usec_t at, uint32_t member)
 {
     for (size_t column = 0; column < self->class_count + self->group_count; column++)
         change_column(self, at, member, column, -row_of(self, member)[column]);
 }
 
-int64_t census_of_class(const census_t *self, size_t class_index)
+int64_t user_counts_of_class(const user_counts_t *self, size_t class_index)
 {
     return self->latest[class_index];
 }
 
-int64_t census_of_group(const census_t *self, size_t group)
+int64_t user_counts_of_group(const user_counts_t *self, size_t group)
 {
     return self->latest[self->class_count + group];
 }
 
-int64_t census_of_member(const census_t *self, uint32_t member, size_t class_index)
+int64_t user_counts_of_member(const user_counts_t *self, uint32_t member, size_t class_index)
 {
     return row_of(self, member)[class_index];
 }
 
-usec_t census_last_change(const census_t *self)
+usec_t user_counts_last_change(const user_counts_t *self)
 {
     return self->last_change;
 }
@@ -109,7 +110,7 @@ static int earliest_first(const void *a, const void *b)
     return (at_a > at_b) - (at_a < at_b);
 }
 
-static void keep_if_peak(census_t *self)
+static void keep_if_peak(user_counts_t *self)
 {
     if (self->settled_total <= self->peak_total)
         return;
@@ -117,7 +118,7 @@ static void keep_if_peak(census_t *self)
     memcpy(self->peak, self->settled, self->class_count * sizeof(int64_t));
 }
 
-int64_t census_settle(census_t *self, usec_t until)
+int64_t user_counts_settle(user_counts_t *self, usec_t until)
 {
     g_array_sort(self->unsettled, earliest_first);
     guint count = 0;
@@ -135,7 +136,7 @@ int64_t census_settle(census_t *self, usec_t until)
     return self->settled_total;
 }
 
-const int64_t *census_peak(const census_t *self)
+const int64_t *user_counts_peak(const user_counts_t *self)
 {
     return self->peak;
 }

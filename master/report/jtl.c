@@ -19,10 +19,10 @@
     "timeStamp,elapsed,label,responseCode,responseMessage,threadName,dataType,success,"            \
     "failureMessage,bytes,sentBytes,grpThreads,allThreads,URL,Latency,IdleTime,Connect\n"
 
-enum { MOST_QUEUED = 64 << 20, PATIENCE_MS = 10000 };
+enum { MAX_QUEUED = 64 << 20, PATIENCE_MS = 10000 };
 
 /* A thread of its own does the writing, since a slow disk must not hold up the master. */
-struct samples {
+struct jtl {
     char *path;
     int fd;
     bool is_file;
@@ -36,7 +36,7 @@ struct samples {
 };
 
 /* A pipe is given only what it can take at once, so that a stuck reader cannot block the exit. */
-static int write_some(samples_t *self, const GString *lines, size_t *done)
+static int write_some(jtl_t *self, const GString *lines, size_t *done)
 {
     struct pollfd ready = {.fd = self->fd, .events = POLLOUT};
     size_t length = lines->len - *done;
@@ -52,7 +52,7 @@ static int write_some(samples_t *self, const GString *lines, size_t *done)
 
 static void *write_queued(void *context)
 {
-    samples_t *self = context;
+    jtl_t *self = context;
     for (;;) {
         g_autoptr(GString) lines = g_async_queue_pop(self->queue);
         if (lines->len == 0)
@@ -63,7 +63,7 @@ static void *write_queued(void *context)
     }
 }
 
-static void start_writer(samples_t *self)
+static void start_writer(jtl_t *self)
 {
     sigset_t all, before;
     sigfillset(&all);
@@ -72,7 +72,7 @@ static void start_writer(samples_t *self)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static void enqueue(samples_t *self, GString *lines)
+static void enqueue(jtl_t *self, GString *lines)
 {
     if (!self->writer)
         start_writer(self);
@@ -80,12 +80,12 @@ static void enqueue(samples_t *self, GString *lines)
     g_async_queue_push(self->queue, lines);
 }
 
-samples_t *samples_open(const char *path, GError **error)
+jtl_t *jtl_open(const char *path, GError **error)
 {
     int fd = output_file_open(path, error);
     if (fd < 0)
         return NULL;
-    samples_t *self = g_new0(samples_t, 1);
+    jtl_t *self = g_new0(jtl_t, 1);
     self->path = g_strdup(path);
     self->fd = fd;
     self->is_file = g_file_test(path, G_FILE_TEST_IS_REGULAR);
@@ -140,10 +140,10 @@ static void add_line(GString *out, const delta_sample_t *sample, usec_t started_
     out->str[out->len - 1] = '\n';
 }
 
-void samples_write(samples_t *self, const delta_t *delta, usec_t started_utc, int64_t users)
+void jtl_write(jtl_t *self, const delta_t *delta, usec_t started_utc, int64_t users)
 {
     size_t count = delta_count(delta, DELTA_SAMPLES);
-    if (count == 0 || self->queued > MOST_QUEUED) {
+    if (count == 0 || self->queued > MAX_QUEUED) {
         self->left_out += (int64_t)count;
         return;
     }
@@ -157,7 +157,7 @@ void samples_write(samples_t *self, const delta_t *delta, usec_t started_utc, in
     enqueue(self, lines);
 }
 
-bool samples_flush(samples_t *self, GError **error)
+bool jtl_flush(jtl_t *self, GError **error)
 {
     self->flushing = true;
     enqueue(self, g_string_new(NULL));
@@ -170,12 +170,12 @@ bool samples_flush(samples_t *self, GError **error)
                      self->path, units_count(self->left_out).text, text_plural(self->left_out));
 }
 
-bool samples_close(samples_t **self_pointer, GError **error)
+bool jtl_close(jtl_t **self_pointer, GError **error)
 {
-    samples_t *self = g_steal_pointer(self_pointer);
+    jtl_t *self = g_steal_pointer(self_pointer);
     if (!self)
         return true;
-    bool written = samples_flush(self, error);
+    bool written = jtl_flush(self, error);
     if (close(self->fd) != 0 && written)
         written = error_set(error, "cannot write %s: %s", self->path, g_strerror(errno));
     g_async_queue_unref(self->queue);

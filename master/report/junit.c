@@ -3,7 +3,7 @@
 #include "master/summary/format.h"
 #include "master/summary/read.h"
 
-typedef enum { PASSED, FAILED, ERRED, OUTCOMES } outcome_t;
+typedef enum { PASSED, FAILED, ERRED, OUTCOMES } junit_case_t;
 
 typedef struct {
     GString *cases;
@@ -19,7 +19,7 @@ static void G_GNUC_PRINTF(2, 3) append_xml(GString *out, const char *format, ...
     g_string_append(out, markup);
 }
 
-static void add_case(suite_t *suite, const char *class, const char *name, outcome_t outcome,
+static void add_case(suite_t *suite, const char *class, const char *name, junit_case_t outcome,
                      const char *detail)
 {
     suite->counts[outcome]++;

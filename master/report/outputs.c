@@ -73,7 +73,7 @@ bool outputs_check(const outputs_t *self, GError **error)
     return true;
 }
 
-bool outputs_spare(const outputs_t *self, const bundle_t *inputs, GError **error)
+bool outputs_check_not_inputs(const outputs_t *self, const bundle_t *inputs, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         g_autofree char *path = path_of(self, i);

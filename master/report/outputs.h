@@ -18,7 +18,7 @@ extern const option_t outputs_options[];
 bool outputs_check(const outputs_t *self, GError **error);
 
 /* Fails if an output would replace one of the files of a scenario that has been loaded. */
-bool outputs_spare(const outputs_t *self, const bundle_t *inputs, GError **error);
+bool outputs_check_not_inputs(const outputs_t *self, const bundle_t *inputs, GError **error);
 
 /* Replaces each file atomically, and tries all of them even if one fails. For a summary that is
  * not complete, only the JSON is written. Safe to call from a thread that owns `summary`. */

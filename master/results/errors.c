@@ -6,20 +6,21 @@
 #include "common/stats/name_table.h"
 #include "master/summary/values.h"
 
-enum { MOST_SCRIPT_ERRORS = 100, MOST_WORKERS_NAMED = 5 };
+enum { MAX_SCRIPT_ERRORS = 100, MAX_WORKERS_NAMED = 5 };
 
 typedef struct {
-    catalog_key_t key; /* an error's kind, name, method and message; or a script error's message */
+    name_table_key_t
+        key; /* an error's kind, name, method and message; or a script error's message */
     uint64_t count;
     int64_t first_second, last_second;
     char *traceback;
     json_t *workers;
 } problem_t;
 
-struct problems {
+struct errors {
     size_t max_texts;
     usec_t started_utc;
-    catalog_t *errors, *generator_errors, *script_errors;
+    name_table_t *errors, *generator_errors, *script_errors;
 };
 
 static void problem_clear(void *pointer)
@@ -29,45 +30,45 @@ static void problem_clear(void *pointer)
     json_decref(problem->workers);
 }
 
-static const catalog_type_t error_type = {
-    sizeof(problem_t), NULL, {FAILURE_OTHER, {CATALOG_TEXT(CATALOG_OTHER)}}};
-static const catalog_type_t generator_error_type = {
-    sizeof(problem_t), NULL, {FAILURE_GENERATOR, {CATALOG_TEXT(CATALOG_OTHER)}}};
-static const catalog_type_t script_error_type = {
-    sizeof(problem_t), problem_clear, {0, {CATALOG_TEXT(CATALOG_OTHER)}}};
+static const name_table_type_t error_type = {
+    sizeof(problem_t), NULL, {FAILURE_OTHER, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
+static const name_table_type_t generator_error_type = {
+    sizeof(problem_t), NULL, {FAILURE_GENERATOR, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
+static const name_table_type_t script_error_type = {
+    sizeof(problem_t), problem_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
 
-problems_t *problems_new(size_t max_texts, usec_t started_utc)
+errors_t *errors_new(size_t max_texts, usec_t started_utc)
 {
-    problems_t *self = g_new(problems_t, 1);
-    *self = (problems_t){.max_texts = max_texts,
-                         .started_utc = started_utc,
-                         .errors = catalog_new(&error_type, max_texts),
-                         .generator_errors = catalog_new(&generator_error_type, max_texts),
-                         .script_errors = catalog_new(&script_error_type, MOST_SCRIPT_ERRORS)};
+    errors_t *self = g_new(errors_t, 1);
+    *self = (errors_t){.max_texts = max_texts,
+                       .started_utc = started_utc,
+                       .errors = name_table_new(&error_type, max_texts),
+                       .generator_errors = name_table_new(&generator_error_type, max_texts),
+                       .script_errors = name_table_new(&script_error_type, MAX_SCRIPT_ERRORS)};
     return self;
 }
 
-void problems_destroy(problems_t **self_pointer)
+void errors_destroy(errors_t **self_pointer)
 {
-    problems_t *self = g_steal_pointer(self_pointer);
+    errors_t *self = g_steal_pointer(self_pointer);
     if (!self)
         return;
-    catalog_destroy(&self->errors);
-    catalog_destroy(&self->generator_errors);
-    catalog_destroy(&self->script_errors);
+    name_table_destroy(&self->errors);
+    name_table_destroy(&self->generator_errors);
+    name_table_destroy(&self->script_errors);
     g_free(self);
 }
 
-void problems_reset(problems_t *self)
+void errors_reset(errors_t *self)
 {
-    catalog_destroy(&self->errors);
-    self->errors = catalog_new(&error_type, self->max_texts);
+    name_table_destroy(&self->errors);
+    self->errors = name_table_new(&error_type, self->max_texts);
 }
 
-static void add_error(catalog_t *catalog, const delta_error_t *error, int64_t second)
+static void add_error(name_table_t *name_table, const delta_error_t *error, int64_t second)
 {
-    catalog_key_t key = {error->kind, {error->name, error->method, error->message}};
-    problem_t *problem = catalog_get(catalog, &key);
+    name_table_key_t key = {error->kind, {error->name, error->method, error->message}};
+    problem_t *problem = name_table_get(name_table, &key);
     problem->first_second = problem->count > 0 ? MIN(problem->first_second, second) : second;
     problem->last_second = MAX(problem->last_second, second);
     problem->count += error->count;
@@ -75,7 +76,7 @@ static void add_error(catalog_t *catalog, const delta_error_t *error, int64_t se
 
 static void name_worker(json_t *workers, const char *worker)
 {
-    if (json_array_size(workers) == MOST_WORKERS_NAMED)
+    if (json_array_size(workers) == MAX_WORKERS_NAMED)
         return;
     json_auto_t *id = value_text_or_null(worker);
     for (size_t i = 0; i < json_array_size(workers); i++)
@@ -84,10 +85,10 @@ static void name_worker(json_t *workers, const char *worker)
     json_array_append(workers, id);
 }
 
-static void add_script_error(problems_t *self, const delta_script_error_t *error,
-                             const char *worker)
+static void add_script_error(errors_t *self, const delta_script_error_t *error, const char *worker)
 {
-    problem_t *problem = catalog_get(self->script_errors, &(catalog_key_t){0, {error->message}});
+    problem_t *problem =
+        name_table_get(self->script_errors, &(name_table_key_t){0, {error->message}});
     if (!problem->traceback) {
         problem->traceback = label_new_lines(error->traceback);
         problem->workers = json_array();
@@ -96,7 +97,7 @@ static void add_script_error(problems_t *self, const delta_script_error_t *error
     name_worker(problem->workers, worker);
 }
 
-void problems_add(problems_t *self, const delta_t *delta, const results_delta_t *origin)
+void errors_add(errors_t *self, const delta_t *delta, const results_delta_t *origin)
 {
     for (size_t i = 0; i < delta_count(delta, DELTA_ERRORS); i++) {
         const delta_error_t *error = delta_at(delta, DELTA_ERRORS, i);
@@ -113,10 +114,10 @@ static int most_frequent_first(const void *first, const void *second)
 {
     uint64_t a = (*(const problem_t *const *)first)->count;
     uint64_t b = (*(const problem_t *const *)second)->count;
-    return a == b ? catalog_compare_texts(first, second) : (a < b) - (a > b);
+    return a == b ? name_table_compare_texts(first, second) : (a < b) - (a > b);
 }
 
-static json_t *error_json(const problems_t *self, const problem_t *problem)
+static json_t *error_json(const errors_t *self, const problem_t *problem)
 {
     json_t *json = json_object();
     value_set(json, "method", json_string(problem->key.texts[1].data));
@@ -129,11 +130,11 @@ static json_t *error_json(const problems_t *self, const problem_t *problem)
     return json;
 }
 
-json_t *problems_errors_json(const problems_t *self)
+json_t *errors_json(const errors_t *self)
 {
-    g_autoptr(GPtrArray) sorted = catalog_sorted(self->errors, most_frequent_first);
+    g_autoptr(GPtrArray) sorted = name_table_sorted(self->errors, most_frequent_first);
     g_ptr_array_extend_and_steal(sorted,
-                                 catalog_sorted(self->generator_errors, most_frequent_first));
+                                 name_table_sorted(self->generator_errors, most_frequent_first));
     g_ptr_array_sort(sorted, most_frequent_first);
     json_t *errors = json_array();
     for (size_t i = 0; i < sorted->len; i++)
@@ -141,9 +142,9 @@ json_t *problems_errors_json(const problems_t *self)
     return errors;
 }
 
-json_t *problems_script_errors_json(const problems_t *self)
+json_t *errors_script_json(const errors_t *self)
 {
-    g_autoptr(GPtrArray) sorted = catalog_sorted(self->script_errors, most_frequent_first);
+    g_autoptr(GPtrArray) sorted = name_table_sorted(self->script_errors, most_frequent_first);
     json_t *errors = json_array();
     for (size_t i = 0; i < sorted->len; i++) {
         const problem_t *problem = sorted->pdata[i];
@@ -158,18 +159,18 @@ json_t *problems_script_errors_json(const problems_t *self)
 }
 
 /* Sets `first` to the key of the first problem, if there is any. */
-static int64_t count_all(const catalog_t *catalog, const catalog_key_t **first)
+static int64_t count_all(const name_table_t *name_table, const name_table_key_t **first)
 {
     uint64_t count = 0;
-    for (size_t i = 0; i < catalog_count(catalog); i++)
-        count += ((const problem_t *)catalog_at(catalog, i))->count;
-    *first = catalog_count(catalog) > 0 ? catalog_at(catalog, 0) : NULL;
+    for (size_t i = 0; i < name_table_count(name_table); i++)
+        count += ((const problem_t *)name_table_at(name_table, i))->count;
+    *first = name_table_count(name_table) > 0 ? name_table_at(name_table, 0) : NULL;
     return (int64_t)MIN(count, INT64_MAX);
 }
 
-void problems_list_faults(const problems_t *self, json_t *faults)
+void errors_list_faults(const errors_t *self, json_t *faults)
 {
-    const catalog_key_t *first;
+    const name_table_key_t *first;
     int64_t count = count_all(self->script_errors, &first);
     if (first)
         json_array_append_new(faults, json_sprintf("%s script error%s: %s", units_count(count).text,

@@ -3,7 +3,7 @@
 #include "master/summary/read.h"
 #include "master/summary/values.h"
 
-enum { MOST_FAILED = 50, MOST_ALIKE = 3 };
+enum { MAX_FAILED = 50, MAX_ALIKE = 3 };
 
 json_t *examples_new(void)
 {
@@ -34,7 +34,7 @@ static json_t *example_json(const delta_sample_t *sample, const char *worker, us
 
 static bool wants_failed(const json_t *examples, const delta_sample_t *sample)
 {
-    if (summary_length(examples, "failed") >= MOST_FAILED)
+    if (summary_length(examples, "failed") >= MAX_FAILED)
         return false;
     json_auto_t *message = value_label(sample->message);
     size_t alike = 0;
@@ -42,7 +42,7 @@ static bool wants_failed(const json_t *examples, const delta_sample_t *sample)
     for (EACH_IN(example, examples, "failed"))
         alike += json_equal(json_object_get(example, "message"), message) &&
                  view_equal(view_of(summary_text(example, "name")), sample->name);
-    return alike < MOST_ALIKE;
+    return alike < MAX_ALIKE;
 }
 
 static size_t place_among(const json_t *slowest, const delta_sample_t *sample)

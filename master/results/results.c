@@ -16,9 +16,9 @@
 enum {
     SERIES_POINTS = 720,
     RECENT_SECONDS = 10,
-    MOST_OPEN_SECONDS = 3600,
-    MOST_EVENTS = 1000,
-    MOST_FAULTS = 20,
+    MAX_OPEN_SECONDS = 3600,
+    MAX_EVENTS = 1000,
+    MAX_FAULTS = 20,
 };
 
 /* All that the end of the warm-up, or a reset, throws away. */
@@ -26,7 +26,7 @@ typedef struct {
     usec_t from;
     tables_t *tables;
     timeline_t *series, *recent;
-    watch_t **watches;
+    threshold_check_t **checks;
     json_t *examples;
 } measurement_t;
 
@@ -34,9 +34,9 @@ struct results {
     results_config_t config;
     char *scenario_name, *scenario_hash;
     measurement_t measurement;
-    problems_t *problems;
-    roster_t *roster;
-    tally_t scratch;
+    errors_t *errors;
+    worker_stats_t *worker_stats;
+    totals_t scratch;
     int64_t settled_seconds;
     results_load_t load; /* the latest */
     usec_t stopping_at, ended_at;
@@ -55,11 +55,11 @@ static void begin_measuring(results_t *self, usec_t from)
             tables_new(plan, (size_t)self->config.settings->max_names, self->config.row_history),
         .series = timeline_new(SERIES_POINTS, TIMELINE_COARSENS),
         .recent = timeline_new(RECENT_SECONDS, TIMELINE_FORGETS),
-        .watches = g_new0(watch_t *, plan->threshold_count + 1),
+        .checks = g_new0(threshold_check_t *, plan->threshold_count + 1),
         .examples = examples_new(),
     };
     for (size_t i = 0; i < plan->threshold_count; i++)
-        self->measurement.watches[i] = watch_new(&plan->thresholds[i], plan, from);
+        self->measurement.checks[i] = threshold_check_new(&plan->thresholds[i], plan, from);
 }
 
 static void measurement_clear(measurement_t *self)
@@ -67,9 +67,9 @@ static void measurement_clear(measurement_t *self)
     tables_destroy(&self->tables);
     timeline_destroy(&self->series);
     timeline_destroy(&self->recent);
-    for (watch_t **watch = self->watches; *watch; watch++)
-        watch_destroy(watch);
-    g_free(self->watches);
+    for (threshold_check_t **check = self->checks; *check; check++)
+        threshold_check_destroy(check);
+    g_free(self->checks);
     json_decref(self->examples);
 }
 
@@ -80,8 +80,8 @@ results_t *results_new(const results_config_t *config)
         .config = *config,
         .scenario_name = g_strdup(config->scenario_name),
         .scenario_hash = g_strdup(config->scenario_hash),
-        .problems = problems_new((size_t)config->settings->max_names, config->started_utc),
-        .roster = roster_new(),
+        .errors = errors_new((size_t)config->settings->max_names, config->started_utc),
+        .worker_stats = worker_stats_new(),
         .load.intended_rate = -1,
         .stopping_at = NEVER,
         .ended_at = NEVER,
@@ -101,9 +101,9 @@ void results_destroy(results_t **self_pointer)
     if (!self)
         return;
     measurement_clear(&self->measurement);
-    problems_destroy(&self->problems);
-    roster_destroy(&self->roster);
-    tally_clear(&self->scratch);
+    errors_destroy(&self->errors);
+    worker_stats_destroy(&self->worker_stats);
+    totals_clear(&self->scratch);
     json_decref(self->events);
     json_decref(self->faults);
     g_free(self->scenario_name);
@@ -122,32 +122,32 @@ static int64_t peak_users(const results_t *self)
 
 static void add_totals(results_t *self, const delta_t *delta, const results_delta_t *origin)
 {
-    tally_t *total = &self->scratch;
+    totals_t *total = &self->scratch;
     for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++)
-        tally_add_request(total, delta_at(delta, DELTA_REQUESTS, i));
+        totals_add_request(total, delta_at(delta, DELTA_REQUESTS, i));
     for (size_t i = 0; i < delta_count(delta, DELTA_GROUPS); i++)
-        tally_add_group(total, delta_at(delta, DELTA_GROUPS, i));
-    roster_add_tally(self->roster, origin->worker, total);
+        totals_add_group(total, delta_at(delta, DELTA_GROUPS, i));
+    worker_stats_add_totals(self->worker_stats, origin->worker, total);
     timeline_add(self->measurement.series, origin->second, total);
     timeline_add(self->measurement.recent, origin->second, total);
-    tally_reset(total);
+    totals_reset(total);
 }
 
 static void apply(results_t *self, delta_t *delta, results_delta_t origin)
 {
     measurement_t *measurement = &self->measurement;
-    origin.second = CLAMP(origin.second, 0, self->settled_seconds + MOST_OPEN_SECONDS);
-    problems_add(self->problems, delta, &origin);
+    origin.second = CLAMP(origin.second, 0, self->settled_seconds + MAX_OPEN_SECONDS);
+    errors_add(self->errors, delta, &origin);
     if (!origin.measured)
         return;
     tables_add(measurement->tables, delta, origin.second);
     add_totals(self, delta, &origin);
-    for (watch_t **watch = measurement->watches; *watch; watch++)
-        watch_add(*watch, delta, origin.second);
+    for (threshold_check_t **check = measurement->checks; *check; check++)
+        threshold_check_add(*check, delta, origin.second);
     examples_add(measurement->examples, delta, origin.worker, self->config.started_utc);
     if (self->config.samples)
-        samples_write(self->config.samples, delta, self->config.started_utc,
-                      self->load.users > 0 ? self->load.users : peak_users(self));
+        jtl_write(self->config.samples, delta, self->config.started_utc,
+                  self->load.users > 0 ? self->load.users : peak_users(self));
 }
 
 bool results_merge(results_t *self, const results_delta_t *origin, GError **error)
@@ -169,23 +169,23 @@ void results_settle(results_t *self, int64_t second, const results_load_t *load)
         return;
     self->settled_seconds = second + 1;
     self->load = *load;
-    moment_t moment = {second, MAX(second * SECOND, measurement->from), *load,
-                       roster_take_worst_health(self->roster)};
+    settled_second_t settled = {second, MAX(second * SECOND, measurement->from), *load,
+                                worker_stats_take_worst_health(self->worker_stats)};
     if (second < measurement->from / SECOND)
         return;
-    timeline_settle(measurement->series, &moment);
-    timeline_settle(measurement->recent, &moment);
-    tables_settle(measurement->tables, &moment);
+    timeline_settle(measurement->series, &settled);
+    timeline_settle(measurement->recent, &settled);
+    tables_settle(measurement->tables, &settled);
     usec_t load_end = MIN(self->stopping_at, plan_duration(self->config.plan));
-    for (watch_t **watch = measurement->watches; *watch; watch++)
-        watch_settle(*watch, &moment, load_end);
+    for (threshold_check_t **check = measurement->checks; *check; check++)
+        threshold_check_settle(*check, &settled, load_end);
 }
 
 const char *results_abort_reason(const results_t *self)
 {
-    for (watch_t **watch = self->measurement.watches; *watch; watch++)
-        if (watch_abort_reason(*watch))
-            return watch_abort_reason(*watch);
+    for (threshold_check_t **check = self->measurement.checks; *check; check++)
+        if (threshold_check_abort_reason(*check))
+            return threshold_check_abort_reason(*check);
     return NULL;
 }
 
@@ -193,8 +193,8 @@ void results_measure_from(results_t *self, usec_t at)
 {
     measurement_clear(&self->measurement);
     begin_measuring(self, at);
-    problems_reset(self->problems);
-    roster_reset(self->roster);
+    errors_reset(self->errors);
+    worker_stats_reset(self->worker_stats);
 }
 
 void results_set_stopping(results_t *self, usec_t at)
@@ -213,8 +213,8 @@ void results_end(results_t *self, usec_t at)
     timeline_end(measurement->series, at);
     timeline_end(measurement->recent, at);
     tables_end(measurement->tables, at);
-    for (watch_t **watch = measurement->watches; *watch; watch++)
-        watch_end(*watch, at);
+    for (threshold_check_t **check = measurement->checks; *check; check++)
+        threshold_check_end(*check, at);
 }
 
 void results_set_peak(results_t *self, const int64_t *classes)
@@ -225,12 +225,12 @@ void results_set_peak(results_t *self, const int64_t *classes)
 
 void results_set_worker_state(results_t *self, const char *worker, const char *state)
 {
-    roster_set_state(self->roster, worker, state);
+    worker_stats_set_state(self->worker_stats, worker, state);
 }
 
 void results_add_health(results_t *self, const char *worker, const health_t *health)
 {
-    roster_add_health(self->roster, worker, health);
+    worker_stats_add_health(self->worker_stats, worker, health);
 }
 
 static json_t *event_json(usec_t at, const char *kind, const char *worker, const char *message)
@@ -243,7 +243,7 @@ void results_add_event(results_t *self, usec_t at, const char *kind, const char 
                        const char *message)
 {
     self->last_event_at = at;
-    if (json_array_size(self->events) < MOST_EVENTS)
+    if (json_array_size(self->events) < MAX_EVENTS)
         json_array_append_new(self->events, event_json(at, kind, worker, message));
     else
         self->unlisted_events++;
@@ -255,7 +255,7 @@ void results_invalidate(results_t *self, const char *reason)
     for (size_t i = 0; i < json_array_size(self->faults); i++)
         if (json_equal(json_array_get(self->faults, i), fault))
             return;
-    if (json_array_size(self->faults) < MOST_FAULTS)
+    if (json_array_size(self->faults) < MAX_FAULTS)
         json_array_append(self->faults, fault);
     else
         self->unlisted_faults++;
@@ -275,8 +275,8 @@ static json_t *users_json(const results_t *self)
 static json_t *thresholds_json(const results_t *self, usec_t duration)
 {
     json_t *thresholds = json_array();
-    for (watch_t **watch = self->measurement.watches; *watch; watch++)
-        json_array_append_new(thresholds, watch_json(*watch, duration));
+    for (threshold_check_t **check = self->measurement.checks; *check; check++)
+        json_array_append_new(thresholds, threshold_check_json(*check, duration));
     return thresholds;
 }
 
@@ -294,7 +294,7 @@ static json_t *events_json(const results_t *self)
 static json_t *warnings_json(const results_t *self, const json_t *summary)
 {
     json_t *warnings = json_array();
-    roster_warn(self->roster, warnings);
+    worker_stats_warn(self->worker_stats, warnings);
     int64_t dropped = summary_count(json_object_get(summary, "iterations"), "dropped");
     if (dropped > 0)
         json_array_append_new(
@@ -313,7 +313,7 @@ static json_t *warnings_json(const results_t *self, const json_t *summary)
                               json_sprintf("request names past the first %s share the row \"%s\"; "
                                            "give such requests a name, or raise --max-names",
                                            units_count(self->config.settings->max_names).text,
-                                           CATALOG_OTHER));
+                                           NAME_TABLE_OTHER));
     return warnings;
 }
 
@@ -323,7 +323,7 @@ static void decide(const results_t *self, json_t *summary)
     if (self->unlisted_faults > 0)
         json_array_append_new(
             faults, json_sprintf("%s more such reasons", units_count(self->unlisted_faults).text));
-    problems_list_faults(self->problems, faults);
+    errors_list_faults(self->errors, faults);
     verdict_decide(summary, faults);
 }
 
@@ -332,21 +332,21 @@ json_t *results_summary(const results_t *self, usec_t now, bool brief)
     const measurement_t *measurement = &self->measurement;
     bool complete = self->ended_at != NEVER;
     usec_t elapsed = MAX(complete ? self->ended_at : now, 0);
-    scope_t scope = {measurement->from, MAX(elapsed - measurement->from, 0), self->settled_seconds,
-                     brief};
+    summary_range_t range = {measurement->from, MAX(elapsed - measurement->from, 0),
+                             self->settled_seconds, brief};
     /* The verdict is decided last, but is listed first. */
     json_t *summary = json_pack("{sisbsnsnsn}", "format", SUMMARY_FORMAT, "complete", complete,
                                 "verdict", "reasons", "warnings");
-    value_set_number(summary, "duration_s", clock_seconds(scope.duration));
+    value_set_number(summary, "duration_s", clock_seconds(range.duration));
     value_set_number(summary, "elapsed_s", clock_seconds(elapsed));
     value_set(summary, "measured_from_s", value_seconds_or_null(measurement->from));
-    setup_describe(&self->config, summary);
-    value_set(summary, "thresholds", thresholds_json(self, scope.duration));
+    run_info_describe(&self->config, summary);
+    value_set(summary, "thresholds", thresholds_json(self, range.duration));
     value_set(summary, "users", users_json(self));
-    tables_describe(measurement->tables, summary, &scope);
-    value_set(summary, "errors", problems_errors_json(self->problems));
-    value_set(summary, "script_errors", problems_script_errors_json(self->problems));
-    value_set(summary, "workers", roster_json(self->roster, brief));
+    tables_describe(measurement->tables, summary, &range);
+    value_set(summary, "errors", errors_json(self->errors));
+    value_set(summary, "script_errors", errors_script_json(self->errors));
+    value_set(summary, "workers", worker_stats_json(self->worker_stats, brief));
     value_set(summary, "events", events_json(self));
     if (!brief)
         value_set(summary, "examples", json_deep_copy(measurement->examples));

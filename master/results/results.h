@@ -17,7 +17,7 @@ typedef struct {
     const char *scenario_name, *scenario_hash;
     int64_t run_id;
     usec_t started_utc; /* on the master's wall clock */
-    samples_t *samples; /* NULL, or where single requests go */
+    jtl_t *samples;     /* NULL, or where single requests go */
     bool row_history;   /* --csv-full-history: keep a series for each request name */
 } results_config_t;
 
@@ -29,7 +29,7 @@ typedef struct {
     int64_t second; /* the second of the run that it covers; a worker may send several for one */
     bool measured;  /* false: from the warm-up or before a reset, so only script errors and the
                        generator's own failures count */
-    view_t delta;   /* from stats_take_delta */
+    view_t delta;   /* from recorder_take_delta */
 } results_delta_t;
 
 /* Applies all of a delta, or none of it if it is malformed. It may come long after its second

@@ -54,11 +54,11 @@ void row_merge(row_t *self, const row_t *other)
         add_recent(self, other->recent[i]);
 }
 
-static void set_current_rates(json_t *json, const row_t *self, const scope_t *scope)
+static void set_current_rates(json_t *json, const row_t *self, const summary_range_t *range)
 {
-    int64_t end = scope->settled_seconds;
-    usec_t start = MAX((end - CURRENT_SECONDS) * SECOND, scope->from);
-    usec_t span = MIN(end * SECOND, scope->from + scope->duration) - start;
+    int64_t end = range->settled_seconds;
+    usec_t start = MAX((end - CURRENT_SECONDS) * SECOND, range->from);
+    usec_t span = MIN(end * SECOND, range->from + range->duration) - start;
     row_second_t sum = {0};
     for (size_t i = 0; i < ROW_RECENT_SECONDS; i++) {
         const row_second_t *slot = &self->recent[i];
@@ -106,7 +106,8 @@ static void set_latencies(json_t *json, const row_t *self, bool brief)
     histogram_clear(&all);
 }
 
-json_t *row_json(const row_t *self, const char *method, const char *name, const scope_t *scope)
+json_t *row_json(const row_t *self, const char *method, const char *name,
+                 const summary_range_t *range)
 {
     uint64_t count = self->ok.count + self->failed.count;
     json_t *json = json_object();
@@ -115,13 +116,13 @@ json_t *row_json(const row_t *self, const char *method, const char *name, const 
     value_set_count(json, "count", count);
     value_set_count(json, "failures", self->failed.count);
     value_set_count(json, "interrupted", self->traffic.interrupted);
-    value_set(json, "rps", value_rate((double)count, scope->duration));
-    set_current_rates(json, self, scope);
+    value_set(json, "rps", value_rate((double)count, range->duration));
+    set_current_rates(json, self, range);
     value_set_count(json, "bytes_received", self->traffic.bytes_received);
     value_set_count(json, "bytes_sent", self->traffic.bytes_sent);
     value_set_count(json, "connections", self->traffic.connections);
     value_set(json, "status_codes", statuses_json(&self->statuses));
     value_set(json, "timings_ms", value_timings(&self->traffic, count));
-    set_latencies(json, self, scope->brief);
+    set_latencies(json, self, range->brief);
     return json;
 }

@@ -24,7 +24,7 @@ typedef struct {
     usec_t from, duration;
     int64_t settled_seconds;
     bool brief;
-} scope_t;
+} summary_range_t;
 
 void row_clear(row_t *self);
 
@@ -32,4 +32,5 @@ void row_clear(row_t *self);
 bool row_add(row_t *self, const delta_request_t *request, int64_t second);
 void row_merge(row_t *self, const row_t *other);
 
-json_t *row_json(const row_t *self, const char *method, const char *name, const scope_t *scope);
+json_t *row_json(const row_t *self, const char *method, const char *name,
+                 const summary_range_t *range);

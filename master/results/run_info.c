@@ -77,7 +77,7 @@ static bool has_open_group(const plan_t *plan)
     return false;
 }
 
-void setup_describe(const results_config_t *config, json_t *summary)
+void run_info_describe(const results_config_t *config, json_t *summary)
 {
     value_set(summary, "scenario",
               json_pack("{soso}", "name", without_credentials(config->scenario_name), "hash",

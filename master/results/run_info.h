@@ -4,4 +4,4 @@
 #include "master/results/results.h"
 
 /* Sets scenario, run_id, seed, started_at, the planned figures, open_model and settings. */
-void setup_describe(const results_config_t *config, json_t *summary);
+void run_info_describe(const results_config_t *config, json_t *summary);

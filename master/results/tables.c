@@ -4,13 +4,13 @@
 #include "common/stats/name_table.h"
 #include "master/summary/values.h"
 
-enum { MOST_HISTORIES = 50, HISTORY_POINTS = 360, METRIC_KINDS = 3 };
+enum { MAX_HISTORIES = 50, HISTORY_POINTS = 360, METRIC_KINDS = 3 };
 
 typedef struct {
-    catalog_key_t key; /* name, method */
+    name_table_key_t key; /* name, method */
     row_t row;
     timeline_t *history; /* may be NULL */
-} request_t;
+} request_entry_t;
 
 typedef struct {
     uint64_t completed, interrupted, dropped;
@@ -20,55 +20,55 @@ typedef struct {
 typedef struct {
     row_t row;
     iterations_t iterations;
-} group_t;
+} group_entry_t;
 
 typedef struct {
     uint64_t passed, failed, skipped;
     histogram_t durations;
-} step_t;
+} step_entry_t;
 
 typedef struct {
-    catalog_key_t key;
-    tally_t tally;
+    name_table_key_t key;
+    totals_t totals;
 } metric_t;
 
 struct tables {
     const plan_t *plan;
-    catalog_t *requests;
-    catalog_t *metrics[METRIC_KINDS]; /* in the order of their sections */
-    group_t *groups;
-    step_t **steps;       /* by class, then by step */
+    name_table_t *requests;
+    name_table_t *metrics[METRIC_KINDS]; /* in the order of their sections */
+    group_entry_t *groups;
+    step_entry_t **steps; /* by class, then by step */
     GPtrArray *histories; /* of timeline_t, or NULL if requests get none */
 };
 
 static void request_clear(void *pointer)
 {
-    request_t *request = pointer;
+    request_entry_t *request = pointer;
     row_clear(&request->row);
     timeline_destroy(&request->history);
 }
 
 static void metric_clear(void *metric)
 {
-    tally_clear(&((metric_t *)metric)->tally);
+    totals_clear(&((metric_t *)metric)->totals);
 }
 
 tables_t *tables_new(const plan_t *plan, size_t max_names, bool row_history)
 {
-    static const catalog_type_t request_type = {
-        sizeof(request_t), request_clear, {0, {CATALOG_TEXT(CATALOG_OTHER)}}};
-    static const catalog_type_t metric_type = {
-        sizeof(metric_t), metric_clear, {0, {CATALOG_TEXT(CATALOG_OTHER)}}};
+    static const name_table_type_t request_type = {
+        sizeof(request_entry_t), request_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
+    static const name_table_type_t metric_type = {
+        sizeof(metric_t), metric_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
     tables_t *self = g_new(tables_t, 1);
     *self = (tables_t){.plan = plan,
-                       .requests = catalog_new(&request_type, max_names),
-                       .groups = g_new0(group_t, plan->group_count),
-                       .steps = g_new(step_t *, plan->class_count),
+                       .requests = name_table_new(&request_type, max_names),
+                       .groups = g_new0(group_entry_t, plan->group_count),
+                       .steps = g_new(step_entry_t *, plan->class_count),
                        .histories = row_history ? g_ptr_array_new() : NULL};
     for (size_t i = 0; i < METRIC_KINDS; i++)
-        self->metrics[i] = catalog_new(&metric_type, max_names);
+        self->metrics[i] = name_table_new(&metric_type, max_names);
     for (size_t i = 0; i < plan->class_count; i++)
-        self->steps[i] = g_new0(step_t, plan->classes[i].step_count);
+        self->steps[i] = g_new0(step_entry_t, plan->classes[i].step_count);
     return self;
 }
 
@@ -77,9 +77,9 @@ void tables_destroy(tables_t **self_pointer)
     tables_t *self = g_steal_pointer(self_pointer);
     if (!self)
         return;
-    catalog_destroy(&self->requests);
+    name_table_destroy(&self->requests);
     for (size_t i = 0; i < METRIC_KINDS; i++)
-        catalog_destroy(&self->metrics[i]);
+        name_table_destroy(&self->metrics[i]);
     for (size_t i = 0; i < self->plan->group_count; i++) {
         row_clear(&self->groups[i].row);
         histogram_clear(&self->groups[i].iterations.lateness);
@@ -113,19 +113,19 @@ bool tables_check(const tables_t *self, const delta_t *delta, GError **error)
     return true;
 }
 
-static void add_history(tables_t *self, request_t *request, const delta_request_t *record,
+static void add_history(tables_t *self, request_entry_t *request, const delta_request_t *record,
                         int64_t second)
 {
-    if (!request->history && self->histories && self->histories->len < MOST_HISTORIES) {
+    if (!request->history && self->histories && self->histories->len < MAX_HISTORIES) {
         request->history = timeline_new(HISTORY_POINTS, TIMELINE_COARSENS);
         g_ptr_array_add(self->histories, request->history);
     }
     if (!request->history)
         return;
-    tally_t tally = {0};
-    tally_add_request(&tally, record);
-    timeline_add(request->history, second, &tally);
-    tally_clear(&tally);
+    totals_t totals = {0};
+    totals_add_request(&totals, record);
+    timeline_add(request->history, second, &totals);
+    totals_clear(&totals);
 }
 
 static void add_requests(tables_t *self, delta_t *delta, int64_t second)
@@ -133,8 +133,8 @@ static void add_requests(tables_t *self, delta_t *delta, int64_t second)
     g_autofree row_t **rows = g_new(row_t *, delta_count(delta, DELTA_REQUESTS));
     for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++) {
         delta_request_t *record = delta_at(delta, DELTA_REQUESTS, i);
-        request_t *request =
-            catalog_get(self->requests, &(catalog_key_t){0, {record->name, record->method}});
+        request_entry_t *request =
+            name_table_get(self->requests, &(name_table_key_t){0, {record->name, record->method}});
         rows[i] = &request->row;
         if (!row_add(rows[i], record, second))
             record->failed_late = (packed_histogram_t){0};
@@ -160,17 +160,17 @@ static void add_group(tables_t *self, const delta_group_t *record)
 
 static void add_step(tables_t *self, const delta_step_t *record)
 {
-    step_t *step = &self->steps[record->class_index][record->step];
+    step_entry_t *step = &self->steps[record->class_index][record->step];
     step->passed += record->passed;
     step->failed += record->failed;
     step->skipped += record->skipped;
     histogram_add(&step->durations, &record->durations);
 }
 
-static void add_metric(catalog_t *catalog, const delta_metric_t *record)
+static void add_metric(name_table_t *name_table, const delta_metric_t *record)
 {
-    metric_t *metric = catalog_get(catalog, &(catalog_key_t){0, {record->name}});
-    tally_add_metric(&metric->tally, record);
+    metric_t *metric = name_table_get(name_table, &(name_table_key_t){0, {record->name}});
+    totals_add_metric(&metric->totals, record);
 }
 
 void tables_add(tables_t *self, delta_t *delta, int64_t second)
@@ -185,10 +185,10 @@ void tables_add(tables_t *self, delta_t *delta, int64_t second)
             add_metric(self->metrics[section - DELTA_TRANSACTIONS], delta_at(delta, section, i));
 }
 
-void tables_settle(tables_t *self, const moment_t *moment)
+void tables_settle(tables_t *self, const settled_second_t *settled)
 {
     for (size_t i = 0; self->histories && i < self->histories->len; i++)
-        timeline_settle(self->histories->pdata[i], moment);
+        timeline_settle(self->histories->pdata[i], settled);
 }
 
 void tables_end(tables_t *self, usec_t at)
@@ -197,15 +197,15 @@ void tables_end(tables_t *self, usec_t at)
         timeline_end(self->histories->pdata[i], at);
 }
 
-static json_t *requests_json(const tables_t *self, const scope_t *scope)
+static json_t *requests_json(const tables_t *self, const summary_range_t *range)
 {
-    g_autoptr(GPtrArray) sorted = catalog_sorted(self->requests, catalog_compare_texts);
+    g_autoptr(GPtrArray) sorted = name_table_sorted(self->requests, name_table_compare_texts);
     json_t *rows = json_array();
     for (size_t i = 0; i < sorted->len; i++) {
-        const request_t *request = sorted->pdata[i];
+        const request_entry_t *request = sorted->pdata[i];
         const view_t *texts = request->key.texts;
-        json_t *row = row_json(&request->row, texts[1].data, texts[0].data, scope);
-        if (request->history && !scope->brief)
+        json_t *row = row_json(&request->row, texts[1].data, texts[0].data, range);
+        if (request->history && !range->brief)
             value_set(row, "series", timeline_json(request->history, false));
         json_array_append_new(rows, row);
     }
@@ -222,24 +222,24 @@ static json_t *iterations_json(const iterations_t *iterations, bool brief)
     return json;
 }
 
-static void describe_totals(const tables_t *self, json_t *summary, const scope_t *scope)
+static void describe_totals(const tables_t *self, json_t *summary, const summary_range_t *range)
 {
-    group_t total = {0};
+    group_entry_t total = {0};
     for (size_t i = 0; i < self->plan->group_count; i++) {
-        const group_t *group = &self->groups[i];
+        const group_entry_t *group = &self->groups[i];
         row_merge(&total.row, &group->row);
         total.iterations.completed += group->iterations.completed;
         total.iterations.interrupted += group->iterations.interrupted;
         total.iterations.dropped += group->iterations.dropped;
         histogram_merge(&total.iterations.lateness, &group->iterations.lateness);
     }
-    value_set(summary, "iterations", iterations_json(&total.iterations, scope->brief));
-    value_set(summary, "total", row_json(&total.row, "", "Total", scope));
+    value_set(summary, "iterations", iterations_json(&total.iterations, range->brief));
+    value_set(summary, "total", row_json(&total.row, "", "Total", range));
     row_clear(&total.row);
     histogram_clear(&total.iterations.lateness);
 }
 
-static json_t *groups_json(const tables_t *self, const scope_t *scope)
+static json_t *groups_json(const tables_t *self, const summary_range_t *range)
 {
     static const char *const phases[] = {
         [PHASE_SETUP] = "setup", [PHASE_MAIN] = "main", [PHASE_TEARDOWN] = "teardown"};
@@ -247,10 +247,10 @@ static json_t *groups_json(const tables_t *self, const scope_t *scope)
     for (size_t i = 0; i < self->plan->group_count; i++) {
         const plan_group_t *planned = &self->plan->groups[i];
         g_autofree char *name = label_new(view_of(planned->name));
-        json_t *row = row_json(&self->groups[i].row, "", name, scope);
+        json_t *row = row_json(&self->groups[i].row, "", name, range);
         value_set(row, "phase", json_string(phases[planned->phase]));
         value_set(row, "open_model", json_boolean(planned->open));
-        value_set(row, "iterations", iterations_json(&self->groups[i].iterations, scope->brief));
+        value_set(row, "iterations", iterations_json(&self->groups[i].iterations, range->brief));
         json_array_append_new(rows, row);
     }
     return rows;
@@ -263,7 +263,7 @@ static json_t *steps_json(const tables_t *self, bool brief)
         const plan_class_t *class = &self->plan->classes[i];
         for (size_t place = 0; place < class->step_count; place++) {
             size_t index = class->step_order ? class->step_order[place] : place;
-            const step_t *step = &self->steps[i][index];
+            const step_entry_t *step = &self->steps[i][index];
             json_t *row = json_object();
             value_set(row, "class", value_text_or_null(class->name));
             value_set(row, "name", value_text_or_null(class->steps[index].name));
@@ -277,46 +277,48 @@ static json_t *steps_json(const tables_t *self, bool brief)
     return rows;
 }
 
-static json_t *metric_json(const metric_t *metric, delta_section_t kind, const scope_t *scope)
+static json_t *metric_json(const metric_t *metric, delta_section_t kind,
+                           const summary_range_t *range)
 {
-    const tally_t *tally = &metric->tally;
+    const totals_t *totals = &metric->totals;
     json_t *json = json_pack("{ss}", "name", metric->key.texts[0].data);
     if (kind == DELTA_COUNTERS) {
-        value_set_number(json, "total", tally->counts.amount);
-        value_set(json, "per_s", value_rate(tally->counts.amount, scope->duration));
+        value_set_number(json, "total", totals->counts.amount);
+        value_set(json, "per_s", value_rate(totals->counts.amount, range->duration));
         return json;
     }
-    value_set_count(json, "count", tally->latency.count);
+    value_set_count(json, "count", totals->latency.count);
     if (kind == DELTA_TRANSACTIONS) {
-        value_set_count(json, "failures", tally->counts.failures);
-        value_set(json, "rps", value_rate((double)tally->latency.count, scope->duration));
+        value_set_count(json, "failures", totals->counts.failures);
+        value_set(json, "rps", value_rate((double)totals->latency.count, range->duration));
     }
-    value_set(json, "latency_ms", value_latency(&tally->latency, scope->brief));
+    value_set(json, "latency_ms", value_latency(&totals->latency, range->brief));
     return json;
 }
 
-static json_t *metrics_json(const tables_t *self, delta_section_t kind, const scope_t *scope)
+static json_t *metrics_json(const tables_t *self, delta_section_t kind,
+                            const summary_range_t *range)
 {
     g_autoptr(GPtrArray) sorted =
-        catalog_sorted(self->metrics[kind - DELTA_TRANSACTIONS], catalog_compare_texts);
+        name_table_sorted(self->metrics[kind - DELTA_TRANSACTIONS], name_table_compare_texts);
     json_t *rows = json_array();
     for (size_t i = 0; i < sorted->len; i++)
-        json_array_append_new(rows, metric_json(sorted->pdata[i], kind, scope));
+        json_array_append_new(rows, metric_json(sorted->pdata[i], kind, range));
     return rows;
 }
 
-void tables_describe(const tables_t *self, json_t *summary, const scope_t *scope)
+void tables_describe(const tables_t *self, json_t *summary, const summary_range_t *range)
 {
-    describe_totals(self, summary, scope);
-    value_set(summary, "requests", requests_json(self, scope));
-    value_set(summary, "groups", groups_json(self, scope));
-    value_set(summary, "steps", steps_json(self, scope->brief));
-    value_set(summary, "transactions", metrics_json(self, DELTA_TRANSACTIONS, scope));
-    value_set(summary, "timers", metrics_json(self, DELTA_TIMERS, scope));
-    value_set(summary, "counters", metrics_json(self, DELTA_COUNTERS, scope));
+    describe_totals(self, summary, range);
+    value_set(summary, "requests", requests_json(self, range));
+    value_set(summary, "groups", groups_json(self, range));
+    value_set(summary, "steps", steps_json(self, range->brief));
+    value_set(summary, "transactions", metrics_json(self, DELTA_TRANSACTIONS, range));
+    value_set(summary, "timers", metrics_json(self, DELTA_TIMERS, range));
+    value_set(summary, "counters", metrics_json(self, DELTA_COUNTERS, range));
 }
 
 bool tables_overflowed(const tables_t *self)
 {
-    return catalog_overflowed(self->requests);
+    return name_table_overflowed(self->requests);
 }

@@ -16,10 +16,10 @@ bool tables_check(const tables_t *self, const delta_t *delta, GError **error);
 /* Removes from the delta the late failures of requests that were never measured. */
 void tables_add(tables_t *self, delta_t *delta, int64_t second);
 
-void tables_settle(tables_t *self, const moment_t *moment);
+void tables_settle(tables_t *self, const settled_second_t *settled);
 void tables_end(tables_t *self, usec_t at);
 
 /* Sets total, requests, groups, iterations, steps, transactions, timers and counters. */
-void tables_describe(const tables_t *self, json_t *summary, const scope_t *scope);
+void tables_describe(const tables_t *self, json_t *summary, const summary_range_t *range);
 
 bool tables_overflowed(const tables_t *self);

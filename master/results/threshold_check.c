@@ -15,13 +15,13 @@ typedef struct {
     int64_t window_start; /* in seconds; -1 for the whole run */
 } reading_t;
 
-struct watch {
+struct threshold_check {
     const threshold_t *threshold;
     const plan_t *plan;
     char *request, *metric; /* as labels */
     delta_section_t source; /* of a metric */
     usec_t from;
-    tally_t whole, scratch;
+    totals_t whole, scratch;
 
     timeline_t *seconds; /* NULL without a window */
     int64_t first_second, last_second;
@@ -45,16 +45,16 @@ static bool needs_load(const threshold_t *threshold)
     return is_sum(threshold) && !threshold_is_ceiling(threshold);
 }
 
-static int64_t window_seconds(const watch_t *self)
+static int64_t window_seconds(const threshold_check_t *self)
 {
     return self->threshold->window / SECOND;
 }
 
-static void start_tallies(watch_t *self)
+static void start_tallies(threshold_check_t *self)
 {
     const threshold_t *threshold = self->threshold;
     bool narrowed = threshold->request || threshold->group || threshold->metric;
-    tally_reset(&self->whole);
+    totals_reset(&self->whole);
     timeline_destroy(&self->seconds);
     if (threshold->window > 0)
         self->seconds = timeline_new((size_t)window_seconds(self) + 1, TIMELINE_FORGETS);
@@ -63,10 +63,11 @@ static void start_tallies(watch_t *self)
     self->worst = self->provisional = (reading_t){0};
 }
 
-watch_t *watch_new(const threshold_t *threshold, const plan_t *plan, usec_t from)
+threshold_check_t *threshold_check_new(const threshold_t *threshold, const plan_t *plan,
+                                       usec_t from)
 {
-    watch_t *self = g_new(watch_t, 1);
-    *self = (watch_t){
+    threshold_check_t *self = g_new(threshold_check_t, 1);
+    *self = (threshold_check_t){
         .threshold = threshold,
         .plan = plan,
         .request = threshold->request ? label_new(view_of(threshold->request)) : NULL,
@@ -78,13 +79,13 @@ watch_t *watch_new(const threshold_t *threshold, const plan_t *plan, usec_t from
     return self;
 }
 
-void watch_destroy(watch_t **self_pointer)
+void threshold_check_destroy(threshold_check_t **self_pointer)
 {
-    watch_t *self = g_steal_pointer(self_pointer);
+    threshold_check_t *self = g_steal_pointer(self_pointer);
     if (!self)
         return;
-    tally_clear(&self->whole);
-    tally_clear(&self->scratch);
+    totals_clear(&self->whole);
+    totals_clear(&self->scratch);
     timeline_destroy(&self->seconds);
     g_free(self->request);
     g_free(self->metric);
@@ -92,14 +93,14 @@ void watch_destroy(watch_t **self_pointer)
     g_free(self);
 }
 
-static bool covers_group(const watch_t *self, uint64_t group)
+static bool covers_group(const threshold_check_t *self, uint64_t group)
 {
     const char *name = self->threshold->group;
     return !name || g_str_equal(name, self->plan->groups[group].name);
 }
 
 /* By its name alone, or as "METHOD name". */
-static bool covers_name(const watch_t *self, const delta_request_t *request)
+static bool covers_name(const threshold_check_t *self, const delta_request_t *request)
 {
     if (!self->request)
         return true;
@@ -112,13 +113,13 @@ static bool covers_name(const watch_t *self, const delta_request_t *request)
 }
 
 /* Here `scheduled` is the latency that is judged, which in a closed group is the service time. */
-static void gather_requests(watch_t *self, const delta_t *delta)
+static void gather_requests(threshold_check_t *self, const delta_t *delta)
 {
     for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++) {
         const delta_request_t *request = delta_at(delta, DELTA_REQUESTS, i);
         if (!covers_group(self, request->group) || !covers_name(self, request))
             continue;
-        tally_add_request(&self->scratch, request);
+        totals_add_request(&self->scratch, request);
         if (threshold_is_latency(self->threshold) && !self->plan->groups[request->group].open) {
             histogram_add(&self->scratch.scheduled, &request->ok);
             histogram_add(&self->scratch.scheduled, &request->failed);
@@ -126,17 +127,17 @@ static void gather_requests(watch_t *self, const delta_t *delta)
     }
 }
 
-static void gather_arrivals(watch_t *self, const delta_t *delta)
+static void gather_arrivals(threshold_check_t *self, const delta_t *delta)
 {
     for (size_t i = 0; i < delta_count(delta, DELTA_GROUPS); i++) {
         const delta_group_t *group = delta_at(delta, DELTA_GROUPS, i);
         if (covers_group(self, group->group) && self->plan->groups[group->group].open)
-            tally_add_group(&self->scratch, group);
+            totals_add_group(&self->scratch, group);
     }
 }
 
 /* Of metrics that share a name, a transaction comes before a timer, and that before a counter. */
-static void gather_metric(watch_t *self, const delta_t *delta)
+static void gather_metric(threshold_check_t *self, const delta_t *delta)
 {
     for (delta_section_t section = DELTA_TRANSACTIONS; section <= DELTA_COUNTERS; section++) {
         for (size_t i = 0; section <= self->source && i < delta_count(delta, section); i++) {
@@ -146,12 +147,12 @@ static void gather_metric(watch_t *self, const delta_t *delta)
             if (section < self->source && self->source != DELTA_SECTIONS)
                 start_tallies(self);
             self->source = section;
-            tally_add_metric(&self->scratch, metric);
+            totals_add_metric(&self->scratch, metric);
         }
     }
 }
 
-void watch_add(watch_t *self, const delta_t *delta, int64_t second)
+void threshold_check_add(threshold_check_t *self, const delta_t *delta, int64_t second)
 {
     if (self->metric)
         gather_metric(self, delta);
@@ -162,15 +163,15 @@ void watch_add(watch_t *self, const delta_t *delta, int64_t second)
     if (self->scratch.counts.records == 0)
         return;
     self->first_second = MIN(self->first_second, second + 1);
-    tally_merge(&self->whole, &self->scratch);
+    totals_merge(&self->whole, &self->scratch);
     if (self->seconds)
         timeline_add(self->seconds, second, &self->scratch);
-    tally_reset(&self->scratch);
+    totals_reset(&self->scratch);
 }
 
-static double latency_of(const threshold_t *threshold, const tally_t *tally)
+static double latency_of(const threshold_t *threshold, const totals_t *totals)
 {
-    const histogram_t *judged = tally->scheduled.count > 0 ? &tally->scheduled : &tally->latency;
+    const histogram_t *judged = totals->scheduled.count > 0 ? &totals->scheduled : &totals->latency;
     usec_t value = judged->max;
     if (threshold->measure == MEASURE_MEAN)
         return histogram_mean_ms(judged);
@@ -179,37 +180,37 @@ static double latency_of(const threshold_t *threshold, const tally_t *tally)
     return (double)value / MILLISECOND;
 }
 
-static reading_t measure(const watch_t *self, const tally_t *tally, usec_t duration)
+static reading_t measure(const threshold_check_t *self, const totals_t *totals, usec_t duration)
 {
     const threshold_t *threshold = self->threshold;
-    double count = (double)tally->latency.count;
-    double amount = self->source == DELTA_COUNTERS ? tally->counts.amount : count;
+    double count = (double)totals->latency.count;
+    double amount = self->source == DELTA_COUNTERS ? totals->counts.amount : count;
     reading_t reading = {.known = is_sum(threshold) || count > 0, .window_start = -1};
     if (threshold->measure == MEASURE_DROPPED)
-        reading.value = (double)tally->counts.dropped;
+        reading.value = (double)totals->counts.dropped;
     else if (threshold->measure == MEASURE_COUNT)
         reading.value = amount;
     else if (threshold->measure == MEASURE_RPS)
         reading.value = summary_ratio(amount, clock_seconds(duration));
     else if (threshold->measure == MEASURE_FAILURE_RATE)
-        reading.value = MIN(summary_ratio((double)tally->counts.failures, count), 1);
+        reading.value = MIN(summary_ratio((double)totals->counts.failures, count), 1);
     else if (reading.known)
-        reading.value = latency_of(threshold, tally);
+        reading.value = latency_of(threshold, totals);
     return reading;
 }
 
-static reading_t measure_last(const watch_t *self, int64_t seconds)
+static reading_t measure_last(const threshold_check_t *self, int64_t seconds)
 {
-    tally_t sum = {0};
+    totals_t sum = {0};
     timeline_sum(self->seconds, (size_t)seconds, &sum);
     reading_t reading = measure(self, &sum, self->threshold->window);
     reading.window_start = self->last_second + 1 - seconds;
     reading.known = reading.known && reading.window_start >= self->first_second;
-    tally_clear(&sum);
+    totals_clear(&sum);
     return reading;
 }
 
-static reading_t worse(const watch_t *self, reading_t first, reading_t second)
+static reading_t worse(const threshold_check_t *self, reading_t first, reading_t second)
 {
     if (!first.known || !second.known)
         return first.known ? first : second;
@@ -218,39 +219,39 @@ static reading_t worse(const watch_t *self, reading_t first, reading_t second)
 }
 
 /* A group may be over long before the run is, so its quiet windows count only if it goes on. */
-static bool awaits_activity(const watch_t *self)
+static bool awaits_activity(const threshold_check_t *self)
 {
     return self->threshold->group && needs_load(self->threshold);
 }
 
-static bool was_active(const watch_t *self)
+static bool was_active(const threshold_check_t *self)
 {
-    tally_t last = {0};
+    totals_t last = {0};
     timeline_sum(self->seconds, 1, &last);
     bool active = last.counts.records > 0;
-    tally_clear(&last);
+    totals_clear(&last);
     return active;
 }
 
-static reading_t worst_window(const watch_t *self)
+static reading_t worst_window(const threshold_check_t *self)
 {
     return awaits_activity(self) ? self->worst : worse(self, self->worst, self->provisional);
 }
 
-static void slide(watch_t *self, const moment_t *moment, usec_t load_end)
+static void slide(threshold_check_t *self, const settled_second_t *settled, usec_t load_end)
 {
-    timeline_settle(self->seconds, moment);
+    timeline_settle(self->seconds, settled);
     if (!awaits_activity(self) || was_active(self)) {
         self->worst = worse(self, self->worst, self->provisional);
         self->provisional.known = false;
     }
-    if (!needs_load(self->threshold) || (moment->second + 1) * SECOND <= load_end)
+    if (!needs_load(self->threshold) || (settled->second + 1) * SECOND <= load_end)
         self->provisional =
             worse(self, self->provisional, measure_last(self, window_seconds(self)));
 }
 
 /* The whole run so far, if a miss there is reason enough to end it. */
-static reading_t conclusive_reading(const watch_t *self, usec_t duration)
+static reading_t conclusive_reading(const threshold_check_t *self, usec_t duration)
 {
     const threshold_t *threshold = self->threshold;
     reading_t reading = measure(self, &self->whole, duration);
@@ -264,9 +265,9 @@ static reading_t conclusive_reading(const watch_t *self, usec_t duration)
     return reading;
 }
 
-static bool has_data(const watch_t *self)
+static bool has_data(const threshold_check_t *self)
 {
-    const tally_t *whole = &self->whole;
+    const totals_t *whole = &self->whole;
     if (self->threshold->measure == MEASURE_DROPPED || self->source == DELTA_COUNTERS)
         return whole->counts.records > 0;
     return whole->latency.count > 0;
@@ -283,7 +284,7 @@ static char *describe(const threshold_t *threshold, reading_t reading)
                        threshold_is_latency(threshold) ? " ms" : unit, NULL);
 }
 
-static void consider_abort(watch_t *self)
+static void consider_abort(threshold_check_t *self)
 {
     usec_t duration = (self->last_second + 1) * SECOND - self->from;
     reading_t reading = self->seconds ? worst_window(self) : conclusive_reading(self, duration);
@@ -296,16 +297,17 @@ static void consider_abort(watch_t *self)
     self->aborted_in = self->last_second;
 }
 
-void watch_settle(watch_t *self, const moment_t *moment, usec_t load_end)
+void threshold_check_settle(threshold_check_t *self, const settled_second_t *settled,
+                            usec_t load_end)
 {
-    self->last_second = moment->second;
+    self->last_second = settled->second;
     if (self->seconds)
-        slide(self, moment, load_end);
+        slide(self, settled, load_end);
     if (self->threshold->abort && !self->abort_reason)
         consider_abort(self);
 }
 
-void watch_end(watch_t *self, usec_t at)
+void threshold_check_end(threshold_check_t *self, usec_t at)
 {
     if ((self->last_second + 1) * SECOND <= at)
         return;
@@ -318,12 +320,12 @@ void watch_end(watch_t *self, usec_t at)
         self->provisional = measure_last(self, window_seconds(self) + 1);
 }
 
-const char *watch_abort_reason(const watch_t *self)
+const char *threshold_check_abort_reason(const threshold_check_t *self)
 {
     return self->abort_reason;
 }
 
-static reading_t final_reading(const watch_t *self, usec_t duration)
+static reading_t final_reading(const threshold_check_t *self, usec_t duration)
 {
     reading_t reading = worst_window(self);
     if (!reading.known)
@@ -343,7 +345,7 @@ static const char *unit_of(const threshold_t *threshold)
     return threshold->measure == MEASURE_RPS ? "per_s" : "count";
 }
 
-json_t *watch_json(const watch_t *self, usec_t duration)
+json_t *threshold_check_json(const threshold_check_t *self, usec_t duration)
 {
     const threshold_t *threshold = self->threshold;
     reading_t reading = final_reading(self, duration);

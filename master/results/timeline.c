@@ -11,7 +11,7 @@ typedef struct {
     results_load_t load; /* the latest, but with the sum of the intended rates */
     double cpu_percent;
     usec_t loop_lag;
-    packed_tally_t tally;
+    packed_totals_t totals;
 } point_t;
 
 struct timeline {
@@ -20,18 +20,18 @@ struct timeline {
     int64_t width; /* of a full point, in seconds */
     int64_t first_open;
     GArray *points;
-    GHashTable *open; /* second -> tally_t */
+    GHashTable *open; /* second -> totals_t */
 };
 
-static void free_tally(void *tally)
+static void free_totals(void *totals)
 {
-    tally_clear(tally);
-    g_free(tally);
+    totals_clear(totals);
+    g_free(totals);
 }
 
 static void point_clear(void *point)
 {
-    packed_tally_clear(&((point_t *)point)->tally);
+    packed_totals_clear(&((point_t *)point)->totals);
 }
 
 static point_t *point_at(const timeline_t *self, size_t index)
@@ -51,7 +51,7 @@ timeline_t *timeline_new(size_t limit, timeline_policy_t policy)
                          .policy = policy,
                          .width = 1,
                          .points = g_array_new(FALSE, FALSE, sizeof(point_t)),
-                         .open = g_hash_table_new_full(NULL, NULL, NULL, free_tally)};
+                         .open = g_hash_table_new_full(NULL, NULL, NULL, free_totals)};
     g_array_set_clear_func(self->points, point_clear);
     return self;
 }
@@ -66,36 +66,36 @@ void timeline_destroy(timeline_t **self_pointer)
     g_free(self);
 }
 
-static void add_to_point(timeline_t *self, int64_t second, const tally_t *tally)
+static void add_to_point(timeline_t *self, int64_t second, const totals_t *totals)
 {
     size_t index = self->points->len - 1;
     while (index > 0 && point_at(self, index)->start / SECOND > second)
         index--;
     point_t *point = point_at(self, index);
     if (self->policy == TIMELINE_COARSENS || point->start / SECOND <= second)
-        packed_tally_add(&point->tally, tally);
+        packed_totals_add(&point->totals, totals);
 }
 
-void timeline_add(timeline_t *self, int64_t second, const tally_t *tally)
+void timeline_add(timeline_t *self, int64_t second, const totals_t *totals)
 {
     if (second < self->first_open && self->points->len > 0) {
-        add_to_point(self, second, tally);
+        add_to_point(self, second, totals);
         return;
     }
-    tally_t *open = g_hash_table_lookup(self->open, GSIZE_TO_POINTER(second));
+    totals_t *open = g_hash_table_lookup(self->open, GSIZE_TO_POINTER(second));
     if (!open) {
-        open = g_new0(tally_t, 1);
+        open = g_new0(totals_t, 1);
         g_hash_table_insert(self->open, GSIZE_TO_POINTER(second), open);
     }
-    tally_merge(open, tally);
+    totals_merge(open, totals);
 }
 
-static gboolean close_if_settled(void *key, void *tally, void *context)
+static gboolean close_if_settled(void *key, void *totals, void *context)
 {
     timeline_t *self = context;
     int64_t second = (int64_t)GPOINTER_TO_SIZE(key);
     if (second < self->first_open)
-        add_to_point(self, second, tally);
+        add_to_point(self, second, totals);
     return second < self->first_open;
 }
 
@@ -106,12 +106,12 @@ static void close_before(timeline_t *self, int64_t second)
         g_hash_table_foreach_remove(self->open, close_if_settled, self);
 }
 
-static void take_tally(point_t *self, point_t *next)
+static void take_totals(point_t *self, point_t *next)
 {
-    tally_t tally = {0};
-    tally_add_packed(&tally, &next->tally);
-    packed_tally_add(&self->tally, &tally);
-    tally_clear(&tally);
+    totals_t totals = {0};
+    totals_add_packed(&totals, &next->totals);
+    packed_totals_add(&self->totals, &totals);
+    totals_clear(&totals);
     point_clear(next);
     self->end = next->end;
 }
@@ -119,7 +119,7 @@ static void take_tally(point_t *self, point_t *next)
 static void join(point_t *self, point_t *next)
 {
     double rate = self->load.intended_rate;
-    take_tally(self, next);
+    take_totals(self, next);
     self->seconds += next->seconds;
     self->load = next->load;
     if (rate >= 0)
@@ -141,14 +141,14 @@ static void coarsen(timeline_t *self)
     self->width *= 2;
 }
 
-void timeline_settle(timeline_t *self, const moment_t *moment)
+void timeline_settle(timeline_t *self, const settled_second_t *settled)
 {
-    point_t point = {.start = moment->start,
-                     .end = (moment->second + 1) * SECOND,
+    point_t point = {.start = settled->start,
+                     .end = (settled->second + 1) * SECOND,
                      .seconds = 1,
-                     .load = moment->load,
-                     .cpu_percent = moment->worst_health.cpu_percent,
-                     .loop_lag = moment->worst_health.loop_lag};
+                     .load = settled->load,
+                     .cpu_percent = settled->worst_health.cpu_percent,
+                     .loop_lag = settled->worst_health.loop_lag};
     if (self->points->len > 0 && last_point(self)->seconds < self->width) {
         join(last_point(self), &point);
     } else {
@@ -158,35 +158,35 @@ void timeline_settle(timeline_t *self, const moment_t *moment)
             g_array_remove_index(self->points, 0);
         g_array_append_val(self->points, point);
     }
-    close_before(self, moment->second + 1);
+    close_before(self, settled->second + 1);
 }
 
 void timeline_end(timeline_t *self, usec_t at)
 {
     close_before(self, INT64_MAX);
     while (self->points->len > 1 && at - last_point(self)->start < NARROWEST) {
-        take_tally(last_point(self) - 1, last_point(self));
+        take_totals(last_point(self) - 1, last_point(self));
         g_array_set_size(self->points, self->points->len - 1);
     }
     if (self->points->len > 0)
         last_point(self)->end = MAX(at, last_point(self)->start);
 }
 
-void timeline_sum(const timeline_t *self, size_t count, tally_t *sum)
+void timeline_sum(const timeline_t *self, size_t count, totals_t *sum)
 {
     for (size_t i = self->points->len - MIN(count, self->points->len); i < self->points->len; i++)
-        tally_add_packed(sum, &point_at(self, i)->tally);
+        totals_add_packed(sum, &point_at(self, i)->totals);
 }
 
-static void set_totals(json_t *json, const tally_t *tally, bool brief)
+static void set_totals(json_t *json, const totals_t *totals, bool brief)
 {
-    value_set_count(json, "requests", tally->latency.count);
-    value_set_count(json, "failures", tally->counts.failures);
-    value_set_count(json, "bytes_received", tally->counts.bytes_received);
-    value_set(json, "latency_ms", value_latency(&tally->latency, brief));
+    value_set_count(json, "requests", totals->latency.count);
+    value_set_count(json, "failures", totals->counts.failures);
+    value_set_count(json, "bytes_received", totals->counts.bytes_received);
+    value_set(json, "latency_ms", value_latency(&totals->latency, brief));
 }
 
-static json_t *point_json(const point_t *point, const tally_t *tally, bool brief)
+static json_t *point_json(const point_t *point, const totals_t *totals, bool brief)
 {
     const results_load_t *load = &point->load;
     usec_t width = point->end - point->start;
@@ -199,13 +199,13 @@ static json_t *point_json(const point_t *point, const tally_t *tally, bool brief
     value_set(json, "intended_rate",
               load->intended_rate >= 0 ? value_rate(load->intended_rate, point->seconds * SECOND)
                                        : json_null());
-    value_set_count(json, "started", tally->counts.started);
-    value_set_count(json, "dropped", tally->counts.dropped);
-    value_set_count(json, "iterations", tally->counts.iterations);
-    value_set(json, "rps", value_rate((double)tally->latency.count, width));
-    value_set(json, "failures_per_s", value_rate((double)tally->counts.failures, width));
-    set_totals(json, tally, brief);
-    value_set(json, "scheduled_latency_ms", value_latency(&tally->scheduled, brief));
+    value_set_count(json, "started", totals->counts.started);
+    value_set_count(json, "dropped", totals->counts.dropped);
+    value_set_count(json, "iterations", totals->counts.iterations);
+    value_set(json, "rps", value_rate((double)totals->latency.count, width));
+    value_set(json, "failures_per_s", value_rate((double)totals->counts.failures, width));
+    set_totals(json, totals, brief);
+    value_set(json, "scheduled_latency_ms", value_latency(&totals->scheduled, brief));
     value_set_number(json, "cpu_percent", point->cpu_percent);
     value_set(json, "loop_lag_ms", value_milliseconds(point->loop_lag));
     return json;
@@ -214,20 +214,20 @@ static json_t *point_json(const point_t *point, const tally_t *tally, bool brief
 json_t *timeline_json(const timeline_t *self, bool brief)
 {
     json_t *points = json_array();
-    tally_t tally = {0}, so_far = {0};
+    totals_t totals = {0}, so_far = {0};
     for (size_t i = 0; i < self->points->len; i++) {
-        tally_reset(&tally);
-        tally_add_packed(&tally, &point_at(self, i)->tally);
-        json_t *point = point_json(point_at(self, i), &tally, brief);
+        totals_reset(&totals);
+        totals_add_packed(&totals, &point_at(self, i)->totals);
+        json_t *point = point_json(point_at(self, i), &totals, brief);
         if (!brief) {
-            json_t *totals = json_object();
-            tally_merge(&so_far, &tally);
-            set_totals(totals, &so_far, brief);
-            value_set(point, "so_far", totals);
+            json_t *sums = json_object();
+            totals_merge(&so_far, &totals);
+            set_totals(sums, &so_far, brief);
+            value_set(point, "so_far", sums);
         }
         json_array_append_new(points, point);
     }
-    tally_clear(&tally);
-    tally_clear(&so_far);
+    totals_clear(&totals);
+    totals_clear(&so_far);
     return points;
 }

@@ -1,4 +1,4 @@
-/* Tallies by the second, in a bounded number of points. A second stays open until it is settled. */
+/* Totals by the second, in a bounded number of points. A second stays open until it is settled. */
 #pragma once
 
 #include "master/results/results.h"
@@ -16,22 +16,22 @@ typedef struct {
     usec_t start; /* later than the second's own start if measuring began within it */
     results_load_t load;
     health_t worst_health;
-} moment_t;
+} settled_second_t;
 
 /* A timeline that coarsens needs an even limit. */
 timeline_t *timeline_new(size_t limit, timeline_policy_t policy);
 void timeline_destroy(timeline_t **self);
 
 /* The second may be open or settled. */
-void timeline_add(timeline_t *self, int64_t second, const tally_t *tally);
+void timeline_add(timeline_t *self, int64_t second, const totals_t *totals);
 
 /* Seconds are settled in turn. */
-void timeline_settle(timeline_t *self, const moment_t *moment);
+void timeline_settle(timeline_t *self, const settled_second_t *settled);
 
 /* Cuts the last point short. What is still open, or comes later, is counted in it. */
 void timeline_end(timeline_t *self, usec_t at);
 
 /* Adds the last `count` points to `sum`. */
-void timeline_sum(const timeline_t *self, size_t count, tally_t *sum);
+void timeline_sum(const timeline_t *self, size_t count, totals_t *sum);
 
 json_t *timeline_json(const timeline_t *self, bool brief);

@@ -1,20 +1,20 @@
 #include "master/results/totals.h"
 
-void tally_clear(tally_t *self)
+void totals_clear(totals_t *self)
 {
-    self->counts = (tally_counts_t){0};
+    self->counts = (totals_counts_t){0};
     histogram_clear(&self->latency);
     histogram_clear(&self->scheduled);
 }
 
-void tally_reset(tally_t *self)
+void totals_reset(totals_t *self)
 {
-    self->counts = (tally_counts_t){0};
+    self->counts = (totals_counts_t){0};
     histogram_reset(&self->latency);
     histogram_reset(&self->scheduled);
 }
 
-void tally_add_request(tally_t *self, const delta_request_t *request)
+void totals_add_request(totals_t *self, const delta_request_t *request)
 {
     self->counts.records++;
     self->counts.failures += request->failed.count + request->failed_late.count;
@@ -25,7 +25,7 @@ void tally_add_request(tally_t *self, const delta_request_t *request)
     histogram_add(&self->scheduled, &request->scheduled);
 }
 
-void tally_add_group(tally_t *self, const delta_group_t *group)
+void totals_add_group(totals_t *self, const delta_group_t *group)
 {
     self->counts.records++;
     self->counts.iterations += group->completed;
@@ -33,7 +33,7 @@ void tally_add_group(tally_t *self, const delta_group_t *group)
     self->counts.dropped += group->dropped;
 }
 
-void tally_add_metric(tally_t *self, const delta_metric_t *metric)
+void totals_add_metric(totals_t *self, const delta_metric_t *metric)
 {
     self->counts.records++;
     self->counts.failures += metric->failures;
@@ -41,7 +41,7 @@ void tally_add_metric(tally_t *self, const delta_metric_t *metric)
     histogram_add(&self->latency, &metric->durations);
 }
 
-static void add_counts(tally_counts_t *self, const tally_counts_t *other)
+static void add_counts(totals_counts_t *self, const totals_counts_t *other)
 {
     self->failures += other->failures;
     self->interrupted += other->interrupted;
@@ -53,32 +53,32 @@ static void add_counts(tally_counts_t *self, const tally_counts_t *other)
     self->amount += other->amount;
 }
 
-void tally_add_packed(tally_t *self, const packed_tally_t *packed)
+void totals_add_packed(totals_t *self, const packed_totals_t *packed)
 {
     add_counts(&self->counts, &packed->counts);
     histogram_add(&self->latency, &packed->latency);
     histogram_add(&self->scheduled, &packed->scheduled);
 }
 
-void tally_merge(tally_t *self, const tally_t *other)
+void totals_merge(totals_t *self, const totals_t *other)
 {
     add_counts(&self->counts, &other->counts);
     histogram_merge(&self->latency, &other->latency);
     histogram_merge(&self->scheduled, &other->scheduled);
 }
 
-void packed_tally_add(packed_tally_t *self, const tally_t *tally)
+void packed_totals_add(packed_totals_t *self, const totals_t *totals)
 {
-    tally_t sum = {0};
-    tally_add_packed(&sum, self);
-    tally_merge(&sum, tally);
-    packed_tally_clear(self);
+    totals_t sum = {0};
+    totals_add_packed(&sum, self);
+    totals_merge(&sum, totals);
+    packed_totals_clear(self);
     *self =
-        (packed_tally_t){sum.counts, histogram_pack(&sum.latency), histogram_pack(&sum.scheduled)};
-    tally_clear(&sum);
+        (packed_totals_t){sum.counts, histogram_pack(&sum.latency), histogram_pack(&sum.scheduled)};
+    totals_clear(&sum);
 }
 
-void packed_tally_clear(packed_tally_t *self)
+void packed_totals_clear(packed_totals_t *self)
 {
     packed_histogram_clear(&self->latency);
     packed_histogram_clear(&self->scheduled);

@@ -8,26 +8,26 @@ typedef struct {
     uint64_t iterations, started, dropped;
     uint64_t records; /* how many went into it, so that a counter at 0 differs from no data */
     double amount;
-} tally_counts_t;
+} totals_counts_t;
 
 typedef struct {
-    tally_counts_t counts;
+    totals_counts_t counts;
     histogram_t latency, scheduled;
-} tally_t;
+} totals_t;
 
 typedef struct {
-    tally_counts_t counts;
+    totals_counts_t counts;
     packed_histogram_t latency, scheduled;
-} packed_tally_t;
+} packed_totals_t;
 
-void tally_clear(tally_t *self);
-void tally_reset(tally_t *self);
+void totals_clear(totals_t *self);
+void totals_reset(totals_t *self);
 
-void tally_add_request(tally_t *self, const delta_request_t *request);
-void tally_add_group(tally_t *self, const delta_group_t *group);
-void tally_add_metric(tally_t *self, const delta_metric_t *metric);
-void tally_add_packed(tally_t *self, const packed_tally_t *packed);
-void tally_merge(tally_t *self, const tally_t *other);
+void totals_add_request(totals_t *self, const delta_request_t *request);
+void totals_add_group(totals_t *self, const delta_group_t *group);
+void totals_add_metric(totals_t *self, const delta_metric_t *metric);
+void totals_add_packed(totals_t *self, const packed_totals_t *packed);
+void totals_merge(totals_t *self, const totals_t *other);
 
-void packed_tally_add(packed_tally_t *self, const tally_t *tally);
-void packed_tally_clear(packed_tally_t *self);
+void packed_totals_add(packed_totals_t *self, const totals_t *totals);
+void packed_totals_clear(packed_totals_t *self);

@@ -5,78 +5,78 @@
 #include "master/summary/format.h"
 #include "master/summary/values.h"
 
-enum { MOST_WORKERS = 10000, BUSY_CPU_PERCENT = 90, SATURATED_SECONDS = 2 };
+enum { MAX_WORKERS = 10000, BUSY_CPU_PERCENT = 90, SATURATED_SECONDS = 2 };
 
 #define BUSY_LOOP_LAG (100 * MILLISECOND)
 #define STALLED_LOOP_LAG SECOND
 #define SCARCE_DESCRIPTORS 0.9
 
 typedef struct {
-    catalog_key_t key;
+    name_table_key_t key;
     char *state;
     histogram_t latency;
     uint64_t failures;
     health_t health, peak;
     int64_t readings, busy_seconds;
-} member_t;
+} worker_figures_t;
 
-struct roster {
-    catalog_t *members;
+struct worker_stats {
+    name_table_t *members;
     health_t worst;
     bool worst_is_taken;
 };
 
 static void member_clear(void *pointer)
 {
-    member_t *member = pointer;
-    g_free(member->state);
-    histogram_clear(&member->latency);
+    worker_figures_t *figures = pointer;
+    g_free(figures->state);
+    histogram_clear(&figures->latency);
 }
 
-roster_t *roster_new(void)
+worker_stats_t *worker_stats_new(void)
 {
-    static const catalog_type_t type = {
-        sizeof(member_t), member_clear, {0, {CATALOG_TEXT(CATALOG_OTHER)}}};
-    roster_t *self = g_new0(roster_t, 1);
-    self->members = catalog_new(&type, MOST_WORKERS);
+    static const name_table_type_t type = {
+        sizeof(worker_figures_t), member_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
+    worker_stats_t *self = g_new0(worker_stats_t, 1);
+    self->members = name_table_new(&type, MAX_WORKERS);
     return self;
 }
 
-void roster_destroy(roster_t **self)
+void worker_stats_destroy(worker_stats_t **self)
 {
     if (*self)
-        catalog_destroy(&(*self)->members);
+        name_table_destroy(&(*self)->members);
     g_clear_pointer(self, g_free);
 }
 
-void roster_reset(roster_t *self)
+void worker_stats_reset(worker_stats_t *self)
 {
-    for (size_t i = 0; i < catalog_count(self->members); i++) {
-        member_t *member = catalog_at(self->members, i);
-        histogram_clear(&member->latency);
-        member->failures = 0;
-        member->busy_seconds = 0;
-        member->peak = member->health;
+    for (size_t i = 0; i < name_table_count(self->members); i++) {
+        worker_figures_t *figures = name_table_at(self->members, i);
+        histogram_clear(&figures->latency);
+        figures->failures = 0;
+        figures->busy_seconds = 0;
+        figures->peak = figures->health;
     }
 }
 
-static member_t *find(roster_t *self, const char *worker)
+static worker_figures_t *find(worker_stats_t *self, const char *worker)
 {
-    return catalog_get(self->members, &(catalog_key_t){0, {view_of(worker)}});
+    return name_table_get(self->members, &(name_table_key_t){0, {view_of(worker)}});
 }
 
-void roster_set_state(roster_t *self, const char *worker, const char *state)
+void worker_stats_set_state(worker_stats_t *self, const char *worker, const char *state)
 {
-    member_t *member = find(self, worker);
-    g_free(member->state);
-    member->state = label_new(view_of(state));
+    worker_figures_t *figures = find(self, worker);
+    g_free(figures->state);
+    figures->state = label_new(view_of(state));
 }
 
-void roster_add_tally(roster_t *self, const char *worker, const tally_t *tally)
+void worker_stats_add_totals(worker_stats_t *self, const char *worker, const totals_t *totals)
 {
-    member_t *member = find(self, worker);
-    histogram_merge(&member->latency, &tally->latency);
-    member->failures += tally->counts.failures;
+    worker_figures_t *figures = find(self, worker);
+    histogram_merge(&figures->latency, &totals->latency);
+    figures->failures += totals->counts.failures;
 }
 
 static health_t highest(const health_t *a, const health_t *b)
@@ -86,33 +86,33 @@ static health_t highest(const health_t *a, const health_t *b)
                       MAX(a->descriptor_limit, b->descriptor_limit)};
 }
 
-void roster_add_health(roster_t *self, const char *worker, const health_t *health)
+void worker_stats_add_health(worker_stats_t *self, const char *worker, const health_t *health)
 {
-    member_t *member = find(self, worker);
-    member->health = *health;
-    member->peak = highest(&member->peak, health);
-    member->readings++;
-    member->busy_seconds +=
+    worker_figures_t *figures = find(self, worker);
+    figures->health = *health;
+    figures->peak = highest(&figures->peak, health);
+    figures->readings++;
+    figures->busy_seconds +=
         health->cpu_percent >= BUSY_CPU_PERCENT || health->loop_lag >= BUSY_LOOP_LAG;
     self->worst = self->worst_is_taken ? *health : highest(&self->worst, health);
     self->worst_is_taken = false;
 }
 
-health_t roster_take_worst_health(roster_t *self)
+health_t worker_stats_take_worst_health(worker_stats_t *self)
 {
     self->worst_is_taken = true;
     return self->worst;
 }
 
-static bool is_saturated(const member_t *member)
+static bool is_saturated(const worker_figures_t *figures)
 {
-    return member->busy_seconds >= SATURATED_SECONDS ||
-           (member->busy_seconds > 0 && member->peak.loop_lag >= STALLED_LOOP_LAG);
+    return figures->busy_seconds >= SATURATED_SECONDS ||
+           (figures->busy_seconds > 0 && figures->peak.loop_lag >= STALLED_LOOP_LAG);
 }
 
-static json_t *health_json(const member_t *member, const health_t *health)
+static json_t *health_json(const worker_figures_t *figures, const health_t *health)
 {
-    if (member->readings == 0)
+    if (figures->readings == 0)
         return json_null();
     json_t *json = json_object();
     value_set_number(json, "cpu_percent", health->cpu_percent);
@@ -123,53 +123,54 @@ static json_t *health_json(const member_t *member, const health_t *health)
     return json;
 }
 
-json_t *roster_json(const roster_t *self, bool brief)
+json_t *worker_stats_json(const worker_stats_t *self, bool brief)
 {
     json_t *workers = json_array();
-    for (size_t i = 0; i < catalog_count(self->members); i++) {
-        const member_t *member = catalog_at(self->members, i);
+    for (size_t i = 0; i < name_table_count(self->members); i++) {
+        const worker_figures_t *figures = name_table_at(self->members, i);
         json_t *json = json_object();
-        value_set(json, "id", json_string(member->key.texts[0].data));
-        value_set(json, "state", json_string(member->state ? member->state : "running"));
-        value_set_count(json, "requests", member->latency.count);
-        value_set_count(json, "failures", member->failures);
+        value_set(json, "id", json_string(figures->key.texts[0].data));
+        value_set(json, "state", json_string(figures->state ? figures->state : "running"));
+        value_set_count(json, "requests", figures->latency.count);
+        value_set_count(json, "failures", figures->failures);
         if (!brief)
-            value_set(json, "latency_ms", value_latency(&member->latency, brief));
-        value_set(json, "health", health_json(member, &member->health));
-        value_set(json, "peak_health", health_json(member, &member->peak));
-        value_set(json, "saturated", json_boolean(is_saturated(member)));
-        value_set(json, "saturated_s", json_integer(member->busy_seconds));
+            value_set(json, "latency_ms", value_latency(&figures->latency, brief));
+        value_set(json, "health", health_json(figures, &figures->health));
+        value_set(json, "peak_health", health_json(figures, &figures->peak));
+        value_set(json, "saturated", json_boolean(is_saturated(figures)));
+        value_set(json, "saturated_s", json_integer(figures->busy_seconds));
         json_array_append_new(workers, json);
     }
     return workers;
 }
 
-static bool lacks_descriptors(const member_t *member)
+static bool lacks_descriptors(const worker_figures_t *figures)
 {
-    const health_t *peak = &member->peak;
+    const health_t *peak = &figures->peak;
     return peak->descriptor_limit > 0 &&
            (double)peak->descriptors >= SCARCE_DESCRIPTORS * (double)peak->descriptor_limit;
 }
 
 /* Names the workers of which `test` is true, and finds their highest readings. NULL if none. */
-static char *name_those(const roster_t *self, bool (*test)(const member_t *), health_t *peak)
+static char *name_those(const worker_stats_t *self, bool (*test)(const worker_figures_t *),
+                        health_t *peak)
 {
     const char *first = NULL;
     size_t count = 0;
     *peak = (health_t){0};
-    for (size_t i = 0; i < catalog_count(self->members); i++) {
-        const member_t *member = catalog_at(self->members, i);
-        if (test(member)) {
-            first = count++ == 0 ? member->key.texts[0].data : first;
-            *peak = highest(peak, &member->peak);
+    for (size_t i = 0; i < name_table_count(self->members); i++) {
+        const worker_figures_t *figures = name_table_at(self->members, i);
+        if (test(figures)) {
+            first = count++ == 0 ? figures->key.texts[0].data : first;
+            *peak = highest(peak, &figures->peak);
         }
     }
     if (count > 1)
-        return g_strdup_printf("%zu of %zu workers", count, catalog_count(self->members));
+        return g_strdup_printf("%zu of %zu workers", count, name_table_count(self->members));
     return first ? g_strdup_printf("worker %s", first) : NULL;
 }
 
-void roster_warn(const roster_t *self, json_t *warnings)
+void worker_stats_warn(const worker_stats_t *self, json_t *warnings)
 {
     health_t peak;
     g_autofree char *saturated = name_those(self, is_saturated, &peak);

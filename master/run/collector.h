@@ -7,23 +7,23 @@
 #include "master/load/schedule.h"
 #include "master/report/outputs.h"
 
-typedef struct accounts accounts_t;
+typedef struct collector collector_t;
 
 /* Fails if the file for single samples cannot be opened. */
-accounts_t *accounts_new(cluster_t *cluster, schedule_t *schedule, const bundle_t *bundle,
-                         const outputs_t *outputs, usec_t started_utc, GError **error);
-void accounts_destroy(accounts_t **self);
+collector_t *collector_new(run_context_t *context, schedule_t *schedule, const bundle_t *bundle,
+                           const outputs_t *outputs, usec_t started_utc, GError **error);
+void collector_destroy(collector_t **self);
 
-results_t *accounts_results(const accounts_t *self);
+results_t *collector_results(const collector_t *self);
 
 /* Tells a member that begins to work what is being measured. */
-void accounts_brief(accounts_t *self, member_t *member, usec_t now);
+void collector_send_epoch(collector_t *self, member_t *member, usec_t now);
 
-bool accounts_merge(accounts_t *self, member_t *member, const message_stats_t *stats, usec_t now,
-                    GError **error);
-void accounts_record_health(accounts_t *self, const member_t *member);
-void accounts_tick(accounts_t *self, usec_t now);
-void accounts_reset(accounts_t *self, usec_t now);
+bool collector_merge(collector_t *self, member_t *member, const message_stats_t *stats, usec_t now,
+                     GError **error);
+void collector_record_health(collector_t *self, const member_t *member);
+void collector_tick(collector_t *self, usec_t now);
+void collector_reset(collector_t *self, usec_t now);
 
 /* Completes the results. Fails if single samples could not be written. */
-bool accounts_close(accounts_t *self, usec_t ended_at, GError **error);
+bool collector_close(collector_t *self, usec_t ended_at, GError **error);

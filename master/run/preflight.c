@@ -42,19 +42,19 @@ static double most_connections(const plan_t *plan, const plan_group_t *resized, 
 
 static bool check_descriptors(double connections, const registry_t *registry, GError **error)
 {
-    const GPtrArray *peers = registry_peers(registry);
-    double workers = (double)MAX(registry_available(registry), 1);
-    int64_t needed = (int64_t)ceil(connections / workers) + RESERVED_DESCRIPTORS;
-    for (guint i = 0; i < peers->len; i++) {
-        const peer_t *peer = peers->pdata[i];
-        int64_t limit = peer->health.descriptor_limit;
-        if (peer_is_available(peer) && limit > 0 && needed > limit)
+    const GPtrArray *workers = registry_workers(registry);
+    double available = (double)MAX(registry_available(registry), 1);
+    int64_t needed = (int64_t)ceil(connections / available) + RESERVED_DESCRIPTORS;
+    for (guint i = 0; i < workers->len; i++) {
+        const worker_entry_t *worker = workers->pdata[i];
+        int64_t limit = worker->health.descriptor_limit;
+        if (worker_is_available(worker) && limit > 0 && needed > limit)
             return error_set(
                 error,
                 "each worker needs about %s file descriptors for these users, but %s "
                 "may open only %s; raise its limit (ulimit -Hn), add workers, or share "
                 "connections with http = { connections = N }",
-                units_count(needed).text, peer->id, units_count(limit).text);
+                units_count(needed).text, worker->id, units_count(limit).text);
     }
     return true;
 }
@@ -71,8 +71,8 @@ static bool check_rows(const plan_t *plan, int64_t users, GError **error)
     return true;
 }
 
-bool capacity_check(const plan_t *plan, const plan_group_t *resized, int64_t users,
-                    const registry_t *registry, GError **error)
+bool preflight_check(const plan_t *plan, const plan_group_t *resized, int64_t users,
+                     const registry_t *registry, GError **error)
 {
     return (!resized || check_rows(plan, users, error)) &&
            check_descriptors(most_connections(plan, resized, users), registry, error);

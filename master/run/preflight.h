@@ -5,5 +5,5 @@
 #include "master/workers/registry.h"
 
 /* Checks the plan, in which `resized`, unless it is NULL, has `users` users. */
-bool capacity_check(const plan_t *plan, const plan_group_t *resized, int64_t users,
-                    const registry_t *registry, GError **error);
+bool preflight_check(const plan_t *plan, const plan_group_t *resized, int64_t users,
+                     const registry_t *registry, GError **error);

@@ -6,50 +6,50 @@
 #define PREPARE_LIMIT (10 * MINUTE)
 #define FINISH_LIMIT (30 * SECOND)
 
-static void open_cluster(cluster_t *cluster, int64_t run)
+static void open_context(run_context_t *context, int64_t run)
 {
-    const plan_t *plan = cluster->plan = scenario_plan(cluster->scenario);
-    crew_init(&cluster->crew, run, plan->group_count);
-    cluster->census = census_new(plan->class_count, plan->group_count);
-    ranges_add(&cluster->user_ids, 1, UINT32_MAX - 1);
-    cluster->pools = g_new0(pool_t *, POOL_COUNT(plan));
+    const plan_t *plan = context->plan = scenario_plan(context->scenario);
+    members_init(&context->members, run, plan->group_count);
+    context->user_counts = user_counts_new(plan->class_count, plan->group_count);
+    ranges_add(&context->user_ids, 1, UINT32_MAX - 1);
+    context->pools = g_new0(ticket_pool_t *, POOL_COUNT(plan));
     for (size_t i = 0; i < plan->group_count; i++) {
         int64_t number = POOL_OF_GROUP(i), iterations = plan->groups[i].iterations;
-        cluster->pools[number] =
-            iterations > 0 ? pool_new(&cluster->crew, number, iterations) : NULL;
+        context->pools[number] =
+            iterations > 0 ? ticket_pool_new(&context->members, number, iterations) : NULL;
     }
     for (size_t i = 0; i < plan->data_count; i++) {
         int64_t number = POOL_OF_DATA(plan, i),
                 rows = (int64_t)table_row_count(plan->data[i].table);
         if (plan->data[i].mode == DATA_ONCE)
-            cluster->pools[number] = pool_new(&cluster->crew, number, rows);
+            context->pools[number] = ticket_pool_new(&context->members, number, rows);
     }
 }
 
-static void close_cluster(cluster_t *cluster)
+static void close_context(run_context_t *context)
 {
-    for (size_t i = 0; cluster->pools && i < POOL_COUNT(cluster->plan); i++)
-        pool_destroy(&cluster->pools[i]);
-    g_free(cluster->pools);
-    ranges_clear(&cluster->user_ids);
-    census_destroy(&cluster->census);
-    crew_clear(&cluster->crew);
-    scenario_destroy(&cluster->scenario);
-    settings_destroy(&cluster->settings);
+    for (size_t i = 0; context->pools && i < POOL_COUNT(context->plan); i++)
+        ticket_pool_destroy(&context->pools[i]);
+    g_free(context->pools);
+    ranges_clear(&context->user_ids);
+    user_counts_destroy(&context->user_counts);
+    members_clear(&context->members);
+    scenario_destroy(&context->scenario);
+    settings_destroy(&context->settings);
 }
 
 static bool load(run_t *self, GError **error)
 {
-    cluster_t *cluster = &self->cluster;
-    cluster->scenario = scenario_load(self->bundle, cluster->settings, 0, error);
-    if (!cluster->scenario || !scenario_check_host(cluster->scenario, error) ||
-        !outputs_spare(self->config.outputs, self->bundle, error))
+    run_context_t *context = &self->context;
+    context->scenario = scenario_load(self->bundle, context->settings, 0, error);
+    if (!context->scenario || !scenario_check_host(context->scenario, error) ||
+        !outputs_check_not_inputs(self->config.outputs, self->bundle, error))
         return false;
-    open_cluster(cluster, self->config.id);
+    open_context(context, self->config.id);
     self->first_workers = registry_available(self->config.registry);
     if (self->first_workers == 0)
         return error_set(error, "no worker has joined the master; start one with `throng worker`");
-    return capacity_check(cluster->plan, NULL, 0, self->config.registry, error);
+    return preflight_check(context->plan, NULL, 0, self->config.registry, error);
 }
 
 run_t *run_new(const run_config_t *config, bundle_t *bundle, settings_t *settings, usec_t now,
@@ -58,7 +58,7 @@ run_t *run_new(const run_config_t *config, bundle_t *bundle, settings_t *setting
     run_t *self = g_new(run_t, 1);
     *self = (run_t){.config = *config,
                     .bundle = bundle,
-                    .cluster.settings = settings,
+                    .context.settings = settings,
                     .first_settings = settings_given(settings),
                     .deadline = now + PREPARE_LIMIT,
                     .lost_workers = g_hash_table_new(g_str_hash, g_str_equal)};
@@ -66,9 +66,9 @@ run_t *run_new(const run_config_t *config, bundle_t *bundle, settings_t *setting
         run_destroy(&self);
         return NULL;
     }
-    const GPtrArray *peers = registry_peers(config->registry);
-    for (guint i = 0; i < peers->len; i++)
-        run_enlist(self, peers->pdata[i], now);
+    const GPtrArray *workers = registry_workers(config->registry);
+    for (guint i = 0; i < workers->len; i++)
+        run_add_worker(self, workers->pdata[i], now);
     return self;
 }
 
@@ -77,10 +77,10 @@ void run_destroy(run_t **self)
     run_t *run = *self;
     if (!run)
         return;
-    accounts_destroy(&run->accounts);
+    collector_destroy(&run->collector);
     schedule_destroy(&run->schedule);
     g_hash_table_unref(run->lost_workers);
-    close_cluster(&run->cluster);
+    close_context(&run->context);
     bundle_destroy(&run->bundle);
     g_strfreev(run->first_settings);
     g_free(run->trouble);
@@ -90,11 +90,11 @@ void run_destroy(run_t **self)
 
 static void order_finish(run_t *self)
 {
-    const crew_t *crew = &self->cluster.crew;
-    for (guint i = 0; i < crew->members->len; i++) {
-        member_t *member = crew_member(crew, i);
+    const members_t *members = &self->context.members;
+    for (guint i = 0; i < members->by_number->len; i++) {
+        member_t *member = members_member(members, i);
         if (member->state != MEMBER_GONE)
-            crew_send(crew, member, message_new(MESSAGE_FINISH));
+            members_send(members, member, message_new(MESSAGE_FINISH));
         if (member->state == MEMBER_PREPARING)
             member->state = MEMBER_GONE;
     }
@@ -114,14 +114,14 @@ void run_note(run_t *self, usec_t now, const char *kind, const member_t *member,
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (self->accounts)
-        results_add_event(accounts_results(self->accounts), MAX(now - self->origin, 0), kind,
+    if (self->collector)
+        results_add_event(collector_results(self->collector), MAX(now - self->origin, 0), kind,
                           member ? member->id : NULL, message);
 }
 
 void run_invalidate(run_t *self, const char *reason)
 {
-    results_invalidate(accounts_results(self->accounts), reason);
+    results_invalidate(collector_results(self->collector), reason);
 }
 
 static void finish(run_t *self, usec_t now)
@@ -167,35 +167,35 @@ void run_halt(run_t *self, const char *reason, usec_t now)
 void run_reset(run_t *self, usec_t now)
 {
     run_note(self, now, "reset", NULL, "the statistics were reset");
-    accounts_reset(self->accounts, now - self->origin);
+    collector_reset(self->collector, now - self->origin);
 }
 
 static void begin(run_t *self, usec_t now)
 {
-    cluster_t *cluster = &self->cluster;
+    run_context_t *context = &self->context;
     g_autoptr(GError) error = NULL;
-    self->origin = now + group_lead(cluster, plan_most_users(cluster->plan));
-    self->schedule = schedule_new(cluster);
-    self->accounts = accounts_new(cluster, self->schedule, self->bundle, self->config.outputs,
-                                  self->origin + self->config.utc_offset, &error);
-    if (!self->accounts) {
+    self->origin = now + group_lead(context, plan_most_users(context->plan));
+    self->schedule = schedule_new(context);
+    self->collector = collector_new(context, self->schedule, self->bundle, self->config.outputs,
+                                    self->origin + self->config.utc_offset, &error);
+    if (!self->collector) {
         run_fail(self, error->message);
         return;
     }
     self->state = RUN_GOING;
-    for (guint i = 0; i < cluster->crew.members->len; i++) {
-        if (member_is_on_duty(crew_member(&cluster->crew, i)))
-            run_put_to_work(self, crew_member(&cluster->crew, i), now);
+    for (guint i = 0; i < context->members.by_number->len; i++) {
+        if (member_is_active(members_member(&context->members, i)))
+            run_put_to_work(self, members_member(&context->members, i), now);
     }
 }
 
 static void tick_preparing(run_t *self, usec_t now)
 {
-    const crew_t *crew = &self->cluster.crew;
-    bool waiting = crew_count(crew, MEMBER_PREPARING) > 0;
+    const members_t *members = &self->context.members;
+    bool waiting = members_count(members, MEMBER_PREPARING) > 0;
     if (waiting && now >= self->deadline)
         run_fail(self, "a worker has not loaded the scenario after ten minutes");
-    else if (!waiting && crew_count(crew, MEMBER_WORKING) == 0)
+    else if (!waiting && members_count(members, MEMBER_WORKING) == 0)
         run_fail(self, "every worker left or was lost before the run began");
     else if (!waiting)
         begin(self, now);
@@ -208,25 +208,25 @@ static void follow_schedule(run_t *self, usec_t now)
         run_invalidate(self, error->message);
         run_stop_test(self, error->message, false, now);
     }
-    accounts_tick(self->accounts, now - self->origin);
-    const char *missed = results_abort_reason(accounts_results(self->accounts));
+    collector_tick(self->collector, now - self->origin);
+    const char *missed = results_abort_reason(collector_results(self->collector));
     if (missed && !schedule_is_stopping(self->schedule))
         run_stop_test(self, missed, false, now);
 }
 
 static void tick_going(run_t *self, usec_t now)
 {
-    const crew_t *crew = &self->cluster.crew;
+    const members_t *members = &self->context.members;
     follow_schedule(self, now);
     member_t *straggler = schedule_straggler(self->schedule, now - self->origin);
     if (schedule_is_over(self->schedule)) {
         finish(self, now);
     } else if (straggler) {
         /* Its users may still be running, so no later group may start. */
-        crew_send(crew, straggler, message_new(MESSAGE_FINISH));
+        members_send(members, straggler, message_new(MESSAGE_FINISH));
         run_dismiss(self, straggler, "did not stop its users in time", now);
         schedule_stop(self->schedule, now - self->origin, true);
-    } else if (crew_count(crew, MEMBER_GONE) == crew->members->len) {
+    } else if (members_count(members, MEMBER_GONE) == members->by_number->len) {
         if (!schedule_is_stopping(self->schedule) || schedule_is_tearing_down(self->schedule))
             run_invalidate(self, "no worker was left to finish the run");
         run_halt(self, "no worker is left", now);
@@ -235,17 +235,17 @@ static void tick_going(run_t *self, usec_t now)
 
 static void tick_finishing(run_t *self, usec_t now)
 {
-    const crew_t *crew = &self->cluster.crew;
-    for (guint i = 0; i < crew->members->len && now >= self->deadline; i++) {
-        if (member_is_on_duty(crew_member(crew, i)))
-            run_dismiss(self, crew_member(crew, i), "did not send its last results", now);
+    const members_t *members = &self->context.members;
+    for (guint i = 0; i < members->by_number->len && now >= self->deadline; i++) {
+        if (member_is_active(members_member(members, i)))
+            run_dismiss(self, members_member(members, i), "did not send its last results", now);
     }
-    if (crew_count(crew, MEMBER_GONE) < crew->members->len)
+    if (members_count(members, MEMBER_GONE) < members->by_number->len)
         return;
-    usec_t ended_at = MAX(census_last_change(self->cluster.census),
+    usec_t ended_at = MAX(user_counts_last_change(self->context.user_counts),
                           MAX(schedule_stopped_at(self->schedule), self->halted_at));
     g_autoptr(GError) error = NULL;
-    if (!accounts_close(self->accounts, ended_at, &error))
+    if (!collector_close(self->collector, ended_at, &error))
         self->trouble = g_strdup(error->message);
     self->state = RUN_OVER;
 }
@@ -287,16 +287,16 @@ bool run_has_more_planned(const run_t *self)
         return self->state == RUN_PREPARING;
     if (schedule_is_stopping(self->schedule))
         return self->told_to_stop && schedule_is_tearing_down(self->schedule);
-    const plan_t *plan = self->cluster.plan;
+    const plan_t *plan = self->context.plan;
     bool ends = true;
     for (size_t i = 0; i < plan->group_count; i++)
         ends = ends && plan_group_ends(&plan->groups[i]);
-    return ends || self->cluster.settings->run_time != SETTING_UNSET;
+    return ends || self->context.settings->run_time != SETTING_UNSET;
 }
 
-const cluster_t *run_cluster(const run_t *self)
+const run_context_t *run_context(const run_t *self)
 {
-    return &self->cluster;
+    return &self->context;
 }
 
 const bundle_t *run_bundle(const run_t *self)
@@ -311,5 +311,5 @@ double run_spawn_rate(const run_t *self)
 
 json_t *run_summary(const run_t *self, usec_t now, bool brief)
 {
-    return results_summary(accounts_results(self->accounts), MAX(now - self->origin, 0), brief);
+    return results_summary(collector_results(self->collector), MAX(now - self->origin, 0), brief);
 }

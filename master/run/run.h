@@ -25,12 +25,13 @@ run_t *run_new(const run_config_t *config, bundle_t *bundle, settings_t *setting
                GError **error);
 void run_destroy(run_t **self);
 
-void run_enlist(run_t *self, peer_t *peer, usec_t now);
-void run_lose(run_t *self, peer_t *peer, usec_t now);
-void run_forget(run_t *self, peer_t *peer, usec_t now);
+void run_add_worker(run_t *self, worker_entry_t *worker, usec_t now);
+void run_lose(run_t *self, worker_entry_t *worker, usec_t now);
+void run_forget(run_t *self, worker_entry_t *worker, usec_t now);
 
 /* Fails on a report that has no place in this run just now. */
-bool run_receive(run_t *self, peer_t *peer, const message_t *report, usec_t now, GError **error);
+bool run_receive(run_t *self, worker_entry_t *worker, const message_t *report, usec_t now,
+                 GError **error);
 void run_tick(run_t *self, usec_t now);
 
 /* Changes the users, rate or length of a run that is going, by "name=value" load options. */
@@ -53,7 +54,7 @@ const char *run_trouble(const run_t *self);
 /* Whether a stop just now would cut it short of a planned end. */
 bool run_has_more_planned(const run_t *self);
 
-const cluster_t *run_cluster(const run_t *self);
+const run_context_t *run_context(const run_t *self);
 const bundle_t *run_bundle(const run_t *self);
 double run_spawn_rate(const run_t *self);
 

@@ -33,13 +33,13 @@ static bool changes_load(const settings_t *changes)
 
 static const plan_group_t *target_of(const run_t *self, const settings_t *changes, GError **error)
 {
-    const char *name = changes->group ? changes->group : self->cluster.settings->group;
-    return plan_target_group(self->cluster.plan, name, error);
+    const char *name = changes->group ? changes->group : self->context.settings->group;
+    return plan_target_group(self->context.plan, name, error);
 }
 
 static bool change_group(run_t *self, const settings_t *changes, usec_t now, GError **error)
 {
-    const plan_t *plan = self->cluster.plan;
+    const plan_t *plan = self->context.plan;
     const plan_group_t *target = target_of(self, changes, error);
     if (!target)
         return false;
@@ -55,7 +55,7 @@ static bool change_group(run_t *self, const settings_t *changes, usec_t now, GEr
                          "the group '%s' is driven by a rate, so -r does not apply; use --ramp-up",
                          target->name);
     if (changes->users != SETTING_UNSET &&
-        !capacity_check(plan, target, changes->users, self->config.registry, error))
+        !preflight_check(plan, target, changes->users, self->config.registry, error))
         return false;
 
     group_change(group, changes, now - self->origin);
@@ -75,7 +75,7 @@ static bool change_run_time(run_t *self, const settings_t *changes, usec_t now, 
     if (!target && changes->group)
         return false;
     group_t *group =
-        target ? schedule_group(self->schedule, target - self->cluster.plan->groups) : NULL;
+        target ? schedule_group(self->schedule, target - self->context.plan->groups) : NULL;
     if (group)
         group_drop_duration(group);
     usec_t elapsed = now - self->origin;
@@ -105,7 +105,7 @@ bool run_change(run_t *self, char *const *arguments, usec_t now, GError **error)
         char *entry[] = {changes->given->pdata[i], NULL};
         g_autofree char *name = name_in(entry[0]);
         if (g_strv_contains(changeable, name))
-            settings_apply(self->cluster.settings, entry, NULL);
+            settings_apply(self->context.settings, entry, NULL);
     }
     settings_destroy(&changes);
     return changed;

@@ -7,7 +7,7 @@ struct run {
     run_config_t config;
     run_state_t state;
     bundle_t *bundle;
-    cluster_t cluster;
+    run_context_t context;
     char **first_settings; /* as the run began: what every member loads the scenario with */
     size_t first_workers;
     char *trouble;
@@ -16,7 +16,7 @@ struct run {
     /* From when it begins. */
     usec_t origin;
     schedule_t *schedule;
-    accounts_t *accounts;
+    collector_t *collector;
     GHashTable *lost_workers; /* their ids */
     usec_t halted_at;
     bool told_to_stop; /* by a command or a signal */

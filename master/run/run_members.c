@@ -4,15 +4,15 @@
 #include "common/base/log.h"
 #include "proto/file_transfer.h"
 
-void run_enlist(run_t *self, peer_t *peer, usec_t now)
+void run_add_worker(run_t *self, worker_entry_t *worker, usec_t now)
 {
-    crew_t *crew = &self->cluster.crew;
-    const member_t *earlier = crew_find(crew, peer);
-    if (earlier && self->accounts && !peer->lost) {
-        run_note(self, now, "returned", earlier, "worker %s is in contact again", peer->id);
-        results_set_worker_state(accounts_results(self->accounts), peer->id, "ready");
+    members_t *members = &self->context.members;
+    const member_t *earlier = members_find(members, worker);
+    if (earlier && self->collector && !worker->lost) {
+        run_note(self, now, "returned", earlier, "worker %s is in contact again", worker->id);
+        results_set_worker_state(collector_results(self->collector), worker->id, "ready");
     }
-    if (!peer_is_available(peer) || (self->state != RUN_PREPARING && self->state != RUN_GOING))
+    if (!worker_is_available(worker) || (self->state != RUN_PREPARING && self->state != RUN_GOING))
         return;
 
     size_t files = bundle_count(self->bundle);
@@ -27,16 +27,16 @@ void run_enlist(run_t *self, peer_t *peer, usec_t now)
     message_set_texts(&prepare->settings, g_strdupv(self->first_settings));
     prepare->workers = (int64_t)self->first_workers;
     prepare->samples = self->config.outputs->samples != NULL;
-    crew_send(crew, crew_add(crew, peer), order);
+    members_send(members, members_add(members, worker), order);
 }
 
-static void send_file(const crew_t *crew, const member_t *member, const bundle_file_t *file)
+static void send_file(const members_t *members, const member_t *member, const bundle_file_t *file)
 {
     size_t size = g_bytes_get_size(file->content), sent = 0;
     do {
         message_t *chunk = message_new(MESSAGE_FILE);
-        chunk->file = transfer_chunk(file->hash, file->content, &sent, MESSAGE_FILE_CHUNK);
-        crew_send(crew, member, chunk);
+        chunk->file = file_transfer_chunk(file->hash, file->content, &sent, MESSAGE_FILE_CHUNK);
+        members_send(members, member, chunk);
     } while (sent < size);
 }
 
@@ -47,7 +47,7 @@ static void send_files(const run_t *self, const member_t *member, char **hashes)
         g_hash_table_add(wanted, *hashes);
     for (size_t i = 0; i < bundle_count(self->bundle); i++) {
         if (g_hash_table_remove(wanted, bundle_file(self->bundle, i)->hash))
-            send_file(&self->cluster.crew, member, bundle_file(self->bundle, i));
+            send_file(&self->context.members, member, bundle_file(self->bundle, i));
     }
 }
 
@@ -55,9 +55,9 @@ void run_put_to_work(run_t *self, member_t *member, usec_t now)
 {
     message_t *order = message_new(MESSAGE_BEGIN);
     order->begin.master_time = self->origin;
-    crew_send(&self->cluster.crew, member, order);
-    accounts_brief(self->accounts, member, now - self->origin);
-    schedule_crew_changed(self->schedule, member);
+    members_send(&self->context.members, member, order);
+    collector_send_epoch(self->collector, member, now - self->origin);
+    schedule_members_changed(self->schedule, member);
 }
 
 static void accept_prepared(run_t *self, member_t *member, const char *failure, usec_t now)
@@ -78,46 +78,47 @@ static void accept_prepared(run_t *self, member_t *member, const char *failure, 
 /* Hands all that the member had to the others. Its users are taken to have ended at `ended_at`. */
 static void write_off(run_t *self, member_t *member, const char *state, usec_t ended_at)
 {
-    cluster_t *cluster = &self->cluster;
-    bool worked = member_is_on_duty(member) && self->accounts;
+    run_context_t *context = &self->context;
+    bool worked = member_is_active(member) && self->collector;
     member->state = MEMBER_GONE;
     if (!worked)
         return;
-    results_set_worker_state(accounts_results(self->accounts), member->id, state);
-    census_write_off(cluster->census, MAX(ended_at - self->origin, 0), member->number);
-    for (size_t i = 0; i < POOL_COUNT(cluster->plan); i++) {
-        bool rows = i >= cluster->plan->group_count;
-        if (cluster->pools[i] && self->state == RUN_GOING)
-            pool_write_off(cluster->pools[i], member, rows ? INT64_MAX : member->iterations[i]);
+    results_set_worker_state(collector_results(self->collector), member->id, state);
+    user_counts_write_off(context->user_counts, MAX(ended_at - self->origin, 0), member->number);
+    for (size_t i = 0; i < POOL_COUNT(context->plan); i++) {
+        bool rows = i >= context->plan->group_count;
+        if (context->pools[i] && self->state == RUN_GOING)
+            ticket_pool_write_off(context->pools[i], member,
+                                  rows ? INT64_MAX : member->iterations[i]);
     }
-    schedule_crew_changed(self->schedule, member);
+    schedule_members_changed(self->schedule, member);
 }
 
 static void count_as_lost(run_t *self, member_t *member, const char *how, usec_t ended_at,
                           usec_t now)
 {
-    if (member_is_on_duty(member) && self->accounts) {
+    if (member_is_active(member) && self->collector) {
         g_autofree char *event = g_strdup_printf("worker %s %s", member->id, how);
         run_note(self, now, "lost", member, "%s", event);
         if (g_hash_table_add(self->lost_workers, member->id) &&
-            g_hash_table_size(self->lost_workers) > self->cluster.settings->allow_lost_workers)
+            g_hash_table_size(self->lost_workers) > self->context.settings->allow_lost_workers)
             run_invalidate(self, event);
     }
     write_off(self, member, "lost", ended_at);
 }
 
-void run_lose(run_t *self, peer_t *peer, usec_t now)
+void run_lose(run_t *self, worker_entry_t *worker, usec_t now)
 {
-    member_t *member = crew_find(&self->cluster.crew, peer);
+    member_t *member = members_find(&self->context.members, worker);
     if (member)
         count_as_lost(self, member, "was lost, with any results that it had not yet sent",
-                      peer->heard_at, now);
+                      worker->heard_at, now);
 }
 
-void run_forget(run_t *self, peer_t *peer, usec_t now)
+void run_forget(run_t *self, worker_entry_t *worker, usec_t now)
 {
-    run_lose(self, peer, now);
-    crew_forget(&self->cluster.crew, peer);
+    run_lose(self, worker, now);
+    members_forget(&self->context.members, worker);
 }
 
 void run_dismiss(run_t *self, member_t *member, const char *failure, usec_t now)
@@ -140,20 +141,21 @@ static void accept_shared(run_t *self, const char *shared, usec_t now)
 
 static void accept_stopped(run_t *self, member_t *member, bool silence, usec_t now)
 {
-    peer_t *peer = member->peer;
+    worker_entry_t *worker = member->worker;
     if (member->state == MEMBER_GONE) {
         if (g_hash_table_contains(self->lost_workers, member->id))
             run_note(self, now, "delivered", member, "the last results of worker %s arrived late",
                      member->id);
     } else if (silence) {
         count_as_lost(self, member, "lost contact with the master and stopped its load", now, now);
-        run_enlist(self, peer, now);
+        run_add_worker(self, worker, now);
     } else {
         if (self->state == RUN_GOING)
             run_note(self, now, "left", member, "worker %s left the run", member->id);
-        if (self->accounts)
-            accounts_record_health(self->accounts, member);
-        write_off(self, member, peer->leaving || self->state == RUN_GOING ? "left" : "ready", now);
+        if (self->collector)
+            collector_record_health(self->collector, member);
+        write_off(self, member, worker->leaving || self->state == RUN_GOING ? "left" : "ready",
+                  now);
     }
 }
 
@@ -164,9 +166,10 @@ static bool accept_user_event(run_t *self, const member_t *member, const message
         return false;
     if (event->kind != USER_EVENT_STARTED && event->kind != USER_EVENT_ENDED)
         return group_seat_event(group, member, event);
-    return (size_t)event->value < self->cluster.plan->class_count &&
-           census_count(self->cluster.census, event->at, member->number, (uint32_t)event->group,
-                        (uint32_t)event->value, event->kind == USER_EVENT_STARTED ? 1 : -1);
+    return (size_t)event->value < self->context.plan->class_count &&
+           user_counts_count(self->context.user_counts, event->at, member->number,
+                             (uint32_t)event->group, (uint32_t)event->value,
+                             event->kind == USER_EVENT_STARTED ? 1 : -1);
 }
 
 static bool accept_users(run_t *self, const member_t *member, const GArray *events)
@@ -187,25 +190,25 @@ static bool accept_group_stopped(run_t *self, const member_t *member, const mess
     return true;
 }
 
-static pool_t *pool_of(const run_t *self, int64_t number)
+static ticket_pool_t *ticket_pool_of(const run_t *self, int64_t number)
 {
-    const plan_t *plan = self->cluster.plan;
-    return (size_t)number < POOL_COUNT(plan) ? self->cluster.pools[number] : NULL;
+    const plan_t *plan = self->context.plan;
+    return (size_t)number < POOL_COUNT(plan) ? self->context.pools[number] : NULL;
 }
 
-static bool accept_from_duty(run_t *self, member_t *member, const message_t *report, usec_t now)
+static bool accept_from_active(run_t *self, member_t *member, const message_t *report, usec_t now)
 {
-    pool_t *pool;
+    ticket_pool_t *pool;
     switch (report->type) {
     case MESSAGE_USERS:
         return accept_users(self, member, report->users.events);
     case MESSAGE_LEASE_REQUEST:
-        if ((pool = pool_of(self, report->lease_request.pool)))
-            pool_request(pool, member, report->lease_request.count);
+        if ((pool = ticket_pool_of(self, report->lease_request.pool)))
+            ticket_pool_request(pool, member, report->lease_request.count);
         return pool != NULL;
     case MESSAGE_LEASE_RETURN:
-        pool = pool_of(self, report->lease_return.pool);
-        return pool && pool_take_back(pool, member, &report->lease_return);
+        pool = ticket_pool_of(self, report->lease_return.pool);
+        return pool && ticket_pool_take_back(pool, member, &report->lease_return);
     case MESSAGE_STOP_TEST:
         run_stop_test(self, report->stop_test.reason, report->stop_test.at_once, now);
         return true;
@@ -219,7 +222,7 @@ static bool accept_from_duty(run_t *self, member_t *member, const message_t *rep
 static bool accept_report(run_t *self, member_t *member, const message_t *report, usec_t now)
 {
     if (report->type == MESSAGE_CLIENT_STOPPED) {
-        if (member_is_on_duty(member))
+        if (member_is_active(member))
             accept_shared(self, report->client_stopped.shared, now);
         accept_stopped(self, member, report->client_stopped.silence, now);
     } else if (member->state == MEMBER_GONE) {
@@ -227,28 +230,29 @@ static bool accept_report(run_t *self, member_t *member, const message_t *report
     } else if (report->type == MESSAGE_LEAVING && member->state == MEMBER_WORKING) {
         member->state = MEMBER_LEAVING;
         if (self->schedule)
-            schedule_crew_changed(self->schedule, member);
+            schedule_members_changed(self->schedule, member);
     } else if (report->type == MESSAGE_NEED && member->state == MEMBER_PREPARING) {
         send_files(self, member, report->need.hashes);
     } else if (report->type == MESSAGE_PREPARED && member->state == MEMBER_PREPARING) {
         accept_prepared(self, member, report->prepared.error, now);
     } else {
-        return member_is_on_duty(member) && self->accounts &&
-               accept_from_duty(self, member, report, now);
+        return member_is_active(member) && self->collector &&
+               accept_from_active(self, member, report, now);
     }
     return true;
 }
 
-bool run_receive(run_t *self, peer_t *peer, const message_t *report, usec_t now, GError **error)
+bool run_receive(run_t *self, worker_entry_t *worker, const message_t *report, usec_t now,
+                 GError **error)
 {
-    const crew_t *crew = &self->cluster.crew;
-    member_t *member = (uint64_t)report->member < crew->members->len
-                           ? crew_member(crew, (size_t)report->member)
+    const members_t *members = &self->context.members;
+    member_t *member = (uint64_t)report->member < members->by_number->len
+                           ? members_member(members, (size_t)report->member)
                            : NULL;
-    if (!member || member->peer != peer)
+    if (!member || member->worker != worker)
         return error_set(error, "`%s` from outside the run", message_type_name(report->type));
-    if (report->type == MESSAGE_STATS && self->accounts) {
-        if (accounts_merge(self->accounts, member, &report->stats, now - self->origin, error))
+    if (report->type == MESSAGE_STATS && self->collector) {
+        if (collector_merge(self->collector, member, &report->stats, now - self->origin, error))
             return true;
         g_autofree char *reason = g_strdup_printf("worker %s sent unreadable results", member->id);
         run_invalidate(self, reason);

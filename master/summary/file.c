@@ -11,7 +11,7 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum { LARGEST_MEGABYTES = 128, LARGEST = LARGEST_MEGABYTES * 1000 * 1000, CHUNK = 65536 };
+enum { MAX_MEGABYTES = 128, MAX_BYTES = MAX_MEGABYTES * 1000 * 1000, CHUNK = 65536 };
 
 static int append_json(const char *bytes, size_t length, void *out)
 {
@@ -55,13 +55,12 @@ GString *summary_file_text(const json_t *summary)
 static bool read_bounded(FILE *file, GString *text, GError **error)
 {
     struct stat status;
-    bool too_large = fstat(fileno(file), &status) == 0 && status.st_size > LARGEST;
+    bool too_large = fstat(fileno(file), &status) == 0 && status.st_size > MAX_BYTES;
     char chunk[CHUNK];
     for (size_t length; !too_large && (length = fread(chunk, 1, sizeof chunk, file)) > 0;)
-        too_large = g_string_append_len(text, chunk, (gssize)length)->len > LARGEST;
+        too_large = g_string_append_len(text, chunk, (gssize)length)->len > MAX_BYTES;
     if (too_large)
-        return error_set(error, "larger than %d MB, the most that a summary may be",
-                         LARGEST_MEGABYTES);
+        return error_set(error, "larger than %d MB, the most that a summary may be", MAX_MEGABYTES);
     return !ferror(file) || error_set(error, "%s", g_strerror(errno));
 }
 

@@ -4,38 +4,38 @@
 #include "master/web/prometheus.h"
 #include "master/web/response.h"
 
-static void relay(exchange_t *exchange, json_t *answer, const char *error, unsigned error_status)
+static void relay(web_request_t *request, json_t *answer, const char *error, unsigned error_status)
 {
     if (error)
-        exchange_reply(exchange, error_status, response_error(error));
+        web_request_reply(request, error_status, response_error(error));
     else
-        exchange_reply(exchange, MHD_HTTP_OK, response_json(json_incref(answer)));
+        web_request_reply(request, MHD_HTTP_OK, response_json(json_incref(answer)));
 }
 
-static void relay_query(exchange_t *exchange, json_t *answer, const char *error)
+static void relay_query(web_request_t *request, json_t *answer, const char *error)
 {
-    relay(exchange, answer, error, MHD_HTTP_NOT_FOUND);
+    relay(request, answer, error, MHD_HTTP_NOT_FOUND);
 }
 
-static void relay_command(exchange_t *exchange, json_t *answer, const char *error)
+static void relay_command(web_request_t *request, json_t *answer, const char *error)
 {
-    relay(exchange, answer, error, MHD_HTTP_BAD_REQUEST);
+    relay(request, answer, error, MHD_HTTP_BAD_REQUEST);
 }
 
-static void serve_status(exchange_t *exchange)
+static void serve_status(web_request_t *request)
 {
-    exchange_ask(exchange, "status", NULL, relay_query);
+    web_request_ask(request, "status", NULL, relay_query);
 }
 
-static void serve_stats(exchange_t *exchange)
+static void serve_stats(web_request_t *request)
 {
-    char *arguments[] = {exchange_has_query(exchange, "brief") ? "brief" : NULL, NULL};
-    exchange_ask(exchange, "stats", arguments, relay_query);
+    char *arguments[] = {web_request_has_query(request, "brief") ? "brief" : NULL, NULL};
+    web_request_ask(request, "stats", arguments, relay_query);
 }
 
-static void serve_result(exchange_t *exchange)
+static void serve_result(web_request_t *request)
 {
-    exchange_ask(exchange, "result", NULL, relay_query);
+    web_request_ask(request, "result", NULL, relay_query);
 }
 
 static bool add_option(GPtrArray *arguments, const char *name, const json_t *value, GError **error)
@@ -84,45 +84,45 @@ static bool parse_options(GPtrArray *arguments, view_t body, GError **error)
     return true;
 }
 
-static void serve_start(exchange_t *exchange)
+static void serve_start(web_request_t *request)
 {
     g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
-    if (!parse_options(arguments, exchange_body(exchange), &error)) {
-        relay_command(exchange, NULL, error->message);
+    if (!parse_options(arguments, web_request_body(request), &error)) {
+        relay_command(request, NULL, error->message);
         return;
     }
     g_ptr_array_add(arguments, NULL);
-    exchange_ask(exchange, "start", (char **)arguments->pdata, relay_command);
+    web_request_ask(request, "start", (char **)arguments->pdata, relay_command);
 }
 
-static void serve_stop(exchange_t *exchange)
+static void serve_stop(web_request_t *request)
 {
-    exchange_ask(exchange, "stop", NULL, relay_command);
+    web_request_ask(request, "stop", NULL, relay_command);
 }
 
-static void serve_reset(exchange_t *exchange)
+static void serve_reset(web_request_t *request)
 {
-    exchange_ask(exchange, "reset", NULL, relay_command);
+    web_request_ask(request, "reset", NULL, relay_command);
 }
 
-static void serve_quit(exchange_t *exchange)
+static void serve_quit(web_request_t *request)
 {
-    exchange_ask(exchange, "quit", NULL, relay_command);
+    web_request_ask(request, "quit", NULL, relay_command);
 }
 
-static void reply_metrics(exchange_t *exchange, json_t *status, json_t *summary)
+static void reply_metrics(web_request_t *request, json_t *status, json_t *summary)
 {
-    exchange_reply(exchange, MHD_HTTP_OK,
-                   response_text(METRICS_CONTENT_TYPE, metrics_text(status, summary)));
+    web_request_reply(request, MHD_HTTP_OK,
+                      response_text(PROMETHEUS_CONTENT_TYPE, prometheus_text(status, summary)));
 }
 
-static void serve_metrics(exchange_t *exchange)
+static void serve_metrics(web_request_t *request)
 {
-    exchange_observe(exchange, true, reply_metrics);
+    web_request_observe(request, true, reply_metrics);
 }
 
-const route_t api_routes[] = {
+const web_route_t api_routes[] = {
     {"GET", "/api/status", serve_status, NULL},
     {"GET", "/api/stats", serve_stats, NULL},
     {"GET", "/api/result", serve_result, NULL},

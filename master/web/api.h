@@ -3,4 +3,4 @@
 
 #include "master/web/request.h"
 
-extern const route_t api_routes[];
+extern const web_route_t api_routes[];

@@ -15,7 +15,7 @@ EMBED(dashboard_js, "master/ui/dashboard/dashboard.js");
 EMBED(locked_html, "master/ui/dashboard/locked.html");
 EMBED(locked_js, "master/ui/dashboard/locked.js");
 
-static void serve_home(exchange_t *exchange)
+static void serve_home(web_request_t *request)
 {
     const html_page_t page = {
         .title = "Throng",
@@ -26,7 +26,7 @@ static void serve_home(exchange_t *exchange)
         .draws_results = true,
         .online = true,
     };
-    exchange_reply(exchange, MHD_HTTP_OK, response_page(html_page_render(&page)));
+    web_request_reply(request, MHD_HTTP_OK, response_page(html_page_render(&page)));
 }
 
 struct MHD_Response *dashboard_locked_page(void)
@@ -41,36 +41,36 @@ struct MHD_Response *dashboard_locked_page(void)
     return response_page(html_page_render(&page));
 }
 
-static void reply_report(exchange_t *exchange, json_t *summary, const char *error)
+static void reply_report(web_request_t *request, json_t *summary, const char *error)
 {
     if (error) {
-        exchange_reply(exchange, MHD_HTTP_NOT_FOUND, response_error(error));
+        web_request_reply(request, MHD_HTTP_NOT_FOUND, response_error(error));
         return;
     }
     struct MHD_Response *response = response_page(html_report(summary));
-    if (exchange_has_query(exchange, "download"))
+    if (web_request_has_query(request, "download"))
         response_as_file(response, "throng-report.html");
-    exchange_reply(exchange, MHD_HTTP_OK, response);
+    web_request_reply(request, MHD_HTTP_OK, response);
 }
 
-void dashboard_serve_report(exchange_t *exchange)
+void dashboard_serve_report(web_request_t *request)
 {
-    exchange_ask(exchange, "stats", NULL, reply_report);
+    web_request_ask(request, "stats", NULL, reply_report);
 }
 
 /* One answer for each of the page's refreshes, with no error before the first run. */
-static void reply_view(exchange_t *exchange, json_t *status, json_t *summary)
+static void reply_view(web_request_t *request, json_t *status, json_t *summary)
 {
     json_t *view = json_pack("{sO sO?}", "status", status, "summary", summary);
-    exchange_reply(exchange, MHD_HTTP_OK, response_json(view));
+    web_request_reply(request, MHD_HTTP_OK, response_json(view));
 }
 
-static void serve_view(exchange_t *exchange)
+static void serve_view(web_request_t *request)
 {
-    exchange_observe(exchange, exchange_has_query(exchange, "brief"), reply_view);
+    web_request_observe(request, web_request_has_query(request, "brief"), reply_view);
 }
 
-const route_t dashboard_routes[] = {
+const web_route_t dashboard_routes[] = {
     {"GET", "/", serve_home, NULL},
     {"GET", "/report", dashboard_serve_report, NULL},
     {"GET", "/api/view", serve_view, NULL},

@@ -4,9 +4,9 @@
 
 #include "master/web/request.h"
 
-extern const route_t dashboard_routes[];
+extern const web_route_t dashboard_routes[];
 
 /* Serves the report of the current or last run; as a file, with "download" in the query. */
-void dashboard_serve_report(exchange_t *exchange);
+void dashboard_serve_report(web_request_t *request);
 
 struct MHD_Response *dashboard_locked_page(void);

@@ -18,14 +18,14 @@ static enum MHD_Result on_field_part(void *context, enum MHD_ValueKind kind G_GN
     return MHD_YES;
 }
 
-GPtrArray *form_parse(const exchange_t *exchange)
+GPtrArray *form_parse(const web_request_t *request)
 {
     g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func(g_free);
-    view_t body = exchange_body(exchange);
+    view_t body = web_request_body(request);
     if (body.length == 0)
         return g_steal_pointer(&fields);
     struct MHD_PostProcessor *parser = MHD_create_post_processor(
-        exchange_connection(exchange), PARSER_BUFFER_BYTES, on_field_part, fields);
+        web_request_connection(request), PARSER_BUFFER_BYTES, on_field_part, fields);
     if (!parser)
         return NULL;
     bool parsed = MHD_post_process(parser, body.data, body.length) == MHD_YES;

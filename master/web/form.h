@@ -4,4 +4,4 @@
 #include "master/web/request.h"
 
 /* Each field as "name=value", in order; or NULL if the body is not a form. */
-GPtrArray *form_parse(const exchange_t *exchange);
+GPtrArray *form_parse(const web_request_t *request);

@@ -7,9 +7,9 @@
 #include "master/web/locust_json.h"
 #include "master/web/response.h"
 
-static void reply_json(exchange_t *exchange, json_t *value)
+static void reply_json(web_request_t *request, json_t *value)
 {
-    exchange_reply(exchange, MHD_HTTP_OK, response_json(value));
+    web_request_reply(request, MHD_HTTP_OK, response_json(value));
 }
 
 /* Locust's scripts read "success", since its status is 200 either way. */
@@ -36,9 +36,9 @@ static bool add_swarm_field(GPtrArray *arguments, const char *field, GError **er
     return true;
 }
 
-static bool parse_swarm(GPtrArray *arguments, const exchange_t *exchange, GError **error)
+static bool parse_swarm(GPtrArray *arguments, const web_request_t *request, GError **error)
 {
-    g_autoptr(GPtrArray) fields = form_parse(exchange);
+    g_autoptr(GPtrArray) fields = form_parse(request);
     if (!fields)
         return error_set(error, "the body must be a form, such as user_count=10&spawn_rate=2");
     for (guint i = 0; i < fields->len; i++) {
@@ -49,7 +49,7 @@ static bool parse_swarm(GPtrArray *arguments, const exchange_t *exchange, GError
     return true;
 }
 
-static void reply_swarming(exchange_t *exchange, json_t *status G_GNUC_UNUSED, json_t *summary)
+static void reply_swarming(web_request_t *request, json_t *status G_GNUC_UNUSED, json_t *summary)
 {
     json_t *reply = outcome(NULL, "Swarming started");
     json_t *settings = json_object_get(summary, "settings");
@@ -58,78 +58,79 @@ static void reply_swarming(exchange_t *exchange, json_t *status G_GNUC_UNUSED, j
     json_t *run_time = json_object_get(settings, "run_time_s");
     if (json_is_number(run_time))
         json_object_set(reply, "run_time", run_time);
-    reply_json(exchange, reply);
+    reply_json(request, reply);
 }
 
-static void on_started(exchange_t *exchange, json_t *status G_GNUC_UNUSED, const char *error)
+static void on_started(web_request_t *request, json_t *status G_GNUC_UNUSED, const char *error)
 {
     if (error)
-        reply_json(exchange, outcome(error, NULL));
+        reply_json(request, outcome(error, NULL));
     else
-        exchange_observe(exchange, true, reply_swarming);
+        web_request_observe(request, true, reply_swarming);
 }
 
-static void serve_swarm(exchange_t *exchange)
+static void serve_swarm(web_request_t *request)
 {
     g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
-    if (parse_swarm(arguments, exchange, &error))
-        exchange_ask(exchange, "start", (char **)arguments->pdata, on_started);
+    if (parse_swarm(arguments, request, &error))
+        web_request_ask(request, "start", (char **)arguments->pdata, on_started);
     else
-        on_started(exchange, NULL, error->message);
+        on_started(request, NULL, error->message);
 }
 
-static void on_stopped(exchange_t *exchange, json_t *status G_GNUC_UNUSED, const char *error)
+static void on_stopped(web_request_t *request, json_t *status G_GNUC_UNUSED, const char *error)
 {
-    reply_json(exchange, outcome(error, "Test stopped"));
+    reply_json(request, outcome(error, "Test stopped"));
 }
 
-static void serve_stop(exchange_t *exchange)
+static void serve_stop(web_request_t *request)
 {
-    exchange_ask(exchange, "stop", NULL, on_stopped);
+    web_request_ask(request, "stop", NULL, on_stopped);
 }
 
-static void on_reset(exchange_t *exchange, json_t *status G_GNUC_UNUSED, const char *error)
+static void on_reset(web_request_t *request, json_t *status G_GNUC_UNUSED, const char *error)
 {
     if (error)
-        exchange_reply(exchange, MHD_HTTP_BAD_REQUEST, response_error(error));
+        web_request_reply(request, MHD_HTTP_BAD_REQUEST, response_error(error));
     else
-        exchange_reply(exchange, MHD_HTTP_OK, response_text("text/plain", g_strdup("ok")));
+        web_request_reply(request, MHD_HTTP_OK, response_text("text/plain", g_strdup("ok")));
 }
 
-static void serve_reset(exchange_t *exchange)
+static void serve_reset(web_request_t *request)
 {
-    exchange_ask(exchange, "reset", NULL, on_reset);
+    web_request_ask(request, "reset", NULL, on_reset);
 }
 
-static void reply_requests(exchange_t *exchange, json_t *status, json_t *summary)
+static void reply_requests(web_request_t *request, json_t *status, json_t *summary)
 {
-    reply_json(exchange, locust_json_requests(status, summary));
+    reply_json(request, locust_json_requests(status, summary));
 }
 
-static void serve_requests(exchange_t *exchange)
+static void serve_requests(web_request_t *request)
 {
-    exchange_observe(exchange, true, reply_requests);
+    web_request_observe(request, true, reply_requests);
 }
 
-static void reply_exceptions(exchange_t *exchange, json_t *status G_GNUC_UNUSED, json_t *summary)
+static void reply_exceptions(web_request_t *request, json_t *status G_GNUC_UNUSED, json_t *summary)
 {
-    reply_json(exchange, locust_json_exceptions(summary));
+    reply_json(request, locust_json_exceptions(summary));
 }
 
-static void serve_exceptions(exchange_t *exchange)
+static void serve_exceptions(web_request_t *request)
 {
-    exchange_observe(exchange, true, reply_exceptions);
+    web_request_observe(request, true, reply_exceptions);
 }
 
-static void reply_worker_count(exchange_t *exchange, json_t *status, json_t *summary G_GNUC_UNUSED)
+static void reply_worker_count(web_request_t *request, json_t *status,
+                               json_t *summary G_GNUC_UNUSED)
 {
-    reply_json(exchange, locust_json_worker_count(status));
+    reply_json(request, locust_json_worker_count(status));
 }
 
-static void serve_worker_count(exchange_t *exchange)
+static void serve_worker_count(web_request_t *request)
 {
-    exchange_observe(exchange, true, reply_worker_count);
+    web_request_observe(request, true, reply_worker_count);
 }
 
 typedef struct {
@@ -137,17 +138,17 @@ typedef struct {
     GString *(*render)(const json_t *summary);
 } download_t;
 
-static void reply_csv(exchange_t *exchange, json_t *status G_GNUC_UNUSED, json_t *summary)
+static void reply_csv(web_request_t *request, json_t *status G_GNUC_UNUSED, json_t *summary)
 {
-    const download_t *download = exchange_route(exchange)->data;
+    const download_t *download = web_request_route(request)->data;
     char *text = g_string_free(download->render(summary), false);
     struct MHD_Response *response = response_text("text/csv; charset=utf-8", text);
-    exchange_reply(exchange, MHD_HTTP_OK, response_as_file(response, download->file_name));
+    web_request_reply(request, MHD_HTTP_OK, response_as_file(response, download->file_name));
 }
 
-static void serve_csv(exchange_t *exchange)
+static void serve_csv(web_request_t *request)
 {
-    exchange_observe(exchange, false, reply_csv);
+    web_request_observe(request, false, reply_csv);
 }
 
 static const download_t stats_file = {"requests.csv", csv_stats};
@@ -155,7 +156,7 @@ static const download_t history_file = {"requests_full_history.csv", csv_history
 static const download_t failures_file = {"failures.csv", csv_failures};
 static const download_t exceptions_file = {"exceptions.csv", csv_exceptions};
 
-const route_t locust_routes[] = {
+const web_route_t locust_routes[] = {
     {"POST", "/swarm", serve_swarm, NULL},
     {"GET", "/stop", serve_stop, NULL},
     {"GET", "/stats/reset", serve_reset, NULL},

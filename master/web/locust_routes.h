@@ -3,4 +3,4 @@
 
 #include "master/web/request.h"
 
-extern const route_t locust_routes[];
+extern const web_route_t locust_routes[];

@@ -242,7 +242,7 @@ static void append_results(GString *out, const json_t *summary)
         append_last_second(out, json_object_get(summary, "series"));
 }
 
-char *metrics_text(const json_t *status, const json_t *summary)
+char *prometheus_text(const json_t *status, const json_t *summary)
 {
     GString *out = g_string_new(NULL);
     append_state(out, status);

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+#define PROMETHEUS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 /* `summary` may be brief, or NULL. The caller frees the text. */
-char *metrics_text(const json_t *status, const json_t *summary);
+char *prometheus_text(const json_t *status, const json_t *summary);

@@ -5,42 +5,42 @@
 #include "master/web/limits.h"
 #include "master/web/response.h"
 
-struct exchange {
-    exchange_hub_t *hub;
+struct web_request {
+    web_request_hub_t *hub;
     struct MHD_Connection *connection;
-    const route_t *route;
+    const web_route_t *route;
     GString *body;
     bool served, suspended;
 
-    exchange_answer_fn *on_answer;
-    exchange_view_fn *on_view;
-    json_t *summary; /* held by exchange_observe while it asks for the status */
+    web_request_answer_fn *on_answer;
+    web_request_view_fn *on_view;
+    json_t *summary; /* held by web_request_observe while it asks for the status */
 
     unsigned status;
     struct MHD_Response *response;
 };
 
-exchange_t *exchange_new(exchange_hub_t *hub, struct MHD_Connection *connection,
-                         const route_t *route)
+web_request_t *web_request_new(web_request_hub_t *hub, struct MHD_Connection *connection,
+                               const web_route_t *route)
 {
-    exchange_t *self = g_new(exchange_t, 1);
-    *self = (exchange_t){
+    web_request_t *self = g_new(web_request_t, 1);
+    *self = (web_request_t){
         .hub = hub, .connection = connection, .route = route, .body = g_string_new(NULL)};
     return self;
 }
 
-void exchange_destroy(exchange_t **self)
+void web_request_destroy(web_request_t **self)
 {
-    exchange_t *exchange = g_steal_pointer(self);
-    if (!exchange)
+    web_request_t *request = g_steal_pointer(self);
+    if (!request)
         return;
-    g_clear_pointer(&exchange->response, MHD_destroy_response);
-    json_decref(exchange->summary);
-    g_string_free(exchange->body, true);
-    g_free(exchange);
+    g_clear_pointer(&request->response, MHD_destroy_response);
+    json_decref(request->summary);
+    g_string_free(request->body, true);
+    g_free(request);
 }
 
-bool exchange_receive(exchange_t *self, view_t part)
+bool web_request_receive(web_request_t *self, view_t part)
 {
     if (part.length > WEB_MAX_BODY_BYTES - self->body->len)
         return false;
@@ -48,7 +48,7 @@ bool exchange_receive(exchange_t *self, view_t part)
     return true;
 }
 
-enum MHD_Result exchange_advance(exchange_t *self)
+enum MHD_Result web_request_advance(web_request_t *self)
 {
     if (!self->served) {
         self->served = true;
@@ -63,7 +63,7 @@ enum MHD_Result exchange_advance(exchange_t *self)
     return MHD_YES;
 }
 
-void exchange_reply(exchange_t *self, unsigned status, struct MHD_Response *response)
+void web_request_reply(web_request_t *self, unsigned status, struct MHD_Response *response)
 {
     self->status = status;
     self->response = response;
@@ -75,14 +75,14 @@ void exchange_reply(exchange_t *self, unsigned status, struct MHD_Response *resp
     MHD_resume_connection(self->connection);
 }
 
-static void release(exchange_t *self, const char *why)
+static void release(web_request_t *self, const char *why)
 {
     master_forget(self->hub->master, self);
-    exchange_reply(self, MHD_HTTP_SERVICE_UNAVAILABLE, response_error(why));
+    web_request_reply(self, MHD_HTTP_SERVICE_UNAVAILABLE, response_error(why));
 }
 
 /* The daemon does not watch a suspended connection, so it cannot tell. */
-static bool has_hung_up(const exchange_t *self)
+static bool has_hung_up(const web_request_t *self)
 {
     const union MHD_ConnectionInfo *info =
         MHD_get_connection_info(self->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
@@ -90,7 +90,7 @@ static bool has_hung_up(const exchange_t *self)
     return poll(&socket, 1, 0) > 0;
 }
 
-void exchange_release_abandoned(exchange_hub_t *hub)
+void web_request_release_abandoned(web_request_hub_t *hub)
 {
     for (GList *link = hub->waiting.head, *next; link; link = next) {
         next = link->next;
@@ -99,28 +99,28 @@ void exchange_release_abandoned(exchange_hub_t *hub)
     }
 }
 
-void exchange_release_all(exchange_hub_t *hub)
+void web_request_release_all(web_request_hub_t *hub)
 {
     while (!g_queue_is_empty(&hub->waiting))
         release(g_queue_peek_head(&hub->waiting), "the master is shutting down");
 }
 
-const route_t *exchange_route(const exchange_t *self)
+const web_route_t *web_request_route(const web_request_t *self)
 {
     return self->route;
 }
 
-struct MHD_Connection *exchange_connection(const exchange_t *self)
+struct MHD_Connection *web_request_connection(const web_request_t *self)
 {
     return self->connection;
 }
 
-view_t exchange_body(const exchange_t *self)
+view_t web_request_body(const web_request_t *self)
 {
     return (view_t){self->body->str, self->body->len};
 }
 
-bool exchange_has_query(const exchange_t *self, const char *name)
+bool web_request_has_query(const web_request_t *self, const char *name)
 {
     return MHD_lookup_connection_value_n(self->connection, MHD_GET_ARGUMENT_KIND, name,
                                          strlen(name), NULL, NULL) == MHD_YES;
@@ -128,34 +128,35 @@ bool exchange_has_query(const exchange_t *self, const char *name)
 
 static void on_master_answer(void *context, json_t *answer, const char *error)
 {
-    exchange_t *self = context;
+    web_request_t *self = context;
     self->on_answer(self, answer, error);
 }
 
-void exchange_ask(exchange_t *self, const char *verb, char *const *arguments,
-                  exchange_answer_fn *then)
+void web_request_ask(web_request_t *self, const char *verb, char *const *arguments,
+                     web_request_answer_fn *then)
 {
     self->on_answer = then;
     master_command(self->hub->master, verb, arguments, NULL, on_master_answer, self);
 }
 
-static void on_observed_status(exchange_t *self, json_t *status, const char *error)
+static void on_observed_status(web_request_t *self, json_t *status, const char *error)
 {
     if (error)
-        exchange_reply(self, MHD_HTTP_SERVICE_UNAVAILABLE, response_error(error));
+        web_request_reply(self, MHD_HTTP_SERVICE_UNAVAILABLE, response_error(error));
     else
         self->on_view(self, status, self->summary);
 }
 
-static void on_observed_summary(exchange_t *self, json_t *summary, const char *error G_GNUC_UNUSED)
+static void on_observed_summary(web_request_t *self, json_t *summary,
+                                const char *error G_GNUC_UNUSED)
 {
     self->summary = json_incref(summary);
-    exchange_ask(self, "status", NULL, on_observed_status);
+    web_request_ask(self, "status", NULL, on_observed_status);
 }
 
-void exchange_observe(exchange_t *self, bool brief, exchange_view_fn *then)
+void web_request_observe(web_request_t *self, bool brief, web_request_view_fn *then)
 {
     char *arguments[] = {brief ? "brief" : NULL, NULL};
     self->on_view = then;
-    exchange_ask(self, "stats", arguments, on_observed_summary);
+    web_request_ask(self, "stats", arguments, on_observed_summary);
 }

@@ -12,17 +12,17 @@
 
 struct web {
     struct MHD_Daemon *daemon;
-    exchange_hub_t hub;
+    web_request_hub_t hub;
     address_t address;
     char *token;
-    GQueue strangers; /* the connections that have not shown the token, oldest first */
+    GQueue unauthenticated; /* the connections that have not shown the token, oldest first */
 };
 
-static const route_t *find_route(const char *path)
+static const web_route_t *find_route(const char *path)
 {
-    static const route_t *const tables[] = {dashboard_routes, api_routes, locust_routes};
+    static const web_route_t *const tables[] = {dashboard_routes, api_routes, locust_routes};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        for (const route_t *route = tables[i]; route->path; route++) {
+        for (const web_route_t *route = tables[i]; route->path; route++) {
             if (g_str_equal(route->path, path))
                 return route;
         }
@@ -45,7 +45,7 @@ static enum MHD_Result ask_for_token(struct MHD_Connection *connection, bool wit
     return response_send(connection, MHD_HTTP_UNAUTHORIZED, response);
 }
 
-static enum MHD_Result refuse_method(struct MHD_Connection *connection, const route_t *route)
+static enum MHD_Result refuse_method(struct MHD_Connection *connection, const web_route_t *route)
 {
     g_autofree char *why = g_strdup_printf("%s takes %s", route->path, route->method);
     struct MHD_Response *response = response_error(why);
@@ -68,17 +68,17 @@ static bool announces_too_much(struct MHD_Connection *connection)
 
 /* Judges a request by its head, before any of its body is read. */
 static enum MHD_Result admit(web_t *self, struct MHD_Connection *connection, const char *method,
-                             const char *path, void **exchange)
+                             const char *path, void **request)
 {
     bool is_home = g_str_equal(path, "/");
     if (!access_has_token(connection, self->token))
         return ask_for_token(connection, is_home);
-    g_queue_remove(&self->strangers, connection);
+    g_queue_remove(&self->unauthenticated, connection);
 
     /* The link may be followed from anywhere, since the page does nothing by itself. */
     if (!is_home && access_is_cross_origin(connection))
         return refuse(connection, MHD_HTTP_FORBIDDEN, "requests from other sites are refused");
-    const route_t *route = find_route(path);
+    const web_route_t *route = find_route(path);
     if (!route)
         return refuse(connection, MHD_HTTP_NOT_FOUND, "there is no such route");
     if (!g_str_equal(g_str_equal(method, "HEAD") ? "GET" : method, route->method))
@@ -86,32 +86,32 @@ static enum MHD_Result admit(web_t *self, struct MHD_Connection *connection, con
     if (announces_too_much(connection))
         return refuse_body(connection);
 
-    *exchange = exchange_new(&self->hub, connection, route);
+    *request = web_request_new(&self->hub, connection, route);
     return MHD_YES;
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method,
                                   const char *version G_GNUC_UNUSED, const char *upload,
-                                  size_t *upload_size, void **exchange)
+                                  size_t *upload_size, void **request)
 {
-    if (!*exchange)
-        return admit(context, connection, method, path, exchange);
+    if (!*request)
+        return admit(context, connection, method, path, request);
     if (*upload_size == 0)
-        return exchange_advance(*exchange);
+        return web_request_advance(*request);
 
     /* No reply can be sent in the middle of a chunked body, so one that is too long is cut off. */
     view_t part = {upload, *upload_size};
     *upload_size = 0;
-    return exchange_receive(*exchange, part) ? MHD_YES : MHD_NO;
+    return web_request_receive(*request, part) ? MHD_YES : MHD_NO;
 }
 
 static void on_request_end(void *context G_GNUC_UNUSED,
                            struct MHD_Connection *connection G_GNUC_UNUSED, void **state,
                            enum MHD_RequestTerminationCode reason G_GNUC_UNUSED)
 {
-    exchange_t *exchange = g_steal_pointer(state);
-    exchange_destroy(&exchange);
+    web_request_t *request = g_steal_pointer(state);
+    web_request_destroy(&request);
 }
 
 static void hang_up(struct MHD_Connection *connection)
@@ -120,19 +120,20 @@ static void hang_up(struct MHD_Connection *connection)
              SHUT_RDWR);
 }
 
-/* Each newcomer makes room, so that neither silent strangers nor abandoned waits fill the port. */
+/* Each newcomer makes room, so that neither silent unauthenticated nor abandoned waits fill the
+ * port. */
 static void on_connection(void *context, struct MHD_Connection *connection,
                           void **state G_GNUC_UNUSED, enum MHD_ConnectionNotificationCode event)
 {
     web_t *self = context;
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
-        g_queue_remove(&self->strangers, connection);
+        g_queue_remove(&self->unauthenticated, connection);
         return;
     }
-    g_queue_push_tail(&self->strangers, connection);
-    if (self->strangers.length > WEB_MAX_STRANGERS)
-        hang_up(g_queue_pop_head(&self->strangers));
-    exchange_release_abandoned(&self->hub);
+    g_queue_push_tail(&self->unauthenticated, connection);
+    if (self->unauthenticated.length > WEB_MAX_UNAUTHENTICATED)
+        hang_up(g_queue_pop_head(&self->unauthenticated));
+    web_request_release_abandoned(&self->hub);
 }
 
 static struct MHD_Daemon *start_daemon(web_t *self, int listener)
@@ -177,11 +178,11 @@ void web_destroy(web_t **self)
          * connection is suspended, and a request that it reads meanwhile may suspend another. */
         do {
             web_run(web);
-            exchange_release_all(&web->hub);
+            web_request_release_all(&web->hub);
         } while (web->hub.resumed);
         MHD_stop_daemon(web->daemon);
     }
-    g_queue_clear(&web->strangers);
+    g_queue_clear(&web->unauthenticated);
     g_free(web->token);
     g_free(web);
 }

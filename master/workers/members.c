@@ -8,60 +8,60 @@ static void free_member(void *pointer)
     g_free(member);
 }
 
-void crew_init(crew_t *self, int64_t run, size_t group_count)
+void members_init(members_t *self, int64_t run, size_t group_count)
 {
-    *self = (crew_t){.run = run,
-                     .group_count = group_count,
-                     .members = g_ptr_array_new_with_free_func(free_member),
-                     .latest = g_hash_table_new(NULL, NULL)};
+    *self = (members_t){.run = run,
+                        .group_count = group_count,
+                        .by_number = g_ptr_array_new_with_free_func(free_member),
+                        .latest = g_hash_table_new(NULL, NULL)};
 }
 
-void crew_clear(crew_t *self)
+void members_clear(members_t *self)
 {
-    g_clear_pointer(&self->members, g_ptr_array_unref);
+    g_clear_pointer(&self->by_number, g_ptr_array_unref);
     g_clear_pointer(&self->latest, g_hash_table_unref);
 }
 
-member_t *crew_add(crew_t *self, peer_t *peer)
+member_t *members_add(members_t *self, worker_entry_t *worker)
 {
     member_t *member = g_new(member_t, 1);
-    *member = (member_t){.number = self->members->len,
-                         .id = g_strdup(peer->id),
-                         .peer = peer,
+    *member = (member_t){.number = self->by_number->len,
+                         .id = g_strdup(worker->id),
+                         .worker = worker,
                          .iterations = g_new0(int64_t, self->group_count)};
-    g_ptr_array_add(self->members, member);
-    g_hash_table_insert(self->latest, peer, member);
+    g_ptr_array_add(self->by_number, member);
+    g_hash_table_insert(self->latest, worker, member);
     return member;
 }
 
-member_t *crew_find(const crew_t *self, const peer_t *peer)
+member_t *members_find(const members_t *self, const worker_entry_t *worker)
 {
-    return g_hash_table_lookup(self->latest, peer);
+    return g_hash_table_lookup(self->latest, worker);
 }
 
-void crew_forget(crew_t *self, const peer_t *peer)
+void members_forget(members_t *self, const worker_entry_t *worker)
 {
-    for (guint i = 0; i < self->members->len; i++) {
-        if (crew_member(self, i)->peer == peer)
-            crew_member(self, i)->peer = NULL;
+    for (guint i = 0; i < self->by_number->len; i++) {
+        if (members_member(self, i)->worker == worker)
+            members_member(self, i)->worker = NULL;
     }
-    g_hash_table_remove(self->latest, peer);
+    g_hash_table_remove(self->latest, worker);
 }
 
-size_t crew_count(const crew_t *self, member_state_t state)
+size_t members_count(const members_t *self, member_state_t state)
 {
     size_t count = 0;
-    for (guint i = 0; i < self->members->len; i++)
-        count += crew_member(self, i)->state == state;
+    for (guint i = 0; i < self->by_number->len; i++)
+        count += members_member(self, i)->state == state;
     return count;
 }
 
-void crew_send(const crew_t *self, const member_t *member, message_t *order)
+void members_send(const members_t *self, const member_t *member, message_t *order)
 {
     order->run = self->run;
     order->member = member->number;
-    if (member->peer)
-        channel_send(member->peer->channel, order);
+    if (member->worker)
+        channel_send(member->worker->channel, order);
     else
         message_destroy(&order);
 }

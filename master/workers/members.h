@@ -14,7 +14,7 @@ typedef struct {
     uint32_t number;
     member_state_t state;
     char *id;
-    peer_t *peer;           /* NULL once the registry has forgotten it */
+    worker_entry_t *worker; /* NULL once the registry has forgotten it */
     int64_t closed_seconds; /* it has reported all seconds before this one */
     int64_t *iterations;    /* finished in each group, as last reported */
 } member_t;
@@ -22,31 +22,31 @@ typedef struct {
 typedef struct {
     int64_t run;
     size_t group_count;
-    GPtrArray *members; /* by number */
-    GHashTable *latest; /* peer_t -> its latest member_t */
-} crew_t;
+    GPtrArray *by_number; /* by number */
+    GHashTable *latest;   /* worker_entry_t -> its latest member_t */
+} members_t;
 
-void crew_init(crew_t *self, int64_t run, size_t group_count);
-void crew_clear(crew_t *self);
+void members_init(members_t *self, int64_t run, size_t group_count);
+void members_clear(members_t *self);
 
-member_t *crew_add(crew_t *self, peer_t *peer);
+member_t *members_add(members_t *self, worker_entry_t *worker);
 
 /* The member that the worker is or last was, or NULL. */
-member_t *crew_find(const crew_t *self, const peer_t *peer);
-void crew_forget(crew_t *self, const peer_t *peer);
+member_t *members_find(const members_t *self, const worker_entry_t *worker);
+void members_forget(members_t *self, const worker_entry_t *worker);
 
-size_t crew_count(const crew_t *self, member_state_t state);
+size_t members_count(const members_t *self, member_state_t state);
 
 /* Takes over the order. */
-void crew_send(const crew_t *self, const member_t *member, message_t *order);
+void members_send(const members_t *self, const member_t *member, message_t *order);
 
-static inline member_t *crew_member(const crew_t *self, size_t number)
+static inline member_t *members_member(const members_t *self, size_t number)
 {
-    return self->members->pdata[number];
+    return self->by_number->pdata[number];
 }
 
 /* Whether it has the scenario, and may have users. */
-static inline bool member_is_on_duty(const member_t *member)
+static inline bool member_is_active(const member_t *member)
 {
     return member->state == MEMBER_WORKING || member->state == MEMBER_LEAVING;
 }

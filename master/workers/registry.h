@@ -13,13 +13,13 @@ typedef struct {
     health_t health;
     bool lost;    /* silent for so long that it must have stopped its load */
     bool leaving; /* it takes no more work */
-} peer_t;
+} worker_entry_t;
 
 typedef struct {
     /* A worker has registered or is back; or it is lost; or its record is about to be freed. */
-    void (*joined)(void *context, peer_t *peer);
-    void (*lost)(void *context, peer_t *peer);
-    void (*removed)(void *context, peer_t *peer);
+    void (*joined)(void *context, worker_entry_t *worker);
+    void (*lost)(void *context, worker_entry_t *worker);
+    void (*removed)(void *context, worker_entry_t *worker);
     void *context;
 } registry_hooks_t;
 
@@ -37,21 +37,22 @@ void registry_destroy(registry_t **self);
 
 /* Handles registration, heartbeats and goodbyes. Returns the sender if the message is a report to
  * be acted on. Sets `error` if the message is refused or has no place here. */
-peer_t *registry_receive(registry_t *self, const message_t *message, usec_t now, GError **error);
+worker_entry_t *registry_receive(registry_t *self, const message_t *message, usec_t now,
+                                 GError **error);
 
 /* Finds the workers that have been silent for too long. */
 void registry_tick(registry_t *self, usec_t now);
 
 /* The master itself was not listening for this long, which is not the workers' fault. */
-void registry_excuse(registry_t *self, usec_t pause);
+void registry_extend_deadlines(registry_t *self, usec_t pause);
 
 void registry_forget_lost(registry_t *self);
 
-/* Of peer_t, in order of joining. */
-const GPtrArray *registry_peers(const registry_t *self);
+/* Of worker_entry_t, in order of joining. */
+const GPtrArray *registry_workers(const registry_t *self);
 size_t registry_available(const registry_t *self);
 
-static inline bool peer_is_available(const peer_t *peer)
+static inline bool worker_is_available(const worker_entry_t *worker)
 {
-    return !peer->lost && !peer->leaving;
+    return !worker->lost && !worker->leaving;
 }

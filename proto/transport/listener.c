@@ -7,7 +7,7 @@ enum { HANG_UP_BYTES = 2 * MESSAGE_MAX_BYTES, BACKLOG = 4096 };
 
 struct listener {
     zsock_t *router, *monitor;
-    zactor_t *doorman;
+    zactor_t *auth;
     int port;
 };
 
@@ -54,7 +54,7 @@ listener_t *listener_new(const address_t *address, const char *token, GError **e
 {
     listener_t *self = g_new0(listener_t, 1);
     self->router = socket_new(token, SOCKET_MASTER);
-    self->doorman = admit_only_peers(token);
+    self->auth = admit_only_peers(token);
     zsock_set_zap_domain(self->router, "throng");
     zsock_set_router_handover(self->router, 1);
     zsock_set_maxmsgsize(self->router, HANG_UP_BYTES);
@@ -74,7 +74,7 @@ void listener_destroy(listener_t **self)
         return;
     socket_unmonitor((*self)->router, &(*self)->monitor);
     zsock_destroy(&(*self)->router);
-    zactor_destroy(&(*self)->doorman);
+    zactor_destroy(&(*self)->auth);
     g_clear_pointer(self, g_free);
 }
 
@@ -126,7 +126,7 @@ message_t *listener_receive(listener_t *self, GError **error)
     return message;
 }
 
-int listener_take_strangers(listener_t *self)
+int listener_take_unauthenticated(listener_t *self)
 {
     int count = 0;
     while (socket_next_event(self->monitor))

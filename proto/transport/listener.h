@@ -21,4 +21,4 @@ void listener_poll_items(listener_t *self, zmq_pollitem_t items[LISTENER_POLL_IT
 message_t *listener_receive(listener_t *self, GError **error);
 
 /* How many connections have failed the handshake since the last call. */
-int listener_take_strangers(listener_t *self);
+int listener_take_unauthenticated(listener_t *self);

@@ -6,7 +6,7 @@
 #include <openssl/rand.h>
 #include <unistd.h>
 
-enum { RANDOM_BYTES = 24, LONGEST_FILE = 4096 };
+enum { RANDOM_BYTES = 24, MAX_FILE_LENGTH = 4096 };
 
 static char *to_hex(const guint8 *bytes, size_t length)
 {
@@ -56,9 +56,9 @@ static char *accept_token(const char *text, const char *source, GError **error)
 
 static char *read_token(const char *path, GError **error)
 {
-    char text[LONGEST_FILE + 1] = "";
+    char text[MAX_FILE_LENGTH + 1] = "";
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? -1 : read(fd, text, LONGEST_FILE);
+    ssize_t length = fd < 0 ? -1 : read(fd, text, MAX_FILE_LENGTH);
     if (length < 0)
         error_set(error, "cannot read the token file %s: %s", path, g_strerror(errno));
     if (fd >= 0)

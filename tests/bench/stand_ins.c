@@ -12,8 +12,8 @@ enum { NAMES = 50, REQUESTS_PER_NAME = 100, DISTINCT_DELTAS = 16 };
 typedef struct {
     char id[32];
     zsock_t *socket;
-    session_t *session;
-    contact_t contact;
+    master_session_t *session;
+    master_lease_t lease;
     GQueue orders;
     int64_t run, member, users, second;
     usec_t run_start; /* NEVER outside a run */
@@ -24,15 +24,15 @@ static GBytes *deltas[DISTINCT_DELTAS];
 /* Latencies are spread from 1 to 100 ms, so that few share a histogram bucket. */
 static GBytes *make_delta(rng_t *rng)
 {
-    stats_t *stats = stats_new(NAMES, false);
+    recorder_t *stats = recorder_new(NAMES, false);
     for (int i = 0; i < NAMES * REQUESTS_PER_NAME; i++) {
         g_autofree char *name = g_strdup_printf("/api/resource-%d/:id", i % NAMES);
         sample_t sample = {
             .latency = (usec_t)(1000 * pow(100, rng_uniform(rng))), .lateness = -1, .status = 200};
-        stats_record(stats, stats_row(stats, 0, view_of("GET"), view_of(name)), &sample);
+        recorder_record(stats, recorder_row(stats, 0, view_of("GET"), view_of(name)), &sample);
     }
-    GBytes *delta = stats_take_delta(stats, 0);
-    stats_destroy(&stats);
+    GBytes *delta = recorder_take_delta(stats, 0);
+    recorder_destroy(&stats);
     return delta;
 }
 
@@ -52,7 +52,7 @@ static void report(stand_in_t *self, message_t *message)
 {
     message->run = self->run;
     message->member = self->member;
-    session_report(self->session, message, clock_now());
+    master_session_report(self->session, message, clock_now());
 }
 
 static void report_users(stand_in_t *self, user_event_kind_t kind, int64_t count)
@@ -86,7 +86,7 @@ static void obey(stand_in_t *self, const message_t *order)
     } else if (order->type == MESSAGE_FILE) {
         report(self, message_new(MESSAGE_PREPARED));
     } else if (order->type == MESSAGE_BEGIN) {
-        self->run_start = order->begin.master_time - self->contact.clock_offset;
+        self->run_start = order->begin.master_time - self->lease.clock_offset;
         self->second = 0;
     } else if (order->type == MESSAGE_SEAT) {
         report_users(self, USER_EVENT_STARTED, order->seat.seats->len);
@@ -108,14 +108,14 @@ static bool serve(stand_in_t *self)
     for (zmsg_t *frames; (frames = socket_next_message(self->socket)); zmsg_destroy(&frames)) {
         message_t *message = message_decode(socket_frame_view(zmsg_last(frames)), NULL);
         if (message)
-            session_receive(self->session, message, clock_now());
+            master_session_receive(self->session, message, clock_now());
     }
     for (message_t *order; (order = g_queue_pop_head(&self->orders)); message_free(order))
         obey(self, order);
     if (clock_now() >= self->run_start + (self->second + 1) * SECOND)
         report_second(self);
-    session_tick(self->session, &(health_t){0}, clock_now());
-    return !session_is_over(self->session, clock_now());
+    master_session_tick(self->session, &(health_t){0}, clock_now());
+    return !master_session_is_over(self->session, clock_now());
 }
 
 static void start(stand_in_t *self, const char *master, int number)
@@ -126,13 +126,14 @@ static void start(stand_in_t *self, const char *master, int number)
     zsock_set_identity(self->socket, self->id);
     zsock_set_immediate(self->socket, 1);
     zsock_connect(self->socket, "tcp://%s", master);
-    self->session = session_new(&(session_config_t){.worker_id = self->id,
-                                                    .master_name = master,
-                                                    .quiet = true,
-                                                    .wire = {transmit, self},
-                                                    .orders = {enqueue, &self->orders},
-                                                    .contact = &self->contact},
-                                clock_now());
+    self->session =
+        master_session_new(&(master_session_config_t){.worker_id = self->id,
+                                                      .master_name = master,
+                                                      .quiet = true,
+                                                      .wire = {transmit, self},
+                                                      .orders = {enqueue, &self->orders},
+                                                      .lease = &self->lease},
+                           clock_now());
 }
 
 int main(int argc, char **argv)
@@ -153,7 +154,7 @@ int main(int argc, char **argv)
             busy |= serve(&stand_ins[i]);
     }
     for (int i = 0; i < count; i++) {
-        session_destroy(&stand_ins[i].session);
+        master_session_destroy(&stand_ins[i].session);
         zsock_destroy(&stand_ins[i].socket);
     }
     g_free(stand_ins);

@@ -4,10 +4,10 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_auto(http_url_t) home = {0};
-    g_auto(http_url_t) other = {0};
-    http_url_parse(&home, view_of("https://www.shop.test/a/b"), NULL);
-    http_url_parse(&other, view_of("https://www.other.test/a/b"), NULL);
+    g_auto(url_t) home = {0};
+    g_auto(url_t) other = {0};
+    url_parse(&home, view_of("https://www.shop.test/a/b"), NULL);
+    url_parse(&other, view_of("https://www.other.test/a/b"), NULL);
     view_t path = view_of(home.path);
     http_jar_t *jar = NULL;
     for (view_t rest = {(const char *)data, size}; rest.length;)

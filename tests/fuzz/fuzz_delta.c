@@ -19,7 +19,7 @@ static results_config_t load_config(void)
     scenario = scenario_load(bundle, settings, 0, NULL);
     return (results_config_t){.plan = scenario_plan(scenario),
                               .settings = settings,
-                              .samples = samples_open("/dev/null", NULL),
+                              .samples = jtl_open("/dev/null", NULL),
                               .row_history = true};
 }
 

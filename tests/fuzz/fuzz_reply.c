@@ -5,13 +5,12 @@ enum { MAX_BODY = 1000 };
 
 static http_read_t read_in_pieces(http_exchange_t *exchange, view_t bytes, size_t piece)
 {
-    http_reader_t reader;
+    h1_parser_t reader;
     http_exchange_empty(exchange);
-    http_reader_start(&reader, exchange);
+    h1_parser_start(&reader, exchange);
     http_read_t result = READ_MORE;
     for (size_t at = 0; at < bytes.length && result == READ_MORE; at += piece)
-        result =
-            http_reader_feed(&reader, (view_t){bytes.data + at, MIN(piece, bytes.length - at)});
+        result = h1_parser_feed(&reader, (view_t){bytes.data + at, MIN(piece, bytes.length - at)});
     return result;
 }
 
@@ -19,8 +18,8 @@ static void clear(http_exchange_t *exchange)
 {
     http_exchange_stop(exchange);
     http_exchange_empty(exchange);
-    http_held_free(&exchange->head);
-    http_held_free(&exchange->body);
+    http_buffer_free(&exchange->head);
+    http_buffer_free(&exchange->body);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

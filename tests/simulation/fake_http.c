@@ -57,7 +57,7 @@ http_session_t *http_session_new(http_client_t *client, uint32_t user_id)
 {
     http_session_t *self = g_memdup2(&(http_session_t){client, user_id}, sizeof(http_session_t));
     client->target->highest_id = MAX(client->target->highest_id, user_id);
-    client->target->latest_user[user_id % MOST_IDS] = self;
+    client->target->latest_user[user_id % MAX_IDS] = self;
     return self;
 }
 
@@ -106,7 +106,7 @@ http_call_t *http_send(http_session_t *session, const http_request_t *request, h
 {
     (void)error;
     http_client_t *client = session->client;
-    world_require(client->target->latest_user[session->user_id % MOST_IDS] == session,
+    world_require(client->target->latest_user[session->user_id % MAX_IDS] == session,
                   "no user id is held twice");
     world_require(world.now <= client->loop->node->heard_master_at + HEARTBEAT_TIMEOUT,
                   "no load goes on without a master");

@@ -14,7 +14,7 @@ enum { SCHEDULES = 500 };
 enum { SCHEDULES = 10000 };
 #endif
 
-enum { MOST_USERS = 9, ROWS = 30 };
+enum { MAX_USERS = 9, ROWS = 30 };
 
 #define SETTLING_LIMIT (2 * MINUTE)
 
@@ -91,7 +91,7 @@ static usec_t up_to(usec_t limit)
 
 static void command(trial_t *trial)
 {
-    g_autofree char *users = g_strdup_printf("users=%d", (int)up_to(MOST_USERS) + 1);
+    g_autofree char *users = g_strdup_printf("users=%d", (int)up_to(MAX_USERS) + 1);
     g_autofree char *run_time = g_strdup_printf("run-time=%dms", (int)up_to(2000) + 1);
     bool retimes = trial->recipe->iterations == 0 && up_to(2);
     if (!master_is_running(world.master) || world.master_port.paused_until > world.now)
@@ -178,8 +178,8 @@ static bool is_at_rest(void)
     const json_t *workers = json_object_get(status, "workers");
     bool quiet = true;
     for (const node_t *node = world.nodes; node < world.nodes + world.node_count; node++)
-        quiet &= !node->alive ||
-                 (timers_first(&node->loop.timers) == NEVER && session_is_drained(node->session));
+        quiet &= !node->alive || (timers_first(&node->loop.timers) == NEVER &&
+                                  master_session_is_drained(node->session));
     return quiet && has_text(status, "state", "stopped") &&
            count_with(workers, "state", "ready") == living_workers();
 }
@@ -189,7 +189,7 @@ static void come_to_rest(trial_t *trial)
     world.loss = world.repeats = 0;
     world.longest_delay = 0;
     for (usec_t limit = world.now + SETTLING_LIMIT; world.now < limit;) {
-        if (living_workers() == 0 && world.node_count < MOST_NODES)
+        if (living_workers() == 0 && world.node_count < MAX_NODES)
             world_start_worker();
         pass_time(trial, 200 * MILLISECOND);
         if (!network_is_whole())
@@ -223,8 +223,8 @@ static bool check_results(const trial_t *trial)
     world_require(lost || trial->stopped ||
                       json_array_size(json_object_get(summary, "script_errors")) == 0,
                   "setup's writes reach every worker");
-    world_require(target->highest_id <= MOST_USERS, "there are never more users than asked for");
-    world_require(lost || number_at(summary, "users", "peak") <= MOST_USERS,
+    world_require(target->highest_id <= MAX_USERS, "there are never more users than asked for");
+    world_require(lost || number_at(summary, "users", "peak") <= MAX_USERS,
                   "the peak is a real one");
     if (trial->recipe->iterations > 0 && !invalid && !trial->stopped)
         world_require(target->iterations == trial->recipe->iterations, "totals are exact");

@@ -73,22 +73,22 @@ void world_start_worker(void)
     *node = (node_t){.id = {(char)('a' + world.node_count++)},
                      .alive = true,
                      .loop = {.node = node, .skew = (usec_t)rng_below(&world.rng, HOUR)}};
-    node->session = session_new(&(session_config_t){.worker_id = node->id,
-                                                    .master_name = "master",
-                                                    .wire = {send_to_master, node},
-                                                    .orders = {enqueue, &node->orders},
-                                                    .contact = &node->contact},
-                                loop_now(&node->loop));
-    node->runner = runner_new(&node->loop, node->id, &node->contact,
-                              (message_sink_t){enqueue, &node->reports});
+    node->session = master_session_new(&(master_session_config_t){.worker_id = node->id,
+                                                                  .master_name = "master",
+                                                                  .wire = {send_to_master, node},
+                                                                  .orders = {enqueue, &node->inbox},
+                                                                  .lease = &node->lease},
+                                       loop_now(&node->loop));
+    node->orders =
+        orders_new(&node->loop, node->id, &node->lease, (message_sink_t){enqueue, &node->reports});
 }
 
 void world_crash(node_t *node)
 {
     node->alive = false;
-    runner_destroy(&node->runner);
-    session_destroy(&node->session);
-    g_queue_clear_full(&node->orders, message_free);
+    orders_destroy(&node->orders);
+    master_session_destroy(&node->session);
+    g_queue_clear_full(&node->inbox, message_free);
     g_queue_clear_full(&node->reports, message_free);
     timers_clear(&node->loop.timers);
 }
@@ -109,7 +109,7 @@ void world_start_master(void)
     world.master_config.wire = (wire_t){send_to_worker, NULL};
     world.master_config.heartbeat_timeout =
         MAX(world.master_config.heartbeat_timeout, HEARTBEAT_TIMEOUT);
-    world.master_config.max_workers = MOST_NODES;
+    world.master_config.max_workers = MAX_NODES;
     world.master_config.run_ended = ignore_summary;
     world.master = master_new(&world.master_config, world.now);
     world.master_port.paused_until = 0;
@@ -135,12 +135,12 @@ void world_end(void)
 
 static void step_load_thread(node_t *node, usec_t now)
 {
-    runner_check_lease(node->runner);
+    orders_check_lease(node->orders);
     if (node->leaving)
-        runner_leave(node->runner);
+        orders_leave(node->orders);
     node->leaving = false;
-    for (message_t *order; (order = g_queue_pop_head(&node->orders));)
-        runner_obey(node->runner, order);
+    for (message_t *order; (order = g_queue_pop_head(&node->inbox));)
+        orders_obey(node->orders, order);
     while (timers_first(&node->loop.timers) <= now) {
         loop_timer_t *timer = timers_pop(&node->loop.timers);
         timer->fire(timer);
@@ -153,13 +153,13 @@ static usec_t step_worker(node_t *node)
     usec_t now = loop_now(&node->loop);
     for (message_t *message; (message = receive(&node->port));) {
         node->heard_master_at = world.now;
-        session_receive(node->session, message, now);
+        master_session_receive(node->session, message, now);
     }
-    usec_t next_tick = session_tick(node->session, &(health_t){0}, now);
+    usec_t next_tick = master_session_tick(node->session, &(health_t){0}, now);
     step_load_thread(node, now);
     for (message_t *report; (report = g_queue_pop_head(&node->reports));)
-        session_report(node->session, report, now);
-    if (session_is_over(node->session, now))
+        master_session_report(node->session, report, now);
+    if (master_session_is_over(node->session, now))
         world_crash(node);
     return MIN(next_tick, timers_first(&node->loop.timers)) - node->loop.skew;
 }

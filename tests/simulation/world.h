@@ -1,5 +1,5 @@
 /* A cluster in one process, on a virtual clock and a network that misbehaves. The master, sessions,
- * hatcheries and scripts are the real ones; only the loop and the HTTP client are replaced. */
+ * spawners and scripts are the real ones; only the loop and the HTTP client are replaced. */
 #pragma once
 
 #include "common/base/rng.h"
@@ -8,7 +8,7 @@
 #include "worker/control/orders.h"
 #include "worker/loop/timers.h"
 
-enum { MOST_NODES = 12, MOST_RUNS = 8, MOST_IDS = 64, MOST_ROWS = 64 };
+enum { MAX_NODES = 12, MAX_RUNS = 8, MAX_IDS = 64, MAX_ROWS = 64 };
 
 #define HEARTBEAT_TIMEOUT SECOND
 
@@ -34,18 +34,18 @@ struct node {
     usec_t heard_master_at;
 
     loop_t loop;
-    contact_t contact;
-    session_t *session;
-    runner_t *runner;
-    GQueue orders, reports;
+    master_lease_t lease;
+    master_session_t *session;
+    orders_t *orders;
+    GQueue inbox, reports;
     usec_t next_tick;
 };
 
 /* What the target saw of one run. */
 typedef struct {
     int64_t requests, replies, iterations;
-    uint8_t rows[MOST_ROWS];
-    const void *latest_user[MOST_IDS]; /* the session that last took each id */
+    uint8_t rows[MAX_ROWS];
+    const void *latest_user[MAX_IDS]; /* the session that last took each id */
     int64_t highest_id;
 } target_t;
 
@@ -60,10 +60,10 @@ typedef struct {
     port_t master_port;
     usec_t next_master_tick;
 
-    node_t nodes[MOST_NODES];
+    node_t nodes[MAX_NODES];
     size_t node_count;
     timers_t in_flight;
-    target_t targets[MOST_RUNS]; /* run n loads http://n */
+    target_t targets[MAX_RUNS]; /* run n loads http://n */
     const char *broken_rule;
     bool tracing;
 } world_t;

@@ -13,7 +13,7 @@
 #define NOON_UTC (INT64_C(1785585600) * SECOND)
 
 static struct {
-    stats_t *stats;
+    recorder_t *stats;
     results_t *results;
     json_t *summary;
     int64_t second;
@@ -21,7 +21,7 @@ static struct {
 
 static inline int forget_run(void **state)
 {
-    stats_destroy(&run.stats);
+    recorder_destroy(&run.stats);
     results_destroy(&run.results);
     json_decref(g_steal_pointer(&run.summary));
     run.second = 0;
@@ -36,7 +36,7 @@ static inline void begin(source_t source, results_config_t config)
     config.scenario_name = "test.lua";
     config.started_utc = NOON_UTC;
     run.results = results_new(&config);
-    run.stats = stats_new((size_t)loaded.settings->max_names, config.samples != NULL);
+    run.stats = recorder_new((size_t)loaded.settings->max_names, config.samples != NULL);
 }
 
 static inline sample_t success(usec_t latency)
@@ -53,19 +53,19 @@ static inline sample_t failure(usec_t latency, failure_t kind, const char *messa
                       .message = message};
 }
 
-static inline stats_row_t *row_of(uint32_t group, const char *name)
+static inline recorder_row_t *row_of(uint32_t group, const char *name)
 {
-    return stats_row(run.stats, group, view_of("GET"), view_of(name));
+    return recorder_row(run.stats, group, view_of("GET"), view_of(name));
 }
 
 static inline void record_in(uint32_t group, const char *name, int count, sample_t sample)
 {
-    stats_row_t *row = row_of(group, name);
+    recorder_row_t *row = row_of(group, name);
     for (int i = 0; i < count; i++) {
-        stats_record(run.stats, row, &sample);
-        stats_log_sample(run.stats, row, &sample, view_of("http://host/"), view_of("main 1-1"));
-        if (stats_wants_example(run.stats, &sample))
-            stats_add_example(run.stats, row, &sample, view_of("http://host/"), view_of("body"));
+        recorder_record(run.stats, row, &sample);
+        recorder_log_sample(run.stats, row, &sample, view_of("http://host/"), view_of("main 1-1"));
+        if (recorder_wants_example(run.stats, &sample))
+            recorder_add_example(run.stats, row, &sample, view_of("http://host/"), view_of("body"));
     }
 }
 
@@ -76,7 +76,7 @@ static inline void record(const char *name, int count, sample_t sample)
 
 static inline void report_as(results_delta_t delta)
 {
-    g_autoptr(GBytes) bytes = stats_take_delta(run.stats, 0);
+    g_autoptr(GBytes) bytes = recorder_take_delta(run.stats, 0);
     g_autoptr(GError) error = NULL;
     delta.delta.data = g_bytes_get_data(bytes, &delta.delta.length);
     if (!results_merge(run.results, &delta, &error))

@@ -5,16 +5,16 @@
 #include "common/plan/bundle.h"
 #include "proto/message.h"
 
-typedef struct store store_t;
+typedef struct file_cache file_cache_t;
 
-store_t *store_new(void);
-void store_destroy(store_t **self);
+file_cache_t *file_cache_new(void);
+void file_cache_destroy(file_cache_t **self);
 
 /* Forgets all other files, and returns the hashes that are still missing, for g_strfreev. */
-char **store_keep_only(store_t *self, char *const *hashes);
+char **file_cache_keep_only(file_cache_t *self, char *const *hashes);
 
-bool store_add(store_t *self, const message_file_t *chunk, GError **error);
-bool store_is_complete(const store_t *self);
+bool file_cache_add(file_cache_t *self, const message_file_t *chunk, GError **error);
+bool file_cache_is_complete(const file_cache_t *self);
 
-bundle_t *store_bundle(const store_t *self, char *const *names, char *const *hashes,
-                       GError **error);
+bundle_t *file_cache_bundle(const file_cache_t *self, char *const *names, char *const *hashes,
+                            GError **error);

@@ -11,7 +11,7 @@
 #define READING_INTERVAL (900 * MILLISECOND)
 
 /* Readings are counted, not time, so a process that was suspended is not taken for stuck. */
-enum { MOST_STUCK_READINGS = 30 };
+enum { MAX_STUCK_READINGS = 30 };
 
 /* Both keep the last value when no descriptor is left to read /proc with. */
 static void read_memory(int64_t *bytes)
@@ -36,17 +36,17 @@ static void count_descriptors(int64_t *count)
         ++*count;
 }
 
-static void end_if_stuck(gauge_t *self, const loop_t *loop)
+static void end_if_stuck(health_reader_t *self, const loop_t *loop)
 {
     self->stuck_readings = loop_busy_time(loop) > READING_INTERVAL ? self->stuck_readings + 1 : 0;
-    if (self->stuck_readings < MOST_STUCK_READINGS)
+    if (self->stuck_readings < MAX_STUCK_READINGS)
         return;
     log_warning("a script has been inside one library call for %d seconds; ending this worker",
-                MOST_STUCK_READINGS);
+                MAX_STUCK_READINGS);
     _exit(EXIT_FAILURE);
 }
 
-static void take_reading(gauge_t *self, loop_t *loop, usec_t now)
+static void take_reading(health_reader_t *self, loop_t *loop, usec_t now)
 {
     usec_t cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     if (self->read_at > 0 && now > self->read_at)
@@ -63,17 +63,17 @@ static void take_reading(gauge_t *self, loop_t *loop, usec_t now)
     count_descriptors(&self->health.descriptors);
 }
 
-const health_t *gauge_read(gauge_t *self, const link_t *link)
+const health_t *health_read(health_reader_t *self, const threads_t *threads)
 {
     usec_t now = clock_now();
-    if (link->prepared_at > self->read_at) {
-        take_reading(self, link->loop, now);
+    if (threads->prepared_at > self->read_at) {
+        take_reading(self, threads->loop, now);
         self->health.cpu_percent = 0;
         self->health.loop_lag = 0;
         self->stuck_readings = 0;
     } else if (now - self->read_at >= READING_INTERVAL) {
-        take_reading(self, link->loop, now);
-        end_if_stuck(self, link->loop);
+        take_reading(self, threads->loop, now);
+        end_if_stuck(self, threads->loop);
     }
     return &self->health;
 }

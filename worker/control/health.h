@@ -8,9 +8,9 @@ typedef struct {
     health_t health;
     usec_t read_at, cpu_time;
     int stuck_readings;
-} gauge_t;
+} health_reader_t;
 
 /* The latest reading, renewed about once a second. It ends the process if the loop has been inside
  * one call for half a minute, since nothing else can interrupt a library function. The time
  * spent loading a scenario is left out. */
-const health_t *gauge_read(gauge_t *self, const link_t *link);
+const health_t *health_read(health_reader_t *self, const threads_t *threads);

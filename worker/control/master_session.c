@@ -11,8 +11,8 @@ enum { HEARTBEATS_PER_TIMEOUT = 20 };
 #define MENTION_WAITING_AFTER (2 * SECOND)
 #define GOODBYE_LIMIT (5 * SECOND)
 
-struct session {
-    session_config_t config;
+struct master_session {
+    master_session_config_t config;
     channel_t *channel; /* NULL until the master's welcome */
     int64_t link, attempt;
     usec_t timeout, next_call, mention_waiting_at, give_up_at;
@@ -22,17 +22,17 @@ struct session {
     char *refusal;
 };
 
-session_t *session_new(const session_config_t *config, usec_t now)
+master_session_t *master_session_new(const master_session_config_t *config, usec_t now)
 {
-    session_t *self = g_new(session_t, 1);
-    *self = (session_t){.config = *config,
-                        .attempt = 1,
-                        .mention_waiting_at = now + MENTION_WAITING_AFTER,
-                        .give_up_at = NEVER};
+    master_session_t *self = g_new(master_session_t, 1);
+    *self = (master_session_t){.config = *config,
+                               .attempt = 1,
+                               .mention_waiting_at = now + MENTION_WAITING_AFTER,
+                               .give_up_at = NEVER};
     return self;
 }
 
-void session_destroy(session_t **self)
+void master_session_destroy(master_session_t **self)
 {
     if (!*self)
         return;
@@ -42,9 +42,9 @@ void session_destroy(session_t **self)
 }
 
 /* The load thread must hear of a lapse before it can see the lease renewed. */
-static void notice_silence(session_t *self, usec_t now)
+static void notice_silence(master_session_t *self, usec_t now)
 {
-    if (!self->channel || self->silent || now <= self->config.contact->lease)
+    if (!self->channel || self->silent || now <= self->config.lease->until)
         return;
     self->silent = true;
     log_warning("no word from the master at %s for %s; sending no load until it is back",
@@ -54,7 +54,7 @@ static void notice_silence(session_t *self, usec_t now)
 
 /* The master read its clock between our sending and now. Each answer narrows that range; one that
  * falls outside it shows that the clocks have drifted. */
-static void follow_clock(session_t *self, usec_t sent_at, usec_t master_time, usec_t now)
+static void follow_clock(master_session_t *self, usec_t sent_at, usec_t master_time, usec_t now)
 {
     usec_t low = master_time - now, high = master_time - sent_at;
     bool drifted = low > self->highest_offset || high < self->lowest_offset;
@@ -66,24 +66,24 @@ static void follow_clock(session_t *self, usec_t sent_at, usec_t master_time, us
         self->lowest_offset = low > self->highest_offset ? low : high - width;
         self->highest_offset = self->lowest_offset + width;
     }
-    self->config.contact->clock_offset = (self->lowest_offset + self->highest_offset) / 2;
+    self->config.lease->clock_offset = (self->lowest_offset + self->highest_offset) / 2;
 }
 
 /* The lease runs from when we asked, so it ends before the master can count this worker lost. */
-static void renew_lease(session_t *self, usec_t sent_at, usec_t master_time, usec_t now)
+static void renew_lease(master_session_t *self, usec_t sent_at, usec_t master_time, usec_t now)
 {
     /* After a silence, the answers to old heartbeats come first; they would lapse again at once. */
-    usec_t needed = self->silent ? now + self->timeout / 2 : self->config.contact->lease;
+    usec_t needed = self->silent ? now + self->timeout / 2 : self->config.lease->until;
     if (sent_at > now || sent_at + self->timeout < needed)
         return;
     follow_clock(self, sent_at, master_time, now);
-    self->config.contact->lease = sent_at + self->timeout;
+    self->config.lease->until = sent_at + self->timeout;
     if (self->silent)
         log_info("the master at %s is back", self->config.master_name);
     self->silent = false;
 }
 
-static void accept_welcome(session_t *self, const message_t *message, usec_t now)
+static void accept_welcome(master_session_t *self, const message_t *message, usec_t now)
 {
     if (self->channel || message->welcome.attempt != self->attempt)
         return;
@@ -92,7 +92,7 @@ static void accept_welcome(session_t *self, const message_t *message, usec_t now
     self->timeout = message->welcome.heartbeat_timeout;
     self->lowest_offset = -NEVER;
     self->highest_offset = NEVER;
-    self->config.contact->lease = 0;
+    self->config.lease->until = 0;
     self->silent = false;
     self->next_call = now;
     renew_lease(self, message->welcome.sent_at, message->welcome.master_time, now);
@@ -101,16 +101,16 @@ static void accept_welcome(session_t *self, const message_t *message, usec_t now
 }
 
 /* The master has restarted or forgotten this worker, so nobody is left to take its reports. */
-static void register_again(session_t *self, usec_t now)
+static void register_again(master_session_t *self, usec_t now)
 {
     channel_destroy(&self->channel);
     self->attempt++;
     self->next_call = now;
-    self->config.contact->lease = 0;
+    self->config.lease->until = 0;
     message_send(self->config.orders, message_new(MESSAGE_RECONNECT));
 }
 
-static void receive_on_link(session_t *self, message_t **message, usec_t now)
+static void receive_on_link(master_session_t *self, message_t **message, usec_t now)
 {
     message_type_t type = (*message)->type;
     if (!channel_accept(self->channel, *message))
@@ -127,7 +127,7 @@ static void receive_on_link(session_t *self, message_t **message, usec_t now)
     }
 }
 
-void session_receive(session_t *self, message_t *message, usec_t now)
+void master_session_receive(master_session_t *self, message_t *message, usec_t now)
 {
     notice_silence(self, now);
     if (message->type == MESSAGE_WELCOME)
@@ -139,12 +139,12 @@ void session_receive(session_t *self, message_t *message, usec_t now)
     message_destroy(&message);
 }
 
-void session_report(session_t *self, message_t *message, usec_t now)
+void master_session_report(master_session_t *self, message_t *message, usec_t now)
 {
     if (message->type == MESSAGE_QUIT) {
         self->quitting = true;
         self->give_up_at =
-            now + (self->dismissed || session_is_drained(self) ? SECOND : GOODBYE_LIMIT);
+            now + (self->dismissed || master_session_is_drained(self) ? SECOND : GOODBYE_LIMIT);
     }
     if (self->channel)
         channel_send(self->channel, message);
@@ -152,7 +152,7 @@ void session_report(session_t *self, message_t *message, usec_t now)
         message_destroy(&message);
 }
 
-static void ask_to_register(session_t *self, const health_t *health, usec_t now)
+static void ask_to_register(master_session_t *self, const health_t *health, usec_t now)
 {
     message_t *message = message_new(MESSAGE_CLIENT_READY);
     message->client_ready.protocol = PROTOCOL_VERSION;
@@ -168,7 +168,7 @@ static void ask_to_register(session_t *self, const health_t *health, usec_t now)
     }
 }
 
-static void send_heartbeat(session_t *self, const health_t *health, usec_t now)
+static void send_heartbeat(master_session_t *self, const health_t *health, usec_t now)
 {
     message_t *message = message_new(MESSAGE_HEARTBEAT);
     message->heartbeat.sent_at = now;
@@ -177,11 +177,11 @@ static void send_heartbeat(session_t *self, const health_t *health, usec_t now)
     usec_t interval =
         CLAMP(self->timeout / HEARTBEATS_PER_TIMEOUT, 10 * MILLISECOND, SLOWEST_HEARTBEAT);
     /* Near the end of the lease, a link that heals must be noticed at once. */
-    bool urgent = !self->silent && self->config.contact->lease - now < 4 * interval;
+    bool urgent = !self->silent && self->config.lease->until - now < 4 * interval;
     self->next_call = now + (urgent ? interval / 4 : interval);
 }
 
-usec_t session_tick(session_t *self, const health_t *health, usec_t now)
+usec_t master_session_tick(master_session_t *self, const health_t *health, usec_t now)
 {
     notice_silence(self, now);
     if (now >= self->next_call)
@@ -189,17 +189,18 @@ usec_t session_tick(session_t *self, const health_t *health, usec_t now)
     return self->next_call;
 }
 
-bool session_is_drained(const session_t *self)
+bool master_session_is_drained(const master_session_t *self)
 {
     return !self->channel || channel_is_drained(self->channel);
 }
 
-bool session_is_over(const session_t *self, usec_t now)
+bool master_session_is_over(const master_session_t *self, usec_t now)
 {
-    return self->refusal || now >= self->give_up_at || (self->quitting && session_is_drained(self));
+    return self->refusal || now >= self->give_up_at ||
+           (self->quitting && master_session_is_drained(self));
 }
 
-const char *session_refusal(const session_t *self)
+const char *master_session_refusal(const master_session_t *self)
 {
     return self->refusal;
 }

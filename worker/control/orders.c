@@ -4,75 +4,75 @@
 #include "worker/control/file_cache.h"
 #include "worker/run/run.h"
 
-struct runner {
-    shift_config_t config; /* for the present or next shift */
+struct orders {
+    worker_run_config_t config; /* for the present or next run */
     message_sink_t reports;
-    store_t *store;
+    file_cache_t *file_cache;
     message_t *preparing; /* the order whose files are still arriving */
-    shift_t *shift;
+    worker_run_t *run;
     bool leaving, has_quit;
 };
 
 static void report(void *context, message_t *message)
 {
-    runner_t *self = context;
+    orders_t *self = context;
     message->run = self->config.run;
     message->member = self->config.member;
     message_send(self->reports, message);
 }
 
-static void end_shift(runner_t *self, bool silence)
+static void end_run(orders_t *self, bool silence)
 {
-    if (!self->shift && !self->preparing)
+    if (!self->run && !self->preparing)
         return;
     message_destroy(&self->preparing);
     message_t *stopped = message_new(MESSAGE_CLIENT_STOPPED);
     stopped->client_stopped.silence = silence;
-    stopped->client_stopped.shared = self->shift ? shift_end(&self->shift) : NULL;
+    stopped->client_stopped.shared = self->run ? worker_run_end(&self->run) : NULL;
     report(self, stopped);
 }
 
 static void quit(void *context)
 {
-    runner_t *self = context;
-    end_shift(self, false);
+    orders_t *self = context;
+    end_run(self, false);
     if (!self->has_quit)
         message_send(self->reports, message_new(MESSAGE_QUIT));
     self->has_quit = true;
 }
 
-static void lose_contact(runner_t *self)
+static void lose_contact(orders_t *self)
 {
-    end_shift(self, true);
+    end_run(self, true);
     if (self->leaving)
         quit(self);
 }
 
-runner_t *runner_new(loop_t *loop, const char *worker_id, const contact_t *contact,
+orders_t *orders_new(loop_t *loop, const char *worker_id, const master_lease_t *lease,
                      message_sink_t reports)
 {
-    runner_t *self = g_new0(runner_t, 1);
-    self->config = (shift_config_t){.loop = loop,
-                                    .worker_id = worker_id,
-                                    .contact = contact,
-                                    .reports = {report, self},
-                                    .drained = quit,
-                                    .context = self};
+    orders_t *self = g_new0(orders_t, 1);
+    self->config = (worker_run_config_t){.loop = loop,
+                                         .worker_id = worker_id,
+                                         .lease = lease,
+                                         .reports = {report, self},
+                                         .drained = quit,
+                                         .context = self};
     self->reports = reports;
-    self->store = store_new();
+    self->file_cache = file_cache_new();
     return self;
 }
 
-void runner_destroy(runner_t **self)
+void orders_destroy(orders_t **self)
 {
     if (!*self)
         return;
-    end_shift(*self, false);
-    store_destroy(&(*self)->store);
+    end_run(*self, false);
+    file_cache_destroy(&(*self)->file_cache);
     g_clear_pointer(self, g_free);
 }
 
-static void report_prepared(runner_t *self, const GError *error)
+static void report_prepared(orders_t *self, const GError *error)
 {
     message_t *prepared = message_new(MESSAGE_PREPARED);
     if (error) {
@@ -83,40 +83,41 @@ static void report_prepared(runner_t *self, const GError *error)
     report(self, prepared);
 }
 
-static void load_when_complete(runner_t *self)
+static void load_when_complete(orders_t *self)
 {
-    if (!store_is_complete(self->store))
+    if (!file_cache_is_complete(self->file_cache))
         return;
     g_autoptr(GError) error = NULL;
     const message_prepare_t *order = &self->preparing->prepare;
-    bundle_t *bundle = store_bundle(self->store, order->names, order->hashes, &error);
+    bundle_t *bundle = file_cache_bundle(self->file_cache, order->names, order->hashes, &error);
     if (bundle)
-        self->shift = shift_new(&self->config, order, bundle, &error);
+        self->run = worker_run_new(&self->config, order, bundle, &error);
     report_prepared(self, error);
 }
 
-static void prepare(runner_t *self, message_t *order)
+static void prepare(orders_t *self, message_t *order)
 {
-    end_shift(self, false);
+    end_run(self, false);
     self->preparing = order;
     self->config.run = order->run;
     self->config.member = order->member;
     message_t *need = message_new(MESSAGE_NEED);
-    message_set_texts(&need->need.hashes, store_keep_only(self->store, order->prepare.hashes));
+    message_set_texts(&need->need.hashes,
+                      file_cache_keep_only(self->file_cache, order->prepare.hashes));
     report(self, need);
     load_when_complete(self);
 }
 
-static void receive_file(runner_t *self, const message_file_t *chunk)
+static void receive_file(orders_t *self, const message_file_t *chunk)
 {
     g_autoptr(GError) error = NULL;
-    if (store_add(self->store, chunk, &error))
+    if (file_cache_add(self->file_cache, chunk, &error))
         load_when_complete(self);
     else
         report_prepared(self, error);
 }
 
-void runner_obey(runner_t *self, message_t *order)
+void orders_obey(orders_t *self, message_t *order)
 {
     bool for_this_run = order->run == self->config.run && order->member == self->config.member;
     if (order->type == MESSAGE_QUIT)
@@ -128,32 +129,32 @@ void runner_obey(runner_t *self, message_t *order)
     else if (order->type == MESSAGE_FILE && for_this_run && self->preparing)
         receive_file(self, &order->file);
     else if (order->type == MESSAGE_FINISH && for_this_run)
-        self->leaving ? quit(self) : end_shift(self, false);
-    else if (for_this_run && self->shift)
-        shift_obey(self->shift, order);
+        self->leaving ? quit(self) : end_run(self, false);
+    else if (for_this_run && self->run)
+        worker_run_obey(self->run, order);
     message_destroy(&order);
 }
 
-void runner_check_lease(runner_t *self)
+void orders_check_lease(orders_t *self)
 {
-    if (self->shift && shift_has_begun(self->shift) &&
-        loop_now(self->config.loop) > self->config.contact->lease)
+    if (self->run && worker_run_has_begun(self->run) &&
+        loop_now(self->config.loop) > self->config.lease->until)
         lose_contact(self);
 }
 
-void runner_leave(runner_t *self)
+void orders_leave(orders_t *self)
 {
-    if (self->leaving || !self->shift) {
+    if (self->leaving || !self->run) {
         quit(self);
         return;
     }
     log_info("leaving the run once the users have finished; a second signal stops them at once");
     self->leaving = true;
     report(self, message_new(MESSAGE_LEAVING));
-    shift_drain(self->shift);
+    worker_run_drain(self->run);
 }
 
-bool runner_has_quit(const runner_t *self)
+bool orders_has_quit(const orders_t *self)
 {
     return self->has_quit;
 }

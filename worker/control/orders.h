@@ -3,19 +3,19 @@
 
 #include "worker/control/threads.h"
 
-typedef struct runner runner_t;
+typedef struct orders orders_t;
 
-runner_t *runner_new(loop_t *loop, const char *worker_id, const contact_t *contact,
+orders_t *orders_new(loop_t *loop, const char *worker_id, const master_lease_t *lease,
                      message_sink_t reports);
-void runner_destroy(runner_t **self);
+void orders_destroy(orders_t **self);
 
 /* Takes over the message. */
-void runner_obey(runner_t *self, message_t *order);
+void orders_obey(orders_t *self, message_t *order);
 
 /* Cuts the load off if the lease has run out. Call it each time the loop wakes. */
-void runner_check_lease(runner_t *self);
+void orders_check_lease(orders_t *self);
 
 /* Drains the users, reports and quits. A second call cuts them off. */
-void runner_leave(runner_t *self);
+void orders_leave(orders_t *self);
 
-bool runner_has_quit(const runner_t *self);
+bool orders_has_quit(const orders_t *self);

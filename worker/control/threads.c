@@ -13,21 +13,21 @@
 enum { RESERVED_DESCRIPTORS = 65536 };
 
 typedef struct {
-    link_t link;
-    link_serve_fn *serve;
+    threads_t threads;
+    threads_serve_fn *serve;
     const void *context;
     GError *error;
 
-    runner_t *runner;
+    orders_t *orders;
     loop_watch_t orders_watch, signals_watch;
     int signals;
 } process_t;
 
-static void *run_link_thread(void *context)
+static void *run_control_thread(void *context)
 {
     process_t *self = context;
-    self->serve(&self->link, self->context, &self->error);
-    message_send(mailbox_sink(self->link.orders), message_new(MESSAGE_QUIT));
+    self->serve(&self->threads, self->context, &self->error);
+    message_send(mailbox_sink(self->threads.orders), message_new(MESSAGE_QUIT));
     return NULL;
 }
 
@@ -36,10 +36,10 @@ static void on_orders(loop_watch_t *watch, uint32_t events)
     (void)events;
     process_t *self = LOOP_OWNER(watch, process_t, orders_watch);
     usec_t until = clock_now() + ORDERS_SLICE;
-    for (message_t *order; clock_now() < until && (order = mailbox_take(self->link.orders));) {
+    for (message_t *order; clock_now() < until && (order = mailbox_take(self->threads.orders));) {
         if (order->type == MESSAGE_PREPARE || order->type == MESSAGE_FILE)
-            self->link.prepared_at = NEVER;
-        runner_obey(self->runner, order);
+            self->threads.prepared_at = NEVER;
+        orders_obey(self->orders, order);
     }
 }
 
@@ -48,22 +48,22 @@ static void on_signal(loop_watch_t *watch, uint32_t events)
     (void)events;
     process_t *self = LOOP_OWNER(watch, process_t, signals_watch);
     if (signals_take(self->signals))
-        runner_leave(self->runner);
+        orders_leave(self->orders);
 }
 
 static void run_load_thread(process_t *self)
 {
-    loop_t *loop = self->link.loop;
+    loop_t *loop = self->threads.loop;
     self->orders_watch.ready = on_orders;
     self->signals_watch.ready = on_signal;
-    loop_watch(loop, &self->orders_watch, mailbox_descriptor(self->link.orders), EPOLLIN);
+    loop_watch(loop, &self->orders_watch, mailbox_descriptor(self->threads.orders), EPOLLIN);
     loop_watch(loop, &self->signals_watch, self->signals, EPOLLIN);
-    while (!runner_has_quit(self->runner)) {
+    while (!orders_has_quit(self->orders)) {
         loop_wait(loop, true);
-        runner_check_lease(self->runner);
+        orders_check_lease(self->orders);
         loop_dispatch(loop);
-        if (self->link.prepared_at == NEVER)
-            self->link.prepared_at = clock_now();
+        if (self->threads.prepared_at == NEVER)
+            self->threads.prepared_at = clock_now();
     }
 }
 
@@ -77,27 +77,27 @@ static void reserve_descriptor_table(int any_descriptor)
         close(high);
 }
 
-bool link_run(link_serve_fn *serve, const void *context, GError **error)
+bool threads_run(threads_serve_fn *serve, const void *context, GError **error)
 {
     process_t self = {.serve = serve, .context = context, .signals = signals_open()};
     reserve_descriptor_table(self.signals);
-    link_t *link = &self.link;
-    link->worker_id = dialer_node_id();
-    link->orders = mailbox_new();
-    link->reports = mailbox_new();
-    link->loop = loop_new();
-    self.runner =
-        runner_new(link->loop, link->worker_id, &link->contact, mailbox_sink(link->reports));
+    threads_t *threads = &self.threads;
+    threads->worker_id = dialer_node_id();
+    threads->orders = mailbox_new();
+    threads->reports = mailbox_new();
+    threads->loop = loop_new();
+    self.orders = orders_new(threads->loop, threads->worker_id, &threads->lease,
+                             mailbox_sink(threads->reports));
 
-    GThread *thread = g_thread_new("link", run_link_thread, &self);
+    GThread *thread = g_thread_new("link", run_control_thread, &self);
     run_load_thread(&self);
     g_thread_join(thread);
 
-    runner_destroy(&self.runner);
-    loop_destroy(&link->loop);
-    mailbox_destroy(&link->reports);
-    mailbox_destroy(&link->orders);
-    g_free(link->worker_id);
+    orders_destroy(&self.orders);
+    loop_destroy(&threads->loop);
+    mailbox_destroy(&threads->reports);
+    mailbox_destroy(&threads->orders);
+    g_free(threads->worker_id);
     close(self.signals);
     if (self.error)
         g_propagate_error(error, self.error);

@@ -13,21 +13,21 @@
 #include "worker/loop/mailbox.h"
 
 typedef struct {
-    _Atomic usec_t lease;        /* on this machine's clock: no load is sent after it */
+    _Atomic usec_t until;        /* on this machine's clock: no load is sent after it */
     _Atomic usec_t clock_offset; /* the master's clock minus this machine's */
-} contact_t;
+} master_lease_t;
 
 typedef struct {
     char *worker_id;
     mailbox_t *orders;  /* to the load thread */
     mailbox_t *reports; /* from it */
-    contact_t contact;
+    master_lease_t lease;
     _Atomic usec_t prepared_at; /* when a scenario was last loaded; NEVER while one is */
     loop_t *loop;               /* the load thread's: only to ask for its lag */
-} link_t;
+} threads_t;
 
 /* The link thread's work. It returns once it has passed on the load thread's `quit`, or fails. */
-typedef bool link_serve_fn(link_t *link, const void *context, GError **error);
+typedef bool threads_serve_fn(threads_t *threads, const void *context, GError **error);
 
 /* Runs the load loop on this thread and `serve` on another, until both are done. */
-bool link_run(link_serve_fn *serve, const void *context, GError **error);
+bool threads_run(threads_serve_fn *serve, const void *context, GError **error);

@@ -9,10 +9,10 @@
 typedef struct {
     view_t view;
     GString *copy;
-} http_held_t;
+} http_buffer_t;
 
 /* Stops borrowing. After changing the string that it returns, set `view` again. */
-static inline GString *http_held_own(http_held_t *self)
+static inline GString *http_buffer_own(http_buffer_t *self)
 {
     if (!self->copy)
         self->copy = g_string_new(NULL);
@@ -23,25 +23,25 @@ static inline GString *http_held_own(http_held_t *self)
     return self->copy;
 }
 
-static inline void http_held_add(http_held_t *self, view_t more)
+static inline void http_buffer_add(http_buffer_t *self, view_t more)
 {
     if (self->view.length == 0) {
         self->view = more;
         return;
     }
-    http_text_append(http_held_own(self), more);
+    http_text_append(http_buffer_own(self), more);
     self->view = http_text_of(self->copy);
 }
 
-static inline void http_held_free(http_held_t *self)
+static inline void http_buffer_free(http_buffer_t *self)
 {
     if (self->copy)
         g_string_free(g_steal_pointer(&self->copy), TRUE);
 }
 
-static inline void http_held_empty(http_held_t *self)
+static inline void http_buffer_empty(http_buffer_t *self)
 {
     self->view = HTTP_LITERAL("");
     if (self->copy && self->copy->allocated_len > HTTP_KEPT_BUFFER_BYTES)
-        http_held_free(self);
+        http_buffer_free(self);
 }

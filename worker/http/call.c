@@ -10,9 +10,9 @@ enum { MAX_SPARE_CALLS = 1024 };
 
 struct http_call {
     http_exchange_t exchange;
-    http_claim_t claim;
-    http_draft_t draft;
-    http_deadline_t deadline;
+    http_pool_request_t claim;
+    http_builder_t builder;
+    deadline_t deadline;
     loop_task_t task;
     http_context_t *context;
     http_session_t *session;
@@ -25,16 +25,16 @@ struct http_call {
 
 void http_call_free(http_call_t *call)
 {
-    http_held_free(&call->exchange.head);
-    http_held_free(&call->exchange.body);
-    http_draft_free(&call->draft);
+    http_buffer_free(&call->exchange.head);
+    http_buffer_free(&call->exchange.body);
+    http_builder_free(&call->builder);
     g_free(call);
 }
 
 static void recycle(http_call_t *self)
 {
     http_exchange_empty(&self->exchange);
-    http_draft_empty(&self->draft);
+    http_builder_empty(&self->builder);
     if (self->context->spare_calls->len < MAX_SPARE_CALLS)
         g_ptr_array_add(self->context->spare_calls, self);
     else
@@ -47,15 +47,15 @@ static void trace(const http_call_t *self, bool sent, view_t head, view_t body)
         self->context->trace(self->context->trace_context, sent, head, body);
 }
 
-static void send_draft(http_call_t *self)
+static void send_request(http_call_t *self)
 {
     http_session_t *session = self->session;
     http_message_t *request = &self->exchange.request;
-    http_draft_write(&self->draft, self->no_cookies ? NULL : session->jar,
-                     session->client->options->keep_alive, request);
+    http_builder_write(&self->builder, self->no_cookies ? NULL : session->jar,
+                       session->client->options->keep_alive, request);
     trace(self, true, request->head, request->body);
     self->exchange.meter.stage = STAGE_WAIT;
-    http_session_claim(session, &self->claim, self->draft.origin);
+    http_session_claim(session, &self->claim, self->builder.origin);
 }
 
 static view_t header_lines(const http_exchange_t *exchange)
@@ -78,8 +78,8 @@ static void call_back(loop_task_t *task)
         .head = header_lines(exchange),
         .body = exchange->body.view,
         .body_cut = exchange->body_cut,
-        .origin = self->draft.origin->text,
-        .path = http_text_of(self->draft.path),
+        .origin = self->builder.origin->text,
+        .path = http_text_of(self->builder.path),
         .started_at = self->started_at + queued,
         .latency = meter->entered_at - self->started_at - queued,
         .queued = queued,
@@ -106,7 +106,7 @@ static void finish(http_call_t *self, failure_t failure, const char *message)
     self->exchange.failure = failure;
     self->exchange.message = message;
     http_exchange_keep(&self->exchange);
-    http_deadlines_remove(&self->context->deadlines, &self->deadline);
+    deadlines_remove(&self->context->deadlines, &self->deadline);
     defer(self, call_back);
 }
 
@@ -115,8 +115,8 @@ static void store_cookies(const http_call_t *self)
     view_t head = header_lines(&self->exchange);
     for (http_header_t header; http_head_next(&head, &header);)
         if (http_text_is(header.name, "set-cookie"))
-            http_jar_store(&self->session->jar, self->draft.origin, http_text_of(self->draft.path),
-                           header.value, time(NULL));
+            http_jar_store(&self->session->jar, self->builder.origin,
+                           http_text_of(self->builder.path), header.value, time(NULL));
 }
 
 /* Empty unless the reply is a redirect to follow. */
@@ -140,11 +140,11 @@ static void take_reply(http_call_t *self)
         finish(self, FAILURE_NONE, NULL);
     } else if (self->redirects++ == self->max_redirects) {
         finish(self, FAILURE_PROTOCOL, "too many redirects");
-    } else if (!http_draft_redirect(&self->draft, exchange->status, location)) {
+    } else if (!http_builder_redirect(&self->builder, exchange->status, location)) {
         finish(self, FAILURE_PROTOCOL, "redirected to something that is not an HTTP URL");
     } else {
         http_exchange_empty(exchange);
-        send_draft(self);
+        send_request(self);
     }
 }
 
@@ -153,7 +153,7 @@ static void on_ended(http_exchange_t *exchange)
     http_call_t *self = LOOP_OWNER(exchange, http_call_t, exchange);
     failure_t failure = exchange->failure;
     const char *message = exchange->message;
-    http_claim_release(&self->claim);
+    http_pool_release(&self->claim);
     if (failure) {
         http_exchange_empty(exchange);
         finish(self, failure, message);
@@ -181,9 +181,9 @@ static void begin(loop_task_t *task)
 {
     http_call_t *self = LOOP_OWNER(task, http_call_t, task);
     http_exchange_enter(&self->exchange, STAGE_WAIT);
-    http_deadlines_add(&self->context->deadlines, &self->deadline,
-                       self->exchange.meter.entered_at + self->timeout);
-    send_draft(self);
+    deadlines_add(&self->context->deadlines, &self->deadline,
+                  self->exchange.meter.entered_at + self->timeout);
+    send_request(self);
 }
 
 static http_call_t *take_call(http_context_t *context)
@@ -210,12 +210,12 @@ http_call_t *http_send(http_session_t *session, const http_request_t *request, h
         return NULL;
     }
     http_call_t *self = take_call(client->context);
-    if (!http_draft_fill(&self->draft, request, &client->base, error)) {
+    if (!http_builder_fill(&self->builder, request, &client->base, error)) {
         recycle(self);
         return NULL;
     }
-    if (self->draft.origin->tls)
-        http_tls_warm_up(client->route->tls);
+    if (self->builder.origin->tls)
+        tls_warm_up(client->route->tls);
     self->session = session;
     self->done = done;
     self->done_context = context;
@@ -233,7 +233,7 @@ http_call_t *http_send(http_session_t *session, const http_request_t *request, h
 void http_cancel(http_call_t *call)
 {
     loop_task_cancel(&call->task);
-    http_claim_release(&call->claim);
-    http_deadlines_remove(&call->context->deadlines, &call->deadline);
+    http_pool_release(&call->claim);
+    deadlines_remove(&call->context->deadlines, &call->deadline);
     recycle(call);
 }

@@ -195,7 +195,7 @@ static void put(http_jar_t *self, cookie_t *cookie, time_t now)
     }
 }
 
-void http_jar_store(http_jar_t **self, const http_origin_t *origin, view_t path, view_t set_cookie,
+void http_jar_store(http_jar_t **self, const origin_t *origin, view_t path, view_t set_cookie,
                     time_t now)
 {
     cookie_t cookie = {.expires_at = NO_EXPIRY};
@@ -220,7 +220,7 @@ static bool has_name(view_t pairs, view_t name)
     return false;
 }
 
-void http_jar_append(const http_jar_t *self, const http_origin_t *origin, view_t path, time_t now,
+void http_jar_append(const http_jar_t *self, const origin_t *origin, view_t path, time_t now,
                      GString *out, size_t start)
 {
     size_t given = out->len - start;

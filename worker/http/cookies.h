@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "worker/http/url.h"
+#include "worker/net/url.h"
 
 #define HTTP_MAX_COOKIES 180       /* one more evicts the one that was set longest ago */
 #define HTTP_MAX_COOKIE_BYTES 4096 /* of name and value; a larger cookie is ignored */
@@ -11,12 +11,12 @@
 typedef struct http_jar http_jar_t;
 
 /* Takes in one Set-Cookie value from the reply to `path`, which may have a query. */
-void http_jar_store(http_jar_t **self, const http_origin_t *origin, view_t path, view_t set_cookie,
+void http_jar_store(http_jar_t **self, const origin_t *origin, view_t path, view_t set_cookie,
                     time_t now);
 
 /* Adds the cookies for a request to the Cookie value that `out` holds from offset `start` on.
  * Names that are there already are left as they are. */
-void http_jar_append(const http_jar_t *self, const http_origin_t *origin, view_t path, time_t now,
+void http_jar_append(const http_jar_t *self, const origin_t *origin, view_t path, time_t now,
                      GString *out, size_t start);
 
 void http_jar_destroy(http_jar_t **self);

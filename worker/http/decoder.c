@@ -8,7 +8,7 @@
 
 enum { PIECE_BYTES = 16384, GZIP_FIRST_BYTE = 0x1f, ZLIB_OR_GZIP = MAX_WBITS + 32 };
 
-typedef enum { STEP_FAILED, STEP_HAS_MORE, STEP_WANTS_INPUT, STEP_ENDED } step_t;
+typedef enum { STEP_FAILED, STEP_HAS_MORE, STEP_WANTS_INPUT, STEP_ENDED } decode_step_t;
 
 struct http_decoder {
     BrotliDecoderState *brotli; /* NULL for gzip and deflate */
@@ -41,7 +41,7 @@ void http_decoder_destroy(http_decoder_t **self)
     g_clear_pointer(self, g_free);
 }
 
-static step_t step_brotli(http_decoder_t *self, view_t *input, uint8_t *piece, size_t *room)
+static decode_step_t step_brotli(http_decoder_t *self, view_t *input, uint8_t *piece, size_t *room)
 {
     const uint8_t *next = (const uint8_t *)input->data;
     BrotliDecoderResult result =
@@ -54,7 +54,7 @@ static step_t step_brotli(http_decoder_t *self, view_t *input, uint8_t *piece, s
     return BrotliDecoderHasMoreOutput(self->brotli) ? STEP_HAS_MORE : STEP_WANTS_INPUT;
 }
 
-static step_t step_zlib(http_decoder_t *self, view_t *input, uint8_t *piece, size_t *room)
+static decode_step_t step_zlib(http_decoder_t *self, view_t *input, uint8_t *piece, size_t *room)
 {
     z_stream *zlib = &self->zlib;
     zlib->next_in = (const Bytef *)input->data;
@@ -88,7 +88,7 @@ static bool begin_stream(http_decoder_t *self, uint8_t first)
 
 bool http_decoder_feed(http_decoder_t *self, view_t input, GString *out, size_t limit)
 {
-    step_t step = STEP_WANTS_INPUT;
+    decode_step_t step = STEP_WANTS_INPUT;
     while ((input.length || step == STEP_HAS_MORE) && out->len <= limit) {
         if ((!self->started || self->ended) && !begin_stream(self, (uint8_t)input.data[0]))
             break;

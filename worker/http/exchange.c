@@ -19,7 +19,7 @@ bool http_exchange_is_repeatable(const http_exchange_t *self)
            view_equal(method, HTTP_LITERAL("OPTIONS")) || view_equal(method, HTTP_LITERAL("TRACE"));
 }
 
-static void on_addresses(http_lookup_t *lookup, http_addresses_t *addresses)
+static void on_addresses(net_lookup_t *lookup, net_addresses_t *addresses)
 {
     http_exchange_t *self = LOOP_OWNER(lookup, http_exchange_t, lookup);
     if (addresses->shortage) {
@@ -37,26 +37,26 @@ static void on_addresses(http_lookup_t *lookup, http_addresses_t *addresses)
 
 void http_exchange_dial(http_exchange_t *self)
 {
-    const http_line_t *line = self->line;
-    if (!http_tls_load_identity(line->route->tls, line->identity)) {
+    const http_connection_t *line = self->line;
+    if (!tls_load_identity(line->route->tls, line->identity)) {
         http_exchange_fail(self, FAILURE_GENERATOR, "a client certificate or its key is not valid");
         return;
     }
     g_clear_pointer(&self->addresses, g_rc_box_release);
     http_exchange_enter(self, STAGE_DNS);
     self->lookup.found = on_addresses;
-    http_route_find(line->route, line->origin, &self->lookup);
+    route_find(line->route, line->origin, &self->lookup);
 }
 
-const http_address_t *http_exchange_address(const http_exchange_t *self)
+const net_address_t *http_exchange_address(const http_exchange_t *self)
 {
-    const http_addresses_t *all = self->addresses;
+    const net_addresses_t *all = self->addresses;
     return &all->items[(self->first_address + self->addresses_tried) % all->count];
 }
 
 void http_exchange_redial(http_exchange_t *self, int error)
 {
-    if (!http_is_shortage(error) && ++self->addresses_tried < self->addresses->count)
+    if (!net_is_shortage(error) && ++self->addresses_tried < self->addresses->count)
         self->line->engine->connect(self);
     else
         http_exchange_fail_errno(self, FAILURE_CONNECT, error);
@@ -69,7 +69,7 @@ bool http_exchange_add_head(http_exchange_t *self, view_t piece)
         http_exchange_fail(self, FAILURE_PROTOCOL, "the reply's headers are too long");
         return false;
     }
-    http_held_add(&self->head, piece);
+    http_buffer_add(&self->head, piece);
     return true;
 }
 
@@ -97,7 +97,7 @@ void http_exchange_accept_head(http_exchange_t *self, int status)
 
 static bool decode(http_exchange_t *self, view_t piece)
 {
-    GString *body = http_held_own(&self->body);
+    GString *body = http_buffer_own(&self->body);
     bool valid = http_decoder_feed(self->decoder, piece, body, self->max_body);
     self->body_cut = body->len > self->max_body;
     self->body.view = http_text_of(g_string_truncate(body, self->max_body));
@@ -115,15 +115,15 @@ bool http_exchange_add_body(http_exchange_t *self, view_t piece)
         return decode(self, piece);
     size_t room = self->max_body - self->body.view.length;
     self->body_cut = piece.length > room;
-    http_held_add(&self->body, (view_t){piece.data, MIN(piece.length, room)});
+    http_buffer_add(&self->body, (view_t){piece.data, MIN(piece.length, room)});
     return true;
 }
 
 void http_exchange_keep(http_exchange_t *self)
 {
-    http_held_own(&self->head);
+    http_buffer_own(&self->head);
     if (self->body.view.length)
-        http_held_own(&self->body);
+        http_buffer_own(&self->body);
 }
 
 void http_exchange_succeed(http_exchange_t *self)
@@ -153,7 +153,7 @@ void http_exchange_fail(http_exchange_t *self, failure_t failure, const char *me
 
 void http_exchange_fail_errno(http_exchange_t *self, failure_t failure, int error)
 {
-    http_exchange_fail(self, http_is_shortage(error) ? FAILURE_GENERATOR : failure,
+    http_exchange_fail(self, net_is_shortage(error) ? FAILURE_GENERATOR : failure,
                        g_strerror(error));
 }
 
@@ -163,14 +163,14 @@ void http_exchange_stop(http_exchange_t *self)
         self->line->engine->abandon(self);
     if (self->failure)
         loop_timer_stop(self->loop, &self->failure_timer);
-    http_lookup_cancel(&self->lookup);
+    net_lookup_cancel(&self->lookup);
     g_clear_pointer(&self->addresses, g_rc_box_release);
 }
 
 void http_exchange_empty(http_exchange_t *self)
 {
-    http_held_empty(&self->head);
-    http_held_empty(&self->body);
+    http_buffer_empty(&self->head);
+    http_buffer_empty(&self->body);
     http_decoder_destroy(&self->decoder);
     self->status = 0;
     self->head_bytes = 0;

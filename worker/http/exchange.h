@@ -46,14 +46,14 @@ struct http_exchange {
     size_t max_body;
     http_meter_t meter;
 
-    http_line_t *line;
+    http_connection_t *line;
     void *transfer; /* the engine's */
-    http_lookup_t lookup;
-    http_addresses_t *addresses;
+    net_lookup_t lookup;
+    net_addresses_t *addresses;
     uint32_t first_address, addresses_tried;
 
     int status;
-    http_held_t head, body; /* the head starts with its status line */
+    http_buffer_t head, body; /* the head starts with its status line */
     size_t head_bytes;
     http_decoder_t *decoder;
     bool body_cut, sets_cookies;
@@ -73,7 +73,7 @@ bool http_exchange_is_repeatable(const http_exchange_t *self);
 void http_exchange_dial(http_exchange_t *self);
 
 /* The address for the engine's `connect` to use. */
-const http_address_t *http_exchange_address(const http_exchange_t *self);
+const net_address_t *http_exchange_address(const http_exchange_t *self);
 
 /* Connecting failed with that errno value. Goes on to `connect` with the next address, or fails. */
 void http_exchange_redial(http_exchange_t *self, int error);

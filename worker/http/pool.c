@@ -7,28 +7,28 @@ struct http_pool {
     loop_timer_t timer;
     bool serving_soon;
     uint32_t size, count, claims;
-    http_line_t *lines; /* those with room, the last used first */
+    http_connection_t *lines; /* those with room, the last used first */
     GQueue queue;
 };
 
-static http_line_t *open_line(const http_line_t *wanted)
+static http_connection_t *open_line(const http_connection_t *wanted)
 {
-    http_line_t line = *wanted;
-    line.origin = http_origin_ref(line.origin);
+    http_connection_t line = *wanted;
+    line.origin = origin_ref(line.origin);
     line.number = line.route->line_count++;
     line.room = 1;
     return line.engine->open(&line);
 }
 
-static http_line_t *unlist(http_line_t **place)
+static http_connection_t *unlist(http_connection_t **place)
 {
-    http_line_t *line = *place;
+    http_connection_t *line = *place;
     *place = line->next;
     line->listed = false;
     return line;
 }
 
-static void list_if_room(http_line_t **lines, http_line_t *line)
+static void list_if_room(http_connection_t **lines, http_connection_t *line)
 {
     if (line->listed || line->load >= line->room)
         return;
@@ -37,28 +37,28 @@ static void list_if_room(http_line_t **lines, http_line_t *line)
     *lines = line;
 }
 
-static void close_line(http_line_t **place)
+static void close_line(http_connection_t **place)
 {
-    http_line_t *line = unlist(place);
-    http_origin_t *origin = line->origin;
+    http_connection_t *line = unlist(place);
+    origin_t *origin = line->origin;
     line->engine->close(line);
-    http_origin_unref(&origin);
+    origin_unref(&origin);
 }
 
-void http_lines_close(http_line_t **lines)
+void http_connections_close(http_connection_t **lines)
 {
     while (*lines)
         close_line(lines);
 }
 
 /* The place of the least loaded line that suits, or NULL. */
-static http_line_t **find_line(http_line_t **lines, const http_line_t *wanted)
+static http_connection_t **find_line(http_connection_t **lines, const http_connection_t *wanted)
 {
-    http_line_t **best = NULL;
-    for (http_line_t **place = lines; *place; place = &(*place)->next) {
-        const http_line_t *line = *place;
+    http_connection_t **best = NULL;
+    for (http_connection_t **place = lines; *place; place = &(*place)->next) {
+        const http_connection_t *line = *place;
         if (line->engine != wanted->engine || line->load >= line->room ||
-            !http_origin_equal(line->origin, wanted->origin))
+            !origin_equal(line->origin, wanted->origin))
             continue;
         if (line->load == 0)
             return place;
@@ -69,11 +69,11 @@ static http_line_t **find_line(http_line_t **lines, const http_line_t *wanted)
 }
 
 /* Closes the line that has been idle longest, if more than `keep` are idle. */
-static bool close_idle_line(http_line_t **lines, size_t keep)
+static bool close_idle_line(http_connection_t **lines, size_t keep)
 {
-    http_line_t **oldest = NULL;
+    http_connection_t **oldest = NULL;
     size_t idle = 0;
-    for (http_line_t **place = lines; *place; place = &(*place)->next) {
+    for (http_connection_t **place = lines; *place; place = &(*place)->next) {
         if ((*place)->load == 0) {
             oldest = place;
             idle++;
@@ -85,7 +85,7 @@ static bool close_idle_line(http_line_t **lines, size_t keep)
     return true;
 }
 
-static void send_on(http_claim_t *claim, http_line_t *line)
+static void send_on(http_pool_request_t *claim, http_connection_t *line)
 {
     line->load++;
     list_if_room(claim->home, line);
@@ -93,19 +93,19 @@ static void send_on(http_claim_t *claim, http_line_t *line)
     line->engine->send(claim->exchange);
 }
 
-void http_claim_own(http_claim_t *self, http_line_t **lines)
+void http_pool_take_own(http_pool_request_t *self, http_connection_t **lines)
 {
     self->pool = NULL;
     self->home = lines;
-    http_line_t **place = find_line(lines, &self->wanted);
+    http_connection_t **place = find_line(lines, &self->wanted);
     if (!place)
         close_idle_line(lines, MAX_IDLE_LINES);
     send_on(self, place ? unlist(place) : open_line(&self->wanted));
 }
 
-static http_line_t *take_line(http_pool_t *self, const http_line_t *wanted)
+static http_connection_t *take_line(http_pool_t *self, const http_connection_t *wanted)
 {
-    http_line_t **place = find_line(&self->lines, wanted);
+    http_connection_t **place = find_line(&self->lines, wanted);
     if (place && ((*place)->load == 0 || self->count == self->size))
         return unlist(place);
     if (self->count < self->size)
@@ -115,7 +115,7 @@ static http_line_t *take_line(http_pool_t *self, const http_line_t *wanted)
     return open_line(wanted);
 }
 
-static void leave_queue(http_claim_t *claim)
+static void leave_queue(http_pool_request_t *claim)
 {
     g_queue_unlink(&claim->pool->queue, &claim->link);
     claim->link.data = NULL;
@@ -126,8 +126,8 @@ static void serve_queue(loop_timer_t *timer)
     http_pool_t *self = LOOP_OWNER(timer, http_pool_t, timer);
     self->serving_soon = false;
     while (self->queue.head) {
-        http_claim_t *claim = self->queue.head->data;
-        http_line_t *line = take_line(self, &claim->wanted);
+        http_pool_request_t *claim = self->queue.head->data;
+        http_connection_t *line = take_line(self, &claim->wanted);
         if (!line)
             return;
         leave_queue(claim);
@@ -136,12 +136,12 @@ static void serve_queue(loop_timer_t *timer)
     }
 }
 
-void http_claim_shared(http_claim_t *self, http_pool_t *pool)
+void http_pool_take_shared(http_pool_request_t *self, http_pool_t *pool)
 {
     self->pool = pool;
     self->home = &pool->lines;
     pool->claims++;
-    http_line_t *line = pool->queue.head ? NULL : take_line(pool, &self->wanted);
+    http_connection_t *line = pool->queue.head ? NULL : take_line(pool, &self->wanted);
     if (line) {
         send_on(self, line);
         return;
@@ -151,10 +151,10 @@ void http_claim_shared(http_claim_t *self, http_pool_t *pool)
     g_queue_push_tail_link(&pool->queue, &self->link);
 }
 
-void http_claim_release(http_claim_t *self)
+void http_pool_release(http_pool_request_t *self)
 {
     http_exchange_stop(self->exchange);
-    http_line_t *line = g_steal_pointer(&self->exchange->line);
+    http_connection_t *line = g_steal_pointer(&self->exchange->line);
     if (line) {
         line->load--;
         list_if_room(self->home, line);
@@ -186,7 +186,7 @@ void http_pool_destroy(http_pool_t **self)
     if (!*self)
         return;
     loop_timer_stop((*self)->loop, &(*self)->timer);
-    http_lines_close(&(*self)->lines);
+    http_connections_close(&(*self)->lines);
     g_clear_pointer(self, g_free);
 }
 

@@ -8,23 +8,23 @@ typedef struct http_pool http_pool_t;
 /* An exchange's claim on a line. It lives beside the exchange, zeroed to begin with. */
 typedef struct {
     http_exchange_t *exchange;
-    http_line_t wanted; /* its engine, route, origin and identity */
-    http_line_t **home; /* the list that the line goes back to */
-    http_pool_t *pool;  /* NULL for a user's own line */
-    GList link;         /* has data while it queues */
-} http_claim_t;
+    http_connection_t wanted; /* its engine, route, origin and identity */
+    http_connection_t **home; /* the list that the line goes back to */
+    http_pool_t *pool;        /* NULL for a user's own line */
+    GList link;               /* has data while it queues */
+} http_pool_request_t;
 
 http_pool_t *http_pool_new(loop_t *loop, uint32_t size);
 void http_pool_destroy(http_pool_t **self);
 bool http_pool_is_idle(const http_pool_t *self);
 
 /* Sends the exchange on one of the pool's lines, after all who asked earlier. */
-void http_claim_shared(http_claim_t *self, http_pool_t *pool);
+void http_pool_take_shared(http_pool_request_t *self, http_pool_t *pool);
 
 /* Sends it now, on one of a user's lines or on a new one. An empty list is a NULL pointer. */
-void http_claim_own(http_claim_t *self, http_line_t **lines);
+void http_pool_take_own(http_pool_request_t *self, http_connection_t **lines);
 
 /* Stops the exchange, and gives back its line or its place in the queue, if it has either. */
-void http_claim_release(http_claim_t *self);
+void http_pool_release(http_pool_request_t *self);
 
-void http_lines_close(http_line_t **lines);
+void http_connections_close(http_connection_t **lines);

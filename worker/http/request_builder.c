@@ -103,10 +103,10 @@ static void join_path(GString *out, const char *base, view_t target)
     http_text_append(out, prefix);
     if (!only_query && target.data[0] != '/')
         g_string_append_c(out, '/');
-    http_url_append_encoded(out, target);
+    url_append_encoded(out, target);
 }
 
-static http_auth_t choose_auth(http_auth_t given, const http_url_t *url)
+static http_auth_t choose_auth(http_auth_t given, const url_t *url)
 {
     if (given.scheme != HTTP_AUTH_NONE || (!url->user && !url->password))
         return given;
@@ -114,7 +114,7 @@ static http_auth_t choose_auth(http_auth_t given, const http_url_t *url)
                          view_of(url->password ? url->password : "")};
 }
 
-static void store(http_draft_t *self, const http_request_t *request, http_auth_t auth)
+static void store(http_builder_t *self, const http_request_t *request, http_auth_t auth)
 {
     GString *out = self->store;
     for (size_t i = 0; i < request->header_count; i++)
@@ -134,34 +134,34 @@ static void store(http_draft_t *self, const http_request_t *request, http_auth_t
     self->headers.data = out->str;
 }
 
-static bool aim_at_url(http_draft_t *self, const http_request_t *request, const http_url_t *base,
+static bool aim_at_url(http_builder_t *self, const http_request_t *request, const url_t *base,
                        GError **error)
 {
-    g_auto(http_url_t) url = {0};
-    if (!http_url_parse(&url, request->target, error))
+    g_auto(url_t) url = {0};
+    if (!url_parse(&url, request->target, error))
         return false;
-    bool at_base = base->origin && http_origin_equal(url.origin, base->origin);
+    bool at_base = base->origin && origin_equal(url.origin, base->origin);
     http_auth_t auth = choose_auth(request->auth, &url);
     store(self, request, at_base ? choose_auth(auth, base) : auth);
-    self->origin = http_origin_ref(url.origin);
+    self->origin = origin_ref(url.origin);
     g_string_append(self->path, url.path);
     return true;
 }
 
-static bool aim_at_path(http_draft_t *self, const http_request_t *request, const http_url_t *base,
+static bool aim_at_path(http_builder_t *self, const http_request_t *request, const url_t *base,
                         GError **error)
 {
     if (!base->origin)
         return error_set(error, "there is no host to send this to: give -H, or `host` in the "
                                 "class, or a whole URL");
     store(self, request, choose_auth(request->auth, base));
-    self->origin = http_origin_ref(base->origin);
+    self->origin = origin_ref(base->origin);
     join_path(self->path, base->path, request->target);
     return true;
 }
 
-bool http_draft_fill(http_draft_t *self, const http_request_t *request, const http_url_t *base,
-                     GError **error)
+bool http_builder_fill(http_builder_t *self, const http_request_t *request, const url_t *base,
+                       GError **error)
 {
     if (!self->store) {
         self->store = g_string_new(NULL);
@@ -169,17 +169,17 @@ bool http_draft_fill(http_draft_t *self, const http_request_t *request, const ht
         self->wire = g_string_new(NULL);
     }
     self->body_dropped = false;
-    return check(request, error) && (http_url_is_whole(request->target) ? aim_at_url : aim_at_path)(
-                                        self, request, base, error);
+    return check(request, error) &&
+           (url_is_whole(request->target) ? aim_at_url : aim_at_path)(self, request, base, error);
 }
 
-static bool is_away(const http_draft_t *self)
+static bool is_away(const http_builder_t *self)
 {
-    return self->home && !http_origin_equal(self->home, self->origin);
+    return self->home && !origin_equal(self->home, self->origin);
 }
 
 /* Returns the kinds that the script gave. Cookies are left for later. */
-static unsigned write_given_headers(const http_draft_t *self, http_message_t *message)
+static unsigned write_given_headers(const http_builder_t *self, http_message_t *message)
 {
     unsigned left_out =
         FRAMING | (is_away(self) ? FOR_HOME : 0) | (self->body_dropped ? ABOUT_BODY : 0);
@@ -198,7 +198,7 @@ static unsigned write_given_headers(const http_draft_t *self, http_message_t *me
     return given;
 }
 
-static void write_cookies(const http_draft_t *self, const http_jar_t *jar, bool given)
+static void write_cookies(const http_builder_t *self, const http_jar_t *jar, bool given)
 {
     GString *out = self->wire;
     size_t before = out->len;
@@ -214,7 +214,7 @@ static void write_cookies(const http_draft_t *self, const http_jar_t *jar, bool 
         g_string_truncate(out, before);
 }
 
-static void write_basic_auth(const http_draft_t *self)
+static void write_basic_auth(const http_builder_t *self)
 {
     g_autoptr(GString) pair = g_string_new(NULL);
     http_text_append(pair, self->auth.user);
@@ -223,7 +223,7 @@ static void write_basic_auth(const http_draft_t *self)
     g_string_append_printf(self->wire, "Authorization: Basic %s\r\n", encoded);
 }
 
-static void write_length(const http_draft_t *self)
+static void write_length(const http_builder_t *self)
 {
     bool expected = self->method.data[0] == 'P' &&
                     (http_text_is(self->method, "POST") || http_text_is(self->method, "PUT") ||
@@ -235,7 +235,7 @@ static void write_length(const http_draft_t *self)
     append_header(self->wire, HTTP_LITERAL("Content-Length"), view_of(digits));
 }
 
-static void write_defaults(const http_draft_t *self, unsigned given, bool keep_alive)
+static void write_defaults(const http_builder_t *self, unsigned given, bool keep_alive)
 {
     if (!(given & USER_AGENT))
         http_text_append(self->wire, HTTP_LITERAL("User-Agent: throng\r\n"));
@@ -247,7 +247,7 @@ static void write_defaults(const http_draft_t *self, unsigned given, bool keep_a
         http_text_append(self->wire, HTTP_LITERAL("Connection: close\r\n"));
 }
 
-static void write_start(const http_draft_t *self)
+static void write_start(const http_builder_t *self)
 {
     GString *out = g_string_truncate(self->wire, 0);
     http_text_append(out, self->method);
@@ -257,8 +257,8 @@ static void write_start(const http_draft_t *self)
         append_header(out, HTTP_LITERAL("Host"), self->origin->authority);
 }
 
-void http_draft_write(http_draft_t *self, const http_jar_t *jar, bool keep_alive,
-                      http_message_t *message)
+void http_builder_write(http_builder_t *self, const http_jar_t *jar, bool keep_alive,
+                        http_message_t *message)
 {
     *message = (http_message_t){.method = self->method,
                                 .path = http_text_of(self->path),
@@ -294,15 +294,15 @@ static bool turns_into_get(view_t method, int status)
            view_equal(method, HTTP_LITERAL("POST"));
 }
 
-bool http_draft_redirect(http_draft_t *self, int status, view_t location)
+bool http_builder_redirect(http_builder_t *self, int status, view_t location)
 {
-    g_auto(http_url_t) url = {0};
-    if (!http_url_join(&url, self->origin, self->path->str, location, NULL))
+    g_auto(url_t) url = {0};
+    if (!url_join(&url, self->origin, self->path->str, location, NULL))
         return false;
     if (!self->home)
-        self->home = http_origin_ref(self->origin);
-    http_origin_unref(&self->origin);
-    self->origin = http_origin_ref(url.origin);
+        self->home = origin_ref(self->origin);
+    origin_unref(&self->origin);
+    self->origin = origin_ref(url.origin);
     g_string_assign(self->path, url.path);
     if (turns_into_get(self->method, status)) {
         self->method = HTTP_LITERAL("GET");
@@ -312,19 +312,19 @@ bool http_draft_redirect(http_draft_t *self, int status, view_t location)
     return true;
 }
 
-void http_draft_empty(http_draft_t *self)
+void http_builder_empty(http_builder_t *self)
 {
-    http_origin_unref(&self->home);
-    http_origin_unref(&self->origin);
+    origin_unref(&self->home);
+    origin_unref(&self->origin);
     if (self->store->allocated_len + self->wire->allocated_len > HTTP_KEPT_BUFFER_BYTES) {
-        http_draft_free(self);
+        http_builder_free(self);
         return;
     }
     g_string_truncate(self->store, 0);
     g_string_truncate(self->path, 0);
 }
 
-void http_draft_free(http_draft_t *self)
+void http_builder_free(http_builder_t *self)
 {
     if (!self->store)
         return;

@@ -14,8 +14,8 @@ http_context_t *http_context_new(loop_t *loop, engine_t engine)
     self->choice = engine;
     self->native = http_native_new(loop);
     self->curl = http_curl_new(loop);
-    self->resolver = http_resolver_new(loop, http_system_name_service, DNS_LIFETIME);
-    self->stores = http_tls_stores_new();
+    self->resolver = resolver_new(loop, net_system_name_service, DNS_LIFETIME);
+    self->stores = tls_stores_new();
     self->deadlines.loop = loop;
     self->spare_calls = g_ptr_array_new_with_free_func((GDestroyNotify)http_call_free);
     return self;
@@ -27,9 +27,9 @@ void http_context_destroy(http_context_t **self)
     if (!context)
         return;
     g_ptr_array_unref(context->spare_calls);
-    http_deadlines_clear(&context->deadlines);
+    deadlines_clear(&context->deadlines);
     g_hash_table_destroy(context->stores);
-    http_resolver_destroy(&context->resolver);
+    resolver_destroy(&context->resolver);
     context->curl->destroy(context->curl);
     context->native->destroy(context->native);
     g_free(context);
@@ -55,7 +55,7 @@ static bool choose_engine(http_client_t *self, GError **error)
 
 static bool read_host(http_client_t *self, const char *host, GError **error)
 {
-    if (!host || http_url_parse(&self->base, view_of(host), error))
+    if (!host || url_parse(&self->base, view_of(host), error))
         return true;
     g_prefix_error(error, "host: ");
     return false;
@@ -73,7 +73,7 @@ http_client_t *http_client_new(http_context_t *context, const char *host,
     self->context = context;
     self->options = options;
     if (choose_engine(self, error) && read_host(self, host, error))
-        self->route = http_route_new(options, context->resolver, context->stores, error);
+        self->route = route_new(options, context->resolver, context->stores, error);
     if (!self->route) {
         http_client_destroy(&self);
         return NULL;
@@ -81,7 +81,7 @@ http_client_t *http_client_new(http_context_t *context, const char *host,
     if (options->pool_size)
         self->pools = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pool_free);
     if (self->base.origin && self->base.origin->tls)
-        http_tls_warm_up(self->route->tls);
+        tls_warm_up(self->route->tls);
     return self;
 }
 
@@ -91,8 +91,8 @@ void http_client_destroy(http_client_t **self)
     if (!client)
         return;
     g_clear_pointer(&client->pools, g_hash_table_destroy);
-    http_route_destroy(&client->route);
-    http_url_clear(&client->base);
+    route_destroy(&client->route);
+    url_clear(&client->base);
     g_free(client);
 }
 
@@ -101,7 +101,7 @@ static gboolean is_idle(G_GNUC_UNUSED void *origin, void *pool, G_GNUC_UNUSED vo
     return http_pool_is_idle(pool);
 }
 
-static http_pool_t *find_pool(http_client_t *self, const http_origin_t *origin)
+static http_pool_t *find_pool(http_client_t *self, const origin_t *origin)
 {
     http_pool_t *pool = g_hash_table_lookup(self->pools, origin->text.data);
     if (pool)
@@ -130,7 +130,7 @@ void http_session_clear_cookies(http_session_t *self)
 void http_session_reset(http_session_t *self)
 {
     http_session_clear_cookies(self);
-    http_lines_close(&self->lines);
+    http_connections_close(&self->lines);
 }
 
 void http_session_destroy(http_session_t **self)
@@ -140,16 +140,17 @@ void http_session_destroy(http_session_t **self)
     g_clear_pointer(self, g_free);
 }
 
-void http_session_claim(http_session_t *self, http_claim_t *claim, http_origin_t *origin)
+void http_session_claim(http_session_t *self, http_pool_request_t *claim, origin_t *origin)
 {
     http_client_t *client = self->client;
     bool negotiates = claim->exchange->request.auth.scheme != HTTP_AUTH_NONE;
-    claim->wanted = (http_line_t){.engine = negotiates ? client->context->curl : client->engine,
-                                  .route = client->route,
-                                  .origin = origin,
-                                  .identity = self->identity};
+    claim->wanted =
+        (http_connection_t){.engine = negotiates ? client->context->curl : client->engine,
+                            .route = client->route,
+                            .origin = origin,
+                            .identity = self->identity};
     if (client->pools)
-        http_claim_shared(claim, find_pool(client, origin));
+        http_pool_take_shared(claim, find_pool(client, origin));
     else
-        http_claim_own(claim, &self->lines);
+        http_pool_take_own(claim, &self->lines);
 }

@@ -9,9 +9,9 @@ struct http_context {
     loop_t *loop;
     engine_t choice;
     http_engine_t *native, *curl;
-    http_resolver_t *resolver;
+    resolver_t *resolver;
     GHashTable *stores;
-    http_deadlines_t deadlines;
+    deadlines_t deadlines;
     GPtrArray *spare_calls;
     http_trace_fn *trace;
     void *trace_context;
@@ -20,8 +20,8 @@ struct http_context {
 struct http_client {
     http_context_t *context;
     const plan_http_t *options;
-    http_url_t base;
-    http_route_t *route;
+    url_t base;
+    route_t *route;
     http_engine_t *engine; /* unless a request's authentication needs libcurl */
     GHashTable *pools;     /* origin -> http_pool_t; NULL when users have their own lines */
 };
@@ -29,12 +29,12 @@ struct http_client {
 struct http_session {
     http_client_t *client;
     http_jar_t *jar;
-    http_line_t *lines;
+    http_connection_t *lines;
     uint32_t identity;
 };
 
 /* Sends the claim's exchange to `origin` on a line that the session may use. */
-void http_session_claim(http_session_t *self, http_claim_t *claim, http_origin_t *origin);
+void http_session_claim(http_session_t *self, http_pool_request_t *claim, origin_t *origin);
 
 /* Frees one of the spare calls. */
 void http_call_free(http_call_t *call);

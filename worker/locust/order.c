@@ -5,7 +5,7 @@
 #include "common/base/msgpack.h"
 #include "common/plan/plan.h"
 
-enum { MOST_WORKERS = 1000000, LONGEST_STOP_SECONDS = 24 * 3600 };
+enum { MAX_WORKERS = 1000000, MAX_STOP_SECONDS = 24 * 3600 };
 
 static const char *const TYPE_NAMES[] = {
     [LOCUST_OTHER] = "",      [LOCUST_ACK] = "ack",   [LOCUST_HEARTBEAT] = "heartbeat",
@@ -76,7 +76,7 @@ static bool read_spawn(locust_spawn_t *spawn, msgpack_object data, GError **erro
 {
     msgpack_object options = member(data, "parsed_options");
     msgpack_object host = member(data, "host");
-    double stop_timeout = number_of(member(data, "stop_timeout"), 0, LONGEST_STOP_SECONDS);
+    double stop_timeout = number_of(member(data, "stop_timeout"), 0, MAX_STOP_SECONDS);
     *spawn = (locust_spawn_t){
         .timestamp = number_of(member(data, "timestamp"), 0, INFINITY),
         .users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -84,7 +84,7 @@ static bool read_spawn(locust_spawn_t *spawn, msgpack_object data, GError **erro
         .tags = joined(member(options, "tags")),
         .exclude_tags = joined(member(options, "exclude_tags")),
         .stop_timeout = (usec_t)(stop_timeout * SECOND),
-        .expected_workers = (int64_t)number_of(member(options, "expect_workers"), 1, MOST_WORKERS),
+        .expected_workers = (int64_t)number_of(member(options, "expect_workers"), 1, MAX_WORKERS),
     };
     return read_users(spawn->users, member(data, "user_classes_count"), error);
 }
@@ -98,7 +98,7 @@ static bool read_order(locust_order_t *self, msgpack_object envelope, GError **e
             self->type = (locust_order_type_t)type;
     }
     msgpack_object data = envelope.via.array.ptr[1];
-    self->index = (int64_t)number_of(member(data, "index"), 0, MOST_WORKERS);
+    self->index = (int64_t)number_of(member(data, "index"), 0, MAX_WORKERS);
     return self->type != LOCUST_SPAWN || read_spawn(&self->spawn, data, error);
 }
 

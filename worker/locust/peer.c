@@ -4,7 +4,7 @@
 
 #include "common/base/log.h"
 
-enum { LARGEST_FRAME = 16 << 20, LINGER_MS = 500, PING_MS = 1000 };
+enum { MAX_FRAME = 16 << 20, LINGER_MS = 500, PING_MS = 1000 };
 
 struct locust_peer {
     char *id, *endpoint;
@@ -31,7 +31,7 @@ static void set_option(void *socket, int option, int value)
 
 static bool open_sockets(locust_peer_t *self)
 {
-    int64_t largest = LARGEST_FRAME;
+    int64_t largest = MAX_FRAME;
     self->socket = zmq_socket(self->context, ZMQ_DEALER);
     zmq_setsockopt(self->socket, ZMQ_ROUTING_ID, self->id, strlen(self->id));
     zmq_setsockopt(self->socket, ZMQ_MAXMSGSIZE, &largest, sizeof largest);

@@ -7,7 +7,7 @@
 typedef struct {
     histogram_t latencies;
     uint64_t unanswered, failures, bytes;
-} entry_t;
+} locust_entry_t;
 
 typedef struct {
     int64_t milliseconds;
@@ -23,7 +23,7 @@ int64_t locust_report_bucket(usec_t latency)
     return (int64_t)rint((double)latency / (double)(step * MILLISECOND)) * step;
 }
 
-static void entry_add(entry_t *self, const delta_request_t *request)
+static void entry_add(locust_entry_t *self, const delta_request_t *request)
 {
     histogram_add(&self->latencies, &request->ok);
     histogram_add(&self->latencies, &request->failed);
@@ -67,7 +67,7 @@ static void pack_optional(msgpack_packer *out, bool present, double value)
         msgpack_pack_nil(out);
 }
 
-static void pack_entry(msgpack_packer *out, view_t method, view_t name, const entry_t *entry,
+static void pack_entry(msgpack_packer *out, view_t method, view_t name, const locust_entry_t *entry,
                        locust_period_t period)
 {
     const histogram_t *latencies = &entry->latencies;
@@ -94,11 +94,11 @@ static void pack_entry(msgpack_packer *out, view_t method, view_t name, const en
 
 static void pack_entries(msgpack_packer *out, const delta_t *delta, locust_period_t period)
 {
-    entry_t total = {0};
+    locust_entry_t total = {0};
     msgpack_pack_array(locust_pack_key(out, "stats"), delta_count(delta, DELTA_REQUESTS));
     for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++) {
         const delta_request_t *request = delta_at(delta, DELTA_REQUESTS, i);
-        entry_t entry = {0};
+        locust_entry_t entry = {0};
         entry_add(&entry, request);
         entry_add(&total, request);
         pack_entry(out, request->method, request->name, &entry, period);

@@ -9,13 +9,13 @@
 #include "worker/locust/seats.h"
 
 /* Locust counts one exception for each message, and a broken script could swamp it. */
-enum { MOST_EXCEPTIONS_A_REPORT = 100 };
+enum { MAX_EXCEPTIONS_A_REPORT = 100 };
 
 struct locust_run {
     locust_run_config_t config;
     enum { PREPARING, RUNNING, STOPPING, FINISHING, OVER } stage;
     locust_place_t place;
-    locust_script_t script;
+    locust_scenario_t script;
     locust_seats_t *seats;
     bool *rows_given; /* for each data file */
     usec_t began_at;
@@ -87,7 +87,7 @@ locust_run_t *locust_run_new(const locust_run_config_t *config, const locust_spa
     locust_run_t *self = g_new(locust_run_t, 1);
     *self = (locust_run_t){.config = *config, .place = {config->index, first->expected_workers}};
     g_autoptr(GError) error = NULL;
-    if (!locust_script_load(&self->script, config->bundle, config->settings, first, &error) ||
+    if (!locust_scenario_load(&self->script, config->bundle, config->settings, first, &error) ||
         !check_place(self, &error)) {
         complain(self, error->message);
         self->stage = OVER;
@@ -104,7 +104,7 @@ void locust_run_destroy(locust_run_t **self)
     if (!*self)
         return;
     locust_seats_destroy(&(*self)->seats);
-    locust_script_clear(&(*self)->script);
+    locust_scenario_clear(&(*self)->script);
     g_free((*self)->rows_given);
     g_clear_pointer(self, g_free);
 }
@@ -158,7 +158,7 @@ static void order_files(const locust_run_t *self, char *const *hashes)
             continue;
         size_t sent = 0;
         message_t *message = message_new(MESSAGE_FILE);
-        message->file = transfer_chunk(file->hash, file->content, &sent, SIZE_MAX);
+        message->file = file_transfer_chunk(file->hash, file->content, &sent, SIZE_MAX);
         order(self, message);
     }
 }
@@ -222,7 +222,7 @@ static void send_script_errors(const locust_run_t *self, const delta_t *delta)
     size_t kinds = delta_count(delta, DELTA_SCRIPT_ERRORS);
     for (size_t i = 0; i < kinds; i++) {
         const delta_script_error_t *error = delta_at(delta, DELTA_SCRIPT_ERRORS, i);
-        uint64_t most = MAX(MOST_EXCEPTIONS_A_REPORT / kinds, 1);
+        uint64_t most = MAX(MAX_EXCEPTIONS_A_REPORT / kinds, 1);
         for (uint64_t sent = 0; sent < MIN(error->count, most); sent++)
             send_exception(self, error->message, error->traceback);
     }

@@ -54,10 +54,10 @@ static bool check_groups(const plan_t *plan, GError **error)
     return true;
 }
 
-bool locust_script_load(locust_script_t *self, bundle_t *bundle, const settings_t *own,
-                        const locust_spawn_t *spawn, GError **error)
+bool locust_scenario_load(locust_scenario_t *self, bundle_t *bundle, const settings_t *own,
+                          const locust_spawn_t *spawn, GError **error)
 {
-    *self = (locust_script_t){.settings = settings_new()};
+    *self = (locust_scenario_t){.settings = settings_new()};
     if (!check_own_settings(own, error) || !adopt_settings(self->settings, own, spawn, error))
         return false;
     self->scenario = scenario_load(bundle, self->settings, 0, error);
@@ -67,14 +67,14 @@ bool locust_script_load(locust_script_t *self, bundle_t *bundle, const settings_
     return check_groups(self->plan, error);
 }
 
-void locust_script_clear(locust_script_t *self)
+void locust_scenario_clear(locust_scenario_t *self)
 {
     scenario_destroy(&self->scenario);
     settings_destroy(&self->settings);
     self->plan = NULL;
 }
 
-bool locust_script_has_unused_parts(const locust_script_t *self)
+bool locust_scenario_has_unused_parts(const locust_scenario_t *self)
 {
     const plan_group_t *group = self->plan->groups;
     return self->plan->threshold_count > 0 || group->users > 1 || group->staged ||

@@ -8,13 +8,13 @@ typedef struct {
     settings_t *settings;
     scenario_t *scenario;
     const plan_t *plan; /* has one group, of the closed model */
-} locust_script_t;
+} locust_scenario_t;
 
 /* Lays the worker's `own` settings over those of `spawn`, and refuses what cannot be done under
  * Locust. The bundle must outlive the script. The caller clears it, whatever the result. */
-bool locust_script_load(locust_script_t *self, bundle_t *bundle, const settings_t *own,
-                        const locust_spawn_t *spawn, GError **error);
-void locust_script_clear(locust_script_t *self);
+bool locust_scenario_load(locust_scenario_t *self, bundle_t *bundle, const settings_t *own,
+                          const locust_spawn_t *spawn, GError **error);
+void locust_scenario_clear(locust_scenario_t *self);
 
 /* Whether the scenario has a schedule or thresholds of its own, which Locust does not follow. */
-bool locust_script_has_unused_parts(const locust_script_t *self);
+bool locust_scenario_has_unused_parts(const locust_scenario_t *self);

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     class_t *class; /* NULL once it has been ordered empty */
     bool retired;
-} seat_t;
+} locust_seat_t;
 
 struct locust_seats {
     const plan_t *plan;
@@ -24,11 +24,11 @@ struct locust_seats {
     message_sink_t orders;
     class_t *classes;
     size_t class_count;
-    GArray *seats; /* seat_t, by number */
+    GArray *seats; /* locust_seat_t, by number */
     ranges_t vacant;
     int64_t capacity;
     const plan_data_t *shortest; /* the `per_user` file that sets the capacity, or NULL */
-    mix_t *mix;
+    class_mix_t *mix;
     int64_t mix_length;
 };
 
@@ -66,7 +66,7 @@ locust_seats_t *locust_seats_new(const plan_t *plan, locust_place_t place, messa
                              .orders = orders,
                              .classes = g_new0(class_t, plan->groups->class_count),
                              .class_count = plan->groups->class_count,
-                             .seats = g_array_new(FALSE, TRUE, sizeof(seat_t))};
+                             .seats = g_array_new(FALSE, TRUE, sizeof(locust_seat_t))};
     for (size_t i = 0; i < self->class_count; i++) {
         self->classes[i].plan = &plan->classes[plan->groups->classes[i]];
         self->classes[i].seats = g_array_new(FALSE, FALSE, sizeof(int64_t));
@@ -87,7 +87,7 @@ void locust_seats_destroy(locust_seats_t **self)
     g_free(seats->classes);
     g_array_unref(seats->seats);
     ranges_clear(&seats->vacant);
-    mix_destroy(&seats->mix);
+    class_mix_destroy(&seats->mix);
     g_free(seats);
 }
 
@@ -96,18 +96,18 @@ static void restart_mix(locust_seats_t *self)
     bool all_named = true;
     for (size_t i = 0; i < self->class_count; i++)
         all_named &= self->classes[i].named;
-    g_autofree mix_share_t *shares = g_new0(mix_share_t, self->class_count);
+    g_autofree class_mix_share_t *shares = g_new0(class_mix_share_t, self->class_count);
     for (size_t i = 0; i < self->class_count; i++) {
         class_t *class = &self->classes[i];
-        mix_share_t share = class->plan->share;
+        class_mix_share_t share = class->plan->share;
         if (share.fixed_count > 0)
-            share = (mix_share_t){.fixed_count = share_of(self->place, share.fixed_count)};
+            share = (class_mix_share_t){.fixed_count = share_of(self->place, share.fixed_count)};
         if (all_named || !class->named)
             shares[i] = share;
         class->mixed = 0;
     }
-    mix_destroy(&self->mix);
-    self->mix = mix_new(shares, self->class_count);
+    class_mix_destroy(&self->mix);
+    self->mix = class_mix_new(shares, self->class_count);
     self->mix_length = 0;
 }
 
@@ -115,7 +115,8 @@ static void mix_to(locust_seats_t *self, int64_t length)
 {
     if (!self->mix || length < self->mix_length)
         restart_mix(self);
-    for (uint32_t next; self->mix_length < length && (next = mix_next(self->mix)) != MIX_END;) {
+    for (uint32_t next;
+         self->mix_length < length && (next = class_mix_next(self->mix)) != CLASS_MIX_END;) {
         self->classes[next].mixed++;
         self->mix_length++;
     }
@@ -139,7 +140,7 @@ bool locust_seats_want(locust_seats_t *self, GHashTable *users, GError **error)
         void *count = NULL;
         bool named = g_hash_table_lookup_extended(users, class->plan->name, NULL, &count);
         if (named != class->named)
-            mix_destroy(&self->mix);
+            class_mix_destroy(&self->mix);
         class->named = named;
         class->wanted = (int64_t)GPOINTER_TO_SIZE(count);
         unnamed -= class->wanted;
@@ -154,9 +155,9 @@ bool locust_seats_want(locust_seats_t *self, GHashTable *users, GError **error)
                      self->shortest->where, self->shortest->path, self->capacity, total);
 }
 
-static seat_t *seat_at(const locust_seats_t *self, int64_t number)
+static locust_seat_t *seat_at(const locust_seats_t *self, int64_t number)
 {
-    return &g_array_index(self->seats, seat_t, number);
+    return &g_array_index(self->seats, locust_seat_t, number);
 }
 
 static void shrink(locust_seats_t *self, class_t *class, GArray *numbers)
@@ -175,7 +176,7 @@ static void grow(locust_seats_t *self, class_t *class, GArray *rows)
     while (class->seats->len < class->wanted && self->vacant.total > 0) {
         int64_t number = ranges_take(&self->vacant, 1).first;
         g_array_set_size(self->seats, MAX(self->seats->len, number + 1));
-        *seat_at(self, number) = (seat_t){.class = class};
+        *seat_at(self, number) = (locust_seat_t){.class = class};
         g_array_append_val(class->seats, number);
         message_seat_row_t row = {.number = number,
                                   .user_id = user_id(self->place, number),
@@ -200,7 +201,7 @@ void locust_seats_note(locust_seats_t *self, const GArray *events)
 {
     for (size_t i = 0; i < events->len; i++) {
         const message_user_row_t *event = &g_array_index(events, message_user_row_t, i);
-        seat_t *seat = seat_at(self, event->seat);
+        locust_seat_t *seat = seat_at(self, event->seat);
         if (event->kind == USER_EVENT_RELEASED && !seat->class)
             ranges_add(&self->vacant, event->seat, 1);
         if (event->kind == USER_EVENT_RETIRED && seat->class) {

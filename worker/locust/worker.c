@@ -21,13 +21,13 @@ typedef struct {
     const locust_config_t *config;
     bundle_t *bundle;
     const char *master;
-} job_t;
+} locust_job_t;
 
 typedef struct {
-    job_t job;
-    link_t *link;
+    locust_job_t job;
+    threads_t *threads;
     locust_peer_t *peer;
-    gauge_t gauge;
+    health_reader_t reader;
     enum {
         DIALLING,  /* no connection, or no ack yet */
         JOINED,    /* ready, or running if there is a run */
@@ -48,7 +48,7 @@ static void pass_order(void *context, message_t *order)
 {
     const worker_t *self = context;
     order->member = self->index;
-    message_send(mailbox_sink(self->link->orders), order);
+    message_send(mailbox_sink(self->threads->orders), order);
 }
 
 /* Locust would give a worker that it still knows a double share, unless it first signs off. */
@@ -155,7 +155,7 @@ static void listen_to_master(worker_t *self)
 
 static void listen_to_load_thread(worker_t *self)
 {
-    for (message_t *report; (report = mailbox_take(self->link->reports));) {
+    for (message_t *report; (report = mailbox_take(self->threads->reports));) {
         if (report->type == MESSAGE_QUIT)
             self->state = DONE;
         else if (self->run)
@@ -207,7 +207,7 @@ static usec_t keep_time(worker_t *self, usec_t now)
     if (self->state == DIALLING && now >= self->redial_at)
         keep_dialling(self);
     if (now >= self->next_heartbeat) {
-        const health_t *health = gauge_read(&self->gauge, self->link);
+        const health_t *health = health_read(&self->reader, self->threads);
         if (self->state != DIALLING)
             send_heartbeat(self, health);
         self->next_heartbeat = now + HEARTBEAT_EVERY;
@@ -215,10 +215,10 @@ static usec_t keep_time(worker_t *self, usec_t now)
     return MIN(self->next_heartbeat, self->cut_off_at);
 }
 
-static bool serve_link(link_t *link, const void *context, GError **error)
+static bool serve_master(threads_t *threads, const void *context, GError **error)
 {
-    worker_t self = {.job = *(const job_t *)context,
-                     .link = link,
+    worker_t self = {.job = *(const locust_job_t *)context,
+                     .threads = threads,
                      .redial_at = clock_now() + REDIAL_AFTER,
                      .cut_off_at = NEVER,
                      .silent_at = NEVER};
@@ -226,10 +226,10 @@ static bool serve_link(link_t *link, const void *context, GError **error)
     if (!self.peer)
         return false;
     /* Locust's protocol grants no lease: this thread ends the load when the master is lost. */
-    link->contact.lease = NEVER;
+    threads->lease.until = NEVER;
     while (self.state != DONE) {
         usec_t until = keep_time(&self, clock_now());
-        locust_peer_wait(self.peer, mailbox_descriptor(link->reports), until);
+        locust_peer_wait(self.peer, mailbox_descriptor(threads->reports), until);
         listen_to_master(&self);
         listen_to_load_thread(&self);
         move_on_once_load_ends(&self);
@@ -248,10 +248,10 @@ static bundle_t *open_scenario(const locust_config_t *config, bool *has_unused_p
     bundle_t *bundle = bundle_open(config->scenario, error);
     if (!bundle)
         return NULL;
-    locust_script_t script;
-    bool fit = locust_script_load(&script, bundle, config->settings, &(locust_spawn_t){0}, error);
-    *has_unused_parts = fit && locust_script_has_unused_parts(&script);
-    locust_script_clear(&script);
+    locust_scenario_t script;
+    bool fit = locust_scenario_load(&script, bundle, config->settings, &(locust_spawn_t){0}, error);
+    *has_unused_parts = fit && locust_scenario_has_unused_parts(&script);
+    locust_scenario_clear(&script);
     if (!fit)
         bundle_destroy(&bundle);
     return bundle;
@@ -270,7 +270,7 @@ bool locust_serve(const locust_config_t *config, GError **error)
 {
     bool has_unused_parts = false;
     g_autofree char *master = address_text(&config->master);
-    job_t job = {config, open_scenario(config, &has_unused_parts, error), master};
+    locust_job_t job = {config, open_scenario(config, &has_unused_parts, error), master};
     if (!job.bundle)
         return false;
     log_warning("Locust's protocol has no authentication or encryption: whoever answers at %s "
@@ -279,7 +279,7 @@ bool locust_serve(const locust_config_t *config, GError **error)
     if (has_unused_parts)
         log_warning("Locust schedules and judges the test, so the scenario's own users, times "
                     "and thresholds are not used");
-    bool served = link_run(serve_link, &job, error);
+    bool served = threads_run(serve_master, &job, error);
     bundle_destroy(&job.bundle);
     return served;
 }

@@ -11,18 +11,18 @@ typedef struct {
     loop_timer_t timer;
     usec_t at;
     GList link; /* has data while it is in the queue */
-} http_deadline_t;
+} deadline_t;
 
 typedef struct {
     loop_t *loop;
     loop_timer_t alarm;
     usec_t alarm_at;
     GQueue queue;
-} http_deadlines_t;
+} deadlines_t;
 
-void http_deadlines_add(http_deadlines_t *self, http_deadline_t *deadline, usec_t at);
+void deadlines_add(deadlines_t *self, deadline_t *deadline, usec_t at);
 
 /* Harmless if it has fired. */
-void http_deadlines_remove(http_deadlines_t *self, http_deadline_t *deadline);
+void deadlines_remove(deadlines_t *self, deadline_t *deadline);
 
-void http_deadlines_clear(http_deadlines_t *self);
+void deadlines_clear(deadlines_t *self);

@@ -7,16 +7,16 @@
 struct mailbox {
     GMutex lock;
     GQueue messages;
-    int bell;
-    bool ringing;
+    int event_fd;
+    bool signalled;
 };
 
 mailbox_t *mailbox_new(void)
 {
     mailbox_t *self = g_new0(mailbox_t, 1);
     g_mutex_init(&self->lock);
-    self->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (self->bell < 0)
+    self->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (self->event_fd < 0)
         g_error("cannot make an eventfd: %s", g_strerror(errno));
     return self;
 }
@@ -27,7 +27,7 @@ void mailbox_destroy(mailbox_t **self)
         return;
     g_queue_clear_full(&(*self)->messages, message_free);
     g_mutex_clear(&(*self)->lock);
-    close((*self)->bell);
+    close((*self)->event_fd);
     g_clear_pointer(self, g_free);
 }
 
@@ -36,9 +36,9 @@ static void post(void *context, message_t *message)
     mailbox_t *self = context;
     g_mutex_lock(&self->lock);
     g_queue_push_tail(&self->messages, message);
-    if (!self->ringing)
-        eventfd_write(self->bell, 1);
-    self->ringing = true;
+    if (!self->signalled)
+        eventfd_write(self->event_fd, 1);
+    self->signalled = true;
     g_mutex_unlock(&self->lock);
 }
 
@@ -51,10 +51,10 @@ message_t *mailbox_take(mailbox_t *self)
 {
     g_mutex_lock(&self->lock);
     message_t *message = g_queue_pop_head(&self->messages);
-    if (!message && self->ringing) {
-        eventfd_t rings;
-        eventfd_read(self->bell, &rings);
-        self->ringing = false;
+    if (!message && self->signalled) {
+        eventfd_t signals;
+        eventfd_read(self->event_fd, &signals);
+        self->signalled = false;
     }
     g_mutex_unlock(&self->lock);
     return message;
@@ -62,5 +62,5 @@ message_t *mailbox_take(mailbox_t *self)
 
 int mailbox_descriptor(const mailbox_t *self)
 {
-    return self->bell;
+    return self->event_fd;
 }

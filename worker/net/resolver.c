@@ -11,46 +11,46 @@ enum { MAX_THREADS = 8, FEW_NAMES = 1024 };
 
 /* Where the threads leave answers. It lasts until the resolver and every question let go. */
 typedef struct {
-    http_name_service_fn *service;
+    net_name_service_fn *service;
     GAsyncQueue *answers;
-    int bell;
+    int event_fd;
     int abandoned;
-} mailbox_t;
+} answer_queue_t;
 
 typedef struct {
     char *host;
-    mailbox_t *mailbox;
-    http_addresses_t *addresses;
+    answer_queue_t *outbox;
+    net_addresses_t *addresses;
 } question_t;
 
 typedef struct {
-    http_addresses_t *addresses; /* NULL while it is being looked up */
+    net_addresses_t *addresses; /* NULL while it is being looked up */
     usec_t expires_at;
     GQueue lookups;
 } name_t;
 
-struct http_resolver {
+struct resolver {
     loop_t *loop;
     loop_watch_t watch;
     usec_t lifetime;
     GHashTable *names; /* host -> name_t */
     unsigned prune_at;
     GThreadPool *threads;
-    mailbox_t *mailbox;
+    answer_queue_t *outbox;
 };
 
-bool http_is_shortage(int error)
+bool net_is_shortage(int error)
 {
     return error == EMFILE || error == ENFILE || error == EADDRNOTAVAIL || error == EADDRINUSE ||
            error == ENOBUFS || error == ENOMEM || error == ENOSPC;
 }
 
-static http_addresses_t *addresses_new(size_t room)
+static net_addresses_t *addresses_new(size_t room)
 {
-    return g_rc_box_alloc0(sizeof(http_addresses_t) + room * sizeof(http_address_t));
+    return g_rc_box_alloc0(sizeof(net_addresses_t) + room * sizeof(net_address_t));
 }
 
-static bool parse_address(const char *text, http_address_t *address)
+static bool parse_address(const char *text, net_address_t *address)
 {
     size_t length = strlen(text);
     bool bracketed = text[0] == '[' && text[length - 1] == ']';
@@ -63,9 +63,9 @@ static bool parse_address(const char *text, http_address_t *address)
     return inet_pton(AF_INET, bare, &address->v4.sin_addr) == 1;
 }
 
-http_addresses_t *http_addresses_parse(char *const *texts, GError **error)
+net_addresses_t *net_addresses_parse(char *const *texts, GError **error)
 {
-    http_addresses_t *self = addresses_new(g_strv_length((char **)texts));
+    net_addresses_t *self = addresses_new(g_strv_length((char **)texts));
     for (; *texts; texts++) {
         if (!parse_address(*texts, &self->items[self->count++])) {
             error_set(error, "\"%s\" is not an IP address", *texts);
@@ -87,7 +87,7 @@ static bool has_route(const struct addrinfo *info)
     return routed;
 }
 
-http_addresses_t *http_system_name_service(const char *host)
+net_addresses_t *net_system_name_service(const char *host)
 {
     struct addrinfo *found = NULL;
     errno = 0;
@@ -96,7 +96,7 @@ http_addresses_t *http_system_name_service(const char *host)
     size_t count = 0;
     for (const struct addrinfo *info = found; info; info = info->ai_next)
         count++;
-    http_addresses_t *self = addresses_new(count);
+    net_addresses_t *self = addresses_new(count);
     self->error = error;
     self->shortage = error && (cause == EMFILE || cause == ENFILE || cause == ENOMEM) ? cause : 0;
     /* The best come first, so the first is kept even with no route: connecting then says why. */
@@ -116,70 +116,70 @@ static void question_free(void *question)
     g_free(self);
 }
 
-static void mailbox_clear(void *mailbox)
+static void answer_queue_clear(void *outbox)
 {
-    mailbox_t *self = mailbox;
+    answer_queue_t *self = outbox;
     g_async_queue_unref(self->answers);
-    if (self->bell >= 0)
-        close(self->bell);
+    if (self->event_fd >= 0)
+        close(self->event_fd);
 }
 
 static void answer_on_thread(void *data, G_GNUC_UNUSED void *unused)
 {
     question_t *question = data;
-    mailbox_t *mailbox = question->mailbox;
-    if (!g_atomic_int_get(&mailbox->abandoned))
-        question->addresses = mailbox->service(question->host);
-    g_async_queue_push(mailbox->answers, question);
-    eventfd_write(mailbox->bell, 1);
-    g_atomic_rc_box_release_full(mailbox, mailbox_clear);
+    answer_queue_t *outbox = question->outbox;
+    if (!g_atomic_int_get(&outbox->abandoned))
+        question->addresses = outbox->service(question->host);
+    g_async_queue_push(outbox->answers, question);
+    eventfd_write(outbox->event_fd, 1);
+    g_atomic_rc_box_release_full(outbox, answer_queue_clear);
 }
 
-static void settle(http_resolver_t *self, name_t *name, http_addresses_t *addresses)
+static void settle(resolver_t *self, name_t *name, net_addresses_t *addresses)
 {
     name->addresses = addresses;
     name->expires_at = NEVER; /* not to be pruned while its lookups are told */
     while (name->lookups.head) {
-        http_lookup_t *lookup = name->lookups.head->data;
-        http_lookup_cancel(lookup);
+        net_lookup_t *lookup = name->lookups.head->data;
+        net_lookup_cancel(lookup);
         lookup->found(lookup, addresses);
     }
     name->expires_at = loop_now(self->loop) +
                        (addresses->count ? self->lifetime : MIN(self->lifetime, FAILURE_LIFETIME));
 }
 
-static void on_bell(loop_watch_t *watch, G_GNUC_UNUSED uint32_t events)
+static void on_answers(loop_watch_t *watch, G_GNUC_UNUSED uint32_t events)
 {
-    http_resolver_t *self = LOOP_OWNER(watch, http_resolver_t, watch);
-    eventfd_t rings = 0;
-    eventfd_read(self->mailbox->bell, &rings);
-    for (question_t *question; (question = g_async_queue_try_pop(self->mailbox->answers));) {
+    resolver_t *self = LOOP_OWNER(watch, resolver_t, watch);
+    eventfd_t signals = 0;
+    eventfd_read(self->outbox->event_fd, &signals);
+    for (question_t *question; (question = g_async_queue_try_pop(self->outbox->answers));) {
         settle(self, g_hash_table_lookup(self->names, question->host),
                g_steal_pointer(&question->addresses));
         question_free(question);
     }
 }
 
-/* The bell is hung when the first name needs it. Returns 0 or an errno value. */
-static int hang_bell(http_resolver_t *self)
+/* The event_fd is hung when the first name needs it. Returns 0 or an errno value. */
+static int open_event_fd(resolver_t *self)
 {
-    if (self->mailbox->bell >= 0)
+    if (self->outbox->event_fd >= 0)
         return 0;
-    int bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    if (bell < 0)
+    int event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    if (event_fd < 0)
         return errno;
-    int error = loop_watch(self->loop, &self->watch, bell, EPOLLIN);
+    int error = loop_watch(self->loop, &self->watch, event_fd, EPOLLIN);
     if (error)
-        close(bell);
+        close(event_fd);
     else
-        self->mailbox->bell = bell;
+        self->outbox->event_fd = event_fd;
     return error;
 }
 
-static void ask(http_resolver_t *self, const char *host, name_t *name)
+static void ask(resolver_t *self, const char *host, name_t *name)
 {
-    http_addresses_t *known = http_addresses_parse((char *[]){(char *)host, NULL}, NULL);
-    int error = known ? 0 : hang_bell(self);
+    net_addresses_t *known = net_addresses_parse((char *[]){(char *)host, NULL}, NULL);
+    int error = known ? 0 : open_event_fd(self);
     if (error) {
         known = addresses_new(0);
         known->shortage = error;
@@ -190,7 +190,7 @@ static void ask(http_resolver_t *self, const char *host, name_t *name)
     }
     question_t *question = g_new0(question_t, 1);
     question->host = g_strdup(host);
-    question->mailbox = g_atomic_rc_box_acquire(self->mailbox);
+    question->outbox = g_atomic_rc_box_acquire(self->outbox);
     g_thread_pool_push(self->threads, question, NULL);
 }
 
@@ -205,7 +205,7 @@ static gboolean has_expired(G_GNUC_UNUSED void *host, void *name, void *now)
     return ((name_t *)name)->addresses && ((name_t *)name)->expires_at <= *(usec_t *)now;
 }
 
-static name_t *add_name(http_resolver_t *self, const char *host, usec_t now)
+static name_t *add_name(resolver_t *self, const char *host, usec_t now)
 {
     if (g_hash_table_size(self->names) >= self->prune_at) {
         g_hash_table_foreach_remove(self->names, has_expired, &now);
@@ -216,7 +216,7 @@ static name_t *add_name(http_resolver_t *self, const char *host, usec_t now)
     return name;
 }
 
-void http_resolver_find(http_resolver_t *self, const char *host, http_lookup_t *lookup)
+void resolver_find(resolver_t *self, const char *host, net_lookup_t *lookup)
 {
     usec_t now = loop_now(self->loop);
     name_t *name = g_hash_table_lookup(self->names, host);
@@ -234,35 +234,36 @@ void http_resolver_find(http_resolver_t *self, const char *host, http_lookup_t *
         ask(self, host, name);
 }
 
-void http_lookup_cancel(http_lookup_t *lookup)
+void net_lookup_cancel(net_lookup_t *lookup)
 {
     if (lookup->queue)
         g_queue_unlink(g_steal_pointer(&lookup->queue), &lookup->link);
 }
 
-http_resolver_t *http_resolver_new(loop_t *loop, http_name_service_fn *service, usec_t lifetime)
+resolver_t *resolver_new(loop_t *loop, net_name_service_fn *service, usec_t lifetime)
 {
-    http_resolver_t *self = g_new0(http_resolver_t, 1);
+    resolver_t *self = g_new0(resolver_t, 1);
     self->loop = loop;
-    self->watch.ready = on_bell;
+    self->watch.ready = on_answers;
     self->lifetime = lifetime;
     self->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, name_free);
     self->threads = g_thread_pool_new(answer_on_thread, NULL, MAX_THREADS, FALSE, NULL);
-    self->mailbox = g_atomic_rc_box_new(mailbox_t);
-    *self->mailbox = (mailbox_t){service, g_async_queue_new_full(question_free), .bell = -1};
+    self->outbox = g_atomic_rc_box_new(answer_queue_t);
+    *self->outbox =
+        (answer_queue_t){service, g_async_queue_new_full(question_free), .event_fd = -1};
     return self;
 }
 
-void http_resolver_destroy(http_resolver_t **self)
+void resolver_destroy(resolver_t **self)
 {
-    http_resolver_t *resolver = g_steal_pointer(self);
+    resolver_t *resolver = g_steal_pointer(self);
     if (!resolver)
         return;
-    g_atomic_int_set(&resolver->mailbox->abandoned, 1);
+    g_atomic_int_set(&resolver->outbox->abandoned, 1);
     g_thread_pool_free(resolver->threads, FALSE, FALSE);
-    if (resolver->mailbox->bell >= 0)
-        loop_unwatch(resolver->loop, &resolver->watch, resolver->mailbox->bell);
-    g_atomic_rc_box_release_full(resolver->mailbox, mailbox_clear);
+    if (resolver->outbox->event_fd >= 0)
+        loop_unwatch(resolver->loop, &resolver->watch, resolver->outbox->event_fd);
+    g_atomic_rc_box_release_full(resolver->outbox, answer_queue_clear);
     g_hash_table_destroy(resolver->names);
     g_free(resolver);
 }

@@ -7,10 +7,10 @@
 static const int on = 1;
 
 /* Returns 0 or an errno value. */
-static int bind_source(int fd, const http_addresses_t *sources, int family, uint32_t turn)
+static int bind_source(int fd, const net_addresses_t *sources, int family, uint32_t turn)
 {
     for (uint32_t i = 0; i < sources->count; i++) {
-        const http_address_t *source = &sources->items[(turn + i) % sources->count];
+        const net_address_t *source = &sources->items[(turn + i) % sources->count];
         if (source->any.sa_family != family)
             continue;
         /* Leaves the choice of port to connect, which can use one port for many targets. */
@@ -20,7 +20,7 @@ static int bind_source(int fd, const http_addresses_t *sources, int family, uint
     return EAFNOSUPPORT;
 }
 
-int http_route_socket(const http_route_t *self, int family, uint32_t turn)
+int route_socket(const route_t *self, int family, uint32_t turn)
 {
     int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
@@ -33,15 +33,15 @@ int http_route_socket(const http_route_t *self, int family, uint32_t turn)
     return -error;
 }
 
-static bool read_sources(http_route_t *self, GError **error)
+static bool read_sources(route_t *self, GError **error)
 {
     char **texts = self->options->source_addresses;
     if (!texts || !*texts)
         return true;
-    if (!(self->sources = http_addresses_parse(texts, error)))
+    if (!(self->sources = net_addresses_parse(texts, error)))
         return false;
     for (uint32_t i = 0; i < self->sources->count; i++) {
-        int fd = http_route_socket(self, self->sources->items[i].any.sa_family, i);
+        int fd = route_socket(self, self->sources->items[i].any.sa_family, i);
         if (fd < 0)
             return error_set(error, "cannot send from %s: %s", texts[i], g_strerror(-fd));
         close(fd);
@@ -49,7 +49,7 @@ static bool read_sources(http_route_t *self, GError **error)
     return true;
 }
 
-static bool read_pins(http_route_t *self, GError **error)
+static bool read_pins(route_t *self, GError **error)
 {
     if (!self->options->resolve)
         return true;
@@ -57,7 +57,7 @@ static bool read_pins(http_route_t *self, GError **error)
     GHashTableIter pins;
     g_hash_table_iter_init(&pins, self->options->resolve);
     for (void *name, *texts; g_hash_table_iter_next(&pins, &name, &texts);) {
-        http_addresses_t *addresses = http_addresses_parse(texts, error);
+        net_addresses_t *addresses = net_addresses_parse(texts, error);
         if (!addresses)
             return false;
         g_hash_table_insert(self->pins, name, addresses);
@@ -65,57 +65,57 @@ static bool read_pins(http_route_t *self, GError **error)
     return true;
 }
 
-static bool read_proxy(http_route_t *self, GError **error)
+static bool read_proxy(route_t *self, GError **error)
 {
-    if (!self->options->proxy || (self->proxy = http_origin_of_proxy(self->options->proxy, error)))
+    if (!self->options->proxy || (self->proxy = origin_of_proxy(self->options->proxy, error)))
         return true;
     g_prefix_error(error, "proxy: ");
     return false;
 }
 
-http_route_t *http_route_new(const plan_http_t *options, http_resolver_t *resolver,
-                             GHashTable *stores, GError **error)
+route_t *route_new(const plan_http_t *options, resolver_t *resolver, GHashTable *stores,
+                   GError **error)
 {
-    http_route_t *self = g_new0(http_route_t, 1);
+    route_t *self = g_new0(route_t, 1);
     self->options = options;
     self->resolver = resolver;
-    self->tls = http_tls_new(options, stores, error);
+    self->tls = tls_new(options, stores, error);
     if (!self->tls || !read_sources(self, error) || !read_pins(self, error) ||
         !read_proxy(self, error))
-        http_route_destroy(&self);
+        route_destroy(&self);
     return self;
 }
 
-void http_route_destroy(http_route_t **self)
+void route_destroy(route_t **self)
 {
-    http_route_t *route = g_steal_pointer(self);
+    route_t *route = g_steal_pointer(self);
     if (!route)
         return;
-    http_tls_destroy(&route->tls);
-    http_origin_unref(&route->proxy);
+    tls_destroy(&route->tls);
+    origin_unref(&route->proxy);
     g_clear_pointer(&route->pins, g_hash_table_destroy);
     g_clear_pointer(&route->sources, g_rc_box_release);
     g_free(route);
 }
 
-const http_origin_t *http_route_peer(const http_route_t *self, const http_origin_t *origin)
+const origin_t *route_peer(const route_t *self, const origin_t *origin)
 {
     return self->proxy ? self->proxy : origin;
 }
 
-static http_addresses_t *find_pin(const http_route_t *self, const http_origin_t *peer)
+static net_addresses_t *find_pin(const route_t *self, const origin_t *peer)
 {
     g_autofree char *with_port = g_strdup_printf("%s:%u", peer->host, peer->port);
-    http_addresses_t *pinned = g_hash_table_lookup(self->pins, with_port);
+    net_addresses_t *pinned = g_hash_table_lookup(self->pins, with_port);
     return pinned ? pinned : g_hash_table_lookup(self->pins, peer->host);
 }
 
-void http_route_find(const http_route_t *self, const http_origin_t *origin, http_lookup_t *lookup)
+void route_find(const route_t *self, const origin_t *origin, net_lookup_t *lookup)
 {
-    const http_origin_t *peer = http_route_peer(self, origin);
-    http_addresses_t *pinned = self->pins ? find_pin(self, peer) : NULL;
+    const origin_t *peer = route_peer(self, origin);
+    net_addresses_t *pinned = self->pins ? find_pin(self, peer) : NULL;
     if (pinned)
         lookup->found(lookup, pinned);
     else
-        http_resolver_find(self->resolver, peer->host, lookup);
+        resolver_find(self->resolver, peer->host, lookup);
 }

@@ -14,7 +14,7 @@ typedef struct {
     bool tried, usable;
 } identity_t;
 
-struct http_tls {
+struct tls {
     const plan_http_t *options;
     X509_STORE *store; /* borrowed; NULL for the system's */
     SSL_CTX *context;  /* the native engine's, once it is needed */
@@ -68,13 +68,13 @@ static void *read_system_store(G_GNUC_UNUSED void *unused)
     return store;
 }
 
-static X509_STORE *trusted(const http_tls_t *self)
+static X509_STORE *trusted(const tls_t *self)
 {
     static GOnce system_store = G_ONCE_INIT;
     return self->store ? self->store : g_once(&system_store, read_system_store, NULL);
 }
 
-GHashTable *http_tls_stores_new(void)
+GHashTable *tls_stores_new(void)
 {
     return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
                                  store_free);
@@ -99,7 +99,7 @@ static void read_identity(identity_t *self, const plan_identity_t *pem)
     ERR_clear_error();
 }
 
-bool http_tls_load_identity(http_tls_t *self, uint32_t identity)
+bool tls_load_identity(tls_t *self, uint32_t identity)
 {
     if (!self->identities)
         return true;
@@ -108,25 +108,25 @@ bool http_tls_load_identity(http_tls_t *self, uint32_t identity)
     return self->identities[identity].usable;
 }
 
-http_tls_t *http_tls_new(const plan_http_t *options, GHashTable *stores, GError **error)
+tls_t *tls_new(const plan_http_t *options, GHashTable *stores, GError **error)
 {
-    http_tls_t *self = g_new0(http_tls_t, 1);
+    tls_t *self = g_new0(tls_t, 1);
     self->options = options;
     self->identities = g_new0(identity_t, options->identity_count);
     if (options->ca && !(self->store = find_store(stores, options->ca)))
         error_set(error, "ca_file holds no PEM certificate");
-    else if (!http_tls_load_identity(self, 0))
+    else if (!tls_load_identity(self, 0))
         error_set(error, "client_cert and client_key must be a PEM certificate and its own "
                          "unencrypted key");
     else
         return self;
-    http_tls_destroy(&self);
+    tls_destroy(&self);
     return NULL;
 }
 
-void http_tls_destroy(http_tls_t **self)
+void tls_destroy(tls_t **self)
 {
-    http_tls_t *tls = g_steal_pointer(self);
+    tls_t *tls = g_steal_pointer(self);
     if (!tls)
         return;
     for (size_t i = 0; i < tls->options->identity_count; i++) {
@@ -139,7 +139,7 @@ void http_tls_destroy(http_tls_t **self)
     g_free(tls);
 }
 
-void http_tls_warm_up(http_tls_t *self)
+void tls_warm_up(tls_t *self)
 {
     static const unsigned char protocols[] = "\x08http/1.1";
     if (self->context)
@@ -165,9 +165,9 @@ static bool expect_host(SSL *ssl, const char *host)
     return SSL_set_tlsext_host_name(ssl, name) && SSL_set1_host(ssl, name);
 }
 
-SSL *http_tls_open(http_tls_t *self, int fd, const http_origin_t *origin, uint32_t identity)
+SSL *tls_open(tls_t *self, int fd, const origin_t *origin, uint32_t identity)
 {
-    http_tls_warm_up(self);
+    tls_warm_up(self);
     const identity_t *own = self->identities ? &self->identities[identity] : NULL;
     SSL *ssl = SSL_new(self->context);
     if (ssl && SSL_set_fd(ssl, fd) && expect_host(ssl, origin->host) &&
@@ -177,7 +177,7 @@ SSL *http_tls_open(http_tls_t *self, int fd, const http_origin_t *origin, uint32
     return NULL;
 }
 
-bool http_tls_adopt(http_tls_t *self, SSL_CTX *context, uint32_t identity)
+bool tls_adopt(tls_t *self, SSL_CTX *context, uint32_t identity)
 {
     const identity_t *own = self->identities ? &self->identities[identity] : NULL;
     SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
@@ -191,7 +191,7 @@ static const char *describe(const char *what, const char *why)
     return g_intern_string(message);
 }
 
-const char *http_tls_describe_certificate(long result)
+const char *tls_describe_certificate(long result)
 {
     bool other_host = result == X509_V_ERR_IP_ADDRESS_MISMATCH;
     return describe(
@@ -199,11 +199,11 @@ const char *http_tls_describe_certificate(long result)
         X509_verify_cert_error_string(other_host ? X509_V_ERR_HOSTNAME_MISMATCH : result));
 }
 
-const char *http_tls_describe_failure(const SSL *ssl)
+const char *tls_describe_failure(const SSL *ssl)
 {
     unsigned long error = ERR_peek_last_error();
     ERR_clear_error();
     if (ssl && ERR_GET_REASON(error) == SSL_R_CERTIFICATE_VERIFY_FAILED)
-        return http_tls_describe_certificate(SSL_get_verify_result(ssl));
+        return tls_describe_certificate(SSL_get_verify_result(ssl));
     return describe("TLS failed", error ? ERR_reason_error_string(error) : "connection closed");
 }

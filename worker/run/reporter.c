@@ -58,9 +58,9 @@ static void send_delta(reporter_t *self, bool closes_second)
     message->stats.second = self->second;
     message->stats.epoch = self->epoch;
     message->stats.closes_second = closes_second;
-    message->stats.delta = stats_take_delta(self->config.stats, self->origin);
+    message->stats.delta = recorder_take_delta(self->config.stats, self->origin);
     for (uint32_t group = 0; group < self->config.group_count; group++) {
-        int64_t finished = (int64_t)stats_iteration_total(self->config.stats, group);
+        int64_t finished = (int64_t)recorder_iteration_total(self->config.stats, group);
         g_array_append_val(message->stats.iterations, finished);
     }
     message_send(self->config.reports, message);
@@ -69,7 +69,7 @@ static void send_delta(reporter_t *self, bool closes_second)
 static void arm_delta_timer(reporter_t *self, usec_t now)
 {
     usec_t next = MIN((self->second + 1) * SECOND, self->next_epoch_from);
-    if (stats_keeps_samples(self->config.stats))
+    if (recorder_keeps_samples(self->config.stats))
         next = MIN(next, now + FULLNESS_CHECK);
     loop_timer_start(self->config.loop, &self->delta_timer, self->origin + next);
 }
@@ -81,7 +81,7 @@ static void on_delta_timer(loop_timer_t *timer)
     bool closes_second = now >= (self->second + 1) * SECOND;
     if (closes_second)
         self->second = now / SECOND - 1;
-    if (closes_second || now >= self->next_epoch_from || stats_is_full(self->config.stats))
+    if (closes_second || now >= self->next_epoch_from || recorder_is_full(self->config.stats))
         send_delta(self, closes_second);
     if (now >= self->next_epoch_from) {
         self->epoch = self->next_epoch;
@@ -89,7 +89,7 @@ static void on_delta_timer(loop_timer_t *timer)
     }
     if (closes_second) {
         self->second++;
-        self->origin = self->config.master_time - self->config.contact->clock_offset;
+        self->origin = self->config.master_time - self->config.lease->clock_offset;
     }
     arm_delta_timer(self, now);
 }
@@ -98,7 +98,7 @@ reporter_t *reporter_new(const reporter_config_t *config)
 {
     reporter_t *self = g_new(reporter_t, 1);
     *self = (reporter_t){.config = *config,
-                         .origin = config->master_time - config->contact->clock_offset,
+                         .origin = config->master_time - config->lease->clock_offset,
                          .next_epoch_from = NEVER,
                          .delta_timer.fire = on_delta_timer,
                          .events_timer.fire = on_events_timer};

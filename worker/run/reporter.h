@@ -9,10 +9,10 @@ typedef struct reporter reporter_t;
 
 typedef struct {
     loop_t *loop;
-    const contact_t *contact;
+    const master_lease_t *lease;
     usec_t master_time; /* of the run's start */
     runtime_t *runtime;
-    stats_t *stats;
+    recorder_t *stats;
     size_t group_count;
     message_sink_t reports;
 } reporter_config_t;

@@ -2,23 +2,23 @@
 
 #include "worker/run/spawner.h"
 
-struct shift {
-    shift_config_t config;
+struct worker_run {
+    worker_run_config_t config;
     bundle_t *bundle;
     settings_t *settings;
     scenario_t *scenario;
     const plan_t *plan;
-    stats_t *stats;
+    recorder_t *stats;
     runtime_t *runtime;
-    reporter_t *reporter;    /* NULL until the run begins */
-    hatchery_t **hatcheries; /* for each group, once it is ordered to hatch */
+    reporter_t *reporter; /* NULL until the run begins */
+    spawner_t **spawners; /* for each group, once it is ordered to hatch */
     tickets_t **pools;
     bool asked_to_stop[2]; /* gracefully, and at once */
     bool draining;
     loop_timer_t drain_check;
 };
 
-static tickets_t *pool(shift_t *self, int64_t number)
+static tickets_t *pool(worker_run_t *self, int64_t number)
 {
     if (!self->pools[number])
         self->pools[number] = tickets_new(self->config.loop, number, self->config.reports);
@@ -27,13 +27,13 @@ static tickets_t *pool(shift_t *self, int64_t number)
 
 static tickets_t *rows_of(void *context, size_t index)
 {
-    shift_t *self = context;
+    worker_run_t *self = context;
     return pool(self, POOL_OF_DATA(self->plan, index));
 }
 
 static void ask_to_stop(void *context, bool at_once, const char *reason)
 {
-    shift_t *self = context;
+    worker_run_t *self = context;
     if (self->asked_to_stop[at_once])
         return;
     self->asked_to_stop[at_once] = true;
@@ -43,12 +43,12 @@ static void ask_to_stop(void *context, bool at_once, const char *reason)
     message_send(self->config.reports, request);
     /* The users here need not send more while the master is being asked. */
     for (size_t i = 0; i < self->plan->group_count; i++) {
-        if (self->hatcheries[i])
-            hatchery_end_soon(self->hatcheries[i], at_once ? 0 : self->settings->stop_timeout);
+        if (self->spawners[i])
+            spawner_end_soon(self->spawners[i], at_once ? 0 : self->settings->stop_timeout);
     }
 }
 
-static bool load(shift_t *self, const message_prepare_t *order, GError **error)
+static bool load(worker_run_t *self, const message_prepare_t *order, GError **error)
 {
     if (!settings_apply(self->settings, order->settings, error))
         return false;
@@ -57,9 +57,9 @@ static bool load(shift_t *self, const message_prepare_t *order, GError **error)
     if (!self->scenario)
         return false;
     self->plan = scenario_plan(self->scenario);
-    self->hatcheries = g_new0(hatchery_t *, self->plan->group_count);
+    self->spawners = g_new0(spawner_t *, self->plan->group_count);
     self->pools = g_new0(tickets_t *, POOL_COUNT(self->plan));
-    self->stats = stats_new((size_t)self->settings->max_names, order->samples);
+    self->stats = recorder_new((size_t)self->settings->max_names, order->samples);
     runtime_config_t config = {
         .loop = self->config.loop,
         .scenario = self->scenario,
@@ -68,8 +68,8 @@ static bool load(shift_t *self, const message_prepare_t *order, GError **error)
         .worker_id = self->config.worker_id,
         .worker_index = (uint32_t)self->config.member,
         .worker_count = (uint32_t)CLAMP(order->workers, 1, UINT32_MAX),
-        .hooks = {.next = hatchery_on_next,
-                  .ended = hatchery_on_ended,
+        .hooks = {.next = spawner_on_next,
+                  .ended = spawner_on_ended,
                   .stop_test = ask_to_stop,
                   .rows = rows_of,
                   .context = self},
@@ -78,29 +78,29 @@ static bool load(shift_t *self, const message_prepare_t *order, GError **error)
     return self->runtime != NULL;
 }
 
-static void destroy(shift_t **pointer)
+static void destroy(worker_run_t **pointer)
 {
-    shift_t *self = *pointer;
+    worker_run_t *self = *pointer;
     loop_timer_stop(self->config.loop, &self->drain_check);
     runtime_destroy(&self->runtime);
     for (size_t i = 0; self->plan && i < self->plan->group_count; i++)
-        hatchery_destroy(&self->hatcheries[i]);
+        spawner_destroy(&self->spawners[i]);
     for (size_t i = 0; self->plan && i < POOL_COUNT(self->plan); i++)
         tickets_destroy(&self->pools[i]);
-    g_free(self->hatcheries);
+    g_free(self->spawners);
     g_free(self->pools);
     reporter_destroy(&self->reporter);
-    stats_destroy(&self->stats);
+    recorder_destroy(&self->stats);
     scenario_destroy(&self->scenario);
     settings_destroy(&self->settings);
     bundle_destroy(&self->bundle);
     g_clear_pointer(pointer, g_free);
 }
 
-shift_t *shift_new(const shift_config_t *config, const message_prepare_t *order, bundle_t *bundle,
-                   GError **error)
+worker_run_t *worker_run_new(const worker_run_config_t *config, const message_prepare_t *order,
+                             bundle_t *bundle, GError **error)
 {
-    shift_t *self = g_new0(shift_t, 1);
+    worker_run_t *self = g_new0(worker_run_t, 1);
     self->config = *config;
     self->bundle = bundle;
     self->settings = settings_new();
@@ -109,28 +109,28 @@ shift_t *shift_new(const shift_config_t *config, const message_prepare_t *order,
     return self;
 }
 
-char *shift_end(shift_t **self)
+char *worker_run_end(worker_run_t **self)
 {
-    shift_t *shift = *self;
-    for (size_t i = 0; i < shift->plan->group_count; i++) {
-        if (shift->hatcheries[i])
-            hatchery_abort(shift->hatcheries[i]);
+    worker_run_t *run = *self;
+    for (size_t i = 0; i < run->plan->group_count; i++) {
+        if (run->spawners[i])
+            spawner_abort(run->spawners[i]);
     }
-    for (size_t i = 0; i < POOL_COUNT(shift->plan); i++) {
-        if (shift->pools[i])
-            tickets_surrender(shift->pools[i]);
+    for (size_t i = 0; i < POOL_COUNT(run->plan); i++) {
+        if (run->pools[i])
+            tickets_surrender(run->pools[i]);
     }
-    if (shift->reporter)
-        reporter_finish(shift->reporter);
-    char *shared = runtime_take_shared(shift->runtime);
+    if (run->reporter)
+        reporter_finish(run->reporter);
+    char *shared = runtime_take_shared(run->runtime);
     destroy(self);
     return shared;
 }
 
-static void begin(shift_t *self, usec_t master_time)
+static void begin(worker_run_t *self, usec_t master_time)
 {
     self->reporter = reporter_new(&(reporter_config_t){.loop = self->config.loop,
-                                                       .contact = self->config.contact,
+                                                       .lease = self->config.lease,
                                                        .master_time = master_time,
                                                        .runtime = self->runtime,
                                                        .stats = self->stats,
@@ -138,25 +138,25 @@ static void begin(shift_t *self, usec_t master_time)
                                                        .reports = self->config.reports});
 }
 
-static hatchery_t *hatchery_of(shift_t *self, int64_t group)
+static spawner_t *spawner_of(worker_run_t *self, int64_t group)
 {
-    if (self->hatcheries[group])
-        return self->hatcheries[group];
+    if (self->spawners[group])
+        return self->spawners[group];
     bool counted = self->plan->groups[group].iterations > 0;
-    hatchery_config_t config = {.loop = self->config.loop,
-                                .plan = self->plan,
-                                .group = (uint32_t)group,
-                                .worker_index = (uint32_t)self->config.member,
-                                .settings = self->settings,
-                                .runtime = self->runtime,
-                                .stats = self->stats,
-                                .reporter = self->reporter,
-                                .iterations = counted ? pool(self, POOL_OF_GROUP(group)) : NULL};
-    self->hatcheries[group] = hatchery_new(&config);
+    spawner_config_t config = {.loop = self->config.loop,
+                               .plan = self->plan,
+                               .group = (uint32_t)group,
+                               .worker_index = (uint32_t)self->config.member,
+                               .settings = self->settings,
+                               .runtime = self->runtime,
+                               .stats = self->stats,
+                               .reporter = self->reporter,
+                               .iterations = counted ? pool(self, POOL_OF_GROUP(group)) : NULL};
+    self->spawners[group] = spawner_new(&config);
     self->asked_to_stop[false] = false;
     if (self->draining)
-        hatchery_vacate(self->hatcheries[group]);
-    return self->hatcheries[group];
+        spawner_vacate(self->spawners[group]);
+    return self->spawners[group];
 }
 
 static int64_t group_of(const message_t *order)
@@ -174,19 +174,19 @@ static int64_t group_of(const message_t *order)
     }
 }
 
-static void obey_for_group(hatchery_t *hatchery, const message_t *order)
+static void obey_for_group(spawner_t *spawner, const message_t *order)
 {
     if (order->type == MESSAGE_STOP)
-        hatchery_stop(hatchery, order->stop.deadline);
+        spawner_stop(spawner, order->stop.deadline);
     else if (order->type == MESSAGE_HATCH)
-        hatchery_follow(hatchery, &order->hatch);
+        spawner_follow(spawner, &order->hatch);
     else if (order->type == MESSAGE_SEAT)
-        hatchery_seat(hatchery, order->seat.seats);
+        spawner_seat(spawner, order->seat.seats);
     else
-        hatchery_unseat(hatchery, order->seat.seats);
+        spawner_unseat(spawner, order->seat.seats);
 }
 
-void shift_obey(shift_t *self, const message_t *order)
+void worker_run_obey(worker_run_t *self, const message_t *order)
 {
     int64_t group = group_of(order);
     if (order->type == MESSAGE_BEGIN && !self->reporter)
@@ -200,19 +200,19 @@ void shift_obey(shift_t *self, const message_t *order)
     else if (order->type == MESSAGE_LEASE && (uint64_t)order->lease.pool < POOL_COUNT(self->plan))
         tickets_receive(pool(self, order->lease.pool), &order->lease);
     else if ((uint64_t)group < self->plan->group_count)
-        obey_for_group(hatchery_of(self, group), order);
+        obey_for_group(spawner_of(self, group), order);
 }
 
-bool shift_has_begun(const shift_t *self)
+bool worker_run_has_begun(const worker_run_t *self)
 {
     return self->reporter != NULL;
 }
 
 static void check_drained(loop_timer_t *timer)
 {
-    shift_t *self = LOOP_OWNER(timer, shift_t, drain_check);
+    worker_run_t *self = LOOP_OWNER(timer, worker_run_t, drain_check);
     for (size_t i = 0; i < self->plan->group_count; i++) {
-        if (self->hatcheries[i] && !hatchery_is_done(self->hatcheries[i])) {
+        if (self->spawners[i] && !spawner_is_done(self->spawners[i])) {
             loop_timer_start(self->config.loop, timer,
                              loop_now(self->config.loop) + 10 * MILLISECOND);
             return;
@@ -221,12 +221,12 @@ static void check_drained(loop_timer_t *timer)
     self->config.drained(self->config.context);
 }
 
-void shift_drain(shift_t *self)
+void worker_run_drain(worker_run_t *self)
 {
     self->draining = true;
     for (size_t i = 0; i < self->plan->group_count; i++) {
-        if (self->hatcheries[i])
-            hatchery_vacate(self->hatcheries[i]);
+        if (self->spawners[i])
+            spawner_vacate(self->spawners[i]);
     }
     self->drain_check.fire = check_drained;
     loop_timer_start(self->config.loop, &self->drain_check, loop_now(self->config.loop));

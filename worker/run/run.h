@@ -1,33 +1,33 @@
-/* One worker's part in one run: the loaded scenario, a hatchery for each group, and the reports. */
+/* One worker's part in one run: the loaded scenario, a spawner for each group, and the reports. */
 #pragma once
 
 #include "common/plan/bundle.h"
 #include "worker/control/threads.h"
 
-typedef struct shift shift_t;
+typedef struct worker_run worker_run_t;
 
 typedef struct {
     loop_t *loop;
     const char *worker_id;
-    const contact_t *contact;
+    const master_lease_t *lease;
     int64_t run, member;
     message_sink_t reports;
-    void (*drained)(void *context); /* after shift_drain, from the loop; it may end the shift */
+    void (*drained)(void *context); /* after worker_run_drain, from the loop; it may end the run */
     void *context;
-} shift_config_t;
+} worker_run_config_t;
 
 /* Takes over the bundle, even if it fails. */
-shift_t *shift_new(const shift_config_t *config, const message_prepare_t *order, bundle_t *bundle,
-                   GError **error);
+worker_run_t *worker_run_new(const worker_run_config_t *config, const message_prepare_t *order,
+                             bundle_t *bundle, GError **error);
 
-/* Cuts off the users that are left, sends the last reports and frees the shift. Returns what was
+/* Cuts off the users that are left, sends the last reports and frees the run. Returns what was
  * written to throng.shared and not yet reported, which the caller frees; or NULL. */
-char *shift_end(shift_t **self);
+char *worker_run_end(worker_run_t **self);
 
 /* Orders that do not fit the plan or the moment are ignored. */
-void shift_obey(shift_t *self, const message_t *order);
+void worker_run_obey(worker_run_t *self, const message_t *order);
 
-bool shift_has_begun(const shift_t *self);
+bool worker_run_has_begun(const worker_run_t *self);
 
 /* Stops every user gracefully and starts no more. */
-void shift_drain(shift_t *self);
+void worker_run_drain(worker_run_t *self);

@@ -1,10 +1,10 @@
-/* A place for one user, lent to this worker by the master. Private to the hatchery and its pool. */
+/* A place for one user, lent to this worker by the master. Private to the spawner and its pool. */
 #pragma once
 
 #include "worker/script/runtime.h"
 
 typedef struct {
-    struct hatchery *hatchery;
+    struct spawner *spawner;
     user_t *user; /* NULL while the seat is vacant */
     uint32_t number, user_id, class_index;
     bool stopping; /* its user has been told to stop, or will be once it has served `due` */

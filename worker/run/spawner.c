@@ -14,8 +14,8 @@ enum { ARRIVALS_PER_TURN = 256 };
 /* Once a group ends, arrivals that a worker has fallen further behind on than this are dropped. */
 #define CATCH_UP SECOND
 
-struct hatchery {
-    hatchery_config_t config;
+struct spawner {
+    spawner_config_t config;
     GTree *seats; /* by number */
     curve_t users;
     int64_t level;
@@ -28,43 +28,43 @@ struct hatchery {
 
     /* The open model only. */
     arrivals_t *arrivals;
-    standby_t *standby;
+    idle_users_t *idle_users;
     GQueue deferred; /* seats to be seen to once the runtime's hook has returned */
     bool out_of_rows;
 };
 
-typedef void seat_action_fn(hatchery_t *self, seat_t *seat);
+typedef void seat_action_fn(spawner_t *self, seat_t *seat);
 
-static usec_t now_of(const hatchery_t *self)
+static usec_t now_of(const spawner_t *self)
 {
     return reporter_run_time(self->config.reporter);
 }
 
-static void wake_at(hatchery_t *self, usec_t at)
+static void wake_at(spawner_t *self, usec_t at)
 {
     loop_timer_start(self->config.loop, &self->timer,
                      reporter_local_time(self->config.reporter, at));
 }
 
-static void note(hatchery_t *self, user_event_kind_t kind, const seat_t *seat, int64_t value)
+static void note(spawner_t *self, user_event_kind_t kind, const seat_t *seat, int64_t value)
 {
     reporter_note(self->config.reporter, kind, self->config.group, seat->number, value);
 }
 
-static void count_dropped(hatchery_t *self, int64_t count)
+static void count_dropped(spawner_t *self, int64_t count)
 {
-    stats_count_iterations(self->config.stats, self->config.group, ITERATION_DROPPED, count);
+    recorder_count_iterations(self->config.stats, self->config.group, ITERATION_DROPPED, count);
 }
 
 /* The action must not remove the seat. */
-static void each_seat(hatchery_t *self, int64_t from, int64_t to, seat_action_fn *action)
+static void each_seat(spawner_t *self, int64_t from, int64_t to, seat_action_fn *action)
 {
     GTreeNode *node = g_tree_lower_bound(self->seats, GUINT_TO_POINTER(MIN(from, UINT32_MAX)));
     for (; node && GPOINTER_TO_UINT(g_tree_node_key(node)) < to; node = g_tree_node_next(node))
         action(self, g_tree_node_value(node));
 }
 
-static void start_user(hatchery_t *self, seat_t *seat)
+static void start_user(spawner_t *self, seat_t *seat)
 {
     seat->user = user_start(self->config.runtime, &(user_spec_t){.group = self->config.group,
                                                                  .class_index = seat->class_index,
@@ -76,7 +76,7 @@ static void start_user(hatchery_t *self, seat_t *seat)
     note(self, USER_EVENT_STARTED, seat, seat->class_index);
 }
 
-static void retire(hatchery_t *self, seat_t *seat)
+static void retire(spawner_t *self, seat_t *seat)
 {
     if (seat->spent || seat->user)
         return;
@@ -85,19 +85,19 @@ static void retire(hatchery_t *self, seat_t *seat)
     note(self, USER_EVENT_RETIRED, seat, 0);
 }
 
-static void fill(hatchery_t *self, seat_t *seat)
+static void fill(spawner_t *self, seat_t *seat)
 {
     if (seat->user || seat->spent || seat->number >= self->level || self->ending)
         return;
     if (self->out_of_rows)
         retire(self, seat);
-    else if (self->standby)
-        standby_add(self->standby, seat);
+    else if (self->idle_users)
+        idle_users_add(self->idle_users, seat);
     else
         start_user(self, seat);
 }
 
-static void withdraw(hatchery_t *self, seat_t *seat)
+static void withdraw(spawner_t *self, seat_t *seat)
 {
     seat_leave_queue(seat);
     if (self->config.iterations)
@@ -105,7 +105,7 @@ static void withdraw(hatchery_t *self, seat_t *seat)
 }
 
 /* An arrival that was given to a user is still served, until the group's deadline. */
-static void empty(hatchery_t *self, seat_t *seat)
+static void empty(spawner_t *self, seat_t *seat)
 {
     seat->stopping = seat->user != NULL;
     if (seat->due != NEVER && (!self->ending || now_of(self) < self->deadline))
@@ -117,16 +117,16 @@ static void empty(hatchery_t *self, seat_t *seat)
         user_stop(seat->user, reporter_local_time(self->config.reporter, deadline));
 }
 
-static void release(hatchery_t *self, seat_t *seat)
+static void release(spawner_t *self, seat_t *seat)
 {
     seat_leave_queue(seat);
     note(self, USER_EVENT_RELEASED, seat, seat->iterations);
     g_tree_remove(self->seats, GUINT_TO_POINTER(seat->number));
 }
 
-static void report_if_stopped(hatchery_t *self)
+static void report_if_stopped(spawner_t *self)
 {
-    if (!self->stop_ordered || self->stop_reported || !hatchery_is_done(self))
+    if (!self->stop_ordered || self->stop_reported || !spawner_is_done(self))
         return;
     self->stop_reported = true;
     reporter_group_stopped(self->config.reporter, self->config.group);
@@ -135,7 +135,7 @@ static void report_if_stopped(hatchery_t *self)
 static void use_ticket(ticket_waiter_t *waiter, int64_t ticket)
 {
     seat_t *seat = LOOP_OWNER(waiter, seat_t, waiter);
-    hatchery_t *self = seat->hatchery;
+    spawner_t *self = seat->spawner;
     usec_t due = reporter_local_time(self->config.reporter, seat->due);
     seat->due = NEVER;
     if (ticket == TICKET_NONE_LEFT) {
@@ -150,22 +150,22 @@ static void use_ticket(ticket_waiter_t *waiter, int64_t ticket)
     user_iterate(seat->user, due);
 }
 
-static int64_t take_ticket(hatchery_t *self, seat_t *seat)
+static int64_t take_ticket(spawner_t *self, seat_t *seat)
 {
     return self->config.iterations ? tickets_take(self->config.iterations, &seat->waiter) : 0;
 }
 
-static void begin_arrival(hatchery_t *self, seat_t *seat)
+static void begin_arrival(spawner_t *self, seat_t *seat)
 {
     int64_t ticket = take_ticket(self, seat);
     if (ticket != TICKET_PENDING)
         use_ticket(&seat->waiter, ticket);
 }
 
-user_next_t hatchery_on_next(void *owner)
+user_next_t spawner_on_next(void *owner)
 {
     seat_t *seat = owner;
-    hatchery_t *self = seat->hatchery;
+    spawner_t *self = seat->spawner;
     if (seat->due != NEVER) {
         seat_join_queue(seat, &self->deferred);
         wake_at(self, now_of(self));
@@ -173,8 +173,8 @@ user_next_t hatchery_on_next(void *owner)
     }
     if (seat->stopping)
         return NEXT_END;
-    if (self->standby) {
-        standby_add(self->standby, seat);
+    if (self->idle_users) {
+        idle_users_add(self->idle_users, seat);
         return NEXT_HOLD;
     }
     int64_t ticket = take_ticket(self, seat);
@@ -182,19 +182,20 @@ user_next_t hatchery_on_next(void *owner)
     return seat->spent ? NEXT_END : ticket == TICKET_PENDING ? NEXT_HOLD : NEXT_ITERATE;
 }
 
-static void retire_if_out_of_rows(hatchery_t *self, uint32_t class_index)
+static void retire_if_out_of_rows(spawner_t *self, uint32_t class_index)
 {
-    if (!self->standby || self->out_of_rows || !standby_retire_class(self->standby, class_index))
+    if (!self->idle_users || self->out_of_rows ||
+        !idle_users_retire_class(self->idle_users, class_index))
         return;
     self->out_of_rows = true;
     each_seat(self, 0, self->level, empty);
     each_seat(self, 0, self->level, retire);
 }
 
-void hatchery_on_ended(void *owner, int64_t iterations, user_end_t how)
+void spawner_on_ended(void *owner, int64_t iterations, user_end_t how)
 {
     seat_t *seat = owner;
-    hatchery_t *self = seat->hatchery;
+    spawner_t *self = seat->spawner;
     withdraw(self, seat);
     if (seat->due != NEVER && how != USER_OUT_OF_ROWS)
         count_dropped(self, 1);
@@ -217,7 +218,7 @@ void hatchery_on_ended(void *owner, int64_t iterations, user_end_t how)
     report_if_stopped(self);
 }
 
-static void move_level(hatchery_t *self, int64_t level)
+static void move_level(spawner_t *self, int64_t level)
 {
     int64_t previous = self->level;
     self->level = level;
@@ -227,13 +228,13 @@ static void move_level(hatchery_t *self, int64_t level)
         each_seat(self, level, previous, empty);
 }
 
-static bool wants_arrivals(const hatchery_t *self)
+static bool wants_arrivals(const spawner_t *self)
 {
     return self->arrivals && !self->out_of_rows &&
            !(self->config.iterations && tickets_are_used_up(self->config.iterations));
 }
 
-static void drop_backlog(hatchery_t *self, usec_t now)
+static void drop_backlog(spawner_t *self, usec_t now)
 {
     if (!self->arrivals || self->ending)
         return;
@@ -242,12 +243,12 @@ static void drop_backlog(hatchery_t *self, usec_t now)
         count_dropped(self, missed);
 }
 
-static void serve_arrival(hatchery_t *self, usec_t due)
+static void serve_arrival(spawner_t *self, usec_t due)
 {
     if (!wants_arrivals(self))
         return;
     bool dropped;
-    seat_t *seat = standby_pick(self->standby, &dropped);
+    seat_t *seat = idle_users_pick(self->idle_users, &dropped);
     if (dropped)
         count_dropped(self, 1);
     if (!seat)
@@ -260,7 +261,7 @@ static void serve_arrival(hatchery_t *self, usec_t due)
 }
 
 /* Returns when the next arrival is due, which may be already. */
-static usec_t serve_arrivals(hatchery_t *self, usec_t now)
+static usec_t serve_arrivals(spawner_t *self, usec_t now)
 {
     for (int i = 0; i < ARRIVALS_PER_TURN; i++) {
         usec_t due = arrivals_next(self->arrivals);
@@ -273,7 +274,7 @@ static usec_t serve_arrivals(hatchery_t *self, usec_t now)
 }
 
 /* Does what is due before the group's end, and returns when more will be. */
-static usec_t follow_schedule(hatchery_t *self, usec_t now)
+static usec_t follow_schedule(spawner_t *self, usec_t now)
 {
     self->level_at = MAX(self->level_at, now);
     move_level(self, curve_seats(&self->users, MIN(self->level_at, self->ends_at - 1)));
@@ -282,7 +283,7 @@ static usec_t follow_schedule(hatchery_t *self, usec_t now)
     return MIN(next, arrival > now ? MAX(arrival, now + ARRIVAL_RESOLUTION) : arrival);
 }
 
-static void end(hatchery_t *self, usec_t deadline)
+static void end(spawner_t *self, usec_t deadline)
 {
     if (self->ending && deadline >= self->deadline && now_of(self) < self->deadline)
         return;
@@ -294,7 +295,7 @@ static void end(hatchery_t *self, usec_t deadline)
 
 static void on_timer(loop_timer_t *timer)
 {
-    hatchery_t *self = LOOP_OWNER(timer, hatchery_t, timer);
+    spawner_t *self = LOOP_OWNER(timer, spawner_t, timer);
     for (seat_t *seat; (seat = seat_pop(&self->deferred));)
         (seat->due != NEVER ? begin_arrival : empty)(self, seat);
 
@@ -309,7 +310,7 @@ static void on_timer(loop_timer_t *timer)
 
     if (now < self->ends_at)
         next = MIN(next, self->ends_at);
-    if (self->ending && self->standby && now < self->deadline)
+    if (self->ending && self->idle_users && now < self->deadline)
         next = MIN(next, self->deadline);
     wake_at(self, self->deferred.head ? now : next);
 }
@@ -320,25 +321,25 @@ static int compare_numbers(const void *a, const void *b, void *unused)
     return (a > b) - (a < b);
 }
 
-hatchery_t *hatchery_new(const hatchery_config_t *config)
+spawner_t *spawner_new(const spawner_config_t *config)
 {
-    hatchery_t *self = g_new(hatchery_t, 1);
-    *self = (hatchery_t){.config = *config,
-                         .seats = g_tree_new_full(compare_numbers, NULL, NULL, g_free),
-                         .level_at = -NEVER,
-                         .ends_at = NEVER,
-                         .grace = config->settings->stop_timeout,
-                         .timer.fire = on_timer};
+    spawner_t *self = g_new(spawner_t, 1);
+    *self = (spawner_t){.config = *config,
+                        .seats = g_tree_new_full(compare_numbers, NULL, NULL, g_free),
+                        .level_at = -NEVER,
+                        .ends_at = NEVER,
+                        .grace = config->settings->stop_timeout,
+                        .timer.fire = on_timer};
     const plan_group_t *group = &config->plan->groups[config->group];
     if (group->open) {
         self->arrivals =
             arrivals_new(group->poisson, (uint64_t)config->settings->seed + config->group);
-        self->standby = standby_new(config->plan, group, config->worker_index);
+        self->idle_users = idle_users_new(config->plan, group, config->worker_index);
     }
     return self;
 }
 
-void hatchery_destroy(hatchery_t **self)
+void spawner_destroy(spawner_t **self)
 {
     if (!*self)
         return;
@@ -346,11 +347,11 @@ void hatchery_destroy(hatchery_t **self)
     g_tree_unref((*self)->seats);
     curve_clear(&(*self)->users);
     arrivals_destroy(&(*self)->arrivals);
-    standby_destroy(&(*self)->standby);
+    idle_users_destroy(&(*self)->idle_users);
     g_clear_pointer(self, g_free);
 }
 
-void hatchery_follow(hatchery_t *self, const message_hatch_t *order)
+void spawner_follow(spawner_t *self, const message_hatch_t *order)
 {
     curve_clear(&self->users);
     curve_append(&self->users, &order->users, 0);
@@ -369,7 +370,7 @@ void hatchery_follow(hatchery_t *self, const message_hatch_t *order)
     wake_at(self, now_of(self));
 }
 
-void hatchery_seat(hatchery_t *self, const GArray *rows)
+void spawner_seat(spawner_t *self, const GArray *rows)
 {
     if (self->config.iterations)
         tickets_refill(self->config.iterations);
@@ -380,7 +381,7 @@ void hatchery_seat(hatchery_t *self, const GArray *rows)
             g_tree_lookup(self->seats, GUINT_TO_POINTER(row->number)))
             continue;
         seat_t *seat = g_new(seat_t, 1);
-        *seat = (seat_t){.hatchery = self,
+        *seat = (seat_t){.spawner = self,
                          .number = (uint32_t)row->number,
                          .user_id = (uint32_t)row->user_id,
                          .class_index = (uint32_t)row->class_index,
@@ -392,7 +393,7 @@ void hatchery_seat(hatchery_t *self, const GArray *rows)
     }
 }
 
-void hatchery_unseat(hatchery_t *self, const GArray *numbers)
+void spawner_unseat(spawner_t *self, const GArray *numbers)
 {
     for (guint i = 0; i < numbers->len; i++) {
         seat_t *seat =
@@ -404,7 +405,7 @@ void hatchery_unseat(hatchery_t *self, const GArray *numbers)
     }
 }
 
-void hatchery_stop(hatchery_t *self, usec_t deadline)
+void spawner_stop(spawner_t *self, usec_t deadline)
 {
     self->stop_ordered = true;
     drop_backlog(self, now_of(self));
@@ -415,7 +416,7 @@ void hatchery_stop(hatchery_t *self, usec_t deadline)
     wake_at(self, now_of(self));
 }
 
-static void cut_short(hatchery_t *self, usec_t after, usec_t grace)
+static void cut_short(spawner_t *self, usec_t after, usec_t grace)
 {
     usec_t now = now_of(self);
     self->cut_short = true;
@@ -424,31 +425,31 @@ static void cut_short(hatchery_t *self, usec_t after, usec_t grace)
     wake_at(self, now);
 }
 
-void hatchery_end_soon(hatchery_t *self, usec_t grace)
+void spawner_end_soon(spawner_t *self, usec_t grace)
 {
     cut_short(self, 0, grace);
 }
 
-void hatchery_vacate(hatchery_t *self)
+void spawner_vacate(spawner_t *self)
 {
     self->vacating = true;
-    cut_short(self, self->standby ? LANE_HANDOVER : 0, self->grace);
+    cut_short(self, self->idle_users ? LANE_HANDOVER : 0, self->grace);
 }
 
-static void abort_user(hatchery_t *self, seat_t *seat)
+static void abort_user(spawner_t *self, seat_t *seat)
 {
     withdraw(self, seat);
     if (seat->user)
         user_abort(seat->user);
 }
 
-void hatchery_abort(hatchery_t *self)
+void spawner_abort(spawner_t *self)
 {
     self->ending = true;
     each_seat(self, 0, NEVER, abort_user);
 }
 
-bool hatchery_is_done(const hatchery_t *self)
+bool spawner_is_done(const spawner_t *self)
 {
     return self->ending && self->user_count == 0;
 }

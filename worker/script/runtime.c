@@ -101,15 +101,15 @@ runtime_t *runtime_new(const runtime_config_t *config, GError **error)
     self->http = http_context_new(config->loop, config->settings->engine);
     if (config->hooks.trace)
         http_context_trace(self->http, config->hooks.trace, config->hooks.context);
-    self->mask = mask_new(config->settings->env);
-    self->ledger = ledger_new(config->stats, self->mask);
-    self->request = request_new(config->settings->timeout);
-    self->patterns = patterns_new(self->lua);
+    self->redactor = redactor_new(config->settings->env);
+    self->pending_samples = pending_samples_new(config->stats, self->redactor);
+    self->request = request_args_new(config->settings->timeout);
+    self->regexes = regexes_new(self->lua);
     self->shared = shared_new(self);
     add_ballast(self->lua);
     user_object_register(self);
     reply_register(self);
-    feed_register(self);
+    data_register(self);
     metrics_register(self);
     if (!prepare_classes(self, error))
         runtime_destroy(&self);
@@ -130,10 +130,10 @@ void runtime_destroy(runtime_t **self)
     }
     http_context_destroy(&runtime->http);
     shared_destroy(&runtime->shared);
-    patterns_destroy(&runtime->patterns);
-    request_destroy(&runtime->request);
-    ledger_destroy(&runtime->ledger);
-    mask_destroy(&runtime->mask);
+    regexes_destroy(&runtime->regexes);
+    request_args_destroy(&runtime->request);
+    pending_samples_destroy(&runtime->pending_samples);
+    redactor_destroy(&runtime->redactor);
     loop_timer_stop(runtime->config.loop, &runtime->stop.timer);
     g_free(runtime->stop.reason);
     g_free(runtime->next_rows);
@@ -143,7 +143,7 @@ void runtime_destroy(runtime_t **self)
 
 void runtime_flush(runtime_t *self)
 {
-    ledger_flush(self->ledger);
+    pending_samples_flush(self->pending_samples);
 }
 
 char *runtime_take_shared(runtime_t *self)

@@ -52,7 +52,7 @@ typedef struct {
     loop_t *loop;
     scenario_t *scenario;
     const settings_t *settings;
-    stats_t *stats;
+    recorder_t *stats;
     const char *worker_id;
     uint32_t worker_index; /* from 0, its own within the run; late joiners pass worker_count */
     uint32_t worker_count; /* when the run began */

@@ -2,7 +2,7 @@
 
 #include "common/base/ranges.h"
 
-enum { SMALLEST_BATCH = 2, LARGEST_BATCH = 1 << 16 };
+enum { MIN_BATCH = 2, MAX_BATCH = 1 << 16 };
 
 /* The batch grows or shrinks until it lasts between these. */
 #define SHORT_LIVED (500 * MILLISECOND)
@@ -24,7 +24,7 @@ struct tickets {
 tickets_t *tickets_new(loop_t *loop, int64_t pool, message_sink_t master)
 {
     tickets_t *self = g_new(tickets_t, 1);
-    *self = (tickets_t){.loop = loop, .pool = pool, .master = master, .batch = SMALLEST_BATCH};
+    *self = (tickets_t){.loop = loop, .pool = pool, .master = master, .batch = MIN_BATCH};
     return self;
 }
 
@@ -48,9 +48,9 @@ static int64_t next_batch(tickets_t *self)
 {
     usec_t now = loop_now(self->loop);
     if (now - self->asked_at < SHORT_LIVED)
-        self->batch = MIN(self->batch * 2, LARGEST_BATCH);
+        self->batch = MIN(self->batch * 2, MAX_BATCH);
     else if (now - self->asked_at > LONG_LIVED)
-        self->batch = MAX(self->batch / 2, SMALLEST_BATCH);
+        self->batch = MAX(self->batch / 2, MIN_BATCH);
     self->asked_at = now;
     return self->batch;
 }
@@ -108,7 +108,7 @@ void tickets_receive(tickets_t *self, const message_lease_t *lease)
     ranges_add_all(&self->stock, lease->ranges);
     /* Grants shrink with the pool. Asking on until a whole batch is in would drain it early. */
     if (lease->ranges->len > 0)
-        self->batch = CLAMP(self->stock.total - before, SMALLEST_BATCH, self->batch);
+        self->batch = CLAMP(self->stock.total - before, MIN_BATCH, self->batch);
     self->rationed = lease->recall;
     self->exhausted |= lease->exhausted;
     while (self->waiters.head && (self->stock.total > 0 || self->exhausted)) {

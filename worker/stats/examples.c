@@ -2,18 +2,18 @@
 
 #include "common/stats/label.h"
 
-enum { LONGEST_URL = 2000, CHUNK_SIZE = 16384, SAMPLE_OVERHEAD = 128 };
+enum { MAX_URL_LENGTH = 2000, CHUNK_SIZE = 16384, SAMPLE_OVERHEAD = 128 };
 
-void journal_init(journal_t *self)
+void examples_init(examples_t *self)
 {
-    *self = (journal_t){.failed = g_array_new(FALSE, FALSE, sizeof(delta_sample_t)),
-                        .slowest = g_array_new(FALSE, FALSE, sizeof(delta_sample_t)),
-                        .samples = g_array_new(FALSE, FALSE, sizeof(delta_sample_t)),
-                        .slow_enough = -1,
-                        .texts = g_string_chunk_new(CHUNK_SIZE)};
+    *self = (examples_t){.failed = g_array_new(FALSE, FALSE, sizeof(delta_sample_t)),
+                         .slowest = g_array_new(FALSE, FALSE, sizeof(delta_sample_t)),
+                         .samples = g_array_new(FALSE, FALSE, sizeof(delta_sample_t)),
+                         .slow_enough = -1,
+                         .texts = g_string_chunk_new(CHUNK_SIZE)};
 }
 
-void journal_clear(journal_t *self)
+void examples_clear(examples_t *self)
 {
     g_array_unref(self->failed);
     g_array_unref(self->slowest);
@@ -21,22 +21,22 @@ void journal_clear(journal_t *self)
     g_string_chunk_free(self->texts);
 }
 
-void journal_reset(journal_t *self)
+void examples_reset(examples_t *self)
 {
-    journal_clear(self);
-    journal_init(self);
+    examples_clear(self);
+    examples_init(self);
 }
 
 static view_t message_of(const sample_t *sample)
 {
     const char *message = sample->failure != FAILURE_NONE && sample->message ? sample->message : "";
-    return (view_t){message, strnlen(message, LABEL_LONGEST)};
+    return (view_t){message, strnlen(message, LABEL_MAX_LENGTH)};
 }
 
 /* One example of each message, so that a flood of one failure does not hide the others. */
-static bool wants_failed(const journal_t *self, const sample_t *sample)
+static bool wants_failed(const examples_t *self, const sample_t *sample)
 {
-    if (sample->failure == FAILURE_NONE || self->failed->len >= JOURNAL_FAILED)
+    if (sample->failure == FAILURE_NONE || self->failed->len >= MAX_FAILED_EXAMPLES)
         return false;
     for (size_t i = 0; i < self->failed->len; i++)
         if (view_equal(g_array_index(self->failed, delta_sample_t, i).message, message_of(sample)))
@@ -44,12 +44,12 @@ static bool wants_failed(const journal_t *self, const sample_t *sample)
     return true;
 }
 
-bool journal_wants_example(const journal_t *self, const sample_t *sample)
+bool examples_wants_example(const examples_t *self, const sample_t *sample)
 {
     return sample->latency > self->slow_enough || wants_failed(self, sample);
 }
 
-static view_t keep_text(journal_t *self, view_t text, size_t longest)
+static view_t keep_text(examples_t *self, view_t text, size_t longest)
 {
     size_t length = MIN(text.length, longest);
     if (length == 0)
@@ -57,13 +57,13 @@ static view_t keep_text(journal_t *self, view_t text, size_t longest)
     return (view_t){g_string_chunk_insert_len(self->texts, text.data, (gssize)length), length};
 }
 
-static delta_sample_t keep(journal_t *self, const journal_entry_t *entry)
+static delta_sample_t keep(examples_t *self, const examples_entry_t *entry)
 {
     const sample_t *sample = entry->sample;
     return (delta_sample_t){
         .method = entry->method,
         .name = entry->name,
-        .url = keep_text(self, entry->url, LONGEST_URL),
+        .url = keep_text(self, entry->url, MAX_URL_LENGTH),
         .started_at = sample->started_at,
         .latency = sample->latency,
         .timings = sample->timings,
@@ -72,12 +72,12 @@ static delta_sample_t keep(journal_t *self, const journal_entry_t *entry)
         .status = (uint64_t)CLAMP(sample->status, 0, TRAFFIC_HIGHEST_STATUS),
         .user_id = sample->user_id,
         .failure = sample->failure,
-        .message = keep_text(self, message_of(sample), LABEL_LONGEST),
-        .detail = keep_text(self, entry->detail, LABEL_LONGEST),
+        .message = keep_text(self, message_of(sample), LABEL_MAX_LENGTH),
+        .detail = keep_text(self, entry->detail, LABEL_MAX_LENGTH),
     };
 }
 
-static void add_slow(journal_t *self, const delta_sample_t *example)
+static void add_slow(examples_t *self, const delta_sample_t *example)
 {
     if (self->slowest->len < DELTA_MAX_SLOWEST)
         g_array_append_vals(self->slowest, example, 1);
@@ -95,7 +95,7 @@ static void add_slow(journal_t *self, const delta_sample_t *example)
     }
 }
 
-void journal_add_example(journal_t *self, const journal_entry_t *entry)
+void examples_add_example(examples_t *self, const examples_entry_t *entry)
 {
     delta_sample_t example = keep(self, entry);
     if (wants_failed(self, entry->sample))
@@ -104,7 +104,7 @@ void journal_add_example(journal_t *self, const journal_entry_t *entry)
         add_slow(self, &example);
 }
 
-size_t journal_add_sample(journal_t *self, const journal_entry_t *entry)
+size_t examples_add_sample(examples_t *self, const examples_entry_t *entry)
 {
     delta_sample_t sample = keep(self, entry);
     g_array_append_val(self->samples, sample);
@@ -121,7 +121,7 @@ static void fill_section(delta_t *delta, delta_section_t section, GArray *from, 
     }
 }
 
-void journal_fill(const journal_t *self, delta_t *delta, usec_t run_start)
+void examples_fill(const examples_t *self, delta_t *delta, usec_t run_start)
 {
     fill_section(delta, DELTA_FAILED, self->failed, run_start);
     fill_section(delta, DELTA_SLOWEST, self->slowest, run_start);

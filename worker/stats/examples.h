@@ -3,7 +3,7 @@
 
 #include "common/stats/delta.h"
 
-enum { JOURNAL_FAILED = 5 };
+enum { MAX_FAILED_EXAMPLES = 5 };
 
 /* Each array holds delta_sample_t, whose url, message and detail are in `texts`. */
 typedef struct {
@@ -11,23 +11,23 @@ typedef struct {
     size_t least_slow;  /* the index in `slowest` that goes first */
     usec_t slow_enough; /* the latency to beat */
     GStringChunk *texts;
-} journal_t;
+} examples_t;
 
 typedef struct {
-    view_t method, name; /* must last until journal_reset */
+    view_t method, name; /* must last until examples_reset */
     const sample_t *sample;
     view_t url, detail;
-} journal_entry_t;
+} examples_entry_t;
 
-void journal_init(journal_t *self);
-void journal_clear(journal_t *self);
+void examples_init(examples_t *self);
+void examples_clear(examples_t *self);
 
-bool journal_wants_example(const journal_t *self, const sample_t *sample);
-void journal_add_example(journal_t *self, const journal_entry_t *entry);
+bool examples_wants_example(const examples_t *self, const sample_t *sample);
+void examples_add_example(examples_t *self, const examples_entry_t *entry);
 
 /* Returns the most bytes that it adds to the delta. */
-size_t journal_add_sample(journal_t *self, const journal_entry_t *entry);
+size_t examples_add_sample(examples_t *self, const examples_entry_t *entry);
 
-/* The delta points into the journal until journal_reset. */
-void journal_fill(const journal_t *self, delta_t *delta, usec_t run_start);
-void journal_reset(journal_t *self);
+/* The delta points into the examples until examples_reset. */
+void examples_fill(const examples_t *self, delta_t *delta, usec_t run_start);
+void examples_reset(examples_t *self);

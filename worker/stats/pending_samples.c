@@ -1,58 +1,61 @@
 #include "worker/stats/pending_samples.h"
 
-enum { MOST_HELD = 100000, CACHED_ROWS = 256, EXCERPT_LENGTH = 500 };
+enum { MAX_PENDING = 100000, CACHED_ROWS = 256, EXCERPT_LENGTH = 500 };
 
-typedef struct held {
-    TAILQ_ENTRY(held) by_age; /* or among the spare ones */
-    TAILQ_ENTRY(held) by_job;
-    held_list_t *list;
+typedef struct pending {
+    TAILQ_ENTRY(pending) by_age; /* or among the spare ones */
+    TAILQ_ENTRY(pending) by_job;
+    pending_list_t *list;
     uint64_t serial; /* 0 while it is spare */
-    stats_row_t *row;
+    recorder_row_t *row;
     sample_t sample;
     char *url, *user_name; /* if samples are kept */
-} held_t;
+} pending_t;
 
 typedef struct {
-    stats_row_t *row;
+    recorder_row_t *row;
     uint32_t group;
     uint8_t method_length, name_length;
     char method[8], name[106];
 } cached_row_t;
 
-struct ledger {
-    stats_t *stats;
-    const mask_t *mask;
-    held_list_t held, spare; /* none is freed before the end, so receipts may point to them */
+struct pending_samples {
+    recorder_t *stats;
+    const redactor_t *redactor;
+    pending_list_t pending,
+        spare; /* none is freed before the end, so sample references may point to them */
     size_t allocated;
     uint64_t last_serial;
     cached_row_t rows[CACHED_ROWS];
 };
 
-ledger_t *ledger_new(stats_t *stats, const mask_t *mask)
+pending_samples_t *pending_samples_new(recorder_t *stats, const redactor_t *redactor)
 {
-    ledger_t *self = g_new0(ledger_t, 1);
+    pending_samples_t *self = g_new0(pending_samples_t, 1);
     self->stats = stats;
-    self->mask = mask;
-    TAILQ_INIT(&self->held);
+    self->redactor = redactor;
+    TAILQ_INIT(&self->pending);
     TAILQ_INIT(&self->spare);
     return self;
 }
 
-void ledger_destroy(ledger_t **self)
+void pending_samples_destroy(pending_samples_t **self)
 {
-    ledger_t *ledger = g_steal_pointer(self);
-    if (!ledger)
+    pending_samples_t *pending_samples = g_steal_pointer(self);
+    if (!pending_samples)
         return;
-    ledger_flush(ledger);
-    for (held_t *held = TAILQ_FIRST(&ledger->spare), *next; held; held = next) {
-        next = TAILQ_NEXT(held, by_age);
-        g_free(held);
+    pending_samples_flush(pending_samples);
+    for (pending_t *pending = TAILQ_FIRST(&pending_samples->spare), *next; pending;
+         pending = next) {
+        next = TAILQ_NEXT(pending, by_age);
+        g_free(pending);
     }
-    g_free(ledger);
+    g_free(pending_samples);
 }
 
 /* Lua keeps one copy of each string, so a name's address picks its slot without hashing it. */
-stats_row_t *ledger_row(ledger_t *self, uint32_t group, view_t method, view_t name)
+recorder_row_t *pending_samples_row(pending_samples_t *self, uint32_t group, view_t method,
+                                    view_t name)
 {
     uintptr_t slot = ((uintptr_t)name.data >> 4) + group + method.length;
     cached_row_t *cached = &self->rows[slot % CACHED_ROWS];
@@ -60,8 +63,8 @@ stats_row_t *ledger_row(ledger_t *self, uint32_t group, view_t method, view_t na
         view_equal(name, (view_t){cached->name, cached->name_length}) &&
         view_equal(method, (view_t){cached->method, cached->method_length}))
         return cached->row;
-    g_autofree char *masked = mask_name(self->mask, name);
-    stats_row_t *row = stats_row(self->stats, group, method, masked ? view_of(masked) : name);
+    g_autofree char *masked = redact_name(self->redactor, name);
+    recorder_row_t *row = recorder_row(self->stats, group, method, masked ? view_of(masked) : name);
     if (method.length <= sizeof cached->method && name.length <= sizeof cached->name) {
         *cached = (cached_row_t){row, group, (uint8_t)method.length, (uint8_t)name.length, "", ""};
         memcpy(cached->method, method.data, method.length);
@@ -70,83 +73,84 @@ stats_row_t *ledger_row(ledger_t *self, uint32_t group, view_t method, view_t na
     return row;
 }
 
-static void offer_example(ledger_t *self, const receipt_t *receipt)
+static void offer_example(pending_samples_t *self, const sample_ref_t *ref)
 {
-    if (!stats_wants_example(self->stats, &receipt->sample))
+    if (!recorder_wants_example(self->stats, &ref->sample))
         return;
-    g_autofree char *url = mask_text(self->mask, receipt->url);
-    g_autofree char *excerpt = mask_excerpt(self->mask, receipt->body, EXCERPT_LENGTH);
-    stats_add_example(self->stats, receipt->row, &receipt->sample, view_of(url), view_of(excerpt));
+    g_autofree char *url = redact_text(self->redactor, ref->url);
+    g_autofree char *excerpt = redact_excerpt(self->redactor, ref->body, EXCERPT_LENGTH);
+    recorder_add_example(self->stats, ref->row, &ref->sample, view_of(url), view_of(excerpt));
 }
 
-static void record(ledger_t *self, held_t *held)
+static void record(pending_samples_t *self, pending_t *pending)
 {
-    stats_record(self->stats, held->row, &held->sample);
-    if (held->url) {
-        stats_log_sample(self->stats, held->row, &held->sample, view_of(held->url),
-                         view_of(held->user_name));
-        g_clear_pointer(&held->url, g_free);
-        g_clear_pointer(&held->user_name, g_free);
+    recorder_record(self->stats, pending->row, &pending->sample);
+    if (pending->url) {
+        recorder_log_sample(self->stats, pending->row, &pending->sample, view_of(pending->url),
+                            view_of(pending->user_name));
+        g_clear_pointer(&pending->url, g_free);
+        g_clear_pointer(&pending->user_name, g_free);
     }
-    held->serial = 0;
-    TAILQ_REMOVE(held->list, held, by_job);
-    TAILQ_REMOVE(&self->held, held, by_age);
-    TAILQ_INSERT_HEAD(&self->spare, held, by_age);
+    pending->serial = 0;
+    TAILQ_REMOVE(pending->list, pending, by_job);
+    TAILQ_REMOVE(&self->pending, pending, by_age);
+    TAILQ_INSERT_HEAD(&self->spare, pending, by_age);
 }
 
-static held_t *take_spare(ledger_t *self)
+static pending_t *take_spare(pending_samples_t *self)
 {
-    if (TAILQ_EMPTY(&self->spare) && self->allocated < MOST_HELD) {
+    if (TAILQ_EMPTY(&self->spare) && self->allocated < MAX_PENDING) {
         self->allocated++;
-        return g_new0(held_t, 1);
+        return g_new0(pending_t, 1);
     }
     if (TAILQ_EMPTY(&self->spare))
-        record(self, TAILQ_FIRST(&self->held));
-    held_t *held = TAILQ_FIRST(&self->spare);
-    TAILQ_REMOVE(&self->spare, held, by_age);
-    return held;
+        record(self, TAILQ_FIRST(&self->pending));
+    pending_t *pending = TAILQ_FIRST(&self->spare);
+    TAILQ_REMOVE(&self->spare, pending, by_age);
+    return pending;
 }
 
-void ledger_enter(ledger_t *self, receipt_t *receipt, held_list_t *list, const char *user_name)
+void pending_samples_add(pending_samples_t *self, sample_ref_t *ref, pending_list_t *list,
+                         const char *user_name)
 {
-    held_t *held = receipt->held = take_spare(self);
-    held->serial = receipt->serial = ++self->last_serial;
-    held->list = list;
-    held->row = receipt->row;
-    held->sample = receipt->sample;
+    pending_t *pending = ref->pending = take_spare(self);
+    pending->serial = ref->serial = ++self->last_serial;
+    pending->list = list;
+    pending->row = ref->row;
+    pending->sample = ref->sample;
     if (user_name) {
-        held->url = mask_text(self->mask, receipt->url);
-        held->user_name = g_strdup(user_name);
+        pending->url = redact_text(self->redactor, ref->url);
+        pending->user_name = g_strdup(user_name);
     }
-    TAILQ_INSERT_TAIL(list, held, by_job);
-    TAILQ_INSERT_TAIL(&self->held, held, by_age);
-    offer_example(self, receipt);
-    if (receipt->sample.failure != FAILURE_NONE)
-        record(self, held);
+    TAILQ_INSERT_TAIL(list, pending, by_job);
+    TAILQ_INSERT_TAIL(&self->pending, pending, by_age);
+    offer_example(self, ref);
+    if (ref->sample.failure != FAILURE_NONE)
+        record(self, pending);
 }
 
-void ledger_fail(ledger_t *self, receipt_t *receipt, const char *message)
+void pending_samples_fail(pending_samples_t *self, sample_ref_t *ref, const char *message)
 {
-    g_autofree char *masked = mask_message(self->mask, view_of(message));
-    receipt->sample.failure = FAILURE_CHECK;
-    receipt->sample.message = masked;
-    offer_example(self, receipt);
-    if (receipt->held->serial == receipt->serial) {
-        receipt->held->sample = receipt->sample;
-        record(self, receipt->held);
+    g_autofree char *masked = redact_message(self->redactor, view_of(message));
+    ref->sample.failure = FAILURE_CHECK;
+    ref->sample.message = masked;
+    offer_example(self, ref);
+    if (ref->pending->serial == ref->serial) {
+        ref->pending->sample = ref->sample;
+        record(self, ref->pending);
     } else {
-        stats_record_late_failure(self->stats, receipt->row, &receipt->sample);
+        recorder_record_late_failure(self->stats, ref->row, &ref->sample);
     }
-    receipt->sample.message = NULL;
+    ref->sample.message = NULL;
 }
 
-void ledger_release(ledger_t *self, held_list_t *list)
+void pending_samples_release(pending_samples_t *self, pending_list_t *list)
 {
     while (!TAILQ_EMPTY(list))
         record(self, TAILQ_FIRST(list));
 }
 
-void ledger_flush(ledger_t *self)
+void pending_samples_flush(pending_samples_t *self)
 {
-    ledger_release(self, &self->held);
+    pending_samples_release(self, &self->pending);
 }

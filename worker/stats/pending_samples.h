@@ -6,30 +6,32 @@
 #include "worker/stats/recorder.h"
 #include "worker/stats/redact.h"
 
-typedef struct ledger ledger_t;
-typedef TAILQ_HEAD(held_list, held) held_list_t;
+typedef struct pending_samples pending_samples_t;
+typedef TAILQ_HEAD(pending_list, pending) pending_list_t;
 
 /* A finished request, as its reply remembers it. */
 typedef struct {
-    stats_row_t *row;
+    recorder_row_t *row;
     sample_t sample;
     view_t url, body;
-    struct held *held; /* the ledger's, like the serial */
+    struct pending *pending; /* the pending_samples's, like the serial */
     uint64_t serial;
-} receipt_t;
+} sample_ref_t;
 
-ledger_t *ledger_new(stats_t *stats, const mask_t *mask);
-void ledger_destroy(ledger_t **self);
+pending_samples_t *pending_samples_new(recorder_t *stats, const redactor_t *redactor);
+void pending_samples_destroy(pending_samples_t **self);
 
-/* stats_row, with the rows in recent use at hand. */
-stats_row_t *ledger_row(ledger_t *self, uint32_t group, view_t method, view_t name);
+/* recorder_row, with the rows in recent use at hand. */
+recorder_row_t *pending_samples_row(pending_samples_t *self, uint32_t group, view_t method,
+                                    view_t name);
 
 /* Records a failure, or holds a success on `list`. `user_name` is NULL unless samples are kept. */
-void ledger_enter(ledger_t *self, receipt_t *receipt, held_list_t *list, const char *user_name);
+void pending_samples_add(pending_samples_t *self, sample_ref_t *ref, pending_list_t *list,
+                         const char *user_name);
 
 /* Turns a success into a failed check, whether or not it is still held. */
-void ledger_fail(ledger_t *self, receipt_t *receipt, const char *message);
+void pending_samples_fail(pending_samples_t *self, sample_ref_t *ref, const char *message);
 
 /* Record what is held on one list, and on all. */
-void ledger_release(ledger_t *self, held_list_t *list);
-void ledger_flush(ledger_t *self);
+void pending_samples_release(pending_samples_t *self, pending_list_t *list);
+void pending_samples_flush(pending_samples_t *self);

@@ -7,24 +7,24 @@
 #include "worker/stats/examples.h"
 
 enum {
-    /* Far enough below DELTA_LARGEST for what comes between two calls of stats_is_full. */
+    /* Far enough below DELTA_MAX_BYTES for what comes between two calls of recorder_is_full. */
     FULL_SIZE = 2 << 20,
     /* The most bytes that each takes in a delta, texts aside. */
     RECORD_SIZE = 256,
     BUCKET_SIZE = 8,
     STATUS_SIZE = 20,
-    MOST_SCRIPT_ERRORS = 100,
+    MAX_SCRIPT_ERRORS = 100,
     ENDINGS = 3,
 };
 
 typedef struct {
-    catalog_key_t key; /* name, method */
-    stats_row_t *rows; /* one for each group that uses the name */
-} request_t;
+    name_table_key_t key; /* name, method */
+    recorder_row_t *rows; /* one for each group that uses the name */
+} request_entry_t;
 
-struct stats_row {
-    const request_t *request;
-    stats_row_t *next;
+struct recorder_row {
+    const request_entry_t *request;
+    recorder_row_t *next;
     uint32_t group;
     bool changed;
     traffic_t traffic;
@@ -34,14 +34,14 @@ struct stats_row {
 
 /* A group, step, transaction, timer, counter or error. Each uses the members that it needs. */
 typedef struct {
-    catalog_key_t key;
+    name_table_key_t key;
     bool changed;
     uint64_t counts[ENDINGS];
     uint64_t iterations; /* outlasts deltas */
     double amount;
     char *traceback;
     histogram_t durations;
-} entry_t;
+} table_entry_t;
 
 typedef enum {
     GROUPS,
@@ -55,19 +55,19 @@ typedef enum {
     TABLES,
 } table_id_t;
 
-struct stats {
-    catalog_t *requests;
-    catalog_t *tables[TABLES];
-    journal_t journal;
+struct recorder {
+    name_table_t *requests;
+    name_table_t *tables[TABLES];
+    examples_t examples;
     bool keep_samples;
     size_t size; /* no less than that of the next delta, examples aside */
 };
 
 static void request_clear(void *pointer)
 {
-    request_t *request = pointer;
+    request_entry_t *request = pointer;
     while (request->rows) {
-        stats_row_t *row = request->rows;
+        recorder_row_t *row = request->rows;
         request->rows = row->next;
         statuses_clear(&row->statuses);
         histogram_clear(&row->ok);
@@ -80,52 +80,52 @@ static void request_clear(void *pointer)
 
 static void entry_clear(void *pointer)
 {
-    entry_t *entry = pointer;
+    table_entry_t *entry = pointer;
     g_free(entry->traceback);
     histogram_clear(&entry->durations);
 }
 
-static const catalog_type_t request_type = {
-    sizeof(request_t), request_clear, {0, {CATALOG_TEXT(CATALOG_OTHER)}}};
-static const catalog_type_t entry_type = {
-    sizeof(entry_t), entry_clear, {0, {CATALOG_TEXT(CATALOG_OTHER)}}};
-static const catalog_type_t error_type = {
-    sizeof(entry_t), entry_clear, {FAILURE_OTHER, {CATALOG_TEXT(CATALOG_OTHER)}}};
-static const catalog_type_t generator_error_type = {
-    sizeof(entry_t), entry_clear, {FAILURE_GENERATOR, {CATALOG_TEXT(CATALOG_OTHER)}}};
+static const name_table_type_t request_type = {
+    sizeof(request_entry_t), request_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
+static const name_table_type_t entry_type = {
+    sizeof(table_entry_t), entry_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
+static const name_table_type_t error_type = {
+    sizeof(table_entry_t), entry_clear, {FAILURE_OTHER, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
+static const name_table_type_t generator_error_type = {
+    sizeof(table_entry_t), entry_clear, {FAILURE_GENERATOR, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
 
-stats_t *stats_new(size_t max_names, bool keep_samples)
+recorder_t *recorder_new(size_t max_names, bool keep_samples)
 {
-    stats_t *self = g_new(stats_t, 1);
-    *self = (stats_t){
-        .requests = catalog_new(&request_type, max_names),
-        .tables = {[GROUPS] = catalog_new(&entry_type, SIZE_MAX),
-                   [STEPS] = catalog_new(&entry_type, SIZE_MAX),
-                   [TRANSACTIONS] = catalog_new(&entry_type, max_names),
-                   [TIMERS] = catalog_new(&entry_type, max_names),
-                   [COUNTERS] = catalog_new(&entry_type, max_names),
-                   [ERRORS] = catalog_new(&error_type, max_names),
-                   [GENERATOR_ERRORS] = catalog_new(&generator_error_type, max_names),
-                   [SCRIPT_ERRORS] = catalog_new(&entry_type, MOST_SCRIPT_ERRORS)},
+    recorder_t *self = g_new(recorder_t, 1);
+    *self = (recorder_t){
+        .requests = name_table_new(&request_type, max_names),
+        .tables = {[GROUPS] = name_table_new(&entry_type, SIZE_MAX),
+                   [STEPS] = name_table_new(&entry_type, SIZE_MAX),
+                   [TRANSACTIONS] = name_table_new(&entry_type, max_names),
+                   [TIMERS] = name_table_new(&entry_type, max_names),
+                   [COUNTERS] = name_table_new(&entry_type, max_names),
+                   [ERRORS] = name_table_new(&error_type, max_names),
+                   [GENERATOR_ERRORS] = name_table_new(&generator_error_type, max_names),
+                   [SCRIPT_ERRORS] = name_table_new(&entry_type, MAX_SCRIPT_ERRORS)},
         .keep_samples = keep_samples,
     };
-    journal_init(&self->journal);
+    examples_init(&self->examples);
     return self;
 }
 
-void stats_destroy(stats_t **self_pointer)
+void recorder_destroy(recorder_t **self_pointer)
 {
-    stats_t *self = g_steal_pointer(self_pointer);
+    recorder_t *self = g_steal_pointer(self_pointer);
     if (!self)
         return;
-    catalog_destroy(&self->requests);
+    name_table_destroy(&self->requests);
     for (size_t i = 0; i < TABLES; i++)
-        catalog_destroy(&self->tables[i]);
-    journal_clear(&self->journal);
+        name_table_destroy(&self->tables[i]);
+    examples_clear(&self->examples);
     g_free(self);
 }
 
-static void note_change(stats_t *self, bool *changed, const catalog_key_t *key)
+static void note_change(recorder_t *self, bool *changed, const name_table_key_t *key)
 {
     if (G_LIKELY(*changed))
         return;
@@ -133,41 +133,42 @@ static void note_change(stats_t *self, bool *changed, const catalog_key_t *key)
     self->size += RECORD_SIZE + key->texts[0].length + key->texts[1].length + key->texts[2].length;
 }
 
-static entry_t *change_entry(stats_t *self, table_id_t table, catalog_key_t key)
+static table_entry_t *change_entry(recorder_t *self, table_id_t table, name_table_key_t key)
 {
-    entry_t *entry = catalog_get(self->tables[table], &key);
+    table_entry_t *entry = name_table_get(self->tables[table], &key);
     note_change(self, &entry->changed, &entry->key);
     return entry;
 }
 
-static void record_duration(stats_t *self, histogram_t *histogram, usec_t duration)
+static void record_duration(recorder_t *self, histogram_t *histogram, usec_t duration)
 {
     self->size += (size_t)histogram_record(histogram, duration) * BUCKET_SIZE;
 }
 
-stats_row_t *stats_row(stats_t *self, uint32_t group, view_t method, view_t name)
+recorder_row_t *recorder_row(recorder_t *self, uint32_t group, view_t method, view_t name)
 {
-    request_t *request = catalog_get(self->requests, &(catalog_key_t){0, {name, method}});
-    stats_row_t **row = &request->rows;
+    request_entry_t *request =
+        name_table_get(self->requests, &(name_table_key_t){0, {name, method}});
+    recorder_row_t **row = &request->rows;
     while (*row && (*row)->group != group)
         row = &(*row)->next;
     if (G_UNLIKELY(!*row)) {
-        *row = g_new(stats_row_t, 1);
-        **row = (stats_row_t){.request = request, .group = group};
+        *row = g_new(recorder_row_t, 1);
+        **row = (recorder_row_t){.request = request, .group = group};
     }
     return *row;
 }
 
-static void count_error(stats_t *self, const stats_row_t *row, const sample_t *sample)
+static void count_error(recorder_t *self, const recorder_row_t *row, const sample_t *sample)
 {
     const view_t *texts = row->request->key.texts;
     view_t message = view_of(sample->message ? sample->message : "");
     table_id_t table = sample->failure == FAILURE_GENERATOR ? GENERATOR_ERRORS : ERRORS;
-    catalog_key_t key = {sample->failure, {texts[0], texts[1], message}};
+    name_table_key_t key = {sample->failure, {texts[0], texts[1], message}};
     change_entry(self, table, key)->counts[0]++;
 }
 
-void stats_record(stats_t *self, stats_row_t *row, const sample_t *sample)
+void recorder_record(recorder_t *self, recorder_row_t *row, const sample_t *sample)
 {
     bool ok = sample->failure == FAILURE_NONE;
     note_change(self, &row->changed, &row->request->key);
@@ -181,103 +182,105 @@ void stats_record(stats_t *self, stats_row_t *row, const sample_t *sample)
         count_error(self, row, sample);
 }
 
-void stats_record_late_failure(stats_t *self, stats_row_t *row, const sample_t *sample)
+void recorder_record_late_failure(recorder_t *self, recorder_row_t *row, const sample_t *sample)
 {
     note_change(self, &row->changed, &row->request->key);
     record_duration(self, &row->failed_late, sample->latency);
     count_error(self, row, sample);
 }
 
-void stats_record_interrupted(stats_t *self, stats_row_t *row)
+void recorder_record_interrupted(recorder_t *self, recorder_row_t *row)
 {
     note_change(self, &row->changed, &row->request->key);
     row->traffic.interrupted++;
 }
 
-bool stats_wants_example(const stats_t *self, const sample_t *sample)
+bool recorder_wants_example(const recorder_t *self, const sample_t *sample)
 {
-    return journal_wants_example(&self->journal, sample);
+    return examples_wants_example(&self->examples, sample);
 }
 
-void stats_add_example(stats_t *self, stats_row_t *row, const sample_t *sample, view_t url,
-                       view_t reply_excerpt)
+void recorder_add_example(recorder_t *self, recorder_row_t *row, const sample_t *sample, view_t url,
+                          view_t reply_excerpt)
 {
     const view_t *texts = row->request->key.texts;
-    journal_entry_t entry = {texts[1], texts[0], sample, url, reply_excerpt};
-    journal_add_example(&self->journal, &entry);
+    examples_entry_t entry = {texts[1], texts[0], sample, url, reply_excerpt};
+    examples_add_example(&self->examples, &entry);
 }
 
-bool stats_keeps_samples(const stats_t *self)
+bool recorder_keeps_samples(const recorder_t *self)
 {
     return self->keep_samples;
 }
 
-void stats_log_sample(stats_t *self, stats_row_t *row, const sample_t *sample, view_t url,
-                      view_t user_name)
+void recorder_log_sample(recorder_t *self, recorder_row_t *row, const sample_t *sample, view_t url,
+                         view_t user_name)
 {
     const view_t *texts = row->request->key.texts;
-    journal_entry_t entry = {texts[1], texts[0], sample, url, user_name};
+    examples_entry_t entry = {texts[1], texts[0], sample, url, user_name};
     if (self->keep_samples)
-        self->size += journal_add_sample(&self->journal, &entry);
+        self->size += examples_add_sample(&self->examples, &entry);
 }
 
-void stats_count_iterations(stats_t *self, uint32_t group, iteration_end_t end, uint64_t count)
+void recorder_count_iterations(recorder_t *self, uint32_t group, iteration_end_t end,
+                               uint64_t count)
 {
-    entry_t *entry = change_entry(self, GROUPS, (catalog_key_t){.number = group});
+    table_entry_t *entry = change_entry(self, GROUPS, (name_table_key_t){.number = group});
     entry->counts[end] += count;
     entry->iterations += end == ITERATION_DROPPED ? 0 : count;
 }
 
-uint64_t stats_iteration_total(const stats_t *self, uint32_t group)
+uint64_t recorder_iteration_total(const recorder_t *self, uint32_t group)
 {
-    const entry_t *entry = catalog_get(self->tables[GROUPS], &(catalog_key_t){.number = group});
+    const table_entry_t *entry =
+        name_table_get(self->tables[GROUPS], &(name_table_key_t){.number = group});
     return entry->iterations;
 }
 
-void stats_record_lateness(stats_t *self, uint32_t group, usec_t lateness)
+void recorder_record_lateness(recorder_t *self, uint32_t group, usec_t lateness)
 {
-    entry_t *entry = change_entry(self, GROUPS, (catalog_key_t){.number = group});
+    table_entry_t *entry = change_entry(self, GROUPS, (name_table_key_t){.number = group});
     record_duration(self, &entry->durations, lateness);
 }
 
-void stats_record_step(stats_t *self, uint32_t class_index, uint32_t step, step_end_t end,
-                       usec_t duration)
+void recorder_record_step(recorder_t *self, uint32_t class_index, uint32_t step, step_end_t end,
+                          usec_t duration)
 {
-    catalog_key_t key = {.number = (uint64_t)class_index << 32 | step};
-    entry_t *entry = change_entry(self, STEPS, key);
+    name_table_key_t key = {.number = (uint64_t)class_index << 32 | step};
+    table_entry_t *entry = change_entry(self, STEPS, key);
     entry->counts[end]++;
     if (end != STEP_SKIPPED)
         record_duration(self, &entry->durations, duration);
 }
 
-void stats_record_transaction(stats_t *self, view_t name, usec_t duration, bool failed)
+void recorder_record_transaction(recorder_t *self, view_t name, usec_t duration, bool failed)
 {
-    entry_t *entry = change_entry(self, TRANSACTIONS, (catalog_key_t){0, {name}});
+    table_entry_t *entry = change_entry(self, TRANSACTIONS, (name_table_key_t){0, {name}});
     entry->counts[0] += failed;
     record_duration(self, &entry->durations, duration);
 }
 
-void stats_add_counter(stats_t *self, view_t name, double amount)
+void recorder_add_counter(recorder_t *self, view_t name, double amount)
 {
-    entry_t *entry = change_entry(self, COUNTERS, (catalog_key_t){0, {name}});
+    table_entry_t *entry = change_entry(self, COUNTERS, (name_table_key_t){0, {name}});
     if (isfinite(amount))
-        entry->amount = CLAMP(entry->amount + amount, -DELTA_LARGEST_AMOUNT, DELTA_LARGEST_AMOUNT);
+        entry->amount = CLAMP(entry->amount + amount, -DELTA_MAX_AMOUNT, DELTA_MAX_AMOUNT);
 }
 
-void stats_record_timer(stats_t *self, view_t name, usec_t duration)
+void recorder_record_timer(recorder_t *self, view_t name, usec_t duration)
 {
-    entry_t *entry = change_entry(self, TIMERS, (catalog_key_t){0, {name}});
+    table_entry_t *entry = change_entry(self, TIMERS, (name_table_key_t){0, {name}});
     record_duration(self, &entry->durations, duration);
 }
 
-void stats_record_user_failure(stats_t *self, view_t name, view_t message)
+void recorder_record_user_failure(recorder_t *self, view_t name, view_t message)
 {
-    change_entry(self, ERRORS, (catalog_key_t){FAILURE_USER, {name, {0}, message}})->counts[0]++;
+    change_entry(self, ERRORS, (name_table_key_t){FAILURE_USER, {name, {0}, message}})->counts[0]++;
 }
 
-void stats_record_script_error(stats_t *self, view_t message, view_t traceback)
+void recorder_record_script_error(recorder_t *self, view_t message, view_t traceback)
 {
-    entry_t *entry = change_entry(self, SCRIPT_ERRORS, (catalog_key_t){0, {message}});
+    table_entry_t *entry = change_entry(self, SCRIPT_ERRORS, (name_table_key_t){0, {message}});
     if (!entry->traceback)
         entry->traceback = label_new_lines(traceback);
     if (entry->counts[0]++ == 0)
@@ -291,7 +294,7 @@ static packed_histogram_t take(histogram_t *histogram)
     return packed;
 }
 
-static void take_row(stats_row_t *row, delta_t *delta)
+static void take_row(recorder_row_t *row, delta_t *delta)
 {
     for (size_t i = 0; i < row->statuses.count; i++) {
         const status_count_t *item = &row->statuses.items[i];
@@ -313,7 +316,7 @@ static void take_row(stats_row_t *row, delta_t *delta)
     row->changed = false;
 }
 
-static void take_entry(table_id_t table, entry_t *entry, delta_t *delta)
+static void take_entry(table_id_t table, table_entry_t *entry, delta_t *delta)
 {
     uint64_t number = entry->key.number;
     const view_t *texts = entry->key.texts;
@@ -342,38 +345,38 @@ static void take_entry(table_id_t table, entry_t *entry, delta_t *delta)
     entry->changed = false;
 }
 
-static void take_tables(stats_t *self, delta_t *delta)
+static void take_tables(recorder_t *self, delta_t *delta)
 {
-    for (size_t i = 0; i < catalog_count(self->requests); i++) {
-        const request_t *request = catalog_at(self->requests, i);
-        for (stats_row_t *row = request->rows; row; row = row->next)
+    for (size_t i = 0; i < name_table_count(self->requests); i++) {
+        const request_entry_t *request = name_table_at(self->requests, i);
+        for (recorder_row_t *row = request->rows; row; row = row->next)
             if (row->changed)
                 take_row(row, delta);
     }
     for (table_id_t table = 0; table < TABLES; table++) {
-        for (size_t i = 0; i < catalog_count(self->tables[table]); i++) {
-            entry_t *entry = catalog_at(self->tables[table], i);
+        for (size_t i = 0; i < name_table_count(self->tables[table]); i++) {
+            table_entry_t *entry = name_table_at(self->tables[table], i);
             if (entry->changed)
                 take_entry(table, entry, delta);
         }
     }
 }
 
-GBytes *stats_take_delta(stats_t *self, usec_t run_start)
+GBytes *recorder_take_delta(recorder_t *self, usec_t run_start)
 {
     delta_t delta;
     delta_init(&delta);
     take_tables(self, &delta);
-    journal_fill(&self->journal, &delta, run_start);
+    examples_fill(&self->examples, &delta, run_start);
     GBytes *bytes = delta_encode(&delta);
     delta_free_histograms(&delta);
     delta_clear(&delta);
-    journal_reset(&self->journal);
+    examples_reset(&self->examples);
     self->size = 0;
     return bytes;
 }
 
-bool stats_is_full(const stats_t *self)
+bool recorder_is_full(const recorder_t *self)
 {
     return self->size >= FULL_SIZE;
 }

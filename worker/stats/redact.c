@@ -4,7 +4,7 @@
 
 #define HIDDEN "***"
 
-enum { SHORTEST_VALUE = 6, EXCERPT_MARGIN = 4096 };
+enum { MIN_VALUE = 6, EXCERPT_MARGIN = 4096 };
 
 /* A name that holds one of these words, or ends in one that is part of too many others. */
 #define NAME                                                                                       \
@@ -42,7 +42,7 @@ static const char *const SECRETS[] = {
 /* A message may quote a reply, but its own words, as in "session.lua:3: ...", must stay. */
 #define QUOTED_SECRETS IN_URL "|" NAME IN_JSON "|" WEB_TOKEN
 
-struct mask {
+struct redactor {
     GPtrArray *values;      /* the longest first, since one may hold another */
     GPtrArray *credentials; /* those of them whose keys say so */
     GRegex *secrets, *quoted_secrets;
@@ -80,15 +80,15 @@ static GRegex *compile(const char *pattern)
         pattern, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
 }
 
-mask_t *mask_new(const GPtrArray *env)
+redactor_t *redactor_new(const GPtrArray *env)
 {
-    mask_t *self = g_new0(mask_t, 1);
+    redactor_t *self = g_new0(redactor_t, 1);
     self->values = g_ptr_array_new_with_free_func(g_free);
     self->credentials = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GRegex) credential = compile(CREDENTIAL_SETTING);
     for (guint i = 0; i < env->len; i++) {
         const char *equals = strchr(env->pdata[i], '=');
-        if (!equals || strlen(equals + 1) < SHORTEST_VALUE)
+        if (!equals || strlen(equals + 1) < MIN_VALUE)
             continue;
         add_spellings(self->values, equals + 1);
         if (g_regex_match(credential, env->pdata[i], 0, NULL))
@@ -102,16 +102,16 @@ mask_t *mask_new(const GPtrArray *env)
     return self;
 }
 
-void mask_destroy(mask_t **self)
+void redactor_destroy(redactor_t **self)
 {
-    mask_t *mask = g_steal_pointer(self);
-    if (!mask)
+    redactor_t *redactor = g_steal_pointer(self);
+    if (!redactor)
         return;
-    g_ptr_array_unref(mask->values);
-    g_ptr_array_unref(mask->credentials);
-    g_regex_unref(mask->secrets);
-    g_regex_unref(mask->quoted_secrets);
-    g_free(mask);
+    g_ptr_array_unref(redactor->values);
+    g_ptr_array_unref(redactor->credentials);
+    g_regex_unref(redactor->secrets);
+    g_regex_unref(redactor->quoted_secrets);
+    g_free(redactor);
 }
 
 static char *hide_values(const GPtrArray *values, view_t text)
@@ -130,7 +130,7 @@ static char *hide_matches(const GRegex *secrets, char *text)
     return masked ? masked : g_strdup(HIDDEN);
 }
 
-char *mask_name(const mask_t *self, view_t name)
+char *redact_name(const redactor_t *self, view_t name)
 {
     for (guint i = 0; i < self->credentials->len; i++) {
         if (g_strstr_len(name.data, (gssize)name.length, self->credentials->pdata[i]))
@@ -139,18 +139,18 @@ char *mask_name(const mask_t *self, view_t name)
     return NULL;
 }
 
-char *mask_message(const mask_t *self, view_t text)
+char *redact_message(const redactor_t *self, view_t text)
 {
     return hide_matches(self->quoted_secrets, hide_values(self->values, text));
 }
 
-char *mask_text(const mask_t *self, view_t text)
+char *redact_text(const redactor_t *self, view_t text)
 {
     return hide_matches(self->secrets, hide_values(self->values, text));
 }
 
 /* Values are sought past the cut, so that one which it would split is still recognised. */
-char *mask_excerpt(const mask_t *self, view_t text, size_t length)
+char *redact_excerpt(const redactor_t *self, view_t text, size_t length)
 {
     char *start =
         hide_values(self->values, (view_t){text.data, MIN(text.length, length + EXCERPT_MARGIN)});

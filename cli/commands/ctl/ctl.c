@@ -4,22 +4,22 @@
 #include "master/report/terminal/summary.h"
 #include "proto/transport/token.h"
 
-control_t *ctl_connect(const invocation_t *invocation, usec_t patience, GError **error)
+ctl_client_t *ctl_connect(const invocation_t *invocation, usec_t patience, GError **error)
 {
     const ctl_options_t *options = invocation->options;
     address_t master;
     if (!shared_address(invocation, "master", "master", &options->master, &master, error))
         return NULL;
     g_autofree char *token = token_load(options->token_file, error);
-    return token ? control_new(&master, token, patience, error) : NULL;
+    return token ? ctl_client_new(&master, token, patience, error) : NULL;
 }
 
 json_t *ctl_call(const invocation_t *invocation, const char *verb, GError **error)
 {
     const ctl_options_t *options = invocation->options;
-    control_t *control = ctl_connect(invocation, options->connect_timeout, error);
-    json_t *answer = control ? control_call(control, verb, NULL, NULL, error) : NULL;
-    control_destroy(&control);
+    ctl_client_t *client = ctl_connect(invocation, options->connect_timeout, error);
+    json_t *answer = client ? ctl_client_call(client, verb, NULL, NULL, error) : NULL;
+    ctl_client_destroy(&client);
     return answer;
 }
 

@@ -31,7 +31,7 @@ typedef struct {
 
 extern const command_t ctl_start, ctl_wait;
 
-control_t *ctl_connect(const invocation_t *invocation, usec_t patience, GError **error);
+ctl_client_t *ctl_connect(const invocation_t *invocation, usec_t patience, GError **error);
 
 /* Sends one command over a connection of its own. */
 json_t *ctl_call(const invocation_t *invocation, const char *verb, GError **error);

@@ -42,14 +42,14 @@ static bundle_t *collect_scenario(const char *path, const invocation_t *invocati
 {
     bundle_t *bundle = bundle_open(path, error);
     scenario_t *scenario = bundle ? scenario_load(bundle, invocation->settings, 0, error) : NULL;
-    bool usable = scenario && outputs_spare(invocation->outputs, bundle, error);
+    bool usable = scenario && outputs_check_not_inputs(invocation->outputs, bundle, error);
     scenario_destroy(&scenario);
     if (!usable)
         bundle_destroy(&bundle);
     return bundle;
 }
 
-static json_t *send_start(const invocation_t *invocation, control_t *control, GError **error)
+static json_t *send_start(const invocation_t *invocation, ctl_client_t *client, GError **error)
 {
     const ctl_options_t *options = invocation->options;
     const char *path;
@@ -59,7 +59,7 @@ static json_t *send_start(const invocation_t *invocation, control_t *control, GE
     if (path && !bundle)
         return NULL;
     g_auto(GStrv) given = settings_given(invocation->settings);
-    json_t *status = control_call(control, "start", given, bundle, error);
+    json_t *status = ctl_client_call(client, "start", given, bundle, error);
     bundle_destroy(&bundle);
     return status;
 }
@@ -94,13 +94,13 @@ static void *stop_on_signal(void *context)
     return NULL;
 }
 
-static int await_verdict(const invocation_t *invocation, control_t *control, GError **error)
+static int await_verdict(const invocation_t *invocation, ctl_client_t *client, GError **error)
 {
     const ctl_options_t *options = invocation->options;
     interruption_t interruption = {invocation, block_signals(), 0};
     pthread_t listener;
     bool listening = pthread_create(&listener, NULL, stop_on_signal, &interruption) == 0;
-    json_auto_t *summary = control_call(control, "result", NULL, NULL, error);
+    json_auto_t *summary = ctl_client_call(client, "result", NULL, NULL, error);
     if (listening) {
         pthread_kill(listener, SIGNAL_DONE);
         pthread_join(listener, NULL);
@@ -115,17 +115,17 @@ static int await_verdict(const invocation_t *invocation, control_t *control, GEr
     return shared_exit_status(verdict_exit_status(summary), options->exit_code_on_error);
 }
 
-static int start(const invocation_t *invocation, control_t *control, GError **error)
+static int start(const invocation_t *invocation, ctl_client_t *client, GError **error)
 {
     const ctl_options_t *options = invocation->options;
     /* A signal that comes while the run is starting must still stop it. */
     if (options->wait)
         block_signals();
-    json_auto_t *status = send_start(invocation, control, error);
+    json_auto_t *status = send_start(invocation, client, error);
     if (!status)
         return EXIT_USAGE;
     if (options->wait)
-        return await_verdict(invocation, control, error);
+        return await_verdict(invocation, client, error);
     return ctl_show(invocation, status, ctl_status_print_line, error) ? EXIT_PASS : EXIT_USAGE;
 }
 
@@ -134,9 +134,9 @@ static int run(const invocation_t *invocation, GError **error)
     const ctl_options_t *options = invocation->options;
     if (!check_outputs(invocation, error))
         return EXIT_USAGE;
-    control_t *control = ctl_connect(invocation, options->connect_timeout, error);
-    int status = control ? start(invocation, control, error) : EXIT_USAGE;
-    control_destroy(&control);
+    ctl_client_t *client = ctl_connect(invocation, options->connect_timeout, error);
+    int status = client ? start(invocation, client, error) : EXIT_USAGE;
+    ctl_client_destroy(&client);
     return status;
 }
 

@@ -38,9 +38,9 @@ static bool is_awaited(const ctl_options_t *options, const json_t *status, GErro
 static json_t *first_status(const invocation_t *invocation, GError **error)
 {
     const ctl_options_t *options = invocation->options;
-    control_t *control = ctl_connect(invocation, options->max_wait, error);
-    json_t *status = control ? control_call(control, "status", NULL, NULL, error) : NULL;
-    control_destroy(&control);
+    ctl_client_t *client = ctl_connect(invocation, options->max_wait, error);
+    json_t *status = client ? ctl_client_call(client, "status", NULL, NULL, error) : NULL;
+    ctl_client_destroy(&client);
     return status;
 }
 
@@ -50,14 +50,14 @@ static json_t *poll_status(const invocation_t *invocation, GError **error)
     const ctl_options_t *options = invocation->options;
     usec_t deadline = clock_now() + options->max_wait;
     json_t *status = first_status(invocation, error);
-    control_t *control = NULL;
+    ctl_client_t *client = NULL;
     while (status && !is_awaited(options, status, NULL) && clock_now() < deadline) {
         json_decref(status);
         g_usleep(POLL_INTERVAL);
-        control = control ? control : ctl_connect(invocation, options->connect_timeout, error);
-        status = control ? control_call(control, "status", NULL, NULL, error) : NULL;
+        client = client ? client : ctl_connect(invocation, options->connect_timeout, error);
+        status = client ? ctl_client_call(client, "status", NULL, NULL, error) : NULL;
     }
-    control_destroy(&control);
+    ctl_client_destroy(&client);
     return status;
 }
 

@@ -18,31 +18,31 @@ const char *har_header(const json_t *message, const char *name)
 }
 
 /* The path is left out, as it may hold a credential. */
-void har_gap(draft_t *draft, const har_entry_t *entry, const char *reason)
+void har_gap(scenario_builder_t *builder, const har_entry_t *entry, const char *reason)
 {
-    draft_gap(draft, code_format(draft->code, "entry %zu: %s to %s: %s", entry->number,
-                                 entry->method, entry->origin, reason));
+    builder_gap(builder, writer_format(builder->writer, "entry %zu: %s to %s: %s", entry->number,
+                                       entry->method, entry->origin, reason));
 }
 
-static const char *cut(code_t *code, const char *start, const char *end)
+static const char *cut(lua_writer_t *writer, const char *start, const char *end)
 {
-    return code_keep(code, g_strndup(start, (size_t)(end - start)));
+    return writer_keep(writer, g_strndup(start, (size_t)(end - start)));
 }
 
-static void split_url(code_t *code, har_entry_t *entry, const char *scheme)
+static void split_url(lua_writer_t *writer, har_entry_t *entry, const char *scheme)
 {
     const char *authority = strstr(entry->url, "://") + 3;
     const char *path = authority + strcspn(authority, "/?#");
     const char *at = memrchr(authority, '@', (size_t)(path - authority));
-    entry->login = at ? cut(code, authority, at) : NULL;
+    entry->login = at ? cut(writer, authority, at) : NULL;
     authority = at ? at + 1 : authority;
-    char *place = (char *)code_keep(code, g_ascii_strdown(authority, path - authority));
+    char *place = (char *)writer_keep(writer, g_ascii_strdown(authority, path - authority));
     if (g_str_has_suffix(place, strcmp(scheme, "https") == 0 ? ":443" : ":80"))
         *strrchr(place, ':') = '\0';
-    entry->origin = code_format(code, "%s://%s", scheme, place);
-    entry->host = cut(code, place, place + strcspn(place, *place == '[' ? "]" : ":"));
-    entry->target = code_format(code, "%s%s", *path == '/' ? "" : "/",
-                                cut(code, path, path + strcspn(path, "#")));
+    entry->origin = writer_format(writer, "%s://%s", scheme, place);
+    entry->host = cut(writer, place, place + strcspn(place, *place == '[' ? "]" : ":"));
+    entry->target = writer_format(writer, "%s%s", *path == '/' ? "" : "/",
+                                  cut(writer, path, path + strcspn(path, "#")));
 }
 
 static bool is_static(const har_entry_t *entry, const char *resource, const char *type)
@@ -74,22 +74,24 @@ static bool read_times(const json_t *record, har_entry_t *entry)
     return true;
 }
 
-static bool was_answered(draft_t *draft, const json_t *record, const har_entry_t *entry)
+static bool was_answered(scenario_builder_t *builder, const json_t *record,
+                         const har_entry_t *entry)
 {
     if (*har_text(record, "_fromCache"))
         return false;
     if (entry->status == 0)
-        draft_note(draft, "requests that were blocked or got no reply are left out");
+        builder_note(builder, "requests that were blocked or got no reply are left out");
     return entry->status != 0;
 }
 
-static bool read_entry(draft_t *draft, const json_t *record, har_entry_t entry, GArray *entries,
-                       GError **error)
+static bool read_entry(scenario_builder_t *builder, const json_t *record, har_entry_t entry,
+                       GArray *entries, GError **error)
 {
     static const char *const schemes[] = {"http", "https", "ws", "wss", NULL};
     entry.request = json_object_get(record, "request");
     entry.response = json_object_get(record, "response");
-    entry.method = code_keep(draft->code, g_ascii_strup(har_text(entry.request, "method"), -1));
+    entry.method =
+        writer_keep(builder->writer, g_ascii_strup(har_text(entry.request, "method"), -1));
     entry.url = har_text(entry.request, "url");
     const json_t *status = json_object_get(entry.response, "status");
     entry.status = status ? (int)CLAMP(json_number_value(status), 0, 599) : 200;
@@ -101,11 +103,11 @@ static bool read_entry(draft_t *draft, const json_t *record, har_entry_t entry, 
         return error_set(error, "entry %zu has no startedDateTime in ISO 8601 form", entry.number);
     if (!g_strv_contains(schemes, scheme) || !g_str_has_prefix(entry.url + strlen(scheme), "://"))
         return true;
-    split_url(draft->code, &entry, scheme);
+    split_url(builder->writer, &entry, scheme);
     const char *type = har_text(json_object_get(entry.response, "content"), "mimeType");
     entry.is_static = is_static(&entry, har_text(record, "_resourceType"), type);
     entry.is_page = !entry.is_static && entry.status / 100 == 2 && strstr(type, "html");
-    if (was_answered(draft, record, &entry))
+    if (was_answered(builder, record, &entry))
         g_array_append_val(entries, entry);
     return true;
 }
@@ -116,14 +118,15 @@ static int compare_starts(const void *left, const void *right)
     return (a->start > b->start) - (a->start < b->start);
 }
 
-bool har_read_entries(draft_t *draft, const json_t *document, GArray *entries, GError **error)
+bool har_read_entries(scenario_builder_t *builder, const json_t *document, GArray *entries,
+                      GError **error)
 {
     const json_t *records = json_object_get(json_object_get(document, "log"), "entries");
     if (!json_is_array(records))
         return error_set(error, "not a HAR recording: it has no log.entries");
     for (size_t i = 0; i < json_array_size(records); i++)
-        if (!read_entry(draft, json_array_get(records, i), (har_entry_t){.number = i + 1}, entries,
-                        error))
+        if (!read_entry(builder, json_array_get(records, i), (har_entry_t){.number = i + 1},
+                        entries, error))
             return false;
     g_array_sort(entries, compare_starts);
     return true;

@@ -8,7 +8,7 @@
 #include "cli/import/scenario_builder.h"
 
 /* The scenario's statements, or NULL. */
-const char *har_convert(draft_t *draft, view_t text, GError **error);
+const char *har_convert(scenario_builder_t *builder, view_t text, GError **error);
 
 typedef struct har_entry {
     size_t number; /* from 1, in the file */
@@ -23,8 +23,8 @@ typedef struct har_entry {
 } har_entry_t;
 
 typedef struct {
-    draft_t *draft;
-    code_t *code;
+    scenario_builder_t *builder;
+    lua_writer_t *writer;
     secrets_t *secrets;
     const char *main_origin;
     GHashTable *jar;           /* the names of the cookies that replies have set so far */
@@ -36,13 +36,14 @@ typedef struct {
 /* "" unless the member is a string. */
 const char *har_text(const json_t *object, const char *key);
 const char *har_header(const json_t *message, const char *name);
-void har_gap(draft_t *draft, const har_entry_t *entry, const char *reason);
+void har_gap(scenario_builder_t *builder, const har_entry_t *entry, const char *reason);
 
 /* Adds the HTTP requests that were answered to `entries`, by their start. */
-bool har_read_entries(draft_t *draft, const json_t *document, GArray *entries, GError **error);
+bool har_read_entries(scenario_builder_t *builder, const json_t *document, GArray *entries,
+                      GError **error);
 
 /* har_select.c: the entries to replay, with their redirects linked. Sets *main_origin. */
-GPtrArray *har_select(draft_t *draft, GArray *entries, const char **main_origin);
+GPtrArray *har_select(scenario_builder_t *builder, GArray *entries, const char **main_origin);
 
 /* har_request.c */
 

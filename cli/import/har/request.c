@@ -31,14 +31,14 @@ static GArray *headers_of(har_t *self, const har_entry_t *entry)
     GArray *headers = g_array_new(FALSE, FALSE, sizeof(header_t));
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
     const json_t *items = json_object_get(entry->request, "headers");
-    for (size_t i = 0; i < json_array_size(items) && !code_overflowed(self->code); i++) {
+    for (size_t i = 0; i < json_array_size(items) && !writer_overflowed(self->writer); i++) {
         const json_t *item = json_array_get(items, i);
         header_t header = {.name = har_text(item, "name"), .value = har_text(item, "value")};
-        header.lower_name = code_keep(self->code, g_ascii_strdown(header.name, -1));
+        header.lower_name = writer_keep(self->writer, g_ascii_strdown(header.name, -1));
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, header.lower_name));
         if (place) {
             header_t *earlier = &g_array_index(headers, header_t, place - 1);
-            earlier->value = code_format(self->code, "%s, %s", earlier->value, header.value);
+            earlier->value = writer_format(self->writer, "%s, %s", earlier->value, header.value);
         } else if (!is_dropped(header.lower_name)) {
             g_array_append_val(headers, header);
             g_hash_table_insert(places, (char *)header.lower_name, GUINT_TO_POINTER(headers->len));
@@ -49,21 +49,21 @@ static GArray *headers_of(har_t *self, const har_entry_t *entry)
 
 static const char *header_value(har_t *self, const header_t *header)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     const char *value = header->value;
     size_t length = strlen(self->main_origin), scheme = strspn(value, G_CSET_a_2_z G_CSET_A_2_Z);
     if (g_str_has_prefix(value, self->main_origin) && strchr("/?", value[length])) {
-        GPtrArray *parts = code_list(code);
-        code_push(parts, "host");
+        GPtrArray *parts = writer_list(writer);
+        writer_push(parts, "host");
         secrets_add_text(self->secrets, parts, value + length);
-        return code_concat(code, parts);
+        return writer_concat(writer, parts);
     }
     if (strcmp(header->lower_name, "authorization") != 0 || value[scheme] != ' ')
         return secrets_field(self->secrets, header->name, value);
-    const char *name = code_format(code, "%.*s token", (int)scheme, value);
-    return code_format(code, "%s .. %s",
-                       code_string(code, code_format(code, "%.*s ", (int)scheme, value)),
-                       secrets_look_up(self->secrets, name, value + scheme + 1));
+    const char *name = writer_format(writer, "%.*s token", (int)scheme, value);
+    return writer_format(writer, "%s .. %s",
+                         writer_string(writer, writer_format(writer, "%.*s ", (int)scheme, value)),
+                         secrets_look_up(self->secrets, name, value + scheme + 1));
 }
 
 static void count_headers(har_t *self, const har_entry_t *entry, GHashTable *counts)
@@ -83,7 +83,7 @@ const char *har_set_usual_headers(har_t *self, const GPtrArray *entries)
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < entries->len; i++)
         count_headers(self, entries->pdata[i], counts);
-    GPtrArray *statements = code_list(self->code);
+    GPtrArray *statements = writer_list(self->writer);
     g_autoptr(GArray) headers = headers_of(self, entries->pdata[0]);
     for (guint i = 0; entries->len > 1 && i < headers->len; i++) {
         const header_t *header = &g_array_index(headers, header_t, i);
@@ -92,16 +92,17 @@ const char *har_set_usual_headers(har_t *self, const GPtrArray *entries)
             strcmp(header->lower_name, "content-type") == 0)
             continue;
         g_hash_table_add(self->usual_headers, (char *)header->lower_name);
-        code_add(self->code, statements, "%s = %s\n",
-                 code_field(self->code, "u.headers", header->name), header_value(self, header));
+        writer_add(self->writer, statements, "%s = %s\n",
+                   writer_field(self->writer, "u.headers", header->name),
+                   header_value(self, header));
     }
-    return code_join(self->code, statements, "");
+    return writer_join(self->writer, statements, "");
 }
 
 /* The message's cookies as "name=value", from its headers or else from its list. */
 static GPtrArray *cookies_of(har_t *self, const json_t *message, bool is_reply)
 {
-    GPtrArray *cookies = code_list(self->code);
+    GPtrArray *cookies = writer_list(self->writer);
     const json_t *items = json_object_get(message, "headers");
     for (size_t i = 0; i < json_array_size(items); i++) {
         const json_t *item = json_array_get(items, i);
@@ -110,36 +111,37 @@ static GPtrArray *cookies_of(har_t *self, const json_t *message, bool is_reply)
         g_auto(GStrv) pairs = g_strsplit(har_text(item, "value"), is_reply ? "\n" : ";", -1);
         for (char **pair = pairs; *pair; pair++)
             if (strchr(g_strstrip(g_strdelimit(*pair, ";", '\0')), '='))
-                code_add(self->code, cookies, "%s", *pair);
+                writer_add(self->writer, cookies, "%s", *pair);
     }
     items = cookies->len ? NULL : json_object_get(message, "cookies");
     for (size_t i = 0; i < json_array_size(items); i++)
-        code_add(self->code, cookies, "%s=%s", har_text(json_array_get(items, i), "name"),
-                 har_text(json_array_get(items, i), "value"));
+        writer_add(self->writer, cookies, "%s=%s", har_text(json_array_get(items, i), "name"),
+                   har_text(json_array_get(items, i), "value"));
     return cookies;
 }
 
 static const char *cookie_name(har_t *self, const char *cookie)
 {
-    return code_keep(self->code, g_strndup(cookie, strcspn(cookie, "=")));
+    return writer_keep(self->writer, g_strndup(cookie, strcspn(cookie, "=")));
 }
 
 static void add_cookies(har_t *self, const har_entry_t *entry, GPtrArray *headers)
 {
-    code_t *code = self->code;
-    GPtrArray *cookies = cookies_of(self, entry->request, false), *parts = code_list(code);
+    lua_writer_t *writer = self->writer;
+    GPtrArray *cookies = cookies_of(self, entry->request, false), *parts = writer_list(writer);
     for (guint i = 0; i < cookies->len; i++) {
         const char *name = cookie_name(self, cookies->pdata[i]);
         const char *value = (char *)cookies->pdata[i] + strlen(name) + 1;
         if (g_hash_table_contains(self->jar, name))
             continue;
-        code_add_text(code, parts, code_format(code, "%s%s=", parts->len ? "; " : "", name));
+        writer_add_text(writer, parts,
+                        writer_format(writer, "%s%s=", parts->len ? "; " : "", name));
         if (*value)
-            code_push(parts,
-                      secrets_look_up(self->secrets, code_format(code, "cookie %s", name), value));
+            writer_push(parts, secrets_look_up(self->secrets,
+                                               writer_format(writer, "cookie %s", name), value));
     }
     if (parts->len)
-        code_add(code, headers, "Cookie = %s", code_concat(code, parts));
+        writer_add(writer, headers, "Cookie = %s", writer_concat(writer, parts));
 }
 
 static void fill_jar(har_t *self, const har_entry_t *entry)
@@ -156,20 +158,22 @@ static void fill_jar(har_t *self, const har_entry_t *entry)
 
 static void add_headers(har_t *self, const har_entry_t *entry, bool keeps_type, GPtrArray *options)
 {
-    GPtrArray *entries = code_list(self->code);
+    GPtrArray *entries = writer_list(self->writer);
     g_autoptr(GArray) headers = headers_of(self, entry);
     for (guint i = 0; i < headers->len; i++) {
         const header_t *header = &g_array_index(headers, header_t, i);
         if (!g_hash_table_contains(self->usual_headers, header->lower_name) &&
             (keeps_type || strcmp(header->lower_name, "content-type") != 0))
-            code_push(entries, code_entry(self->code, header->name, header_value(self, header)));
+            writer_push(entries,
+                        writer_entry(self->writer, header->name, header_value(self, header)));
     }
     const char *type = har_text(json_object_get(entry->request, "postData"), "mimeType");
     if (keeps_type && *type && !*har_header(entry->request, "Content-Type"))
-        code_push(entries, code_entry(self->code, "Content-Type", code_string(self->code, type)));
+        writer_push(entries,
+                    writer_entry(self->writer, "Content-Type", writer_string(self->writer, type)));
     add_cookies(self, entry, entries);
     if (entries->len)
-        code_add(self->code, options, "headers = %s", code_table(self->code, entries));
+        writer_add(self->writer, options, "headers = %s", writer_table(self->writer, entries));
 }
 
 static void add_login(har_t *self, const har_entry_t *entry, GPtrArray *options)
@@ -184,25 +188,25 @@ static void add_login(har_t *self, const har_entry_t *entry, GPtrArray *options)
     bool has_password = words[1] && *words[1];
     const char *user = has_password ? secrets_text(self->secrets, words[0])
                                     : secrets_look_up(self->secrets, "token", words[0]);
-    code_add(self->code, options, "auth = { user = %s, password = %s }", user,
-             has_password ? secrets_look_up(self->secrets, "password", words[1]) : "\"\"");
+    writer_add(self->writer, options, "auth = { user = %s, password = %s }", user,
+               has_password ? secrets_look_up(self->secrets, "password", words[1]) : "\"\"");
 }
 
 static const char *convert_target(har_t *self, const har_entry_t *entry, GPtrArray *options)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     bool is_main = strcmp(entry->origin, self->main_origin) == 0;
-    const char *url = code_format(code, "%s%s", is_main ? "" : entry->origin, entry->target);
+    const char *url = writer_format(writer, "%s%s", is_main ? "" : entry->origin, entry->target);
     if (!is_main)
-        draft_note(self->draft,
-                   code_format(code, "-H does not redirect the requests to %s", entry->origin));
-    GPtrArray *parts = code_list(code);
+        builder_note(self->builder, writer_format(writer, "-H does not redirect the requests to %s",
+                                                  entry->origin));
+    GPtrArray *parts = writer_list(writer);
     size_t clean = secrets_add_text(self->secrets, parts, url);
     /* The path is the name in the results, which must not show a credential. */
     if (clean < strcspn(url, "?"))
-        code_add(code, options, "name = %s",
-                 code_string(code, code_format(code, "%.*s...", (int)clean, url)));
-    return code_concat(code, parts);
+        writer_add(writer, options, "name = %s",
+                   writer_string(writer, writer_format(writer, "%.*s...", (int)clean, url)));
+    return writer_concat(writer, parts);
 }
 
 const char *har_request(har_t *self, const har_entry_t *entry, GPtrArray *options)
@@ -213,8 +217,8 @@ const char *har_request(har_t *self, const har_entry_t *entry, GPtrArray *option
     for (fill_jar(self, entry); entry->hop; fill_jar(self, entry))
         entry = entry->hop;
     if (entry->status / 100 == 3 && entry->status != 304)
-        code_push(options, "redirects = 0");
+        writer_push(options, "redirects = 0");
     if (entry->status >= 400)
-        code_add(self->code, options, "expect = %d", entry->status);
+        writer_add(self->writer, options, "expect = %d", entry->status);
     return target;
 }

@@ -2,7 +2,7 @@
 
 #include "cli/import/import.h"
 
-enum { SHORTEST_KNOWN = 8, LONG_VALUE = 16, LONGEST_NAME = 80 };
+enum { MIN_KNOWN = 8, LONG_VALUE = 16, MAX_NAME_LENGTH = 80 };
 
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-."
 
@@ -20,7 +20,7 @@ struct secrets {
     GHashTable *lengths;  /* the first bytes of spelt values -> GArray of their lengths, falling */
     GHashTable *look_ups; /* value -> Lua */
     GRegex *assignment;
-    code_t *code;
+    lua_writer_t *writer;
     GPtrArray *variables;
     size_t use_count;
 };
@@ -58,10 +58,10 @@ void secrets_destroy(secrets_t **self)
     g_clear_pointer(self, g_free);
 }
 
-void secrets_begin(secrets_t *self, code_t *code)
+void secrets_begin(secrets_t *self, lua_writer_t *writer)
 {
-    self->code = code;
-    self->variables = code_list(code);
+    self->writer = writer;
+    self->variables = writer_list(writer);
     g_hash_table_remove_all(self->look_ups);
 }
 
@@ -79,7 +79,7 @@ size_t secrets_use_count(const secrets_t *self)
 static char *words_of(const char *name)
 {
     GString *words = g_string_new("_");
-    for (const char *at = name; *at && words->len < LONGEST_NAME; at++) {
+    for (const char *at = name; *at && words->len < MAX_NAME_LENGTH; at++) {
         bool begins = at > name && g_ascii_isupper(*at) && g_ascii_islower(at[-1]);
         if ((begins || !g_ascii_isalpha(*at)) && words->str[words->len - 1] != '_')
             g_string_append_c(words, '_');
@@ -109,7 +109,7 @@ bool secrets_is_credential(const char *name, const char *value)
         return false;
     return import_has_any(words, sure) ||
            (import_has_any(words, likely) && strpbrk(value, G_CSET_DIGITS G_CSET_A_2_Z) &&
-            strlen(value) >= SHORTEST_KNOWN && !strchr(value, ' '));
+            strlen(value) >= MIN_KNOWN && !strchr(value, ' '));
 }
 
 static int compare_falling(const void *a, const void *b)
@@ -127,7 +127,7 @@ static void remember(secrets_t *self, known_t known)
     known.length = strlen(known.spelt);
     g_hash_table_insert(self->known, (char *)known.spelt, g_memdup2(&known, sizeof known));
 
-    g_autofree char *start = g_strndup(known.spelt, SHORTEST_KNOWN);
+    g_autofree char *start = g_strndup(known.spelt, MIN_KNOWN);
     GArray *lengths = g_hash_table_lookup(self->lengths, start);
     if (!lengths) {
         lengths = g_array_new(FALSE, FALSE, sizeof(size_t));
@@ -141,7 +141,7 @@ void secrets_learn(secrets_t *self, const char *name, const char *value)
 {
     size_t length = strlen(value);
     bool is_word = !value[strspn(value, G_CSET_a_2_z "/.")] && length < LONG_VALUE;
-    if (length < SHORTEST_KNOWN || is_word || *value == '/' || strstr(value, "://"))
+    if (length < MIN_KNOWN || is_word || *value == '/' || strstr(value, "://"))
         return;
     g_autofree char *encoded = g_uri_escape_string(value, NULL, FALSE);
     remember(self, (known_t){name, value, value, .spelling = AS_IT_IS});
@@ -157,9 +157,9 @@ const char *secrets_look_up(secrets_t *self, const char *name, const char *value
     secrets_learn(self, name, value);
     g_autofree char *words = words_of(name);
     words[strlen(words) - 1] = '\0';
-    const char *variable = code_unique(self->code, "env", *words ? words + 1 : "SECRET", "_");
-    code_push(self->variables, code_string(self->code, variable));
-    lua = code_field(self->code, "throng.env", variable);
+    const char *variable = writer_unique(self->writer, "env", *words ? words + 1 : "SECRET", "_");
+    writer_push(self->variables, writer_string(self->writer, variable));
+    lua = writer_field(self->writer, "throng.env", variable);
     g_hash_table_insert(self->look_ups, g_strdup(value), (char *)lua);
     return lua;
 }
@@ -182,14 +182,14 @@ static const char *spelt_look_up(secrets_t *self, const char *name, const char *
     const char *lua = secrets_look_up(self, name, value);
     if (spelling == AS_IT_IS)
         return lua;
-    return code_format(self->code, "throng.%s(%s)",
-                       spelling == URL_ENCODED ? "url_encode" : "json.encode", lua);
+    return writer_format(self->writer, "throng.%s(%s)",
+                         spelling == URL_ENCODED ? "url_encode" : "json.encode", lua);
 }
 
 static find_t find_known(secrets_t *self, view_t text, size_t at)
 {
-    char start[SHORTEST_KNOWN + 1] = {0};
-    memcpy(start, text.data + at, MIN(text.length - at, SHORTEST_KNOWN));
+    char start[MIN_KNOWN + 1] = {0};
+    memcpy(start, text.data + at, MIN(text.length - at, MIN_KNOWN));
     const GArray *lengths = g_hash_table_lookup(self->lengths, start);
     for (guint i = 0; lengths && i < lengths->len; i++) {
         g_autofree char *spelt = g_strndup(text.data + at, g_array_index(lengths, size_t, i));
@@ -244,7 +244,7 @@ static find_t find_at(secrets_t *self, view_t text, size_t at)
     size_t length = strspn(here, WORD_CHARACTERS);
     g_autofree char *word = g_strndup(here, length);
     bool is_jwt = g_str_has_prefix(word, "eyJ") && strstr(word, ".eyJ");
-    bool is_bearer = length >= SHORTEST_KNOWN && at >= 7 && strncmp(here - 7, "Bearer ", 7) == 0;
+    bool is_bearer = length >= MIN_KNOWN && at >= 7 && strncmp(here - 7, "Bearer ", 7) == 0;
     if (is_jwt || is_bearer)
         return (find_t){at, at + length, secrets_look_up(self, "token", word)};
     bool is_closing_tag = at >= 2 && strncmp(here - 2, "</", 2) == 0;
@@ -257,23 +257,23 @@ size_t secrets_add_text(secrets_t *self, GPtrArray *parts, const char *text)
 {
     view_t whole = view_of(text);
     size_t done = 0, clean = whole.length;
-    for (size_t at = 0; at < whole.length && !code_overflowed(self->code);) {
+    for (size_t at = 0; at < whole.length && !writer_overflowed(self->writer);) {
         find_t found = find_at(self, whole, at++);
         if (!found.lua)
             continue;
         g_autofree char *before = g_strndup(text + done, found.start - done);
-        code_add_text(self->code, parts, before);
-        code_push(parts, found.lua);
+        writer_add_text(self->writer, parts, before);
+        writer_push(parts, found.lua);
         clean = MIN(clean, found.start);
         done = at = found.end;
     }
-    code_add_text(self->code, parts, text + done);
+    writer_add_text(self->writer, parts, text + done);
     return clean;
 }
 
 const char *secrets_text(secrets_t *self, const char *text)
 {
-    GPtrArray *parts = code_list(self->code);
+    GPtrArray *parts = writer_list(self->writer);
     secrets_add_text(self, parts, text);
-    return code_concat(self->code, parts);
+    return writer_concat(self->writer, parts);
 }

@@ -10,7 +10,7 @@ secrets_t *secrets_new(void);
 void secrets_destroy(secrets_t **self);
 
 /* Writes with `code` from now on. Values that were learnt stay known; variables are named anew. */
-void secrets_begin(secrets_t *self, code_t *code);
+void secrets_begin(secrets_t *self, lua_writer_t *writer);
 
 /* The names of the variables that were looked up, as Lua strings, and how many look-ups there are.
  */

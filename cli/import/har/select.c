@@ -3,7 +3,7 @@
 #include "cli/import/har/har.h"
 #include "common/base/text.h"
 
-enum { FARTHEST_HOP = 100, MOST_HOPS = 10 };
+enum { FARTHEST_HOP = 100, MAX_HOPS = 10 };
 
 static const char *site_of(const char *host)
 {
@@ -72,7 +72,7 @@ static har_entry_t *find_hop(const GPtrArray *kept, guint from)
 static bool ends_within(const har_entry_t *entry)
 {
     for (int hops = 0; entry->hop; entry = entry->hop)
-        if (++hops > MOST_HOPS)
+        if (++hops > MAX_HOPS)
             return false;
     g_autofree char *url = redirect_url(entry);
     return !url;
@@ -95,31 +95,33 @@ static void link_redirects(const GPtrArray *kept)
     }
 }
 
-static void note_left_out(draft_t *draft, guint count, const char *kind, const char *option)
+static void note_left_out(scenario_builder_t *builder, guint count, const char *kind,
+                          const char *option)
 {
     if (count)
-        draft_note(draft, code_format(draft->code, "left out %u request%s %s (see %s)", count,
-                                      text_plural(count), kind, option));
+        builder_note(builder, writer_format(builder->writer, "left out %u request%s %s (see %s)",
+                                            count, text_plural(count), kind, option));
 }
 
-GPtrArray *har_select(draft_t *draft, GArray *entries, const char **main_origin)
+GPtrArray *har_select(scenario_builder_t *builder, GArray *entries, const char **main_origin)
 {
-    GPtrArray *kept = code_list(draft->code);
+    GPtrArray *kept = writer_list(builder->writer);
     const har_entry_t *first = find_main(entries);
     guint foreign = 0, assets = 0;
     for (guint i = 0; first && i < entries->len; i++) {
         har_entry_t *entry = &g_array_index(entries, har_entry_t, i);
-        if (!draft->options->third_party && strcmp(site_of(entry->host), site_of(first->host)) != 0)
+        if (!builder->options->third_party &&
+            strcmp(site_of(entry->host), site_of(first->host)) != 0)
             foreign++;
-        else if (!draft->options->static_assets && entry->is_static)
+        else if (!builder->options->static_assets && entry->is_static)
             assets++;
         else if (is_socket(entry))
-            har_gap(draft, entry, "WebSockets are not supported");
+            har_gap(builder, entry, "WebSockets are not supported");
         else
             g_ptr_array_add(kept, entry);
     }
-    note_left_out(draft, assets, "for static assets", "--static-assets");
-    note_left_out(draft, foreign, "to other sites", "--third-party");
+    note_left_out(builder, assets, "for static assets", "--static-assets");
+    note_left_out(builder, foreign, "to other sites", "--third-party");
     link_redirects(kept);
     *main_origin = first ? first->origin : NULL;
     return kept;

@@ -14,8 +14,8 @@ static const char *check(jmx_t *self, const element_t *element, const char *cond
 {
     const char *message = element_text(element, "Assertion.custom_message");
     const char *label = *message ? message : *element->label ? element->label : element->type;
-    return code_format(self->code, "r:check(%s, %s)\n", condition,
-                       jmx_as_string(self, jmx_value(self, element, label)));
+    return writer_format(self->writer, "r:check(%s, %s)\n", condition,
+                         jmx_as_string(self, jmx_value(self, element, label)));
 }
 
 static const char *tested_text(jmx_t *self, const element_t *element)
@@ -35,24 +35,25 @@ static const char *tested_text(jmx_t *self, const element_t *element)
 
 static const char *text_test(jmx_t *self, const element_t *item, const char *text, gint64 type)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     const char *negation = type & NEGATED ? "not " : "";
     if (type & (WHOLE_REGEX | REGEX)) {
         const char *regex = jmx_regex(self, item, element_text(item, ""));
         const char *function = type & REGEX ? "matches" : "matches_whole";
-        return regex ? code_format(code, "%s%s(%s, %s)", negation, function, text, regex) : NULL;
+        return regex ? writer_format(writer, "%s%s(%s, %s)", negation, function, text, regex)
+                     : NULL;
     }
     jmx_value_t value = jmx_value(self, item, element_text(item, ""));
     if (!(type & EQUAL))
-        return code_format(code, "%s%s:find(%s, 1, true)", negation, text,
-                           jmx_as_string(self, value));
+        return writer_format(writer, "%s%s:find(%s, 1, true)", negation, text,
+                             jmx_as_string(self, value));
     const char *expected = jmx_as_comparand(self, value);
     if (strcmp(text, "tostring(r.status)") == 0 &&
         g_regex_match_simple("^\"[1-9]\\d\\d\"$", expected, 0, 0)) {
         text = "r.status";
         expected = value.usual;
     }
-    return code_format(code, "%s %s %s", text, type & NEGATED ? "~=" : "==", expected);
+    return writer_format(writer, "%s %s %s", text, type & NEGATED ? "~=" : "==", expected);
 }
 
 static const char *check_text(jmx_t *self, const element_t *element)
@@ -60,41 +61,41 @@ static const char *check_text(jmx_t *self, const element_t *element)
     const char *text = tested_text(self, element);
     const GPtrArray *items = element_list(element, "Asserion.test_strings");
     gint64 type = g_ascii_strtoll(element_text(element, "Assertion.test_type"), NULL, 10);
-    GPtrArray *tests = code_list(self->code);
+    GPtrArray *tests = writer_list(self->writer);
     for (guint i = 0; text && i < items->len; i++) {
         const char *test = text_test(self, items->pdata[i], text, type ? type : REGEX);
         if (test)
-            code_push(tests, type & ANY ? test : check(self, element, test));
+            writer_push(tests, type & ANY ? test : check(self, element, test));
     }
     if (type & ANY && tests->len)
-        return check(self, element, code_join(self->code, tests, " or "));
-    return code_join(self->code, tests, "");
+        return check(self, element, writer_join(self->writer, tests, " or "));
+    return writer_join(self->writer, tests, "");
 }
 
 static const char *json_test(jmx_t *self, const element_t *element, const char *values)
 {
     if (!element_flag(element, "JSONVALIDATION", false))
-        return code_format(self->code, "%s[1]", values);
+        return writer_format(self->writer, "%s[1]", values);
     if (element_flag(element, "EXPECT_NULL", false))
-        return code_format(self->code, "has_value(%s, \"null\")", values);
+        return writer_format(self->writer, "has_value(%s, \"null\")", values);
     if (!element_flag(element, "ISREGEX", true))
-        return code_format(self->code, "has_value(%s, %s)", values,
-                           jmx_string(self, element, "EXPECTED_VALUE"));
+        return writer_format(self->writer, "has_value(%s, %s)", values,
+                             jmx_string(self, element, "EXPECTED_VALUE"));
     const char *regex = jmx_regex(self, element, element_text(element, "EXPECTED_VALUE"));
-    return regex ? code_format(self->code, "has_match(%s, %s)", values, regex) : NULL;
+    return regex ? writer_format(self->writer, "has_match(%s, %s)", values, regex) : NULL;
 }
 
 static const char *check_json(jmx_t *self, const element_t *element)
 {
     const char *path = jmx_json_path(self, element, element_text(element, "JSON_PATH"));
     const char *test =
-        path ? json_test(self, element, code_format(self->code, "json_all(r.body, %s)", path))
+        path ? json_test(self, element, writer_format(self->writer, "json_all(r.body, %s)", path))
              : NULL;
     if (!test)
         return "";
     return check(self, element,
-                 code_format(self->code, "%s%s",
-                             element_flag(element, "INVERT", false) ? "not " : "", test));
+                 writer_format(self->writer, "%s%s",
+                               element_flag(element, "INVERT", false) ? "not " : "", test));
 }
 
 static const char *check_duration(jmx_t *self, const element_t *element)
@@ -102,7 +103,7 @@ static const char *check_duration(jmx_t *self, const element_t *element)
     const char *most = jmx_number(self, element, "DurationAssertion.duration").lua;
     if (strcmp(most, "0") == 0)
         return "";
-    return check(self, element, code_format(self->code, "r.time <= %s", most));
+    return check(self, element, writer_format(self->writer, "r.time <= %s", most));
 }
 
 const char *jmx_assertion(jmx_t *self, const element_t *element)

@@ -19,7 +19,7 @@ static const char *convert_operand(jmx_t *self, const element_t *element, const 
 {
     if (!is_quoted(operand))
         return jmx_as_number(self, jmx_value(self, element, operand)).lua;
-    const char *text = code_keep(self->code, g_strndup(operand + 1, strlen(operand) - 2));
+    const char *text = writer_keep(self->writer, g_strndup(operand + 1, strlen(operand) - 2));
     return jmx_as_comparand(self, jmx_value(self, element, text));
 }
 
@@ -35,7 +35,7 @@ static const char *comparison(jmx_t *self, const element_t *element, const char 
         return NULL;
     const char *left = convert_operand(self, element, words[1]);
     const char *right = convert_operand(self, element, words[3]);
-    return code_format(self->code, "%s %s %s", left, *words[2] == '!' ? "~=" : words[2], right);
+    return writer_format(self->writer, "%s %s %s", left, *words[2] == '!' ? "~=" : words[2], right);
 }
 
 const char *jmx_condition(jmx_t *self, const element_t *element, const char *text, bool is_script)
@@ -48,6 +48,6 @@ const char *jmx_condition(jmx_t *self, const element_t *element, const char *tex
     if (!variable || g_str_has_prefix(variable, "JMeterThread."))
         return NULL;
     const char *value = jmx_as_operand(self, jmx_variable(self, element, variable));
-    return code_format(self->code, "%s:lower() %s", value,
-                       element_is(element, "WhileController") ? "~= \"false\"" : "== \"true\"");
+    return writer_format(self->writer, "%s:lower() %s", value,
+                         element_is(element, "WhileController") ? "~= \"false\"" : "== \"true\"");
 }

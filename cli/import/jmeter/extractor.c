@@ -42,26 +42,27 @@ const char *jmx_regex(jmx_t *self, const element_t *element, const char *text)
 
 static const char *store(jmx_t *self, const element_t *element, extraction_t found)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     const char *variable = jmx_assign(self, found.name, found.fallback);
     const char *fallback = found.fallback ? found.fallback : variable;
     const char *number = found.number.usual ? found.number.usual : "1";
     if (*number == '-')
-        return code_format(
-            code, "keep_all(u, %s, %s)\n%s", code_string(code, found.name), found.values,
-            found.fallback ? code_format(code, "%s = %s\n", variable, fallback) : "");
+        return writer_format(
+            writer, "keep_all(u, %s, %s)\n%s", writer_string(writer, found.name), found.values,
+            found.fallback ? writer_format(writer, "%s = %s\n", variable, fallback) : "");
     if (strcmp(number, "0") == 0)
-        return code_format(code, "%s = any_of(%s) or %s\n", variable, found.values, fallback);
+        return writer_format(writer, "%s = any_of(%s) or %s\n", variable, found.values, fallback);
     if (!found.number.usual)
-        draft_note(self->draft, code_format(code, "line %ld: the match number must be 1 or more",
-                                            element->line));
-    return code_format(code, "%s = %s[%s] or %s\n", variable, found.values, found.number.lua,
-                       fallback);
+        builder_note(
+            self->builder,
+            writer_format(writer, "line %ld: the match number must be 1 or more", element->line));
+    return writer_format(writer, "%s = %s[%s] or %s\n", variable, found.values, found.number.lua,
+                         fallback);
 }
 
 static const char *property(jmx_t *self, const element_t *element, const char *name)
 {
-    return code_format(self->code, "%s.%s", element->type, name);
+    return writer_format(self->writer, "%s.%s", element->type, name);
 }
 
 /* Regex and boundary extractors have the same properties, each under its own type. */
@@ -97,36 +98,36 @@ static const char *searched_text(jmx_t *self, const element_t *element)
 static const char *store_groups(jmx_t *self, const element_t *element, extraction_t whole,
                                 const char *search)
 {
-    GPtrArray *statements = code_list(self->code);
+    GPtrArray *statements = writer_list(self->writer);
     for (int i = 0; i <= 9; i++) {
-        extraction_t group = {code_format(self->code, "%s_g%d", whole.name, i),
-                              code_format(self->code, "regex_all(%s, \"$%d$\")", search, i),
+        extraction_t group = {writer_format(self->writer, "%s_g%d", whole.name, i),
+                              writer_format(self->writer, "regex_all(%s, \"$%d$\")", search, i),
                               whole.number, NULL};
         if (!g_hash_table_contains(self->survey->read, group.name))
             continue;
         if (strchr("-0", *whole.number.lua))
             jmx_gap(self, element, "%s is set only for a match chosen by its number", group.name);
         else
-            code_push(statements, store(self, element, group));
+            writer_push(statements, store(self, element, group));
     }
-    return code_join(self->code, statements, "");
+    return writer_join(self->writer, statements, "");
 }
 
 static const char *by_regex(jmx_t *self, const element_t *element)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     const char *text = searched_text(self, element);
     const char *regex = jmx_regex(self, element, element_text(element, "RegexExtractor.regex"));
     if (!text || !regex)
         return "";
     extraction_t found = read_extraction(self, element);
-    const char *search = code_format(code, "%s, %s", text, regex);
+    const char *search = writer_format(writer, "%s, %s", text, regex);
     const char *template = jmx_string(self, element, "RegexExtractor.template");
     found.values = strcmp(template, "\"$1$\"") == 0
-                       ? code_format(code, "regex_all(%s)", search)
-                       : code_format(code, "regex_all(%s, %s)", search, template);
+                       ? writer_format(writer, "regex_all(%s)", search)
+                       : writer_format(writer, "regex_all(%s, %s)", search, template);
     const char *groups = store_groups(self, element, found, search);
-    return code_format(code, "%s%s", groups, store(self, element, found));
+    return writer_format(writer, "%s%s", groups, store(self, element, found));
 }
 
 static const char *by_boundaries(jmx_t *self, const element_t *element)
@@ -135,9 +136,9 @@ static const char *by_boundaries(jmx_t *self, const element_t *element)
     if (!text)
         return "";
     extraction_t found = read_extraction(self, element);
-    found.values = code_format(self->code, "between_all(%s, %s, %s)", text,
-                               jmx_string(self, element, "BoundaryExtractor.lboundary"),
-                               jmx_string(self, element, "BoundaryExtractor.rboundary"));
+    found.values = writer_format(self->writer, "between_all(%s, %s, %s)", text,
+                                 jmx_string(self, element, "BoundaryExtractor.lboundary"),
+                                 jmx_string(self, element, "BoundaryExtractor.rboundary"));
     return store(self, element, found);
 }
 
@@ -145,7 +146,7 @@ static const char *by_boundaries(jmx_t *self, const element_t *element)
 static const char *take_entry(jmx_t *self, const char **list)
 {
     size_t length = strcspn(*list, ";");
-    const char *entry = code_keep(self->code, g_strstrip(g_strndup(*list, length)));
+    const char *entry = writer_keep(self->writer, g_strstrip(g_strndup(*list, length)));
     *list += length + ((*list)[length] == ';');
     return entry;
 }
@@ -157,23 +158,23 @@ static const char *by_json_paths(jmx_t *self, const element_t *element)
     const char *paths = element_text(element, "JSONPostProcessor.jsonPathExprs");
     const char *numbers = element_text(element, "JSONPostProcessor.match_numbers");
     const char *fallbacks = element_text(element, "JSONPostProcessor.defaultValues");
-    GPtrArray *statements = code_list(self->code);
+    GPtrArray *statements = writer_list(self->writer);
     while (text && *names) {
         const char *path = jmx_json_path(self, element, take_entry(self, &paths));
         extraction_t found = {
             .name = take_entry(self, &names),
-            .values = code_format(self->code, "json_all(%s, %s)", text, path ? path : ""),
+            .values = writer_format(self->writer, "json_all(%s, %s)", text, path ? path : ""),
             .number = jmx_as_number(self, jmx_value(self, element, take_entry(self, &numbers))),
             .fallback = jmx_as_string(self, jmx_value(self, element, take_entry(self, &fallbacks))),
         };
         if (path)
-            code_push(statements, store(self, element, found));
+            writer_push(statements, store(self, element, found));
         if (path && element_flag(element, "JSONPostProcessor.compute_concat", false))
-            code_add(self->code, statements, "%s = table.concat(%s, \",\")\n",
-                     jmx_assign(self, code_format(self->code, "%s_ALL", found.name), true),
-                     found.values);
+            writer_add(self->writer, statements, "%s = table.concat(%s, \",\")\n",
+                       jmx_assign(self, writer_format(self->writer, "%s_ALL", found.name), true),
+                       found.values);
     }
-    return code_join(self->code, statements, "");
+    return writer_join(self->writer, statements, "");
 }
 
 const char *jmx_extractor(jmx_t *self, const element_t *element)

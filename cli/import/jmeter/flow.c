@@ -1,6 +1,6 @@
 #include "cli/import/jmeter/jmx.h"
 
-enum { MOST_IN_SCOPE = 500 };
+enum { MAX_IN_SCOPE = 500 };
 
 typedef const char *convert_fn(jmx_t *self, const element_t *element);
 
@@ -27,9 +27,9 @@ void jmx_enter(jmx_t *self, const element_t *element)
     for (guint i = 0; i < element->children->len && !self->failure; i++) {
         if (applies_to_samplers(element->children->pdata[i]))
             g_ptr_array_add(self->scope, element->children->pdata[i]);
-        if (self->scope->len > MOST_IN_SCOPE)
+        if (self->scope->len > MAX_IN_SCOPE)
             error_set(&self->failure, "%ld: more than %d elements apply to one sampler",
-                      element->line, MOST_IN_SCOPE);
+                      element->line, MAX_IN_SCOPE);
     }
 }
 
@@ -59,12 +59,13 @@ void jmx_check_known(jmx_t *self, const element_t *element)
 /* The statements of each child that runs, and the marks of those that cannot. */
 static GPtrArray *convert_children(jmx_t *self, const element_t *parent)
 {
-    GPtrArray *statements = code_list(self->code);
-    for (guint i = 0; i < parent->children->len && !code_overflowed(self->code); i++) {
+    GPtrArray *statements = writer_list(self->writer);
+    for (guint i = 0; i < parent->children->len && !writer_overflowed(self->writer); i++) {
         const element_t *child = parent->children->pdata[i];
         if (!is_step(child))
             jmx_check_known(self, child);
-        code_push(statements, is_step(child) ? convert(self, child) : draft_mark(self->draft, ""));
+        writer_push(statements,
+                    is_step(child) ? convert(self, child) : builder_mark(self->builder, ""));
     }
     return statements;
 }
@@ -72,8 +73,8 @@ static GPtrArray *convert_children(jmx_t *self, const element_t *parent)
 static const char *body_of(jmx_t *self, const element_t *parent)
 {
     const char *data = jmx_next_data(self, parent);
-    return code_format(self->code, "%s%s", data,
-                       code_sequence(self->code, convert_children(self, parent)));
+    return writer_format(self->writer, "%s%s", data,
+                         writer_sequence(self->writer, convert_children(self, parent)));
 }
 
 static const char *optional_body_of(jmx_t *self, const element_t *parent)
@@ -87,34 +88,35 @@ static const char *optional_body_of(jmx_t *self, const element_t *parent)
 /* Sets the variable that JMeter has for a loop's index, if the plan reads it. */
 static const char *set_index(jmx_t *self, const element_t *loop)
 {
-    const char *name = code_format(self->code, "__jm__%s__idx", loop->label);
+    const char *name = writer_format(self->writer, "__jm__%s__idx", loop->label);
     const char *variable = jmx_assign(self, name, true);
     if (!g_hash_table_contains(self->survey->read, name))
         return "";
-    return code_format(self->code, "%s = tostring(%s - 1)\n", variable, self->group->pass);
+    return writer_format(self->writer, "%s = tostring(%s - 1)\n", variable, self->group->pass);
 }
 
 const char *jmx_iteration(jmx_t *self, const element_t *group)
 {
     const char *index = set_index(self, group);
     const char *data = jmx_next_data(self, group->parent);
-    return code_format(self->code, "%s%s%s", index, data, body_of(self, group));
+    return writer_format(self->writer, "%s%s%s", index, data, body_of(self, group));
 }
 
 static bool has_statement(const char *lua)
 {
-    return code_uses(lua, "u") || code_uses(lua, "return") || code_uses(lua, "break");
+    return writer_uses(lua, "u") || writer_uses(lua, "return") || writer_uses(lua, "break");
 }
 
 static const char *titled(jmx_t *self, const element_t *element, const char *statements)
 {
-    return code_format(self->code, "%s%s", code_comment(self->code, element->label), statements);
+    return writer_format(self->writer, "%s%s", writer_comment(self->writer, element->label),
+                         statements);
 }
 
 static const char *block(jmx_t *self, const element_t *element, const char *head, const char *body)
 {
     return titled(self, element,
-                  has_statement(body) ? code_block(self->code, head, body, "end\n") : body);
+                  has_statement(body) ? writer_block(self->writer, head, body, "end\n") : body);
 }
 
 static const char *simple(jmx_t *self, const element_t *element)
@@ -126,16 +128,16 @@ static const char *simple(jmx_t *self, const element_t *element)
 static const char *loop(jmx_t *self, const element_t *element, const char *range, const char *first)
 {
     jmx_group_t *group = self->group, outer = *group;
-    const char *pass = code_unique(self->code, "local", "pass", "");
+    const char *pass = writer_unique(self->writer, "local", "pass", "");
     group->pass = pass;
     group->loop_closures = group->closures;
     const char *index = set_index(self, element);
     const char *body =
-        code_format(self->code, "%s%s%s", first, index, optional_body_of(self, element));
+        writer_format(self->writer, "%s%s%s", first, index, optional_body_of(self, element));
     group->pass = outer.pass;
     group->loop_closures = outer.loop_closures;
     const char *head =
-        code_format(self->code, "for %s%s do", code_uses(body, pass) ? pass : "_", range);
+        writer_format(self->writer, "for %s%s do", writer_uses(body, pass) ? pass : "_", range);
     return block(self, element, head, body);
 }
 
@@ -143,39 +145,40 @@ static const char *counted_loop(jmx_t *self, const element_t *element)
 {
     jmx_value_t count = jmx_number(self, element, "LoopController.loops");
     if (count.when != VALUE_LITERAL)
-        return loop(self, element, code_format(self->code, " = 1, times(%s)", count.lua), "");
+        return loop(self, element, writer_format(self->writer, " = 1, times(%s)", count.lua), "");
     if (strcmp(count.lua, "0") == 0)
         return "";
-    return loop(self, element,
-                code_format(self->code, " = 1, %s", *count.lua == '-' ? "math.huge" : count.lua),
-                "");
+    return loop(
+        self, element,
+        writer_format(self->writer, " = 1, %s", *count.lua == '-' ? "math.huge" : count.lua), "");
 }
 
 static const char *each_loop(jmx_t *self, const element_t *element)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     const char *input = jmx_fixed(self, element, "ForeachController.inputVal");
     bool separated = element_flag(element, "ForeachController.useSeparator", true);
-    const char *prefix = code_format(code, "%s%s", input, separated ? "_" : "");
+    const char *prefix = writer_format(writer, "%s%s", input, separated ? "_" : "");
     const char *name;
     for (int i = 1;
-         g_hash_table_contains(self->config, name = code_format(code, "%s%d", prefix, i)); i++) {
+         g_hash_table_contains(self->config, name = writer_format(writer, "%s%d", prefix, i));
+         i++) {
         jmx_assign(self, name, false);
         jmx_variable(self, element, name);
     }
     const char *bounds = "";
     bool has_end = *element_text(element, "ForeachController.endIndex");
     if (has_end || *element_text(element, "ForeachController.startIndex"))
-        bounds = code_format(
-            code, ", %s + 1, %s", jmx_number(self, element, "ForeachController.startIndex").lua,
+        bounds = writer_format(
+            writer, ", %s + 1, %s", jmx_number(self, element, "ForeachController.startIndex").lua,
             has_end ? jmx_number(self, element, "ForeachController.endIndex").lua : "nil");
-    const char *value = code_unique(code, "local", "value", "");
+    const char *value = writer_unique(writer, "local", "value", "");
     const char *output =
         jmx_assign(self, jmx_fixed(self, element, "ForeachController.returnVal"), false);
     return loop(self, element,
-                code_format(code, ", %s in ipairs(numbered(u, %s%s))", value,
-                            code_string(code, prefix), bounds),
-                code_format(code, "%s = %s\n", output, value));
+                writer_format(writer, ", %s in ipairs(numbered(u, %s%s))", value,
+                              writer_string(writer, prefix), bounds),
+                writer_format(writer, "%s = %s\n", output, value));
 }
 
 static const char *unconditional(jmx_t *self, const element_t *element, const char *reason)
@@ -190,15 +193,16 @@ static const char *while_loop(jmx_t *self, const element_t *element)
     const char *condition = jmx_condition(self, element, text, false);
     if (!condition)
         return unconditional(self, element, "its condition must be rewritten in Lua");
-    const char *name = code_unique(self->code, "local", "again", "");
+    const char *name = writer_unique(self->writer, "local", "again", "");
     const char *test =
-        code_format(self->code, "local %s = %s\nif not %s then", name, condition, name);
-    return loop(self, element, " = 1, math.huge", code_block(self->code, test, "break\n", "end\n"));
+        writer_format(self->writer, "local %s = %s\nif not %s then", name, condition, name);
+    return loop(self, element, " = 1, math.huge",
+                writer_block(self->writer, test, "break\n", "end\n"));
 }
 
 static const char *only_if(jmx_t *self, const element_t *element, const char *condition)
 {
-    const char *head = code_format(self->code, "if %s then", condition);
+    const char *head = writer_format(self->writer, "if %s then", condition);
     return block(self, element, head, optional_body_of(self, element));
 }
 
@@ -216,7 +220,7 @@ static const char *if_block(jmx_t *self, const element_t *element)
 
 static const char *once_only(jmx_t *self, const element_t *element)
 {
-    return only_if(self, element, code_format(self->code, "%s == 1", self->group->pass));
+    return only_if(self, element, writer_format(self->writer, "%s == 1", self->group->pass));
 }
 
 static const char *throughput(jmx_t *self, const element_t *element)
@@ -229,7 +233,7 @@ static const char *throughput(jmx_t *self, const element_t *element)
                                            : "ThroughputController.maxThroughput");
     return only_if(
         self, element,
-        code_format(self->code, by_share ? "in_share(%s, %s)" : "%s <= %s", count, most.lua));
+        writer_format(self->writer, by_share ? "in_share(%s, %s)" : "%s <= %s", count, most.lua));
 }
 
 static bool is_wait(const char *line)
@@ -238,11 +242,12 @@ static bool is_wait(const char *line)
 }
 
 /* Takes the waits off both ends of `body`. */
-static void split_outer_waits(code_t *code, const char **before, const char **body,
+static void split_outer_waits(lua_writer_t *writer, const char **before, const char **body,
                               const char **after)
 {
     g_auto(GStrv) lines = g_strsplit(*body, "\n", -1);
-    GPtrArray *head = code_list(code), *middle = code_list(code), *tail = code_list(code);
+    GPtrArray *head = writer_list(writer), *middle = writer_list(writer),
+              *tail = writer_list(writer);
     guint end = g_strv_length(lines), first = 0;
     end -= end > 0;
     guint last = end;
@@ -251,15 +256,15 @@ static void split_outer_waits(code_t *code, const char **before, const char **bo
     while (last > first && is_wait(lines[last - 1]))
         last--;
     for (guint i = 0; i < end; i++)
-        code_add(code, i < first ? head : i < last ? middle : tail, "%s\n", lines[i]);
-    *before = code_join(code, head, "");
-    *body = code_join(code, middle, "");
-    *after = code_join(code, tail, "");
+        writer_add(writer, i < first ? head : i < last ? middle : tail, "%s\n", lines[i]);
+    *before = writer_join(writer, head, "");
+    *body = writer_join(writer, middle, "");
+    *after = writer_join(writer, tail, "");
 }
 
 static const char *transaction(jmx_t *self, const element_t *element)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     const char *label = *element->label ? element->label : "Transaction";
     const char *name = jmx_as_string(self, jmx_value(self, element, label));
     self->group->closures++;
@@ -267,15 +272,16 @@ static const char *transaction(jmx_t *self, const element_t *element)
     self->group->closures--;
     const char *before = "", *after = "";
     if (!element_flag(element, "TransactionController.includeTimers", true)) {
-        split_outer_waits(code, &before, &body, &after);
+        split_outer_waits(writer, &before, &body, &after);
         if (strstr(body, "u:sleep("))
-            draft_note(self->draft, code_format(code,
-                                                "line %ld: the time of this transaction includes "
-                                                "the waits between its requests",
-                                                element->line));
+            builder_note(self->builder,
+                         writer_format(writer,
+                                       "line %ld: the time of this transaction includes "
+                                       "the waits between its requests",
+                                       element->line));
     }
-    return code_format(code, "%su:transaction(%s, %s)\n%s", before, name,
-                       code_function(code, "", body), after);
+    return writer_format(writer, "%su:transaction(%s, %s)\n%s", before, name,
+                         writer_function(writer, "", body), after);
 }
 
 static const char *one_child(jmx_t *self, const element_t *element);
@@ -313,28 +319,28 @@ static convert_fn *converter_of_choice(jmx_t *self, const element_t *element, co
 
 static const char *one_child(jmx_t *self, const element_t *element)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     const char *data = jmx_next_data(self, element);
     self->group->conditions++;
     self->group->closures++;
     GPtrArray *children = convert_children(self, element);
     self->group->closures--;
     self->group->conditions--;
-    GPtrArray *choices = code_list(code), *before = code_list(code);
-    code_push(before, data);
+    GPtrArray *choices = writer_list(writer), *before = writer_list(writer);
+    writer_push(before, data);
     for (guint i = 0; i < children->len; i++) {
         if (is_step(element->children->pdata[i]))
-            code_push(choices, code_function(code, "", children->pdata[i]));
+            writer_push(choices, writer_function(writer, "", children->pdata[i]));
         else
-            code_push(before, children->pdata[i]);
+            writer_push(before, children->pdata[i]);
     }
     bool staggered = element_flag(element, "InterleaveControl.accrossThreads", false);
     if (choices->len && element_is(element, "RandomController"))
-        code_add(code, before, "at_random %s\n", code_tall_table(code, choices));
+        writer_add(writer, before, "at_random %s\n", writer_tall_table(writer, choices));
     else if (choices->len)
-        code_add(code, before, "in_turn(%s%s, %s)\n", jmx_count(self, element, element, true),
-                 staggered ? " + thread_number(u) - 1" : "", code_tall_table(code, choices));
-    return titled(self, element, code_join(code, before, ""));
+        writer_add(writer, before, "in_turn(%s%s, %s)\n", jmx_count(self, element, element, true),
+                   staggered ? " + thread_number(u) - 1" : "", writer_tall_table(writer, choices));
+    return titled(self, element, writer_join(writer, before, ""));
 }
 
 static const char *jump(jmx_t *self, const element_t *element, const char *action)
@@ -362,7 +368,7 @@ static const char *flow_action(jmx_t *self, const element_t *element)
         return jmx_wait(self,
                         jmx_seconds(self, jmx_number(self, element, "ActionProcessor.duration")));
     const char *wait = jmx_wait(self, NULL);
-    return code_format(self->code, "%s%s", wait, jump(self, element, *action ? action : "0"));
+    return writer_format(self->writer, "%s%s", wait, jump(self, element, *action ? action : "0"));
 }
 
 static const char *wait_only(jmx_t *self, const element_t *element G_GNUC_UNUSED)
@@ -416,9 +422,10 @@ static const char *convert(jmx_t *self, const element_t *element)
         jmx_check_known(self, element->children->pdata[i]);
     if (gives_one_request(element))
         converter = converter_of_choice(self, element, converter);
-    const char *comment = code_comment(self->code, element_text(element, "TestPlan.comments"));
+    const char *comment = writer_comment(self->writer, element_text(element, "TestPlan.comments"));
     const char *data = is_sampler ? jmx_next_data(self, element) : "";
     const char *statements = converter(self, element);
     g_ptr_array_set_size(self->scope, (int)outer);
-    return draft_mark(self->draft, code_format(self->code, "%s%s%s", comment, data, statements));
+    return builder_mark(self->builder,
+                        writer_format(self->writer, "%s%s%s", comment, data, statements));
 }

@@ -1,22 +1,22 @@
 #include "cli/import/jmeter/jmx.h"
 
-enum { MOST_ARGUMENTS = 3, KEEPS_NOTHING = -1 };
+enum { MAX_ARGUMENTS = 3, KEEPS_NOTHING = -1 };
 
 typedef struct {
     jmx_t *jmx;
-    code_t *code;
+    lua_writer_t *writer;
     const element_t *element;
     const void *site;
-    jmx_value_t arguments[MOST_ARGUMENTS]; /* those left out are "" */
+    jmx_value_t arguments[MAX_ARGUMENTS]; /* those left out are "" */
     guint count;
-} call_t;
+} function_call_t;
 
 static bool is_empty(jmx_value_t value)
 {
     return value.when == VALUE_LITERAL && !*value.usual;
 }
 
-static jmx_value_t fresh(const call_t *call, bool is_number, const char *lua)
+static jmx_value_t fresh(const function_call_t *call, bool is_number, const char *lua)
 {
     return (jmx_value_t){.lua = lua,
                          .when = call->jmx->group ? VALUE_AT_USE : VALUE_AT_LOAD,
@@ -27,8 +27,8 @@ const char *jmx_slot(jmx_t *self, const element_t *element, const void *site)
 {
     const char *slot = g_hash_table_lookup(self->slots, site);
     if (!slot) {
-        const char *name = code_format(self->code, "#%s", element->label);
-        slot = code_string(self->code, code_unique(self->code, "slot", name, " "));
+        const char *name = writer_format(self->writer, "#%s", element->label);
+        slot = writer_string(self->writer, writer_unique(self->writer, "slot", name, " "));
         g_hash_table_insert(self->slots, (void *)site, (void *)slot);
     }
     return slot;
@@ -45,85 +45,86 @@ const char *jmx_count(jmx_t *self, const element_t *element, const void *site, b
 {
     const char *slot = jmx_slot(self, element, site);
     if (per_user)
-        return code_format(self->code, "count(u, %s)", slot);
+        return writer_format(self->writer, "count(u, %s)", slot);
     if (self->group_count > 1 && !is_inside(element, self->group->element))
         jmx_gap(self, element, "a counter cannot be shared by thread groups; each has its own");
-    return code_format(self->code, "shared_count(u, %s, %s)", slot, self->group->users);
+    return writer_format(self->writer, "shared_count(u, %s, %s)", slot, self->group->users);
 }
 
-static jmx_value_t look_up(const call_t *call, jmx_value_t fallback)
+static jmx_value_t look_up(const function_call_t *call, jmx_value_t fallback)
 {
     jmx_value_t name = call->arguments[0];
     const char *entry = name.when == VALUE_LITERAL
-                            ? code_field(call->code, "throng.env", name.usual)
-                            : code_format(call->code, "throng.env[%s]", name.lua);
+                            ? writer_field(call->writer, "throng.env", name.usual)
+                            : writer_format(call->writer, "throng.env[%s]", name.lua);
     return (jmx_value_t){
-        .lua = code_format(call->code, "%s or %s", entry, jmx_as_string(call->jmx, fallback)),
+        .lua = writer_format(call->writer, "%s or %s", entry, jmx_as_string(call->jmx, fallback)),
         .usual = fallback.usual,
         .when = MAX(MAX(name.when, fallback.when), VALUE_AT_LOAD),
         .shape = SHAPE_CHOICE,
     };
 }
 
-static jmx_value_t short_property(const call_t *call)
+static jmx_value_t short_property(const function_call_t *call)
 {
     return look_up(call, call->count > 1 ? call->arguments[1] : jmx_literal(call->jmx, "1"));
 }
 
-static jmx_value_t property(const call_t *call)
+static jmx_value_t property(const function_call_t *call)
 {
     return look_up(call, call->arguments[call->count > 2 ? 2 : 0]);
 }
 
-static jmx_value_t random_number(const call_t *call)
+static jmx_value_t random_number(const function_call_t *call)
 {
     return fresh(call, true,
-                 code_format(call->code, "math.random(%s, %s)",
-                             jmx_as_number(call->jmx, call->arguments[0]).lua,
-                             jmx_as_number(call->jmx, call->arguments[1]).lua));
+                 writer_format(call->writer, "math.random(%s, %s)",
+                               jmx_as_number(call->jmx, call->arguments[0]).lua,
+                               jmx_as_number(call->jmx, call->arguments[1]).lua));
 }
 
-static jmx_value_t random_string(const call_t *call)
+static jmx_value_t random_string(const function_call_t *call)
 {
     jmx_value_t alphabet = call->arguments[1];
     if (is_empty(alphabet))
         alphabet = jmx_literal(call->jmx, "abcdefghijklmnopqrstuvwxyz0123456789");
     return fresh(call, false,
-                 code_format(call->code, "random_string(%s, %s)",
-                             jmx_as_number(call->jmx, call->arguments[0]).lua,
-                             jmx_as_string(call->jmx, alphabet)));
+                 writer_format(call->writer, "random_string(%s, %s)",
+                               jmx_as_number(call->jmx, call->arguments[0]).lua,
+                               jmx_as_string(call->jmx, alphabet)));
 }
 
-static jmx_value_t uuid(const call_t *call)
+static jmx_value_t uuid(const function_call_t *call)
 {
     return fresh(call, false, "throng.uuid()");
 }
 
-static jmx_value_t thread_number(const call_t *call)
+static jmx_value_t thread_number(const function_call_t *call)
 {
     return fresh(call, true, "thread_number(u)");
 }
 
-static jmx_value_t counter(const call_t *call)
+static jmx_value_t counter(const function_call_t *call)
 {
     const char *mode = call->arguments[0].usual;
     bool per_user = mode && g_ascii_strcasecmp(mode, "true") == 0;
     return fresh(call, true, jmx_count(call->jmx, call->element, call->site, per_user));
 }
 
-static jmx_value_t apply(const call_t *call, const char *function)
+static jmx_value_t apply(const function_call_t *call, const char *function)
 {
     jmx_value_t text = call->arguments[0];
-    const char *lua = code_format(call->code, "%s(%s)", function, jmx_as_string(call->jmx, text));
+    const char *lua =
+        writer_format(call->writer, "%s(%s)", function, jmx_as_string(call->jmx, text));
     return (jmx_value_t){.lua = lua, .when = MAX(text.when, VALUE_AT_LOAD)};
 }
 
-static jmx_value_t url_encode(const call_t *call)
+static jmx_value_t url_encode(const function_call_t *call)
 {
     return apply(call, "throng.url_encode");
 }
 
-static jmx_value_t url_decode(const call_t *call)
+static jmx_value_t url_decode(const function_call_t *call)
 {
     return apply(call, "throng.url_decode");
 }
@@ -163,7 +164,7 @@ static char *date_format(const char *pattern)
     return g_strdup(format->str);
 }
 
-static jmx_value_t time_now(const call_t *call)
+static jmx_value_t time_now(const function_call_t *call)
 {
     static const char *const aliases[][2] = {
         {"YMD", "yyyyMMdd"}, {"HMS", "HHmmss"}, {"YMDHMS", "yyyyMMdd-HHmmss"}, {NULL, NULL}};
@@ -175,19 +176,19 @@ static jmx_value_t time_now(const call_t *call)
         return fresh(call, true, "milliseconds()");
     if (*pattern == '/' && g_ascii_string_to_unsigned(pattern + 1, 10, 1, G_MAXINT, &divisor, NULL))
         return fresh(call, true,
-                     code_format(call->code, "math.floor(milliseconds() / %d)", (int)divisor));
+                     writer_format(call->writer, "math.floor(milliseconds() / %d)", (int)divisor));
     const char *alias = translated(aliases, view_of(pattern));
     g_autofree char *format = date_format(alias ? alias : pattern);
     if (!format)
         return (jmx_value_t){0};
     return fresh(call, false,
-                 code_format(call->code, "timestamp(%s)", code_string(call->code, format)));
+                 writer_format(call->writer, "timestamp(%s)", writer_string(call->writer, format)));
 }
 
 static const struct {
     const char *name;
-    jmx_value_t (*convert)(const call_t *call); /* with no `lua` if it cannot */
-    int variable;                               /* the argument that names one for the result */
+    jmx_value_t (*convert)(const function_call_t *call); /* with no `lua` if it cannot */
+    int variable; /* the argument that names one for the result */
     bool needs_user;
 } functions[] = {
     {"__P", short_property, KEEPS_NOTHING, false},
@@ -202,7 +203,7 @@ static const struct {
     {"__urldecode", url_decode, KEEPS_NOTHING, false},
 };
 
-static jmx_value_t kept_in(const call_t *call, jmx_value_t value, jmx_value_t variable)
+static jmx_value_t kept_in(const function_call_t *call, jmx_value_t value, jmx_value_t variable)
 {
     if (!value.lua || is_empty(variable))
         return value;
@@ -210,16 +211,16 @@ static jmx_value_t kept_in(const call_t *call, jmx_value_t value, jmx_value_t va
         return (jmx_value_t){0};
     g_autofree char *name = g_strstrip(g_strdup(variable.usual));
     jmx_assign(call->jmx, name, false);
-    return fresh(
-        call, false,
-        code_format(call->code, "keep(u, %s, %s)", code_string(call->code, name), value.lua));
+    return fresh(call, false,
+                 writer_format(call->writer, "keep(u, %s, %s)", writer_string(call->writer, name),
+                               value.lua));
 }
 
 jmx_value_t jmx_function(jmx_t *self, const element_t *element, const char *name,
                          const GPtrArray *arguments, const void *site)
 {
-    call_t call = {self, self->code, element, site, .count = arguments->len};
-    for (guint i = 0; i < MOST_ARGUMENTS; i++)
+    function_call_t call = {self, self->writer, element, site, .count = arguments->len};
+    for (guint i = 0; i < MAX_ARGUMENTS; i++)
         call.arguments[i] =
             i < call.count ? *(jmx_value_t *)arguments->pdata[i] : jmx_literal(self, "");
     const char *reason = "is not supported";
@@ -236,5 +237,5 @@ jmx_value_t jmx_function(jmx_t *self, const element_t *element, const char *name
             return value;
     }
     jmx_gap(self, element, "the function %s %s", name, reason);
-    return jmx_literal(self, code_format(self->code, "${%s}", name));
+    return jmx_literal(self, writer_format(self->writer, "${%s}", name));
 }

@@ -2,13 +2,13 @@
 
 static const char *name_of(jmx_t *self, const element_t *header)
 {
-    return code_keep(self->code, g_strstrip(g_strdup(jmx_fixed(self, header, "Header.name"))));
+    return writer_keep(self->writer, g_strstrip(g_strdup(jmx_fixed(self, header, "Header.name"))));
 }
 
 /* The header items in scope, where an inner one replaces an outer one of the same name. */
 static GPtrArray *headers_in_scope(jmx_t *self)
 {
-    GPtrArray *headers = code_list(self->code);
+    GPtrArray *headers = writer_list(self->writer);
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < self->scope->len; i++) {
         const GPtrArray *items = element_list(self->scope->pdata[i], "HeaderManager.headers");
@@ -33,7 +33,7 @@ static bool is_named(jmx_t *self, const element_t *header, const char *name)
 
 void jmx_set_usual_headers(jmx_t *self)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     GPtrArray *headers = headers_in_scope(self);
     for (guint i = 0; i < headers->len; i++) {
         const element_t *header = headers->pdata[i];
@@ -41,8 +41,8 @@ void jmx_set_usual_headers(jmx_t *self)
         if (value.when == VALUE_AT_USE)
             continue;
         g_hash_table_add(self->group->usual_headers, (void *)header);
-        code_add(code, self->group->on_start, "%s = %s\n",
-                 code_field(code, "u.headers", name_of(self, header)), value.lua);
+        writer_add(writer, self->group->on_start, "%s = %s\n",
+                   writer_field(writer, "u.headers", name_of(self, header)), value.lua);
     }
 }
 
@@ -59,9 +59,9 @@ static bool is_cookie_for(jmx_t *self, const element_t *cookie, const char *url)
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_ENCODED, NULL);
     const char *domain = jmx_fixed(self, cookie, "Cookie.domain");
     if (!uri || !g_uri_get_host(uri))
-        return !*domain || self->draft->options->host;
-    const char *host = code_format(self->code, ".%s", g_uri_get_host(uri));
-    return g_str_has_suffix(host, code_format(self->code, ".%s", domain + (*domain == '.'))) &&
+        return !*domain || self->builder->options->host;
+    const char *host = writer_format(self->writer, ".%s", g_uri_get_host(uri));
+    return g_str_has_suffix(host, writer_format(self->writer, ".%s", domain + (*domain == '.'))) &&
            g_str_has_prefix(g_uri_get_path(uri), jmx_fixed(self, cookie, "Cookie.path")) &&
            (!element_flag(cookie, "Cookie.secure", false) || g_str_has_prefix(url, "https:"));
 }
@@ -69,14 +69,14 @@ static bool is_cookie_for(jmx_t *self, const element_t *cookie, const char *url)
 static void add_cookies(jmx_t *self, const element_t *manager, const char *url, GPtrArray *entries)
 {
     const GPtrArray *cookies = element_list(manager, "CookieManager.cookies");
-    GPtrArray *pairs = code_list(self->code);
+    GPtrArray *pairs = writer_list(self->writer);
     for (guint i = 0; i < cookies->len; i++)
         if (is_cookie_for(self, cookies->pdata[i], url))
-            code_add(self->code, pairs, "%s=%s", element_text(cookies->pdata[i], "name"),
-                     element_text(cookies->pdata[i], "Cookie.value"));
+            writer_add(self->writer, pairs, "%s=%s", element_text(cookies->pdata[i], "name"),
+                       element_text(cookies->pdata[i], "Cookie.value"));
     if (pairs->len)
-        code_add(self->code, entries, "Cookie = %s",
-                 jmx_value(self, manager, code_join(self->code, pairs, "; ")).lua);
+        writer_add(self->writer, entries, "Cookie = %s",
+                   jmx_value(self, manager, writer_join(self->writer, pairs, "; ")).lua);
 }
 
 static bool is_login_for(jmx_t *self, const element_t *login, const char *url)
@@ -89,7 +89,7 @@ static bool is_login_for(jmx_t *self, const element_t *login, const char *url)
 
 static void add_login(jmx_t *self, const element_t *login, GPtrArray *options)
 {
-    GPtrArray *keys = code_list(self->code);
+    GPtrArray *keys = writer_list(self->writer);
     const char *mechanism = element_text(login, "Authorization.mechanism");
     if (strcmp(mechanism, "KERBEROS") == 0) {
         jmx_gap(self, login, "Kerberos is not supported");
@@ -98,12 +98,13 @@ static void add_login(jmx_t *self, const element_t *login, GPtrArray *options)
     const char *user = element_text(login, "Authorization.username");
     const char *domain = element_text(login, "Authorization.domain");
     if (strcmp(mechanism, "DIGEST") == 0)
-        code_push(keys, "type = \"digest\"");
+        writer_push(keys, "type = \"digest\"");
     else if (*domain)
         jmx_gap(self, login, "Basic is sent; if the domain means NTLM, add type = \"ntlm\"");
-    code_add(self->code, keys, "user = %s", jmx_as_string(self, jmx_value(self, login, user)));
-    code_add(self->code, keys, "password = %s", jmx_string(self, login, "Authorization.password"));
-    code_add(self->code, options, "auth = %s", code_table(self->code, keys));
+    writer_add(self->writer, keys, "user = %s", jmx_as_string(self, jmx_value(self, login, user)));
+    writer_add(self->writer, keys, "password = %s",
+               jmx_string(self, login, "Authorization.password"));
+    writer_add(self->writer, options, "auth = %s", writer_table(self->writer, keys));
 }
 
 static void add_auth(jmx_t *self, const char *url, GPtrArray *options)
@@ -121,27 +122,27 @@ static void add_auth(jmx_t *self, const char *url, GPtrArray *options)
 void jmx_add_headers(jmx_t *self, const element_t *sampler, const char *url,
                      const char *content_type, GPtrArray *options)
 {
-    code_t *code = self->code;
-    GPtrArray *headers = headers_in_scope(self), *entries = code_list(code);
+    lua_writer_t *writer = self->writer;
+    GPtrArray *headers = headers_in_scope(self), *entries = writer_list(writer);
     bool closes = !element_flag(sampler, "HTTPSampler.use_keepalive", false);
     for (guint i = 0; i < headers->len; i++) {
         const element_t *header = headers->pdata[i];
         closes = closes && !is_named(self, header, "Connection");
         content_type = is_named(self, header, "Content-Type") ? NULL : content_type;
         if (!g_hash_table_contains(self->group->usual_headers, header))
-            code_push(entries, code_entry(code, name_of(self, header),
-                                          jmx_string(self, header, "Header.value")));
+            writer_push(entries, writer_entry(writer, name_of(self, header),
+                                              jmx_string(self, header, "Header.value")));
     }
     if (content_type)
-        code_push(entries, code_entry(code, "Content-Type", content_type));
+        writer_push(entries, writer_entry(writer, "Content-Type", content_type));
     if (closes)
-        code_push(entries, "Connection = \"close\"");
+        writer_push(entries, "Connection = \"close\"");
     const element_t *cookies = innermost(self, "CookieManager");
     if (cookies)
         add_cookies(self, cookies, url, entries);
     if (entries->len)
-        code_add(code, options, "headers = %s", code_table(code, entries));
+        writer_add(writer, options, "headers = %s", writer_table(writer, entries));
     if (!cookies || strcmp(element_text(cookies, "CookieManager.policy"), "ignoreCookies") == 0)
-        code_push(options, "cookies = false");
+        writer_push(options, "cookies = false");
     add_auth(self, url, options);
 }

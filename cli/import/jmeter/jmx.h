@@ -6,7 +6,7 @@
 #include "cli/import/scenario_builder.h"
 
 /* The scenario's statements, or NULL. */
-const char *jmx_convert(draft_t *draft, view_t xml, GError **error);
+const char *jmx_convert(scenario_builder_t *builder, view_t xml, GError **error);
 
 /* What the start of a plan's code depends on in the rest of it. A plan is converted twice: first
  * only to fill this in. */
@@ -30,8 +30,8 @@ typedef struct {
 } jmx_group_t;
 
 typedef struct {
-    draft_t *draft;
-    code_t *code;
+    scenario_builder_t *builder;
+    lua_writer_t *writer;
     jmx_survey_t *survey;
     guint group_count;
     const char *sharing_group; /* Lua: its name; NULL if no variable needs it */

@@ -9,7 +9,7 @@ enum { DOTS = 1, WILDCARD, INDEX, QUOTED_KEY, VARIABLE_INDEX, KEY };
 
 static const char *group(jmx_t *self, const GMatchInfo *match, int number)
 {
-    const char *text = code_keep(self->code, g_match_info_fetch(match, number));
+    const char *text = writer_keep(self->writer, g_match_info_fetch(match, number));
     return text ? text : "";
 }
 
@@ -19,11 +19,11 @@ static const char *convert_step(jmx_t *self, const element_t *element, const GMa
         return "\"*\"";
     if (*group(self, match, INDEX)) {
         double index = g_ascii_strtod(group(self, match, INDEX), NULL);
-        return code_number(self->code, index < 0 ? index : index + 1);
+        return writer_number(self->writer, index < 0 ? index : index + 1);
     }
     if (*group(self, match, VARIABLE_INDEX)) {
         jmx_value_t index = jmx_value(self, element, group(self, match, VARIABLE_INDEX));
-        return code_format(self->code, "%s + 1", jmx_as_number(self, index).lua);
+        return writer_format(self->writer, "%s + 1", jmx_as_number(self, index).lua);
     }
     const char *key = group(self, match, *group(self, match, KEY) ? KEY : QUOTED_KEY);
     return jmx_as_string(self, jmx_value(self, element, key));
@@ -34,18 +34,18 @@ const char *jmx_json_path(jmx_t *self, const element_t *element, const char *pat
     g_autofree char *text = g_strstrip(g_strdup(path));
     g_autoptr(GRegex) regex = g_regex_new(step_pattern, G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    GPtrArray *steps = code_list(self->code);
+    GPtrArray *steps = writer_list(self->writer);
     int end = text[0] == '$' && text[1] != '{';
     g_regex_match_full(regex, text, -1, end, 0, &match, NULL);
     for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
         /* A path without its $ that starts with one dot is read as $..key. */
         if (strlen(group(self, match, DOTS)) + (end == 0) >= 2)
-            code_push(steps, "\"..\"");
-        code_push(steps, convert_step(self, element, match));
+            writer_push(steps, "\"..\"");
+        writer_push(steps, convert_step(self, element, match));
         g_match_info_fetch_pos(match, 0, NULL, &end);
     }
     if (*text && !text[end])
-        return code_table(self->code, steps);
+        return writer_table(self->writer, steps);
     jmx_gap(self, element, "the path \"%s\" is more than keys, indexes, * and ..", text);
     return NULL;
 }

@@ -2,12 +2,12 @@
 
 typedef struct {
     jmx_t *jmx;
-    code_t *code;
+    lua_writer_t *writer;
     const element_t *sampler;
     const char *method, *content_type;
     jmx_target_t target;
     GPtrArray *arguments, *options;
-} request_t;
+} sampler_request_t;
 
 static const char *name_of(const element_t *argument)
 {
@@ -22,7 +22,7 @@ static bool is_raw(const element_t *sampler)
 /* The sampler's own, then those of the defaults whose names it lacks. */
 static GPtrArray *merge_arguments(jmx_t *self, const element_t *sampler)
 {
-    GPtrArray *merged = code_list(self->code);
+    GPtrArray *merged = writer_list(self->writer);
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = self->scope->len + 1; i-- > 0;) {
         const element_t *owner = i == self->scope->len ? sampler : self->scope->pdata[i];
@@ -47,12 +47,13 @@ static bool are_nameless(const GPtrArray *arguments)
     return arguments->len > 0;
 }
 
-static jmx_value_t value_of(request_t *self, const element_t *argument, const char *property)
+static jmx_value_t value_of(sampler_request_t *self, const element_t *argument,
+                            const char *property)
 {
     return jmx_value(self->jmx, argument, element_text(argument, property));
 }
 
-static void add_body(request_t *self)
+static void add_body(sampler_request_t *self)
 {
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(jmx_value_t));
     for (guint i = 0; i < self->arguments->len; i++)
@@ -60,7 +61,7 @@ static void add_body(request_t *self)
             values, (jmx_value_t[]){value_of(self, self->arguments->pdata[i], "Argument.value")},
             1);
     jmx_value_t body = jmx_join(self->jmx, (jmx_value_t *)values->data, values->len);
-    code_add(self->code, self->options, "body = %s", jmx_as_string(self->jmx, body));
+    writer_add(self->writer, self->options, "body = %s", jmx_as_string(self->jmx, body));
 }
 
 static bool is_encoded_here(const element_t *argument)
@@ -69,52 +70,53 @@ static bool is_encoded_here(const element_t *argument)
 }
 
 /* An argument that JMeter does not encode is taken to be encoded already. */
-static const char *decoded(request_t *self, const element_t *argument, const char *property)
+static const char *decoded(sampler_request_t *self, const element_t *argument, const char *property)
 {
     jmx_value_t value = value_of(self, argument, property);
     if (is_encoded_here(argument) || value.is_number ||
         (value.when < VALUE_AT_LOAD && value.usual && !strpbrk(value.usual, "%+")))
         return value.lua;
     if (value.when != VALUE_LITERAL)
-        return code_format(self->code, "as_typed(%s)", value.lua);
+        return writer_format(self->writer, "as_typed(%s)", value.lua);
     g_autofree char *spaced = g_strdelimit(g_strdup(value.usual), "+", ' ');
     g_autofree char *plain = g_uri_unescape_string(spaced, NULL);
-    return code_string(self->code, plain ? plain : value.usual);
+    return writer_string(self->writer, plain ? plain : value.usual);
 }
 
-static const char *pairs_of(request_t *self)
+static const char *pairs_of(sampler_request_t *self)
 {
-    GPtrArray *pairs = code_list(self->code);
+    GPtrArray *pairs = writer_list(self->writer);
     for (guint i = 0; i < self->arguments->len; i++) {
         const element_t *argument = self->arguments->pdata[i];
         if (!*name_of(argument))
             continue;
         const char *name = decoded(self, argument, "Argument.name");
-        code_add(self->code, pairs, "{ %s, %s }", name, decoded(self, argument, "Argument.value"));
+        writer_add(self->writer, pairs, "{ %s, %s }", name,
+                   decoded(self, argument, "Argument.value"));
     }
-    return code_table(self->code, pairs);
+    return writer_table(self->writer, pairs);
 }
 
-static jmx_value_t encoded(request_t *self, const element_t *argument, const char *property)
+static jmx_value_t encoded(sampler_request_t *self, const element_t *argument, const char *property)
 {
     jmx_value_t value = value_of(self, argument, property);
     if (value.when == VALUE_LITERAL) {
         const char *kept = is_encoded_here(argument) ? "" : "!$%&'()*+,/:;=?@[]";
-        return jmx_literal(self->jmx,
-                           code_keep(self->code, g_uri_escape_string(value.usual, kept, FALSE)));
+        return jmx_literal(
+            self->jmx, writer_keep(self->writer, g_uri_escape_string(value.usual, kept, FALSE)));
     }
     if (!is_encoded_here(argument) || value.is_number)
         return value;
-    return (jmx_value_t){.lua = code_format(self->code, "throng.url_encode(%s)", value.lua),
+    return (jmx_value_t){.lua = writer_format(self->writer, "throng.url_encode(%s)", value.lua),
                          .when = VALUE_AT_USE};
 }
 
-static void add_to_target(request_t *self, jmx_value_t part)
+static void add_to_target(sampler_request_t *self, jmx_value_t part)
 {
     g_array_append_val(self->target.parts, part);
 }
 
-static void add_query(request_t *self)
+static void add_query(sampler_request_t *self)
 {
     for (guint i = 0; i < self->arguments->len; i++) {
         const element_t *argument = self->arguments->pdata[i];
@@ -130,45 +132,45 @@ static void add_query(request_t *self)
     }
 }
 
-static const char *upload(request_t *self, const element_t *file)
+static const char *upload(sampler_request_t *self, const element_t *file)
 {
-    code_t *code = self->code;
-    GPtrArray *keys = code_list(code);
+    lua_writer_t *writer = self->writer;
+    GPtrArray *keys = writer_list(writer);
     const char *usual = value_of(self, file, "File.path").usual;
     g_autofree char *path = g_strdelimit(g_strdup(usual ? usual : "file"), "\\", '/');
     g_autofree char *name = g_path_get_basename(path);
-    code_add(code, keys, "name = %s", jmx_string(self->jmx, file, "File.paramname"));
-    code_add(code, keys, "value = %s", jmx_file(self->jmx, file, "File.path"));
-    code_add(code, keys, "filename = %s", code_string(code, name));
+    writer_add(writer, keys, "name = %s", jmx_string(self->jmx, file, "File.paramname"));
+    writer_add(writer, keys, "value = %s", jmx_file(self->jmx, file, "File.path"));
+    writer_add(writer, keys, "filename = %s", writer_string(writer, name));
     if (*element_text(file, "File.mimetype"))
-        code_add(code, keys, "content_type = %s", jmx_string(self->jmx, file, "File.mimetype"));
-    return code_table(code, keys);
+        writer_add(writer, keys, "content_type = %s", jmx_string(self->jmx, file, "File.mimetype"));
+    return writer_table(writer, keys);
 }
 
-static void add_multipart(request_t *self, const GPtrArray *files)
+static void add_multipart(sampler_request_t *self, const GPtrArray *files)
 {
-    GPtrArray *parts = code_list(self->code);
+    GPtrArray *parts = writer_list(self->writer);
     for (guint i = 0; i < self->arguments->len; i++) {
         const element_t *argument = self->arguments->pdata[i];
         if (!*name_of(argument))
             continue;
         const char *name = jmx_string(self->jmx, argument, "Argument.name");
-        code_add(self->code, parts, "{ name = %s, value = %s }", name,
-                 jmx_string(self->jmx, argument, "Argument.value"));
+        writer_add(self->writer, parts, "{ name = %s, value = %s }", name,
+                   jmx_string(self->jmx, argument, "Argument.value"));
     }
     for (guint i = 0; i < files->len; i++)
-        code_push(parts, upload(self, files->pdata[i]));
-    code_add(self->code, self->options, "multipart = %s", code_table(self->code, parts));
+        writer_push(parts, upload(self, files->pdata[i]));
+    writer_add(self->writer, self->options, "multipart = %s", writer_table(self->writer, parts));
 }
 
-static void add_file_as_body(request_t *self, const element_t *file)
+static void add_file_as_body(sampler_request_t *self, const element_t *file)
 {
-    code_add(self->code, self->options, "body = %s", jmx_file(self->jmx, file, "File.path"));
+    writer_add(self->writer, self->options, "body = %s", jmx_file(self->jmx, file, "File.path"));
     if (*element_text(file, "File.mimetype"))
         self->content_type = jmx_string(self->jmx, file, "File.mimetype");
 }
 
-static void add_content(request_t *self)
+static void add_content(sampler_request_t *self)
 {
     static const char *const querying[] = {"GET", "DELETE", "OPTIONS", "HEAD", NULL};
     const GPtrArray *files = element_list(self->sampler, "HTTPFileArgs.files");
@@ -184,28 +186,28 @@ static void add_content(request_t *self)
     else if (files->len || (is_multipart && self->arguments->len))
         add_multipart(self, files);
     else if (self->arguments->len)
-        code_add(self->code, self->options, "form = %s", pairs_of(self));
+        writer_add(self->writer, self->options, "form = %s", pairs_of(self));
 }
 
-static jmx_value_t inherited_number(request_t *self, const char *property)
+static jmx_value_t inherited_number(sampler_request_t *self, const char *property)
 {
     return jmx_number(self->jmx, jmx_source(self->jmx, self->sampler, property), property);
 }
 
-static void add_limits(request_t *self)
+static void add_limits(sampler_request_t *self)
 {
     if (!element_flag(self->sampler, "HTTPSampler.follow_redirects", false) &&
         !element_flag(self->sampler, "HTTPSampler.auto_redirects", false))
-        code_push(self->options, "redirects = 0");
+        writer_push(self->options, "redirects = 0");
     jmx_value_t timeout = inherited_number(self, "HTTPSampler.response_timeout");
     if (timeout.when != VALUE_LITERAL)
-        code_add(self->code, self->options, "timeout = if_positive(%s)",
-                 jmx_seconds(self->jmx, timeout));
+        writer_add(self->writer, self->options, "timeout = if_positive(%s)",
+                   jmx_seconds(self->jmx, timeout));
     else if (strcmp(timeout.lua, "0") != 0)
-        code_add(self->code, self->options, "timeout = %s", jmx_seconds(self->jmx, timeout));
+        writer_add(self->writer, self->options, "timeout = %s", jmx_seconds(self->jmx, timeout));
 }
 
-static void report_unsupported(request_t *self)
+static void report_unsupported(sampler_request_t *self)
 {
     static const char *const settings[][2] = {
         {"HTTPSampler.image_parser", "the resources that a page embeds are not fetched"},
@@ -228,48 +230,49 @@ static void report_unsupported(request_t *self)
 }
 
 /* Extractors run before assertions, and each kind from the outermost in. */
-static const char *use_reply(request_t *self)
+static const char *use_reply(sampler_request_t *self)
 {
     const GPtrArray *scope = self->jmx->scope;
-    GPtrArray *statements = code_list(self->code);
+    GPtrArray *statements = writer_list(self->writer);
     bool ignores_status = false;
     for (guint i = 0; i < scope->len; i++)
         if (jmx_is_extractor(scope->pdata[i]))
-            code_push(statements, jmx_extractor(self->jmx, scope->pdata[i]));
+            writer_push(statements, jmx_extractor(self->jmx, scope->pdata[i]));
     for (guint i = 0; i < scope->len; i++) {
         if (jmx_is_assertion(scope->pdata[i]))
-            code_push(statements, jmx_assertion(self->jmx, scope->pdata[i]));
+            writer_push(statements, jmx_assertion(self->jmx, scope->pdata[i]));
         ignores_status |= element_flag(scope->pdata[i], "Assertion.assume_success", false);
     }
     if (ignores_status)
-        code_push(self->options, "expect = any_status");
-    return code_join(self->code, statements, "");
+        writer_push(self->options, "expect = any_status");
+    return writer_join(self->writer, statements, "");
 }
 
 const char *jmx_request(jmx_t *self, const element_t *sampler)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     const char *wait = jmx_wait(self, NULL);
     const char *method = jmx_fixed(self, sampler, "HTTPSampler.method");
-    request_t request = {.jmx = self,
-                         .code = code,
-                         .sampler = sampler,
-                         .method = *method ? code_keep(code, g_ascii_strup(method, -1)) : "GET",
-                         .target = jmx_target(self, sampler),
-                         .arguments = merge_arguments(self, sampler),
-                         .options = code_list(code)};
+    sampler_request_t request = {.jmx = self,
+                                 .writer = writer,
+                                 .sampler = sampler,
+                                 .method = *method ? writer_keep(writer, g_ascii_strup(method, -1))
+                                                   : "GET",
+                                 .target = jmx_target(self, sampler),
+                                 .arguments = merge_arguments(self, sampler),
+                                 .options = writer_list(writer)};
     g_autoptr(GArray) parts = request.target.parts;
     if (*sampler->label)
-        code_add(code, request.options, "name = %s",
-                 jmx_as_string(self, jmx_value(self, sampler, sampler->label)));
+        writer_add(writer, request.options, "name = %s",
+                   jmx_as_string(self, jmx_value(self, sampler, sampler->label)));
     add_content(&request);
     jmx_add_headers(self, sampler, request.target.url, request.content_type, request.options);
     add_limits(&request);
     report_unsupported(&request);
     const char *after = use_reply(&request);
     jmx_value_t target = jmx_join(self, (jmx_value_t *)parts->data, parts->len);
-    return code_format(
-        code, "%s%s%s\n%s", wait, code_uses(after, "r") ? "r = " : "",
-        draft_request(self->draft, request.method, jmx_as_string(self, target), request.options),
-        after);
+    return writer_format(writer, "%s%s%s\n%s", wait, writer_uses(after, "r") ? "r = " : "",
+                         builder_request(self->builder, request.method, jmx_as_string(self, target),
+                                         request.options),
+                         after);
 }

@@ -13,7 +13,7 @@ const element_t *jmx_source(jmx_t *self, const element_t *sampler, const char *p
 static const char *field(jmx_t *self, const element_t *sampler, const char *property)
 {
     const char *text = element_text(jmx_source(self, sampler, property), property);
-    return code_keep(self->code, g_strstrip(g_strdup(text)));
+    return writer_keep(self->writer, g_strstrip(g_strdup(text)));
 }
 
 static bool is_url(const char *text)
@@ -39,18 +39,18 @@ static const char *origin_text(jmx_t *self, const element_t *sampler)
     if (!*domain)
         return NULL;
     if (!strstr(protocol, "${"))
-        protocol = code_keep(self->code, g_ascii_strdown(protocol, -1));
+        protocol = writer_keep(self->writer, g_ascii_strdown(protocol, -1));
     if (*protocol && !strstr(protocol, "${") && !g_str_has_prefix(protocol, "http"))
         jmx_gap(self, sampler, "the protocol %s is not supported", protocol);
     const char *usual_port = jmx_value(self, sampler, port).usual;
     bool has_port = !usual_port || (*usual_port && strcmp(usual_port, "0") != 0);
-    return code_format(self->code, "%s://%s%s%s", *protocol ? protocol : "http", domain,
-                       has_port ? ":" : "", has_port ? port : "");
+    return writer_format(self->writer, "%s://%s%s%s", *protocol ? protocol : "http", domain,
+                         has_port ? ":" : "", has_port ? port : "");
 }
 
 static const char *normal_origin(jmx_t *self, const char *origin)
 {
-    char *normal = (char *)code_keep(self->code, g_ascii_strdown(origin, -1));
+    char *normal = (char *)writer_keep(self->writer, g_ascii_strdown(origin, -1));
     const char *port = g_str_has_prefix(normal, "https:") ? ":443" : ":80";
     if (g_str_has_suffix(normal, port))
         normal[strlen(normal) - strlen(port)] = '\0';
@@ -79,12 +79,13 @@ static bool is_main(jmx_t *self, const element_t *sampler, jmx_value_t origin)
         count_origin(self, normal, origin.lua);
     if (normal && g_strcmp0(normal, self->survey->main_origin) == 0)
         return true;
-    draft_note(self->draft,
-               normal ? code_format(self->code, "-H does not redirect the requests to %s", normal)
-                      : code_format(self->code,
-                                    "line %ld: -H does not redirect this request, whose "
-                                    "host is known only during the run",
-                                    sampler->line));
+    builder_note(
+        self->builder,
+        normal ? writer_format(self->writer, "-H does not redirect the requests to %s", normal)
+               : writer_format(self->writer,
+                               "line %ld: -H does not redirect this request, whose "
+                               "host is known only during the run",
+                               sampler->line));
     return false;
 }
 
@@ -94,18 +95,18 @@ static const char *take_origin(jmx_t *self, const element_t *sampler, const char
     const char *text = *path;
     if (is_url(text)) {
         *path += origin_length(text);
-        return code_keep(self->code, g_strndup(text, (size_t)(*path - text)));
+        return writer_keep(self->writer, g_strndup(text, (size_t)(*path - text)));
     }
     const char *end = g_str_has_prefix(text, "${") ? strchr(text, '}') : NULL;
     if (!end)
         return NULL;
-    const char *first = code_keep(self->code, g_strndup(text, (size_t)(end + 1 - text)));
+    const char *first = writer_keep(self->writer, g_strndup(text, (size_t)(end + 1 - text)));
     const char *usual = strstr(first + 2, "${") ? NULL : jmx_value(self, sampler, first).usual;
     if (!is_url(usual))
         return NULL;
     size_t length = origin_length(usual);
-    *path = code_format(self->code, "%s%s", usual + length, end + 1);
-    return usual[length] ? code_keep(self->code, g_strndup(usual, length)) : first;
+    *path = writer_format(self->writer, "%s%s", usual + length, end + 1);
+    return usual[length] ? writer_keep(self->writer, g_strndup(usual, length)) : first;
 }
 
 static const char *with_escaped_spaces(jmx_t *self, const char *path)
@@ -118,12 +119,12 @@ static const char *with_escaped_spaces(jmx_t *self, const char *path)
         else
             g_string_append_c(out, *path);
     }
-    return code_keep(self->code, g_string_free(out, FALSE));
+    return writer_keep(self->writer, g_string_free(out, FALSE));
 }
 
 jmx_target_t jmx_target(jmx_t *self, const element_t *sampler)
 {
-    code_t *code = self->code;
+    lua_writer_t *writer = self->writer;
     const char *path = field(self, sampler, "HTTPSampler.path");
     const char *origin = take_origin(self, sampler, &path);
     origin = origin ? origin : origin_text(self, sampler);
@@ -134,14 +135,14 @@ jmx_target_t jmx_target(jmx_t *self, const element_t *sampler)
         if (!is_main(self, sampler, value))
             g_array_append_val(target.parts, value);
         target.url = value.usual ? normal_origin(self, value.usual) : "";
-    } else if (!is_variable && !self->draft->options->host) {
+    } else if (!is_variable && !self->builder->options->host) {
         jmx_gap(self, sampler, "it names no server; import with -H");
     }
-    path = code_format(code, "%s%s", *path == '/' || is_variable ? "" : "/", path);
+    path = writer_format(writer, "%s%s", *path == '/' || is_variable ? "" : "/", path);
     jmx_value_t value = jmx_value(self, sampler, with_escaped_spaces(self, path));
     if (value.usual && *value.usual != '/')
         g_array_append_vals(target.parts, (jmx_value_t[]){jmx_literal(self, "/")}, 1);
     g_array_append_val(target.parts, value);
-    target.url = code_format(code, "%s%s", target.url, value.usual ? value.usual : path);
+    target.url = writer_format(writer, "%s%s", target.url, value.usual ? value.usual : path);
     return target;
 }

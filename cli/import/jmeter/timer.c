@@ -18,8 +18,8 @@ static const char *pacing(jmx_t *self, const element_t *timer)
     }
     if (strcmp(each_minute.lua, "0") == 0)
         return "0";
-    return code_format(self->code, "pace(u, %s, 60 / %s)", jmx_slot(self, timer, timer),
-                       each_minute.lua);
+    return writer_format(self->writer, "pace(u, %s, 60 / %s)", jmx_slot(self, timer, timer),
+                         each_minute.lua);
 }
 
 static const char *delay_of(jmx_t *self, const element_t *timer)
@@ -31,24 +31,24 @@ static const char *delay_of(jmx_t *self, const element_t *timer)
     if (strcmp(range, "0") == 0)
         return delay;
     if (element_is(timer, "GaussianRandomTimer"))
-        return code_format(self->code, "gaussian(%s, %s)", delay, range);
+        return writer_format(self->writer, "gaussian(%s, %s)", delay, range);
     if (strcmp(delay, "0") == 0)
-        return code_format(self->code, "math.random() * %s", range);
-    return code_format(self->code, "%s + math.random() * %s", delay, range);
+        return writer_format(self->writer, "math.random() * %s", range);
+    return writer_format(self->writer, "%s + math.random() * %s", delay, range);
 }
 
 const char *jmx_wait(jmx_t *self, const char *more)
 {
-    GPtrArray *terms = code_list(self->code);
+    GPtrArray *terms = writer_list(self->writer);
     for (guint i = 0; i < self->scope->len; i++) {
         const element_t *element = self->scope->pdata[i];
         const char *delay = jmx_is_timer(element) ? delay_of(self, element) : "0";
         if (strcmp(delay, "0") != 0)
-            code_push(terms, delay);
+            writer_push(terms, delay);
     }
     if (more && strcmp(more, "0") != 0)
-        code_push(terms, more);
+        writer_push(terms, more);
     if (terms->len == 0)
         return "";
-    return code_format(self->code, "u:sleep(%s)\n", code_join(self->code, terms, " + "));
+    return writer_format(self->writer, "u:sleep(%s)\n", writer_join(self->writer, terms, " + "));
 }

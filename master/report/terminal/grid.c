@@ -2,7 +2,7 @@
 
 #include "common/base/text.h"
 
-enum { GAP = 2, USEFUL_NAME = 24, SHORTEST_NAME = 8, LONGEST_NAME = 100 };
+enum { GAP = 2, USEFUL_NAME = 24, MIN_NAME = 8, MAX_NAME_LENGTH = 100 };
 
 typedef struct {
     char *text;
@@ -77,10 +77,10 @@ static bool drop_a_column(grid_t *self)
 
 static void fit(grid_t *self, int room)
 {
-    int name = MIN(self->widths[0], LONGEST_NAME);
+    int name = MIN(self->widths[0], MAX_NAME_LENGTH);
     while (MIN(name, USEFUL_NAME) + width_of_figures(self) > room && drop_a_column(self))
         continue;
-    self->widths[0] = MIN(name, MAX(room - width_of_figures(self), SHORTEST_NAME));
+    self->widths[0] = MIN(name, MAX(room - width_of_figures(self), MIN_NAME));
 }
 
 static void draw(const grid_t *self, screen_t *screen)

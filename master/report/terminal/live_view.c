@@ -9,8 +9,8 @@
 
 enum {
     WIDEST_BAR = 40,
-    MOST_REQUESTS = 10,
-    MOST_ERRORS = 3,
+    MAX_REQUESTS = 10,
+    MAX_ERRORS = 3,
     TABLE_FRAME_LINES = 8,
     FIRST_MINUTE_PAUSE_S = 2,
     LATER_PAUSE_S = 10,
@@ -202,7 +202,7 @@ static void draw_notes(screen_t *screen, const json_t *summary)
 {
     const json_t *item;
     screen_end_line(screen);
-    terminal_draw_errors(screen, summary, MOST_ERRORS);
+    terminal_draw_errors(screen, summary, MAX_ERRORS);
     if ((item = json_array_get(json_object_get(summary, "script_errors"), 0))) {
         screen_add(screen, STYLE_BAD, "  %s", summary_text(item, "message"));
         screen_end_line(screen);
@@ -231,10 +231,10 @@ static void draw_frame(screen_t *screen, const json_t *status, const json_t *sum
     add_totals(screen, summary);
     add_workers(screen, status);
     screen_end_line(screen);
-    int room = screen->height - 1 - screen->lines - TABLE_FRAME_LINES - MOST_ERRORS;
+    int room = screen->height - 1 - screen->lines - TABLE_FRAME_LINES - MAX_ERRORS;
     if (room > 0 && summary_length(summary, "requests") > 0) {
         screen_end_line(screen);
-        terminal_draw_requests(screen, summary, "current_rps", (size_t)MIN(room, MOST_REQUESTS));
+        terminal_draw_requests(screen, summary, "current_rps", (size_t)MIN(room, MAX_REQUESTS));
     }
     draw_notes(screen, summary);
     /* What scrolled off the top could never be redrawn. */

@@ -8,11 +8,11 @@
 #include "master/summary/read.h"
 
 enum {
-    MOST_REQUESTS = 50,
-    MOST_ERRORS = 10,
-    MOST_SCRIPT_ERRORS = 5,
-    MOST_TRACEBACK_LINES = 8,
-    MOST_EVENTS = 10,
+    MAX_REQUESTS = 50,
+    MAX_ERRORS = 10,
+    MAX_SCRIPT_ERRORS = 5,
+    MAX_TRACEBACK_LINES = 8,
+    MAX_EVENTS = 10,
     LABEL_WIDTH = 12,
 };
 
@@ -150,7 +150,7 @@ static void draw_script_error(screen_t *screen, const json_t *error)
     screen_add(screen, STYLE_PLAIN, "  %s", summary_text(error, "message"));
     screen_end_line(screen);
     g_auto(GStrv) lines = g_strsplit(summary_text(error, "traceback"), "\n", 0);
-    for (size_t i = 0; lines[i] && i < MOST_TRACEBACK_LINES; i++) {
+    for (size_t i = 0; lines[i] && i < MAX_TRACEBACK_LINES; i++) {
         screen->indent = indent + 4;
         screen_add(screen, STYLE_DIM, "%*s%s", indent, "", lines[i]);
         screen_end_line(screen);
@@ -161,15 +161,15 @@ static void draw_problems(screen_t *screen, const json_t *summary)
 {
     if (summary_length(summary, "errors") > 0)
         draw_heading(screen, "Errors");
-    terminal_draw_errors(screen, summary, MOST_ERRORS);
-    terminal_draw_remainder(screen, summary, "errors", MOST_ERRORS);
+    terminal_draw_errors(screen, summary, MAX_ERRORS);
+    terminal_draw_remainder(screen, summary, "errors", MAX_ERRORS);
     if (summary_length(summary, "script_errors") > 0)
         draw_heading(screen, "Script errors");
     const json_t *error;
     for (EACH_IN(error, summary, "script_errors"))
-        if (error_index < MOST_SCRIPT_ERRORS)
+        if (error_index < MAX_SCRIPT_ERRORS)
             draw_script_error(screen, error);
-    terminal_draw_remainder(screen, summary, "script_errors", MOST_SCRIPT_ERRORS);
+    terminal_draw_remainder(screen, summary, "script_errors", MAX_SCRIPT_ERRORS);
 }
 
 /* Workers that came or went. The run's own events are plain from the rest of the view. */
@@ -178,7 +178,7 @@ static void draw_events(screen_t *screen, const json_t *summary)
     size_t count = 0;
     const json_t *event;
     for (EACH_IN(event, summary, "events")) {
-        if (!summary_has(event, "worker") || ++count > MOST_EVENTS)
+        if (!summary_has(event, "worker") || ++count > MAX_EVENTS)
             continue;
         if (count == 1)
             draw_heading(screen, "Events");
@@ -190,8 +190,8 @@ static void draw_events(screen_t *screen, const json_t *summary)
         screen_add(screen, STYLE_PLAIN, "%s", summary_text(event, "message"));
         screen_end_line(screen);
     }
-    if (count > MOST_EVENTS)
-        terminal_draw_remainder(screen, summary, "events", MOST_EVENTS);
+    if (count > MAX_EVENTS)
+        terminal_draw_remainder(screen, summary, "events", MAX_EVENTS);
 }
 
 static void draw_thresholds(screen_t *screen, const json_t *summary)
@@ -257,8 +257,8 @@ void terminal_print_summary(FILE *out, const json_t *summary)
     screen_end_line(&screen);
     draw_title(&screen, summary);
     screen_end_line(&screen);
-    terminal_draw_requests(&screen, summary, "rps", MOST_REQUESTS);
-    terminal_draw_remainder(&screen, summary, "requests", MOST_REQUESTS);
+    terminal_draw_requests(&screen, summary, "rps", MAX_REQUESTS);
+    terminal_draw_remainder(&screen, summary, "requests", MAX_REQUESTS);
     terminal_draw_breakdowns(&screen, summary);
     screen_end_line(&screen);
     draw_counts(&screen, summary);

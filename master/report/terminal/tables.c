@@ -4,7 +4,7 @@
 #include "master/summary/format.h"
 #include "master/summary/read.h"
 
-enum { MOST_ROWS = 50, MOST_WORKERS = 16 };
+enum { MAX_ROWS = 50, MAX_WORKERS = 16 };
 
 #define LATENCY_COLUMNS                                                                            \
     {"Min", 7}, {"Mean", 4}, {"p50", 0}, {"p90", 5}, {"p95", 0}, {"p99", 1}, {"p99.9", 6},         \
@@ -161,12 +161,12 @@ void terminal_draw_breakdowns(screen_t *screen, const json_t *summary)
         const grid_column_t *columns;
         void (*add)(grid_t *grid, const json_t *item);
     } tables[] = {
-        {"groups", "Group", 2, MOST_ROWS, request_columns, add_plain_row},
-        {"transactions", "Transaction", 1, MOST_ROWS, request_columns, add_plain_row},
-        {"steps", "Step", 1, MOST_ROWS, steps, add_step},
-        {"timers", "Timer", 1, MOST_ROWS, timers, add_timer},
-        {"counters", "Counter", 1, MOST_ROWS, counters, add_counter},
-        {"workers", "Worker", 2, MOST_WORKERS, workers, add_worker},
+        {"groups", "Group", 2, MAX_ROWS, request_columns, add_plain_row},
+        {"transactions", "Transaction", 1, MAX_ROWS, request_columns, add_plain_row},
+        {"steps", "Step", 1, MAX_ROWS, steps, add_step},
+        {"timers", "Timer", 1, MAX_ROWS, timers, add_timer},
+        {"counters", "Counter", 1, MAX_ROWS, counters, add_counter},
+        {"workers", "Worker", 2, MAX_WORKERS, workers, add_worker},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         const json_t *items = json_object_get(summary, tables[i].key);

@@ -18,32 +18,32 @@ static view_t any_text(rng_t *rng, char (*buffer)[8])
     return (view_t){*buffer, rng_below(rng, sizeof *buffer)};
 }
 
-static void record_anything(stats_t *stats, rng_t *rng)
+static void record_anything(recorder_t *stats, rng_t *rng)
 {
     char buffer[8];
     usec_t duration = (usec_t)(rng_next(rng) >> (24 + rng_below(rng, 40)));
     view_t name = any_text(rng, &buffer);
     sample_t sample = rng_below(rng, 3) ? success(duration) : failure(duration, FAILURE_TLS, "no");
     sample.lateness = (usec_t)rng_below(rng, 3) - 1;
-    stats_row_t *row = stats_row(stats, 0, view_of("GET"), name);
-    stats_record(stats, row, &sample);
-    stats_add_example(stats, row, &sample, name, name);
-    stats_log_sample(stats, row, &sample, name, name);
-    stats_record_step(stats, 0, 0, (step_end_t)rng_below(rng, 3), duration);
-    stats_count_iterations(stats, 0, (iteration_end_t)rng_below(rng, 3), 1);
-    stats_record_transaction(stats, name, duration, rng_below(rng, 2));
-    stats_record_timer(stats, name, duration);
-    stats_add_counter(stats, name, rng_uniform(rng) - 0.5);
-    stats_record_script_error(stats, name, name);
+    recorder_row_t *row = recorder_row(stats, 0, view_of("GET"), name);
+    recorder_record(stats, row, &sample);
+    recorder_add_example(stats, row, &sample, name, name);
+    recorder_log_sample(stats, row, &sample, name, name);
+    recorder_record_step(stats, 0, 0, (step_end_t)rng_below(rng, 3), duration);
+    recorder_count_iterations(stats, 0, (iteration_end_t)rng_below(rng, 3), 1);
+    recorder_record_transaction(stats, name, duration, rng_below(rng, 2));
+    recorder_record_timer(stats, name, duration);
+    recorder_add_counter(stats, name, rng_uniform(rng) - 0.5);
+    recorder_record_script_error(stats, name, name);
 }
 
 static GBytes *any_delta(rng_t *rng, uint64_t requests)
 {
-    stats_t *stats = stats_new(20, true);
+    recorder_t *stats = recorder_new(20, true);
     for (uint64_t i = 0; i < requests; i++)
         record_anything(stats, rng);
-    GBytes *bytes = stats_take_delta(stats, 0);
-    stats_destroy(&stats);
+    GBytes *bytes = recorder_take_delta(stats, 0);
+    recorder_destroy(&stats);
     return bytes;
 }
 
@@ -122,31 +122,31 @@ TEST(what_a_later_version_adds_is_ignored)
 TEST(a_table_is_full_long_before_its_delta_is_too_large)
 {
     g_autofree char *name = g_strnfill(3000, 'n');
-    stats_t *stats = stats_new(1000000, true);
-    for (int i = 0; !stats_is_full(stats); i++) {
+    recorder_t *stats = recorder_new(1000000, true);
+    for (int i = 0; !recorder_is_full(stats); i++) {
         g_snprintf(name, 10, "%09d", i);
         name[9] = '/';
         sample_t sample = failure(i, FAILURE_CHECK, name);
-        stats_row_t *row = stats_row(stats, 0, view_of("GET"), view_of(name));
-        stats_record(stats, row, &sample);
-        stats_log_sample(stats, row, &sample, view_of(name), view_of(name));
+        recorder_row_t *row = recorder_row(stats, 0, view_of("GET"), view_of(name));
+        recorder_record(stats, row, &sample);
+        recorder_log_sample(stats, row, &sample, view_of(name), view_of(name));
     }
-    g_autoptr(GBytes) full = stats_take_delta(stats, 0);
-    g_autoptr(GBytes) empty = stats_take_delta(stats, 0);
-    assert_in_range(g_bytes_get_size(full), DELTA_LARGEST / 8, DELTA_LARGEST / 3);
+    g_autoptr(GBytes) full = recorder_take_delta(stats, 0);
+    g_autoptr(GBytes) empty = recorder_take_delta(stats, 0);
+    assert_in_range(g_bytes_get_size(full), DELTA_MAX_BYTES / 8, DELTA_MAX_BYTES / 3);
     assert_int_equal(g_bytes_get_size(empty), 1);
-    assert_false(stats_is_full(stats));
-    stats_destroy(&stats);
+    assert_false(recorder_is_full(stats));
+    recorder_destroy(&stats);
 }
 
 TEST(the_iteration_total_outlasts_deltas)
 {
     BEGIN(STEPPED);
-    stats_count_iterations(run.stats, 0, ITERATION_COMPLETED, 5);
+    recorder_count_iterations(run.stats, 0, ITERATION_COMPLETED, 5);
     tick();
-    stats_count_iterations(run.stats, 0, ITERATION_INTERRUPTED, 1);
-    stats_count_iterations(run.stats, 0, ITERATION_DROPPED, 9);
-    assert_int_equal(stats_iteration_total(run.stats, 0), 6);
+    recorder_count_iterations(run.stats, 0, ITERATION_INTERRUPTED, 1);
+    recorder_count_iterations(run.stats, 0, ITERATION_DROPPED, 9);
+    assert_int_equal(recorder_iteration_total(run.stats, 0), 6);
 }
 
 TEST(labels_are_valid_bounded_and_stable)
@@ -159,7 +159,7 @@ TEST(labels_are_valid_bounded_and_stable)
             g_string_append(text, pieces[rng_below(&rng, G_N_ELEMENTS(pieces))]);
         g_autofree char *label = label_new(view_of(text->str));
         g_autofree char *again = label_new(view_of(label));
-        assert_true(g_utf8_validate(label, -1, NULL) && strlen(label) <= LABEL_LONGEST);
+        assert_true(g_utf8_validate(label, -1, NULL) && strlen(label) <= LABEL_MAX_LENGTH);
         assert_string_equal(label, again);
     }
 }

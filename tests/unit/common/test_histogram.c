@@ -115,7 +115,7 @@ static void durations_out_of_range_go_to_the_ends(void **state G_GNUC_UNUSED)
     histogram_record(&histogram, -5);
     histogram_record(&histogram, NEVER);
     assert_int_equal(histogram.min, 0);
-    assert_int_equal(histogram.max, HISTOGRAM_LONGEST);
+    assert_int_equal(histogram.max, HISTOGRAM_MAX_DURATION);
     histogram_clear(&histogram);
 }
 

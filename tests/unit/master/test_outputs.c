@@ -150,8 +150,8 @@ TEST(a_full_disk_is_reported_and_the_other_files_are_written)
     assert_false(outputs_write(&outputs, run.summary, &error));
     assert_string_equal(error->message, "cannot write /dev/full: No space left on device");
     assert_file_has("after.xml", "failures=\"0\"");
-    samples_t *samples = samples_open("/dev/full", NULL);
-    assert_false(samples_close(&samples, NULL));
+    jtl_t *samples = jtl_open("/dev/full", NULL);
+    assert_false(jtl_close(&samples, NULL));
 }
 
 TEST(during_a_run_only_the_json_is_written)
@@ -165,10 +165,10 @@ TEST(during_a_run_only_the_json_is_written)
 
 TEST(samples_are_lines_of_jtl)
 {
-    samples_t *samples = samples_open("run.jtl", NULL);
+    jtl_t *samples = jtl_open("run.jtl", NULL);
     begin((source_t){.script = ONE_CLASS}, (results_config_t){.samples = samples});
     tick();
-    assert_true(samples_flush(samples, NULL));
+    assert_true(jtl_flush(samples, NULL));
     assert_file_has("run.jtl", "timeStamp,elapsed,");
     sample_t sample = success(12400);
     sample.started_at = 1500 * MS;
@@ -176,7 +176,7 @@ TEST(samples_are_lines_of_jtl)
     record("/a", 1, sample);
     record("=b", 1, failure(SECOND, FAILURE_TIMEOUT, "slow, very"));
     tick();
-    assert_true(samples_close(&samples, NULL));
+    assert_true(jtl_close(&samples, NULL));
     assert_file_has("run.jtl",
                     "Connect\n"
                     "1785585601500,12,/a,200,,main 1-1,text,true,,10,0,5,5,http://host/,8,0,3\n"
@@ -195,17 +195,17 @@ TEST(samples_that_outrun_the_disk_are_counted)
 {
     assert_int_equal(mkfifo("slow", 0600), 0);
     int idle_reader = open("slow", O_RDONLY | O_NONBLOCK);
-    samples_t *samples = samples_open("slow", NULL);
+    jtl_t *samples = jtl_open("slow", NULL);
     g_autofree char *url = g_strnfill(100000, 'u');
     delta_t delta;
     delta_init(&delta);
     delta_append(&delta, DELTA_SAMPLES, &(delta_sample_t){.url = view_of(url)});
     for (int i = 0; i < 700; i++)
-        samples_write(samples, &delta, 0, 1);
+        jtl_write(samples, &delta, 0, 1);
     int64_t lines = -1;
     GThread *reader = g_thread_new("reader", read_to_the_end, &lines);
     g_autoptr(GError) error = NULL;
-    assert_false(samples_close(&samples, &error));
+    assert_false(jtl_close(&samples, &error));
     g_thread_join(reader);
     g_autofree char *expected = g_strdup_printf("slow lacks %d requests", (int)(700 - lines));
     assert_contains(error->message, expected);

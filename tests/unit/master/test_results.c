@@ -83,7 +83,7 @@ TEST(a_late_failure_moves_the_request)
     record("/", 1, success(70 * MS));
     tick();
     sample_t checked = failure(70 * MS, FAILURE_CHECK, "has a price");
-    stats_record_late_failure(run.stats, row_of(0, "/"), &checked);
+    recorder_record_late_failure(run.stats, row_of(0, "/"), &checked);
     finish();
     assert_number("total/count", 4);
     assert_number("total/failures", 1);
@@ -97,15 +97,15 @@ TEST(names_past_the_limit_share_a_row_and_totals_stay_exact)
 {
     BEGIN(ONE_CLASS, LIST("max-names=5"));
     for (int worker = 0; worker < 3; worker++) {
-        stats_destroy(&run.stats);
-        run.stats = stats_new(5, false);
+        recorder_destroy(&run.stats);
+        run.stats = recorder_new(5, false);
         for (int i = 0; i < 200; i++) {
             g_autofree char *name = g_strdup_printf("/%d/%d", worker, i);
             record(name, 2, failure(MS, FAILURE_CHECK, name));
-            stats_add_counter(run.stats, view_of(name), 3);
-            stats_record_timer(run.stats, view_of(name), MS);
-            stats_record_transaction(run.stats, view_of(name), MS, false);
-            stats_record_script_error(run.stats, view_of(name), view_of(""));
+            recorder_add_counter(run.stats, view_of(name), 3);
+            recorder_record_timer(run.stats, view_of(name), MS);
+            recorder_record_transaction(run.stats, view_of(name), MS, false);
+            recorder_record_script_error(run.stats, view_of(name), view_of(""));
         }
         tick();
     }
@@ -161,7 +161,7 @@ TEST(the_warm_up_is_left_out_but_its_script_errors_are_not)
     BEGIN(ONE_CLASS);
     results_measure_from(run.results, NEVER);
     record("/cold", 9, failure(SECOND, FAILURE_TIMEOUT, "timed out"));
-    stats_record_script_error(run.stats, view_of("test.lua:3: oops"), view_of("stack:\n\there"));
+    recorder_record_script_error(run.stats, view_of("test.lua:3: oops"), view_of("stack:\n\there"));
     report_as((results_delta_t){.worker = "one"});
     steady(2, 0, success(MS));
     results_measure_from(run.results, 2 * SECOND);
@@ -192,16 +192,16 @@ static void begin_with_a_success(void)
 TEST(without_thresholds_anything_that_went_wrong_fails_the_run)
 {
     BEGIN(STEPPED);
-    stats_record_interrupted(run.stats, row_of(0, "/"));
+    recorder_record_interrupted(run.stats, row_of(0, "/"));
     assert_outcome("fail", "1 request was cut off");
     begin_with_a_success();
-    stats_record_step(run.stats, 0, 0, STEP_FAILED, MS);
+    recorder_record_step(run.stats, 0, 0, STEP_FAILED, MS);
     assert_outcome("fail", "1 step failed");
     begin_with_a_success();
-    stats_record_user_failure(run.stats, view_of("pay"), view_of("no cart"));
+    recorder_record_user_failure(run.stats, view_of("pay"), view_of("no cart"));
     assert_outcome("fail", "1 failure");
     begin_with_a_success();
-    stats_count_iterations(run.stats, 0, ITERATION_DROPPED, 750);
+    recorder_count_iterations(run.stats, 0, ITERATION_DROPPED, 750);
     assert_outcome("fail", "750 arrivals were dropped");
 }
 

@@ -3,28 +3,28 @@
 #include "common/plan/class_mix.h"
 #include "master/load/split.h"
 
-enum { MOST_SEATS = 400, MOST_WORKERS = 40, MOST_CLASSES = 30, TRIALS = 1500 };
+enum { MAX_SEATS = 400, MAX_WORKERS = 40, MAX_CLASSES = 30, TRIALS = 1500 };
 
 typedef struct {
-    uint32_t owners[MOST_SEATS], classes[MOST_SEATS];
-    bool available[MOST_WORKERS];
+    uint32_t owners[MAX_SEATS], classes[MAX_SEATS];
+    bool available[MAX_WORKERS];
     split_t split;
 } layout_t;
 
 static void lay_out(layout_t *layout, size_t seats, size_t workers, const double *weights,
                     size_t classes)
 {
-    *layout = (layout_t){.split = {layout->owners, layout->classes, seats, classes,
-                                   layout->available, MOST_WORKERS}};
-    mix_share_t shares[MOST_CLASSES];
+    *layout = (layout_t){
+        .split = {layout->owners, layout->classes, seats, classes, layout->available, MAX_WORKERS}};
+    class_mix_share_t shares[MAX_CLASSES];
     for (size_t i = 0; i < classes; i++)
-        shares[i] = (mix_share_t){.weight = weights ? weights[i] : 1};
-    mix_t *mix = mix_new(shares, classes);
+        shares[i] = (class_mix_share_t){.weight = weights ? weights[i] : 1};
+    class_mix_t *mix = class_mix_new(shares, classes);
     for (size_t seat = 0; seat < seats; seat++) {
-        layout->classes[seat] = mix_next(mix);
+        layout->classes[seat] = class_mix_next(mix);
         layout->owners[seat] = SPLIT_NOBODY;
     }
-    mix_destroy(&mix);
+    class_mix_destroy(&mix);
     memset(layout->available, true, workers);
     split_deal(&layout->split, 0);
 }
@@ -34,10 +34,10 @@ static void lay_out_at_random(layout_t *layout, rng_t *rng, size_t workers)
     double weights[4];
     for (size_t i = 0; i < G_N_ELEMENTS(weights); i++)
         weights[i] = (double)(1 + rng_below(rng, 5));
-    lay_out(layout, 1 + rng_below(rng, MOST_SEATS), workers, weights, 1 + rng_below(rng, 4));
+    lay_out(layout, 1 + rng_below(rng, MAX_SEATS), workers, weights, 1 + rng_below(rng, 4));
 }
 
-static size_t held(const layout_t *layout, uint32_t worker, size_t seats, uint32_t class)
+static size_t pending(const layout_t *layout, uint32_t worker, size_t seats, uint32_t class)
 {
     size_t count = 0;
     for (size_t seat = 0; seat < seats; seat++)
@@ -49,10 +49,10 @@ static size_t held(const layout_t *layout, uint32_t worker, size_t seats, uint32
 static void assert_even(const layout_t *layout, size_t seats)
 {
     size_t workers = 0, total = 0;
-    for (uint32_t worker = 0; worker < MOST_WORKERS; worker++)
+    for (uint32_t worker = 0; worker < MAX_WORKERS; worker++)
         workers += layout->available[worker];
-    for (uint32_t worker = 0; worker < MOST_WORKERS; worker++) {
-        size_t share = held(layout, worker, seats, SPLIT_NOBODY);
+    for (uint32_t worker = 0; worker < MAX_WORKERS; worker++) {
+        size_t share = pending(layout, worker, seats, SPLIT_NOBODY);
         if (layout->available[worker])
             assert_in_range(share, seats / workers, (seats + workers - 1) / workers);
         total += layout->available[worker] ? share : 0;
@@ -86,7 +86,7 @@ static void thirty_classes_on_sixteen_workers_each_get_a_user(void **state)
     for (size_t seat = 0; seat < 30; seat++)
         classes |= 1U << layout.classes[seat];
     for (uint32_t worker = 0; worker < 16; worker++)
-        pairs += held(&layout, worker, 30, SPLIT_NOBODY) == 2;
+        pairs += pending(&layout, worker, 30, SPLIT_NOBODY) == 2;
     assert_int_equal(classes, (1U << 30) - 1);
     assert_int_equal(pairs, 14);
 }
@@ -98,7 +98,7 @@ static void every_prefix_is_even(void **state)
     rng_t rng = {1};
     for (int trial = 0; trial < TRIALS; trial++) {
         layout_t layout;
-        lay_out_at_random(&layout, &rng, 1 + rng_below(&rng, MOST_WORKERS));
+        lay_out_at_random(&layout, &rng, 1 + rng_below(&rng, MAX_WORKERS));
         assert_even(&layout, layout.split.seat_count);
         assert_even(&layout, rng_below(&rng, layout.split.seat_count));
     }
@@ -110,7 +110,7 @@ static void growing_moves_nobody(void **state)
     rng_t rng = {2};
     for (int trial = 0; trial < TRIALS; trial++) {
         layout_t layout, before;
-        lay_out_at_random(&layout, &rng, 1 + rng_below(&rng, MOST_WORKERS));
+        lay_out_at_random(&layout, &rng, 1 + rng_below(&rng, MAX_WORKERS));
         before = layout;
         size_t running = rng_below(&rng, layout.split.seat_count + 1);
         if (trial % 2)
@@ -130,8 +130,8 @@ static void classes_are_mixed_on_each_worker(void **state)
             layout_t layout;
             lay_out(&layout, workers * classes * 10, workers, NULL, classes);
             for (uint32_t i = 0; i < workers * classes; i++)
-                assert_in_range(held(&layout, i / classes, layout.split.seat_count, i % classes), 9,
-                                11);
+                assert_in_range(pending(&layout, i / classes, layout.split.seat_count, i % classes),
+                                9, 11);
         }
     }
 }
@@ -143,8 +143,8 @@ static void a_second_worker_takes_some_of_each_class(void **state)
     lay_out(&layout, 40, 1, NULL, 2);
     layout.available[1] = true;
     split_rebalance(&layout.split, 40, 40);
-    assert_int_equal(held(&layout, 1, 40, 0), 10);
-    assert_int_equal(held(&layout, 1, 40, 1), 10);
+    assert_int_equal(pending(&layout, 1, 40, 0), 10);
+    assert_int_equal(pending(&layout, 1, 40, 1), 10);
     for (size_t seats = 1; seats <= 40; seats++)
         assert_even(&layout, seats);
 }
@@ -166,7 +166,8 @@ static void joining_and_leaving_move_the_fewest(void **state)
             split_rebalance(&layout.split, seats, seats);
             assert_even(&layout, seats);
             assert_int_equal(moves_between(&before, &layout, seats),
-                             joins ? seats / workers : held(&before, worker, seats, SPLIT_NOBODY));
+                             joins ? seats / workers
+                                   : pending(&before, worker, seats, SPLIT_NOBODY));
         }
     }
 }

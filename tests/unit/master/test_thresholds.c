@@ -80,7 +80,7 @@ TEST(no_data_is_a_failure)
 {
     BEGIN(ONE_CLASS, LIST("threshold=count < 5, request=/typo", "threshold=dropped < 1",
                           "threshold=p95 < 1s, metric=none, window=1s, abort"));
-    stats_count_iterations(run.stats, 0, ITERATION_COMPLETED, 1);
+    recorder_count_iterations(run.stats, 0, ITERATION_COMPLETED, 1);
     steady(5, 10, success(MS));
     assert_null(results_abort_reason(run.results));
     finish();
@@ -99,13 +99,13 @@ TEST(a_threshold_sees_only_its_request_group_or_metric)
     record_in(0, "/a", 1, success(MS));
     record_in(1, "/a", 2, success(MS));
     record_in(1, "/b", 4, success(MS));
-    stats_add_counter(run.stats, view_of("queue"), 99);
+    recorder_add_counter(run.stats, view_of("queue"), 99);
     tick();
-    stats_record_timer(run.stats, view_of("queue"), 40 * MS);
-    stats_add_counter(run.stats, view_of("items"), 2.5);
-    stats_record_transaction(run.stats, view_of("buy"), MS, true);
-    stats_record_transaction(run.stats, view_of("buy"), MS, false);
-    stats_count_iterations(run.stats, 1, ITERATION_DROPPED, 8);
+    recorder_record_timer(run.stats, view_of("queue"), 40 * MS);
+    recorder_add_counter(run.stats, view_of("items"), 2.5);
+    recorder_record_transaction(run.stats, view_of("buy"), MS, true);
+    recorder_record_transaction(run.stats, view_of("buy"), MS, false);
+    recorder_count_iterations(run.stats, 1, ITERATION_DROPPED, 8);
     finish();
     assert_judged(true, 3);
     assert_number("thresholds/1/value", 2);

@@ -14,9 +14,9 @@ static usec_t lag_after_a_slow_turn(bool was_loading)
     loop_timer_t timer = {.fire = dawdle};
     loop_timer_start(loop, &timer, loop_now(loop));
     loop_turn(loop);
-    gauge_t gauge = {0};
-    link_t link = {.loop = loop, .prepared_at = was_loading ? clock_now() : 0};
-    usec_t lag = gauge_read(&gauge, &link)->loop_lag;
+    health_reader_t reader = {0};
+    threads_t threads = {.loop = loop, .prepared_at = was_loading ? clock_now() : 0};
+    usec_t lag = health_read(&reader, &threads)->loop_lag;
     loop_destroy(&loop);
     return lag;
 }

@@ -43,7 +43,7 @@ static void the_end_of_a_head_is_found_wherever_reads_divide_it(G_GNUC_UNUSED vo
     }
 }
 
-static void assert_url(const http_url_t *url, const char *expected)
+static void assert_url(const url_t *url, const char *expected)
 {
     g_autofree char *text = g_strconcat(url->origin->text.data, url->path, NULL);
     assert_string_equal(text, expected);
@@ -59,16 +59,16 @@ static void urls_are_normalised_and_encoded(G_GNUC_UNUSED void **state)
         {"http://bücher.test/\r\n", "http://xn--bcher-kva.test/%0D%0A"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_auto(http_url_t) url = {0};
-        assert_true(http_url_parse(&url, view_of(cases[i][0]), NULL));
+        g_auto(url_t) url = {0};
+        assert_true(url_parse(&url, view_of(cases[i][0]), NULL));
         assert_url(&url, cases[i][1]);
     }
 }
 
 static void credentials_are_kept_apart_from_the_origin(G_GNUC_UNUSED void **state)
 {
-    g_auto(http_url_t) url = {0};
-    assert_true(http_url_parse(&url, view_of("http://ann:p%40ss@[::1]:81/"), NULL));
+    g_auto(url_t) url = {0};
+    assert_true(url_parse(&url, view_of("http://ann:p%40ss@[::1]:81/"), NULL));
     assert_url(&url, "http://[::1]:81/");
     assert_string_equal(url.origin->host, "::1");
     assert_string_equal(url.user, "ann");
@@ -80,9 +80,9 @@ static void bad_urls_are_refused_without_quoting_them(G_GNUC_UNUSED void **state
     const char *cases[] = {"file:///secret",          "ftp://secret.test/",      "secret.test",
                            "http://a:secret@b:99999", "http://secret host.test", "http://"};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_auto(http_url_t) url = {0};
+        g_auto(url_t) url = {0};
         g_autoptr(GError) error = NULL;
-        assert_false(http_url_parse(&url, view_of(cases[i]), &error));
+        assert_false(url_parse(&url, view_of(cases[i]), &error));
         assert_null(strstr(error->message, "secret"));
     }
 }
@@ -99,11 +99,11 @@ static void references_resolve_against_the_last_url(G_GNUC_UNUSED void **state)
         {"file:///etc/hosts", NULL},
         {"gopher://b.test/", NULL},
     };
-    g_auto(http_url_t) base = {0};
-    assert_true(http_url_parse(&base, view_of("https://a.test/b/c?q"), NULL));
+    g_auto(url_t) base = {0};
+    assert_true(url_parse(&base, view_of("https://a.test/b/c?q"), NULL));
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_auto(http_url_t) url = {0};
-        bool joined = http_url_join(&url, base.origin, base.path, view_of(cases[i][0]), NULL);
+        g_auto(url_t) url = {0};
+        bool joined = url_join(&url, base.origin, base.path, view_of(cases[i][0]), NULL);
         assert_int_equal(joined, cases[i][1] != NULL);
         if (joined)
             assert_url(&url, cases[i][1]);
@@ -112,15 +112,15 @@ static void references_resolve_against_the_last_url(G_GNUC_UNUSED void **state)
 
 static void set_cookie(http_jar_t **jar, const char *from, const char *text)
 {
-    g_auto(http_url_t) url = {0};
-    assert_true(http_url_parse(&url, view_of(from), NULL));
+    g_auto(url_t) url = {0};
+    assert_true(url_parse(&url, view_of(from), NULL));
     http_jar_store(jar, url.origin, view_of(url.path), view_of(text), NOW);
 }
 
 static char *cookies_for(const http_jar_t *jar, const char *to, const char *given)
 {
-    g_auto(http_url_t) url = {0};
-    assert_true(http_url_parse(&url, view_of(to), NULL));
+    g_auto(url_t) url = {0};
+    assert_true(url_parse(&url, view_of(to), NULL));
     GString *out = g_string_new(given);
     http_jar_append(jar, url.origin, view_of(url.path), NOW + 10, out, 0);
     return g_string_free(out, FALSE);

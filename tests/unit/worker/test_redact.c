@@ -14,14 +14,14 @@ static int make_mask(void **state)
     g_ptr_array_add(env, "PART=open s");
     g_ptr_array_add(env, "WHOLE=open sesame");
     g_ptr_array_add(env, "BOT_TOKEN=a \"b\\c/d");
-    *state = mask_new(env);
+    *state = redactor_new(env);
     return 0;
 }
 
 static int free_mask(void **state)
 {
-    mask_t *mask = *state;
-    mask_destroy(&mask);
+    redactor_t *redactor = *state;
+    redactor_destroy(&redactor);
     return 0;
 }
 
@@ -53,7 +53,7 @@ static void hides_credentials_by_their_names(void **state)
         {"\xff token=x", "\xff token=***"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *masked = mask_text(*state, view_of(cases[i][0]));
+        g_autofree char *masked = redact_text(*state, view_of(cases[i][0]));
         assert_string_equal(masked, cases[i][1]);
     }
 }
@@ -61,38 +61,38 @@ static void hides_credentials_by_their_names(void **state)
 static void leaves_ordinary_text(void **state)
 {
     const char *text = "GET /sessions/7?author=ann&monkey=on&keyword=a\r\n{\"passed\": 3}";
-    g_autofree char *masked = mask_text(*state, view_of(text));
+    g_autofree char *masked = redact_text(*state, view_of(text));
     assert_string_equal(masked, text);
 }
 
 static void hides_the_values_of_the_environment(void **state)
 {
-    g_autofree char *masked = mask_message(*state, view_of("on open sesame, open%20sesame"));
+    g_autofree char *masked = redact_message(*state, view_of("on open sesame, open%20sesame"));
     assert_string_equal(masked, "on ***, ***");
 }
 
 static void hides_a_value_however_it_is_escaped(void **state)
 {
-    g_autofree char *masked = mask_text(*state, view_of("a \\\"b\\\\c/d, a%20\"b\\c/d"));
+    g_autofree char *masked = redact_text(*state, view_of("a \\\"b\\\\c/d, a%20\"b\\c/d"));
     assert_string_equal(masked, "***, ***");
 }
 
 static void a_message_loses_what_it_quotes_and_keeps_its_words(void **state)
 {
-    g_autofree char *masked = mask_message(*state, view_of("session.lua:3: {\"token\":\"x\"}"));
+    g_autofree char *masked = redact_message(*state, view_of("session.lua:3: {\"token\":\"x\"}"));
     assert_string_equal(masked, "session.lua:3: {\"token\":\"***\"}");
 }
 
 static void a_name_loses_only_credentials(void **state)
 {
-    g_autofree char *masked = mask_name(*state, view_of("/bot/a \"b\\c/d/open sesame"));
+    g_autofree char *masked = redact_name(*state, view_of("/bot/a \"b\\c/d/open sesame"));
     assert_string_equal(masked, "/bot/***/open sesame");
-    assert_null(mask_name(*state, view_of("/open sesame")));
+    assert_null(redact_name(*state, view_of("/open sesame")));
 }
 
 static void an_excerpt_shows_no_part_of_a_value(void **state)
 {
-    g_autofree char *masked = mask_excerpt(*state, view_of("say open sesame now"), 9);
+    g_autofree char *masked = redact_excerpt(*state, view_of("say open sesame now"), 9);
     assert_string_equal(masked, "say *** n");
 }
 

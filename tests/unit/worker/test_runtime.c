@@ -11,7 +11,7 @@
 
 static struct {
     loop_t *loop;
-    stats_t *stats;
+    recorder_t *stats;
     runtime_t *runtime;
     tickets_t *rows;
     user_next_t answer;
@@ -56,7 +56,7 @@ static void open_runtime(const char *script, user_next_t answer)
 {
     LOAD(script, .files = LIST("rows.csv", "n\n1\n2\n"));
     owner.loop = loop_new();
-    owner.stats = stats_new(10, false);
+    owner.stats = recorder_new(10, false);
     owner.rows = tickets_new_local(2);
     owner.answer = answer;
     runtime_config_t config = {
@@ -75,7 +75,7 @@ static int close_runtime(void **state)
 {
     runtime_destroy(&owner.runtime);
     tickets_destroy(&owner.rows);
-    stats_destroy(&owner.stats);
+    recorder_destroy(&owner.stats);
     loop_destroy(&owner.loop);
     memset(&owner, 0, sizeof owner);
     return unload(state);

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
-struct http_transfer {
+struct http_easy {
     CURL *easy;
-    const http_line_t *line;
+    const http_connection_t *line;
     http_share_t *share;
     http_exchange_t *exchange;
     struct curl_slist *headers, *addresses;
@@ -19,28 +19,28 @@ struct http_transfer {
     } attempt;
 };
 
-static long get_number(const http_transfer_t *self, CURLINFO info)
+static long get_number(const http_easy_t *self, CURLINFO info)
 {
     long number = 0;
     curl_easy_getinfo(self->easy, info, &number);
     return number;
 }
 
-static curl_off_t get_amount(const http_transfer_t *self, CURLINFO info)
+static curl_off_t get_amount(const http_easy_t *self, CURLINFO info)
 {
     curl_off_t amount = 0;
     curl_easy_getinfo(self->easy, info, &amount);
     return amount;
 }
 
-static bool has_prior_knowledge(const http_transfer_t *self)
+static bool has_prior_knowledge(const http_easy_t *self)
 {
-    const http_line_t *line = self->line;
+    const http_connection_t *line = self->line;
     return line->route->options->version == HTTP_VERSION_2 && !line->origin->tls &&
            !line->route->proxy;
 }
 
-static bool is_on_http2(const http_transfer_t *self)
+static bool is_on_http2(const http_easy_t *self)
 {
     const struct curl_tlssessioninfo *tls = NULL;
     const unsigned char *protocol = NULL;
@@ -54,7 +54,7 @@ static bool is_on_http2(const http_transfer_t *self)
 
 /* Fails the exchange rather than let the server act on its request twice. On HTTP/2, libcurl starts
  * again with no error only when the server has said that it did not take the stream. */
-static bool may_send(const http_transfer_t *self)
+static bool may_send(const http_easy_t *self)
 {
     bool turned_away = self->attempt.on_http2 && !self->error[0];
     if (!self->attempt.unanswered || turned_away || http_exchange_is_repeatable(self->exchange))
@@ -66,7 +66,7 @@ static bool may_send(const http_transfer_t *self)
 static curl_socket_t open_socket(void *transfer, G_GNUC_UNUSED curlsocktype purpose,
                                  struct curl_sockaddr *address)
 {
-    http_transfer_t *self = transfer;
+    http_easy_t *self = transfer;
     if (!may_send(self))
         return CURL_SOCKET_BAD;
     if (self->attempt.warm) {
@@ -74,7 +74,7 @@ static curl_socket_t open_socket(void *transfer, G_GNUC_UNUSED curlsocktype purp
         return CURL_SOCKET_BAD;
     }
     self->attempt.opened_socket = true;
-    int fd = http_route_socket(self->line->route, address->family, self->line->number);
+    int fd = route_socket(self->line->route, address->family, self->line->number);
     if (fd < 0) {
         self->attempt.socket_error = -fd;
         return CURL_SOCKET_BAD;
@@ -86,17 +86,16 @@ static curl_socket_t open_socket(void *transfer, G_GNUC_UNUSED curlsocktype purp
 
 static CURLcode begin_tls(G_GNUC_UNUSED CURL *easy, void *context, void *transfer)
 {
-    const http_transfer_t *self = transfer;
+    const http_easy_t *self = transfer;
     http_exchange_enter(self->exchange, STAGE_TLS);
-    return http_tls_adopt(self->line->route->tls, context, self->line->identity)
-               ? CURLE_OK
-               : CURLE_SSL_CERTPROBLEM;
+    return tls_adopt(self->line->route->tls, context, self->line->identity) ? CURLE_OK
+                                                                            : CURLE_SSL_CERTPROBLEM;
 }
 
 static int begin_request(void *transfer, G_GNUC_UNUSED char *peer, G_GNUC_UNUSED char *local,
                          G_GNUC_UNUSED int peer_port, G_GNUC_UNUSED int local_port)
 {
-    http_transfer_t *self = transfer;
+    http_easy_t *self = transfer;
     if (!may_send(self))
         return CURL_PREREQFUNC_ABORT;
     /* With prior knowledge, libcurl 7.88 would start HTTP/2 anew on a connection that has it. */
@@ -121,14 +120,14 @@ static int begin_request(void *transfer, G_GNUC_UNUSED char *peer, G_GNUC_UNUSED
 /* Interim heads and authentication challenges come this way too, each replaced by the next. */
 static size_t take_header(char *data, G_GNUC_UNUSED size_t one, size_t length, void *transfer)
 {
-    http_transfer_t *self = transfer;
+    http_easy_t *self = transfer;
     http_exchange_t *exchange = self->exchange;
     if (!self->attempt.in_head) {
         if (length < strlen("HTTP/") || memcmp(data, "HTTP/", strlen("HTTP/")) != 0)
             return length; /* a trailer */
         self->attempt.in_head = true;
         self->attempt.unanswered = false;
-        http_held_empty(&exchange->head);
+        http_buffer_empty(&exchange->head);
         http_exchange_enter(exchange, STAGE_TRANSFER);
     }
     if (!http_exchange_add_head(exchange, (view_t){data, length}))
@@ -143,14 +142,14 @@ static size_t take_header(char *data, G_GNUC_UNUSED size_t one, size_t length, v
 
 static size_t take_body(char *data, G_GNUC_UNUSED size_t one, size_t length, void *transfer)
 {
-    http_exchange_t *exchange = ((http_transfer_t *)transfer)->exchange;
+    http_exchange_t *exchange = ((http_easy_t *)transfer)->exchange;
     if (!http_exchange_add_body(exchange, (view_t){data, length}))
         return 0;
     http_exchange_keep(exchange);
     return length;
 }
 
-static void set_callbacks(http_transfer_t *self)
+static void set_callbacks(http_easy_t *self)
 {
     CURL *easy = self->easy;
     curl_easy_setopt(easy, CURLOPT_PRIVATE, self);
@@ -181,10 +180,10 @@ static void set_tls(CURL *easy, const plan_http_t *options)
     curl_easy_setopt(easy, CURLOPT_PROXY_SSL_VERIFYHOST, options->insecure ? 0L : 2L);
 }
 
-http_transfer_t *http_transfer_new(const http_line_t *line, http_share_t *share)
+http_easy_t *http_easy_new(const http_connection_t *line, http_share_t *share)
 {
     const plan_http_t *options = line->route->options;
-    http_transfer_t *self = g_new0(http_transfer_t, 1);
+    http_easy_t *self = g_new0(http_easy_t, 1);
     CURL *easy = self->easy = curl_easy_init();
     self->line = line;
     self->share = share;
@@ -204,9 +203,9 @@ http_transfer_t *http_transfer_new(const http_line_t *line, http_share_t *share)
     return self;
 }
 
-void http_transfer_destroy(http_transfer_t **self)
+void http_easy_destroy(http_easy_t **self)
 {
-    http_transfer_t *transfer = g_steal_pointer(self);
+    http_easy_t *transfer = g_steal_pointer(self);
     if (!transfer)
         return;
     curl_easy_cleanup(transfer->easy);
@@ -216,34 +215,33 @@ void http_transfer_destroy(http_transfer_t **self)
     g_free(transfer);
 }
 
-CURL *http_transfer_handle(const http_transfer_t *self)
+CURL *http_easy_handle(const http_easy_t *self)
 {
     return self->easy;
 }
 
-http_exchange_t *http_transfer_exchange(CURL *easy)
+http_exchange_t *http_easy_exchange(CURL *easy)
 {
     char *transfer = NULL;
     curl_easy_getinfo(easy, CURLINFO_PRIVATE, &transfer);
-    return ((http_transfer_t *)transfer)->exchange;
+    return ((http_easy_t *)transfer)->exchange;
 }
 
 /* The parts as one terminated string, until the next call. */
-static const char *spell(const http_transfer_t *self, view_t first, const char *between,
-                         view_t last)
+static const char *spell(const http_easy_t *self, view_t first, const char *between, view_t last)
 {
     http_text_append(g_string_truncate(self->scratch, 0), first);
     http_text_append(g_string_append(self->scratch, between), last);
     return self->scratch->str;
 }
 
-static void set_text(const http_transfer_t *self, CURLoption option, view_t text)
+static void set_text(const http_easy_t *self, CURLoption option, view_t text)
 {
     curl_easy_setopt(self->easy, option, spell(self, text, "", (view_t){0}));
 }
 
 /* Returns whether the request states a length, which is left for libcurl to write. */
-static bool load_headers(http_transfer_t *self, view_t head)
+static bool load_headers(http_easy_t *self, view_t head)
 {
     bool has_length = false;
     g_clear_pointer(&self->headers, curl_slist_free_all);
@@ -264,7 +262,7 @@ static bool load_headers(http_transfer_t *self, view_t head)
     return has_length;
 }
 
-static void load_request(http_transfer_t *self, const http_message_t *request)
+static void load_request(http_easy_t *self, const http_message_t *request)
 {
     CURL *easy = self->easy;
     curl_easy_setopt(easy, CURLOPT_URL, spell(self, self->line->origin->text, "", request->path));
@@ -289,11 +287,11 @@ static void load_request(http_transfer_t *self, const http_message_t *request)
 
 /* The entry is for any host, since libcurl may spell the name differently; but a SOCKS proxy may
  * need the target's true address as well. */
-static void load_address(http_transfer_t *self)
+static void load_address(http_easy_t *self)
 {
-    const http_route_t *route = self->line->route;
-    const http_origin_t *peer = http_route_peer(route, self->line->origin);
-    const http_address_t *address = http_exchange_address(self->exchange);
+    const route_t *route = self->line->route;
+    const origin_t *peer = route_peer(route, self->line->origin);
+    const net_address_t *address = http_exchange_address(self->exchange);
     char text[NI_MAXHOST];
     getnameinfo(&address->any, sizeof *address, text, sizeof text, NULL, 0, NI_NUMERICHOST);
     g_string_printf(self->scratch, address->any.sa_family == AF_INET6 ? "%s:%u:[%s]" : "%s:%u:%s",
@@ -304,7 +302,7 @@ static void load_address(http_transfer_t *self)
     curl_easy_setopt(self->easy, CURLOPT_RESOLVE, is_literal ? NULL : self->addresses);
 }
 
-static long choose_version(const http_transfer_t *self)
+static long choose_version(const http_easy_t *self)
 {
     if (self->line->route->options->version != HTTP_VERSION_2)
         return CURL_HTTP_VERSION_1_1;
@@ -312,7 +310,7 @@ static long choose_version(const http_transfer_t *self)
                                                             : CURL_HTTP_VERSION_2TLS;
 }
 
-void http_transfer_load(http_transfer_t *self, http_exchange_t *exchange, bool warm)
+void http_easy_load(http_easy_t *self, http_exchange_t *exchange, bool warm)
 {
     self->exchange = exchange;
     memset(&self->attempt, 0, sizeof self->attempt);
@@ -325,13 +323,13 @@ void http_transfer_load(http_transfer_t *self, http_exchange_t *exchange, bool w
 
 /* A handle remembers credentials and challenges, and libcurl 7.88 never resets its count of
  * retries. */
-bool http_transfer_is_reusable(const http_transfer_t *self)
+bool http_easy_is_reusable(const http_easy_t *self)
 {
     return self->exchange->request.auth.scheme == HTTP_AUTH_NONE && self->attempt.sends <= 1 &&
            !self->attempt.unanswered;
 }
 
-int http_transfer_connect_error(const http_transfer_t *self)
+int http_easy_connect_error(const http_easy_t *self)
 {
     int error = self->attempt.socket_error;
     error = error ? error : (int)get_number(self, CURLINFO_OS_ERRNO);
@@ -339,7 +337,7 @@ int http_transfer_connect_error(const http_transfer_t *self)
 }
 
 /* libcurl has one code for a lost connection, a TLS alert and bad chunks. */
-static void fail_broken(const http_transfer_t *self)
+static void fail_broken(const http_easy_t *self)
 {
     http_exchange_t *exchange = self->exchange;
     if (strstr(self->error, "chunk"))
@@ -352,14 +350,14 @@ static void fail_broken(const http_transfer_t *self)
 }
 
 /* libcurl checks the name itself, after OpenSSL has accepted the chain. */
-static const char *describe_certificate(const http_transfer_t *self)
+static const char *describe_certificate(const http_easy_t *self)
 {
     long result = get_number(self, CURLINFO_SSL_VERIFYRESULT);
-    return http_tls_describe_certificate(
-        result > X509_V_ERR_UNSPECIFIED ? result : X509_V_ERR_HOSTNAME_MISMATCH);
+    return tls_describe_certificate(result > X509_V_ERR_UNSPECIFIED ? result
+                                                                    : X509_V_ERR_HOSTNAME_MISMATCH);
 }
 
-static void fail(const http_transfer_t *self, CURLcode result)
+static void fail(const http_easy_t *self, CURLcode result)
 {
     http_exchange_t *exchange = self->exchange;
     switch (result) {
@@ -391,7 +389,7 @@ static void fail(const http_transfer_t *self, CURLcode result)
     }
 }
 
-http_outcome_t http_transfer_conclude(http_transfer_t *self, CURLcode result)
+http_outcome_t http_easy_conclude(http_easy_t *self, CURLcode result)
 {
     http_exchange_t *exchange = self->exchange;
     exchange->meter.bytes_sent += (uint64_t)get_amount(self, CURLINFO_SIZE_UPLOAD_T);

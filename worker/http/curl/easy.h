@@ -7,7 +7,7 @@
 #include "worker/http/curl/multi.h"
 #include "worker/http/exchange.h"
 
-typedef struct http_transfer http_transfer_t;
+typedef struct http_easy http_easy_t;
 
 /* What the transfers of one line have in common. */
 typedef struct {
@@ -21,23 +21,23 @@ typedef enum {
     TRANSFER_FAILED,           /* and so has the exchange */
     TRANSFER_NEEDS_CONNECTION, /* start again with an address */
     TRANSFER_HAS_CONNECTION,   /* start again warm */
-    TRANSFER_UNCONNECTED,      /* see http_transfer_connect_error */
+    TRANSFER_UNCONNECTED,      /* see http_easy_connect_error */
 } http_outcome_t;
 
-http_transfer_t *http_transfer_new(const http_line_t *line, http_share_t *share);
-void http_transfer_destroy(http_transfer_t **self);
+http_easy_t *http_easy_new(const http_connection_t *line, http_share_t *share);
+void http_easy_destroy(http_easy_t **self);
 
-CURL *http_transfer_handle(const http_transfer_t *self);
-http_exchange_t *http_transfer_exchange(CURL *easy);
+CURL *http_easy_handle(const http_easy_t *self);
+http_exchange_t *http_easy_exchange(CURL *easy);
 
 /* Sets the handle up for the exchange, with its address unless it is to be warm. */
-void http_transfer_load(http_transfer_t *self, http_exchange_t *exchange, bool warm);
+void http_easy_load(http_easy_t *self, http_exchange_t *exchange, bool warm);
 
 /* Makes sense of how it ended. */
-http_outcome_t http_transfer_conclude(http_transfer_t *self, CURLcode result);
+http_outcome_t http_easy_conclude(http_easy_t *self, CURLcode result);
 
 /* Whether it may carry another exchange. */
-bool http_transfer_is_reusable(const http_transfer_t *self);
+bool http_easy_is_reusable(const http_easy_t *self);
 
 /* An errno value. */
-int http_transfer_connect_error(const http_transfer_t *self);
+int http_easy_connect_error(const http_easy_t *self);

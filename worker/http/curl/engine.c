@@ -17,22 +17,22 @@ typedef struct {
 } curl_t;
 
 typedef struct {
-    http_line_t line;
+    http_connection_t line;
     shard_t *shard;
     http_share_t share;
     GPtrArray *spare_transfers;
     bool warm; /* it had a connection when last seen */
-} lane_t;
+} curl_connection_t;
 
 static void start(http_exchange_t *exchange, bool warm)
 {
-    lane_t *self = (lane_t *)exchange->line;
+    curl_connection_t *self = (curl_connection_t *)exchange->line;
     GPtrArray *spares = self->spare_transfers;
-    http_transfer_t *transfer = spares->len ? g_ptr_array_steal_index_fast(spares, spares->len - 1)
-                                            : http_transfer_new(&self->line, &self->share);
+    http_easy_t *transfer = spares->len ? g_ptr_array_steal_index_fast(spares, spares->len - 1)
+                                        : http_easy_new(&self->line, &self->share);
     exchange->transfer = transfer;
-    http_transfer_load(transfer, exchange, warm);
-    if (!http_multi_add(self->share.multi, http_transfer_handle(transfer)))
+    http_easy_load(transfer, exchange, warm);
+    if (!http_multi_add(self->share.multi, http_easy_handle(transfer)))
         http_exchange_fail(exchange, FAILURE_GENERATOR, "libcurl could not start a transfer");
 }
 
@@ -43,7 +43,7 @@ static void engine_connect(http_exchange_t *exchange)
 
 static void engine_send(http_exchange_t *exchange)
 {
-    if (((lane_t *)exchange->line)->warm)
+    if (((curl_connection_t *)exchange->line)->warm)
         start(exchange, true);
     else
         http_exchange_dial(exchange);
@@ -51,15 +51,15 @@ static void engine_send(http_exchange_t *exchange)
 
 static void engine_abandon(http_exchange_t *exchange)
 {
-    lane_t *self = (lane_t *)exchange->line;
-    http_transfer_t *transfer = g_steal_pointer(&exchange->transfer);
+    curl_connection_t *self = (curl_connection_t *)exchange->line;
+    http_easy_t *transfer = g_steal_pointer(&exchange->transfer);
     if (!transfer)
         return;
-    http_multi_remove(self->share.multi, http_transfer_handle(transfer));
-    if (http_transfer_is_reusable(transfer))
+    http_multi_remove(self->share.multi, http_easy_handle(transfer));
+    if (http_easy_is_reusable(transfer))
         g_ptr_array_add(self->spare_transfers, transfer);
     else
-        http_transfer_destroy(&transfer);
+        http_easy_destroy(&transfer);
 }
 
 static bool spoke_http2(CURL *easy)
@@ -71,11 +71,10 @@ static bool spoke_http2(CURL *easy)
 
 static void on_done(CURL *easy, CURLcode result)
 {
-    http_exchange_t *exchange = http_transfer_exchange(easy);
-    lane_t *self = (lane_t *)exchange->line;
-    http_outcome_t outcome = http_transfer_conclude(exchange->transfer, result);
-    int error =
-        outcome == TRANSFER_UNCONNECTED ? http_transfer_connect_error(exchange->transfer) : 0;
+    http_exchange_t *exchange = http_easy_exchange(easy);
+    curl_connection_t *self = (curl_connection_t *)exchange->line;
+    http_outcome_t outcome = http_easy_conclude(exchange->transfer, result);
+    int error = outcome == TRANSFER_UNCONNECTED ? http_easy_connect_error(exchange->transfer) : 0;
     self->warm = outcome == TRANSFER_SUCCEEDED && !exchange->request.closes;
     if (self->warm && spoke_http2(easy))
         self->line.room = MAX_STREAMS;
@@ -105,12 +104,12 @@ static shard_t *find_shard(curl_t *self)
 
 static void transfer_free(void *transfer)
 {
-    http_transfer_destroy(&(http_transfer_t *){transfer});
+    http_easy_destroy(&(http_easy_t *){transfer});
 }
 
-static http_line_t *engine_open(const http_line_t *line)
+static http_connection_t *engine_open(const http_connection_t *line)
 {
-    lane_t *self = g_new0(lane_t, 1);
+    curl_connection_t *self = g_new0(curl_connection_t, 1);
     self->line = *line;
     self->shard = find_shard((curl_t *)line->engine);
     self->shard->lines++;
@@ -126,9 +125,9 @@ static http_line_t *engine_open(const http_line_t *line)
     return &self->line;
 }
 
-static void engine_close(http_line_t *line)
+static void engine_close(http_connection_t *line)
 {
-    lane_t *self = (lane_t *)line;
+    curl_connection_t *self = (curl_connection_t *)line;
     g_ptr_array_unref(self->spare_transfers);
     curl_share_cleanup(self->share.cache);
     self->shard->lines--;

@@ -22,9 +22,9 @@ typedef struct {
 } native_t;
 
 typedef struct {
-    http_line_t line;
+    http_connection_t line;
     loop_watch_t watch;
-    enum { LINK_CLOSED, LINK_CONNECTING, LINK_SECURING, LINK_OPEN } state;
+    enum { H1_CLOSED, H1_CONNECTING, H1_SECURING, H1_OPEN } state;
     int fd;
     SSL *ssl;
     SSL_SESSION *session;
@@ -33,47 +33,47 @@ typedef struct {
     http_exchange_t *exchange; /* NULL while it is idle */
     bool reused, write_failed;
     size_t written;
-    http_reader_t reader;
-} link_t;
+    h1_parser_t reader;
+} h1_connection_t;
 
-static native_t *engine_of(const link_t *self)
+static native_t *engine_of(const h1_connection_t *self)
 {
     return (native_t *)self->line.engine;
 }
 
-static void drop_tls(link_t *self)
+static void drop_tls(h1_connection_t *self)
 {
     SSL_SESSION_free(self->session);
-    self->session = self->state == LINK_OPEN ? SSL_get1_session(self->ssl) : NULL;
+    self->session = self->state == H1_OPEN ? SSL_get1_session(self->ssl) : NULL;
     SSL_set_shutdown(self->ssl, SSL_SENT_SHUTDOWN); /* or the session could not be resumed */
     g_clear_pointer(&self->ssl, SSL_free);
     ERR_clear_error();
 }
 
-static void disconnect(link_t *self)
+static void disconnect(h1_connection_t *self)
 {
-    if (self->state == LINK_CLOSED)
+    if (self->state == H1_CLOSED)
         return;
     if (self->ssl)
         drop_tls(self);
     loop_unwatch(engine_of(self)->loop, &self->watch, -1);
     close(self->fd);
-    self->state = LINK_CLOSED;
+    self->state = H1_CLOSED;
 }
 
-static http_exchange_t *hang_up(link_t *self)
+static http_exchange_t *hang_up(h1_connection_t *self)
 {
     disconnect(self);
     return g_steal_pointer(&self->exchange);
 }
 
 /* Has what is still true of the socket reported again, on the next turn. */
-static void look_again(link_t *self)
+static void look_again(h1_connection_t *self)
 {
     loop_rewatch(engine_of(self)->loop, &self->watch, self->fd, EDGES);
 }
 
-static ssize_t tls_outcome(const link_t *self, int result)
+static ssize_t tls_outcome(const h1_connection_t *self, int result)
 {
     int cause = errno;
     /* SSL_get_error would be misled by anything that libcurl left in the thread's error queue. */
@@ -89,7 +89,7 @@ static ssize_t tls_outcome(const link_t *self, int result)
     }
 }
 
-static ssize_t read_some(const link_t *self, char *buffer, size_t size)
+static ssize_t read_some(const h1_connection_t *self, char *buffer, size_t size)
 {
     if (self->ssl) {
         int count = SSL_read(self->ssl, buffer, (int)size);
@@ -99,7 +99,7 @@ static ssize_t read_some(const link_t *self, char *buffer, size_t size)
     return count >= 0 ? count : -errno;
 }
 
-static ssize_t write_some(const link_t *self, view_t bytes)
+static ssize_t write_some(const h1_connection_t *self, view_t bytes)
 {
     if (self->ssl) {
         int count = SSL_write(self->ssl, bytes.data, (int)MIN(bytes.length, INT_MAX));
@@ -109,7 +109,7 @@ static ssize_t write_some(const link_t *self, view_t bytes)
     return count >= 0 ? count : -errno;
 }
 
-static view_t unwritten(const link_t *self)
+static view_t unwritten(const h1_connection_t *self)
 {
     view_t head = self->exchange->request.head;
     view_t body = self->exchange->request.body;
@@ -122,7 +122,7 @@ static view_t unwritten(const link_t *self)
 }
 
 /* A failure is left for reading to find, since the server may have answered before it hung up. */
-static void write_request(link_t *self)
+static void write_request(h1_connection_t *self)
 {
     for (view_t rest; !self->write_failed && (rest = unwritten(self)).length;) {
         ssize_t count = write_some(self, rest);
@@ -131,7 +131,7 @@ static void write_request(link_t *self)
         if (count > 0) {
             self->written += (size_t)count;
             self->exchange->meter.bytes_sent += (size_t)count;
-        } else if (http_is_shortage((int)-count)) {
+        } else if (net_is_shortage((int)-count)) {
             http_exchange_fail_errno(hang_up(self), FAILURE_GENERATOR, (int)-count);
             return;
         } else {
@@ -142,24 +142,24 @@ static void write_request(link_t *self)
     }
 }
 
-static void begin_request(link_t *self, bool reused)
+static void begin_request(h1_connection_t *self, bool reused)
 {
     self->reused = reused;
     self->write_failed = false;
     self->written = 0;
-    http_reader_start(&self->reader, self->exchange);
+    h1_parser_start(&self->reader, self->exchange);
     write_request(self);
 }
 
 /* Between requests a server has nothing to say but goodbye; TLS takes its own messages out. */
-static void check_idle(link_t *self)
+static void check_idle(h1_connection_t *self)
 {
     char byte = 0;
     if (read_some(self, &byte, 1) != IO_BLOCKED)
         disconnect(self);
 }
 
-static void end_reply(link_t *self, bool reusable)
+static void end_reply(h1_connection_t *self, bool reusable)
 {
     http_exchange_t *exchange = self->exchange;
     if (!reusable || exchange->request.closes || unwritten(self).length)
@@ -171,20 +171,20 @@ static void end_reply(link_t *self, bool reusable)
     http_exchange_succeed(exchange);
 }
 
-static void on_broken(link_t *self, ssize_t outcome)
+static void on_broken(h1_connection_t *self, ssize_t outcome)
 {
     http_exchange_t *exchange = self->exchange;
     bool unanswered = exchange->head_bytes == 0;
-    if (outcome == IO_CLOSED && http_reader_ends_at_close(&self->reader)) {
+    if (outcome == IO_CLOSED && h1_parser_ends_at_close(&self->reader)) {
         http_exchange_enter(exchange, STAGE_TRANSFER);
         end_reply(self, false);
     } else if (self->reused && unanswered &&
                (self->written == 0 || http_exchange_is_repeatable(exchange))) {
         http_exchange_dial(hang_up(self));
     } else if (outcome == IO_TLS_FAILED) {
-        const char *message = http_tls_describe_failure(self->ssl);
+        const char *message = tls_describe_failure(self->ssl);
         http_exchange_fail(hang_up(self), FAILURE_TLS, message);
-    } else if (http_is_shortage((int)-outcome)) {
+    } else if (net_is_shortage((int)-outcome)) {
         http_exchange_fail_errno(hang_up(self), FAILURE_GENERATOR, (int)-outcome);
     } else {
         http_exchange_fail(hang_up(self), FAILURE_RESET,
@@ -192,7 +192,7 @@ static void on_broken(link_t *self, ssize_t outcome)
     }
 }
 
-static void read_reply(link_t *self, bool hung_up)
+static void read_reply(h1_connection_t *self, bool hung_up)
 {
     char *buffer = engine_of(self)->buffer;
     for (int i = 0; i < READS_PER_TURN; i++) {
@@ -204,7 +204,7 @@ static void read_reply(link_t *self, bool hung_up)
             return;
         }
         http_exchange_enter(self->exchange, STAGE_TRANSFER);
-        switch (http_reader_feed(&self->reader, (view_t){buffer, (size_t)count})) {
+        switch (h1_parser_feed(&self->reader, (view_t){buffer, (size_t)count})) {
         case READ_ENDED:
             end_reply(self, self->reader.reusable && !hung_up);
             return;
@@ -219,43 +219,43 @@ static void read_reply(link_t *self, bool hung_up)
     look_again(self);
 }
 
-static void become_open(link_t *self)
+static void become_open(h1_connection_t *self)
 {
-    self->state = LINK_OPEN;
+    self->state = H1_OPEN;
     http_exchange_enter(self->exchange, STAGE_WAIT);
     begin_request(self, false);
 }
 
-static void shake_hands(link_t *self)
+static void shake_hands(h1_connection_t *self)
 {
     int result = SSL_connect(self->ssl);
     if (result == 1) {
         become_open(self);
     } else if (tls_outcome(self, result) != IO_BLOCKED) {
-        const char *message = http_tls_describe_failure(self->ssl);
+        const char *message = tls_describe_failure(self->ssl);
         http_exchange_fail(hang_up(self), FAILURE_TLS, message);
     }
 }
 
-static void secure(link_t *self)
+static void secure(h1_connection_t *self)
 {
-    const http_line_t *line = &self->line;
+    const http_connection_t *line = &self->line;
     http_exchange_enter(self->exchange, STAGE_TLS);
-    self->ssl = http_tls_open(line->route->tls, self->fd, line->origin, line->identity);
+    self->ssl = tls_open(line->route->tls, self->fd, line->origin, line->identity);
     if (!self->ssl) {
-        http_exchange_fail(hang_up(self), FAILURE_TLS, http_tls_describe_failure(NULL));
+        http_exchange_fail(hang_up(self), FAILURE_TLS, tls_describe_failure(NULL));
         return;
     }
     if (self->session && SSL_SESSION_is_resumable(self->session))
         SSL_set_session(self->ssl, self->session);
-    self->state = LINK_SECURING;
+    self->state = H1_SECURING;
     shake_hands(self);
 }
 
 /* Returns 0 or an errno value. */
-static int start_connecting(link_t *self, http_address_t address)
+static int start_connecting(h1_connection_t *self, net_address_t address)
 {
-    self->fd = http_route_socket(self->line.route, address.any.sa_family, self->line.number);
+    self->fd = route_socket(self->line.route, address.any.sa_family, self->line.number);
     if (self->fd < 0)
         return -self->fd;
     address.v4.sin_port = htons(self->line.origin->port); /* IPv6 has it in the same place */
@@ -265,11 +265,11 @@ static int start_connecting(link_t *self, http_address_t address)
     if (error)
         close(self->fd);
     else
-        self->state = LINK_CONNECTING;
+        self->state = H1_CONNECTING;
     return error;
 }
 
-static void finish_connecting(link_t *self, uint32_t events)
+static void finish_connecting(h1_connection_t *self, uint32_t events)
 {
     int error = 0;
     if (events & EPOLLERR)
@@ -288,13 +288,13 @@ static void finish_connecting(link_t *self, uint32_t events)
 
 static void on_ready(loop_watch_t *watch, uint32_t events)
 {
-    link_t *self = LOOP_OWNER(watch, link_t, watch);
+    h1_connection_t *self = LOOP_OWNER(watch, h1_connection_t, watch);
     bool readable = events & (EPOLLIN | HANG_UP);
-    if (self->state == LINK_CONNECTING) {
+    if (self->state == H1_CONNECTING) {
         finish_connecting(self, events);
-    } else if (self->state == LINK_SECURING) {
+    } else if (self->state == H1_SECURING) {
         shake_hands(self);
-        if (self->state == LINK_OPEN && (events & HANG_UP || SSL_has_pending(self->ssl)))
+        if (self->state == H1_OPEN && (events & HANG_UP || SSL_has_pending(self->ssl)))
             read_reply(self, events & HANG_UP);
     } else if (self->exchange) {
         write_request(self);
@@ -307,7 +307,7 @@ static void on_ready(loop_watch_t *watch, uint32_t events)
 
 static void native_connect(http_exchange_t *exchange)
 {
-    link_t *self = (link_t *)exchange->line;
+    h1_connection_t *self = (h1_connection_t *)exchange->line;
     int error = start_connecting(self, *http_exchange_address(exchange));
     if (error)
         http_exchange_redial(exchange, error);
@@ -317,12 +317,12 @@ static void native_connect(http_exchange_t *exchange)
 
 static void native_send(http_exchange_t *exchange)
 {
-    link_t *self = (link_t *)exchange->line;
+    h1_connection_t *self = (h1_connection_t *)exchange->line;
     /* The loop may not have seen a goodbye yet, and this request would have no second chance. */
-    if (self->state == LINK_OPEN && exchange->meter.entered_at - self->idle_since > LONG_IDLE &&
+    if (self->state == H1_OPEN && exchange->meter.entered_at - self->idle_since > LONG_IDLE &&
         !http_exchange_is_repeatable(exchange))
         check_idle(self);
-    if (self->state == LINK_OPEN) {
+    if (self->state == H1_OPEN) {
         self->exchange = exchange;
         begin_request(self, true);
     } else {
@@ -332,22 +332,22 @@ static void native_send(http_exchange_t *exchange)
 
 static void native_abandon(http_exchange_t *exchange)
 {
-    link_t *self = (link_t *)exchange->line;
+    h1_connection_t *self = (h1_connection_t *)exchange->line;
     if (self->exchange)
         hang_up(self);
 }
 
-static http_line_t *native_open(const http_line_t *line)
+static http_connection_t *native_open(const http_connection_t *line)
 {
-    link_t *self = g_new0(link_t, 1);
+    h1_connection_t *self = g_new0(h1_connection_t, 1);
     self->line = *line;
     self->watch.ready = on_ready;
     return &self->line;
 }
 
-static void native_close(http_line_t *line)
+static void native_close(http_connection_t *line)
 {
-    link_t *self = (link_t *)line;
+    h1_connection_t *self = (h1_connection_t *)line;
     disconnect(self);
     SSL_SESSION_free(self->session);
     g_free(self);

@@ -9,7 +9,7 @@ static bool is_interim(int status)
 
 static int on_headers_complete(llhttp_t *parser)
 {
-    http_reader_t *self = LOOP_OWNER(parser, http_reader_t, parser);
+    h1_parser_t *self = LOOP_OWNER(parser, h1_parser_t, parser);
     int status = parser->status_code;
     self->has_head = true;
     if (status < HTTP_STATUS_CONTINUE)
@@ -22,20 +22,20 @@ static int on_headers_complete(llhttp_t *parser)
 
 static int on_body(llhttp_t *parser, const char *data, size_t length)
 {
-    http_reader_t *self = LOOP_OWNER(parser, http_reader_t, parser);
+    h1_parser_t *self = LOOP_OWNER(parser, h1_parser_t, parser);
     return http_exchange_add_body(self->exchange, (view_t){data, length}) ? 0 : -1;
 }
 
 static int on_message_complete(llhttp_t *parser)
 {
-    http_reader_t *self = LOOP_OWNER(parser, http_reader_t, parser);
+    h1_parser_t *self = LOOP_OWNER(parser, h1_parser_t, parser);
     self->ended = true;
     self->reusable =
         llhttp_should_keep_alive(parser) && parser->status_code != HTTP_STATUS_SWITCHING_PROTOCOLS;
     return HPE_PAUSED;
 }
 
-void http_reader_start(http_reader_t *self, http_exchange_t *exchange)
+void h1_parser_start(h1_parser_t *self, http_exchange_t *exchange)
 {
     static const llhttp_settings_t settings = {
         .on_headers_complete = on_headers_complete,
@@ -51,14 +51,14 @@ void http_reader_start(http_reader_t *self, http_exchange_t *exchange)
     self->has_head = self->ended = false;
 }
 
-static bool refuse(const http_reader_t *self)
+static bool refuse(const h1_parser_t *self)
 {
     http_exchange_fail(self->exchange, FAILURE_PROTOCOL, HTTP_BAD_REPLY);
     return false;
 }
 
 /* Takes what the parser used off `bytes`, which is at most `length` of them. */
-static bool parse(http_reader_t *self, view_t *bytes, size_t length)
+static bool parse(h1_parser_t *self, view_t *bytes, size_t length)
 {
     llhttp_errno_t result = llhttp_execute(&self->parser, bytes->data, length);
     if (result == HPE_PAUSED)
@@ -71,7 +71,7 @@ static bool parse(http_reader_t *self, view_t *bytes, size_t length)
 
 /* The parser is fed no further than the head's end, so the head is known as one run of bytes
  * without a callback for each header. */
-static bool read_head(http_reader_t *self, view_t *bytes)
+static bool read_head(h1_parser_t *self, view_t *bytes)
 {
     http_exchange_t *exchange = self->exchange;
     size_t end = http_head_end(exchange->head.view, *bytes);
@@ -83,15 +83,15 @@ static bool read_head(http_reader_t *self, view_t *bytes)
     if (end && !parse(self, bytes, 1))
         return false;
     if (self->has_head && is_interim(self->parser.status_code)) {
-        http_held_empty(&exchange->head);
-        http_reader_start(self, exchange);
+        http_buffer_empty(&exchange->head);
+        h1_parser_start(self, exchange);
     } else if (self->has_head) {
         http_exchange_accept_head(exchange, self->parser.status_code);
     }
     return true;
 }
 
-http_read_t http_reader_feed(http_reader_t *self, view_t bytes)
+http_read_t h1_parser_feed(h1_parser_t *self, view_t bytes)
 {
     while (bytes.length && !self->ended)
         if (!(self->has_head ? parse(self, &bytes, bytes.length) : read_head(self, &bytes)))
@@ -105,7 +105,7 @@ http_read_t http_reader_feed(http_reader_t *self, view_t bytes)
     return READ_ENDED;
 }
 
-bool http_reader_ends_at_close(const http_reader_t *self)
+bool h1_parser_ends_at_close(const h1_parser_t *self)
 {
     return self->has_head && llhttp_message_needs_eof(&self->parser);
 }

@@ -120,7 +120,7 @@ static int csv_next(lua_State *lua)
     return 1;
 }
 
-void feed_register(runtime_t *runtime)
+void data_register(runtime_t *runtime)
 {
     const runtime_config_t *config = &runtime->config;
     runtime->next_rows = g_new(size_t, runtime->plan->data_count);

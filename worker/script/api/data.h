@@ -3,4 +3,4 @@
 
 #include "worker/script/users/state.h"
 
-void feed_register(runtime_t *runtime);
+void data_register(runtime_t *runtime);

@@ -5,7 +5,7 @@
 #include "worker/script/users/binding.h"
 #include "worker/script/users/errors.h"
 
-enum { LARGEST_BATCH = 1000 };
+enum { MAX_BATCH = 1000 };
 
 typedef struct batch {
     int replies; /* a reference to their list */
@@ -28,17 +28,17 @@ static _Noreturn void refuse(const user_t *user, lua_State *lua, GError *error)
 static void send_request(fiber_t *fiber, lua_State *lua, call_t *call, http_done_fn *done)
 {
     user_t *user = fiber->user;
-    request_t *request = user->runtime->request;
+    request_args_t *request = user->runtime->request;
     user_object_push_headers(lua, 1);
-    request_finish(request, lua, lua_gettop(lua));
+    request_args_finish(request, lua, lua_gettop(lua));
     GError *error = NULL;
     call->in_flight = http_send(user_session(user), &request->http, done, call, &error);
     if (!call->in_flight)
         refuse(user, lua, error);
     call->fiber = fiber;
     call->expect = request->expect;
-    call->row =
-        ledger_row(user->runtime->ledger, user->spec.group, request->http.method, request->name);
+    call->row = pending_samples_row(user->runtime->pending_samples, user->spec.group,
+                                    request->http.method, request->name);
     user->iteration.sent = true;
 }
 
@@ -62,10 +62,10 @@ static void on_reply(void *context, const http_reply_t *answer)
 
 static int send_one(lua_State *lua, fiber_t *fiber, view_t method, int path)
 {
-    request_t *request = fiber->user->runtime->request;
+    request_args_t *request = fiber->user->runtime->request;
     fiber_check_can_wait(fiber, lua, "a request");
-    request_begin(request, lua, method, path);
-    request_read_options(request, lua, path + 1);
+    request_args_begin(request, lua, method, path);
+    request_args_read_options(request, lua, path + 1);
     send_request(fiber, lua, &fiber->calls.single, on_reply);
     return fiber_wait(fiber);
 }
@@ -79,7 +79,7 @@ static int user_verb(lua_State *lua)
 static int user_request(lua_State *lua)
 {
     fiber_t *fiber = fiber_of_user(lua);
-    return send_one(lua, fiber, request_method(fiber->user->runtime->request, lua, 2), 3);
+    return send_one(lua, fiber, request_args_method(fiber->user->runtime->request, lua, 2), 3);
 }
 
 static void free_batch(fiber_t *fiber)
@@ -96,7 +96,7 @@ static void finish_batch(fiber_t *fiber)
     job_end_t end = batch->failed && fiber_ends_on_failure(fiber) ? JOB_GAVE_UP : JOB_RETURNED;
     if (batch->error) {
         lua_pushstring(fiber->lua, batch->error);
-        end = fault_report_raised(fiber);
+        end = errors_report_raised(fiber);
     } else {
         lua_rawgeti(fiber->lua, LUA_REGISTRYINDEX, batch->replies);
     }
@@ -130,7 +130,7 @@ static int send_entries(lua_State *lua)
     for (size_t count = (size_t)lua_tointeger(lua, 3); batch->sent < count; batch->sent++) {
         lua_settop(lua, 2);
         lua_rawgeti(lua, 2, (int)batch->sent + 1);
-        request_read_entry(fiber->user->runtime->request, lua, 3);
+        request_args_read_entry(fiber->user->runtime->request, lua, 3);
         send_request(fiber, lua, &batch->calls[batch->sent], on_batch_reply);
     }
     return 0;
@@ -145,8 +145,8 @@ static size_t count_entries(lua_State *lua)
         keys++;
     if (keys != count)
         binding_raise(lua, "u:batch takes a list, such as { \"/a\", { \"POST\", \"/b\" } }");
-    if (count > LARGEST_BATCH)
-        binding_raise(lua, "a batch holds at most %d requests", LARGEST_BATCH);
+    if (count > MAX_BATCH)
+        binding_raise(lua, "a batch holds at most %d requests", MAX_BATCH);
     return count;
 }
 
@@ -181,7 +181,7 @@ static void cancel(call_t *call)
     if (!call->in_flight)
         return;
     http_cancel(g_steal_pointer(&call->in_flight));
-    stats_record_interrupted(call->fiber->user->runtime->config.stats, call->row);
+    recorder_record_interrupted(call->fiber->user->runtime->config.stats, call->row);
 }
 
 void calls_cancel(fiber_t *fiber)

@@ -7,7 +7,7 @@
 typedef struct {
     struct fiber *fiber;
     http_call_t *in_flight; /* NULL once it is answered */
-    stats_row_t *row;
+    recorder_row_t *row;
     expectation_t expect;
 } call_t;
 

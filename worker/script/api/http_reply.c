@@ -9,14 +9,14 @@
 #define HEADERS_METATABLE lua_upvalueindex(3)
 
 /* Making a shorter body a string again costs less than a table to remember it in. */
-enum { SHORTEST_CACHED_BODY = 2048 };
+enum { MIN_CACHED_BODY = 2048 };
 
 enum { STATUS, OK, ERROR, BODY, HEADERS, HEAD, URL, TIME, JSON };
 static const char *const MEMBER_NAMES[] = {"status", "ok",   "error", "body",  "headers", "head",
                                            "url",    "time", "json",  "match", "check",   NULL};
 
 typedef struct {
-    receipt_t receipt;
+    sample_ref_t ref;
     view_t head, error;
     bool body_cut;
     bool has_cache; /* its environment is a table of the values made so far, by member */
@@ -25,7 +25,7 @@ typedef struct {
 
 static bool has_failed(const reply_t *self)
 {
-    return self->receipt.sample.failure != FAILURE_NONE;
+    return self->ref.sample.failure != FAILURE_NONE;
 }
 
 static view_t copy_to(char **end, view_t text)
@@ -45,9 +45,9 @@ static reply_t *push_copy(lua_State *lua, user_t *user, const http_reply_t *answ
     lua_rawgeti(lua, LUA_REGISTRYINDEX, user->runtime->reply_type.reference);
     lua_setmetatable(lua, -2);
     char *end = self->bytes;
-    self->receipt.url = copy_to(&end, answer->origin);
-    self->receipt.url.length += copy_to(&end, answer->path).length;
-    self->receipt.body = copy_to(&end, answer->body);
+    self->ref.url = copy_to(&end, answer->origin);
+    self->ref.url.length += copy_to(&end, answer->path).length;
+    self->ref.body = copy_to(&end, answer->body);
     self->head = copy_to(&end, answer->head);
     self->error = copy_to(&end, error);
     self->body_cut = answer->body_cut;
@@ -58,11 +58,12 @@ static reply_t *push_copy(lua_State *lua, user_t *user, const http_reply_t *answ
 static void enter(reply_t *self, fiber_t *fiber)
 {
     runtime_t *runtime = fiber->user->runtime;
-    const sample_t *sample = &self->receipt.sample;
-    if (stats_keeps_samples(runtime->config.stats))
-        ledger_enter(runtime->ledger, &self->receipt, &fiber->held, user_name(fiber->user).text);
+    const sample_t *sample = &self->ref.sample;
+    if (recorder_keeps_samples(runtime->config.stats))
+        pending_samples_add(runtime->pending_samples, &self->ref, &fiber->pending,
+                            user_name(fiber->user).text);
     else
-        ledger_enter(runtime->ledger, &self->receipt, &fiber->held, NULL);
+        pending_samples_add(runtime->pending_samples, &self->ref, &fiber->pending, NULL);
     if (has_failed(self)) {
         fiber->failures++;
         runtime_note(runtime, NOTE_FAILURE, "%s: %s", failure_name(sample->failure),
@@ -72,7 +73,7 @@ static void enter(reply_t *self, fiber_t *fiber)
     }
 }
 
-bool reply_push(lua_State *lua, fiber_t *fiber, stats_row_t *row, const http_reply_t *answer,
+bool reply_push(lua_State *lua, fiber_t *fiber, recorder_row_t *row, const http_reply_t *answer,
                 bool status_expected)
 {
     usec_t lateness = fiber->user->iteration.lateness;
@@ -96,10 +97,10 @@ bool reply_push(lua_State *lua, fiber_t *fiber, stats_row_t *row, const http_rep
     }
     reply_t *self =
         push_copy(lua, fiber->user, answer, view_of(sample.message ? sample.message : ""));
-    self->receipt.row = row;
-    self->receipt.sample = sample;
+    self->ref.row = row;
+    self->ref.sample = sample;
     enter(self, fiber);
-    self->receipt.sample.message = NULL;
+    self->ref.sample.message = NULL;
     return !has_failed(self);
 }
 
@@ -132,8 +133,8 @@ static view_t whole_body(lua_State *lua, const reply_t *self)
     if (self->body_cut)
         binding_raise(lua,
                       "the body is longer than the %zu bytes kept; raise the request's max_body",
-                      self->receipt.body.length);
-    return self->receipt.body;
+                      self->ref.body.length);
+    return self->ref.body;
 }
 
 static void push_view(lua_State *lua, view_t text)
@@ -181,20 +182,20 @@ static void push_headers(lua_State *lua, view_t head)
 
 static void push_field(lua_State *lua, reply_t *self, int field)
 {
-    const receipt_t *receipt = &self->receipt;
+    const sample_ref_t *ref = &self->ref;
     if (field == STATUS) {
-        lua_pushinteger(lua, receipt->sample.status);
+        lua_pushinteger(lua, ref->sample.status);
     } else if (field == OK) {
         lua_pushboolean(lua, !has_failed(self));
     } else if (field == TIME) {
-        lua_pushnumber(lua, (double)receipt->sample.latency / MILLISECOND);
+        lua_pushnumber(lua, (double)ref->sample.latency / MILLISECOND);
     } else if (field == URL || field == HEAD) {
-        push_view(lua, field == URL ? receipt->url : self->head);
+        push_view(lua, field == URL ? ref->url : self->head);
     } else if (push_cached(lua, self, field)) {
         return;
     } else if (field == BODY) {
         push_view(lua, whole_body(lua, self));
-        if (receipt->body.length >= SHORTEST_CACHED_BODY)
+        if (ref->body.length >= MIN_CACHED_BODY)
             cache(lua, self, BODY);
     } else if (field == HEADERS) {
         push_headers(lua, self->head);
@@ -210,7 +211,7 @@ static int get_member(lua_State *lua)
 {
     reply_t *self = lua_touserdata(lua, 1);
     if (has_failed(self) && binding_runtime(lua)->running)
-        binding_runtime(lua)->running->user->let_down = true;
+        binding_runtime(lua)->running->user->had_failure = true;
     lua_pushvalue(lua, 2);
     lua_rawget(lua, MEMBERS);
     int type = lua_type(lua, -1);
@@ -239,14 +240,14 @@ static void fail(lua_State *lua, reply_t *self, fiber_t *fiber)
 {
     runtime_t *runtime = fiber->user->runtime;
     fiber->failures++;
-    fiber->user->let_down = true;
+    fiber->user->had_failure = true;
     if (has_failed(self)) {
         runtime_note(runtime, NOTE_DETAIL, "and then: %s", lua_tostring(lua, -1));
         return;
     }
     runtime_note(runtime, NOTE_FAILURE, "check: %s", lua_tostring(lua, -1));
     cache(lua, self, ERROR);
-    ledger_fail(runtime->ledger, &self->receipt, lua_tostring(lua, -1));
+    pending_samples_fail(runtime->pending_samples, &self->ref, lua_tostring(lua, -1));
 }
 
 static int reply_json(lua_State *lua)
@@ -267,7 +268,7 @@ static int reply_json(lua_State *lua)
 static int reply_match(lua_State *lua)
 {
     const reply_t *self = check_reply(lua);
-    return patterns_push_match(binding_runtime(lua)->patterns, lua, whole_body(lua, self), 2);
+    return regexes_push_match(binding_runtime(lua)->regexes, lua, whole_body(lua, self), 2);
 }
 
 static void push_default_label(lua_State *lua)

@@ -6,5 +6,5 @@
 void reply_register(runtime_t *runtime);
 
 /* Records the fiber's request and pushes its reply. False if the request failed. */
-bool reply_push(lua_State *lua, fiber_t *fiber, stats_row_t *row, const http_reply_t *answer,
+bool reply_push(lua_State *lua, fiber_t *fiber, recorder_row_t *row, const http_reply_t *answer,
                 bool status_expected);

@@ -3,9 +3,9 @@
 #include "common/lua/json.h"
 #include "worker/script/users/binding.h"
 
-enum { DEFAULT_REDIRECTS = 10, MOST_REDIRECTS = 100, MOST_HEADERS = 200 };
+enum { DEFAULT_REDIRECTS = 10, MAX_REDIRECTS = 100, MAX_HEADERS = 200 };
 #define DEFAULT_MAX_BODY ((size_t)10 << 20)
-#define LARGEST_MAX_BODY ((size_t)1 << 30)
+#define MAX_KEPT_BODY ((size_t)1 << 30)
 
 enum {
     NAME,
@@ -26,9 +26,9 @@ static const char *const OPTIONS[] = {"name",   "headers",   "query",   "body", 
                                       "form",   "multipart", "auth",    "timeout", "redirects",
                                       "expect", "max_body",  "cookies", NULL};
 
-request_t *request_new(usec_t default_timeout)
+request_args_t *request_args_new(usec_t default_timeout)
 {
-    request_t *self = g_new0(request_t, 1);
+    request_args_t *self = g_new0(request_args_t, 1);
     self->default_timeout = default_timeout;
     self->params = params_new();
     self->target = g_string_new(NULL);
@@ -37,9 +37,9 @@ request_t *request_new(usec_t default_timeout)
     return self;
 }
 
-void request_destroy(request_t **self)
+void request_args_destroy(request_args_t **self)
 {
-    request_t *request = g_steal_pointer(self);
+    request_args_t *request = g_steal_pointer(self);
     if (!request)
         return;
     params_destroy(&request->params);
@@ -49,7 +49,7 @@ void request_destroy(request_t **self)
     g_free(request);
 }
 
-view_t request_method(request_t *self, lua_State *lua, int index)
+view_t request_args_method(request_args_t *self, lua_State *lua, int index)
 {
     view_t method = binding_string(lua, index, "the method");
     if (method.length > sizeof self->method || method.data[0] == '/')
@@ -59,7 +59,7 @@ view_t request_method(request_t *self, lua_State *lua, int index)
     return (view_t){self->method, method.length};
 }
 
-void request_begin(request_t *self, lua_State *lua, view_t method, int path)
+void request_args_begin(request_args_t *self, lua_State *lua, view_t method, int path)
 {
     self->http = (http_request_t){
         .method = method,
@@ -77,7 +77,7 @@ void request_begin(request_t *self, lua_State *lua, view_t method, int path)
 }
 
 /* Whichever is added first under a name wins. */
-static void add_header(request_t *self, view_t name, view_t value)
+static void add_header(request_args_t *self, view_t name, view_t value)
 {
     for (guint i = 0; i < self->headers->len; i++) {
         view_t known = g_array_index(self->headers, http_header_t, i).name;
@@ -89,21 +89,21 @@ static void add_header(request_t *self, view_t name, view_t value)
     g_array_append_val(self->headers, header);
 }
 
-static void read_headers(request_t *self, lua_State *lua, int table)
+static void read_headers(request_args_t *self, lua_State *lua, int table)
 {
     if (!lua_istable(lua, table))
         binding_raise_type(lua, table, "headers", "a table");
     for (lua_pushnil(lua); lua_next(lua, table); lua_pop(lua, 1)) {
         view_t name = binding_string(lua, -2, "the name of a header");
-        if (self->headers->len >= MOST_HEADERS)
-            binding_raise(lua, "a request has at most %d headers", MOST_HEADERS);
+        if (self->headers->len >= MAX_HEADERS)
+            binding_raise(lua, "a request has at most %d headers", MAX_HEADERS);
         add_header(self, name,
                    lua_toboolean(lua, -1) ? params_text(self->params, lua, -1, name.data)
                                           : (view_t){0});
     }
 }
 
-static void read_query(request_t *self, lua_State *lua, int value)
+static void read_query(request_args_t *self, lua_State *lua, int value)
 {
     GString *target = g_string_truncate(self->target, 0);
     view_t path = self->http.target;
@@ -119,7 +119,7 @@ static void read_query(request_t *self, lua_State *lua, int value)
         self->http.target = (view_t){target->str, target->len};
 }
 
-static void read_body(request_t *self, lua_State *lua, int value, int option)
+static void read_body(request_args_t *self, lua_State *lua, int value, int option)
 {
     if (self->body_option)
         binding_raise(lua, "a request has one body: give %s or %s, not both", self->body_option,
@@ -143,7 +143,7 @@ static void read_body(request_t *self, lua_State *lua, int value, int option)
     self->http.body = (view_t){body->str, body->len};
 }
 
-static void read_auth(request_t *self, lua_State *lua, int table)
+static void read_auth(request_args_t *self, lua_State *lua, int table)
 {
     enum { TYPE, USER, PASSWORD, TOKEN };
     static const char *const keys[] = {"type", "user", "password", "token", NULL};
@@ -183,7 +183,7 @@ static size_t read_count(lua_State *lua, int value, const char *what, size_t min
 
 static void expect_status(expectation_t *expect, lua_State *lua, int value)
 {
-    size_t status = read_count(lua, value, "a status in expect", 100, MOST_EXPECTED_STATUSES - 1);
+    size_t status = read_count(lua, value, "a status in expect", 100, MAX_EXPECTED_STATUSES - 1);
     expect->statuses[status / 8] |= 1 << status % 8;
 }
 
@@ -199,7 +199,7 @@ static void read_expect(expectation_t *expect, lua_State *lua, int value)
 }
 
 /* Reads the key and value on top of the stack. */
-static void read_option(request_t *self, lua_State *lua)
+static void read_option(request_args_t *self, lua_State *lua)
 {
     int value = lua_gettop(lua);
     int option = binding_key(lua, value - 1, "request option", OPTIONS);
@@ -222,13 +222,13 @@ static void read_option(request_t *self, lua_State *lua)
             binding_raise(lua, "timeout must be more than 0");
         break;
     case REDIRECTS:
-        self->http.max_redirects = (int)read_count(lua, value, "redirects", 0, MOST_REDIRECTS);
+        self->http.max_redirects = (int)read_count(lua, value, "redirects", 0, MAX_REDIRECTS);
         break;
     case EXPECT:
         read_expect(&self->expect, lua, value);
         break;
     case MAX_BODY:
-        self->http.max_body = read_count(lua, value, "max_body", 0, LARGEST_MAX_BODY);
+        self->http.max_body = read_count(lua, value, "max_body", 0, MAX_KEPT_BODY);
         break;
     case COOKIES:
         if (!lua_isboolean(lua, value))
@@ -240,7 +240,7 @@ static void read_option(request_t *self, lua_State *lua)
     }
 }
 
-void request_read_options(request_t *self, lua_State *lua, int options)
+void request_args_read_options(request_args_t *self, lua_State *lua, int options)
 {
     if (lua_isnoneornil(lua, options))
         return;
@@ -266,10 +266,10 @@ static bool is_option_of_entry(lua_State *lua, int key)
 }
 
 /* An entry is a path, or { [method,] path [, options] }. Any of these may be given by name. */
-void request_read_entry(request_t *self, lua_State *lua, int entry)
+void request_args_read_entry(request_args_t *self, lua_State *lua, int entry)
 {
     if (!lua_istable(lua, entry)) {
-        request_begin(self, lua, view_of("GET"), entry);
+        request_args_begin(self, lua, view_of("GET"), entry);
         return;
     }
     int first = lua_gettop(lua) + 1;
@@ -278,10 +278,10 @@ void request_read_entry(request_t *self, lua_State *lua, int entry)
     bool has_method = lua_type(lua, first + 1) == LUA_TSTRING;
     int method = has_method ? first : push_named(lua, entry, "method");
     int path = lua_isnil(lua, first) ? push_named(lua, entry, "path") : first + has_method;
-    request_begin(self, lua,
-                  lua_isnil(lua, method) ? view_of("GET") : request_method(self, lua, method),
-                  path);
-    request_read_options(self, lua, first + has_method + 1);
+    request_args_begin(
+        self, lua, lua_isnil(lua, method) ? view_of("GET") : request_args_method(self, lua, method),
+        path);
+    request_args_read_options(self, lua, first + has_method + 1);
     for (lua_pushnil(lua); lua_next(lua, entry); lua_pop(lua, 1)) {
         if (is_option_of_entry(lua, -2))
             read_option(self, lua);
@@ -298,7 +298,7 @@ static view_t default_name(const char *target)
     return length > 0 ? (view_t){target, length} : view_of("/");
 }
 
-void request_finish(request_t *self, lua_State *lua, int user_headers)
+void request_args_finish(request_args_t *self, lua_State *lua, int user_headers)
 {
     if (!self->name.data)
         self->name = default_name(self->http.target.data);

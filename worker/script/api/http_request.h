@@ -7,22 +7,22 @@
 #include "worker/http/client.h"
 #include "worker/script/api/http_params.h"
 
-enum { MOST_EXPECTED_STATUSES = 600 };
+enum { MAX_EXPECTED_STATUSES = 600 };
 
 typedef struct {
     bool listed;
-    uint8_t statuses[MOST_EXPECTED_STATUSES / 8]; /* a bit for each */
+    uint8_t statuses[MAX_EXPECTED_STATUSES / 8]; /* a bit for each */
 } expectation_t;
 
 static inline bool expectation_holds(const expectation_t *self, int status)
 {
     if (!self->listed)
         return status < 400;
-    return status < MOST_EXPECTED_STATUSES && self->statuses[status / 8] & 1 << status % 8;
+    return status < MAX_EXPECTED_STATUSES && self->statuses[status / 8] & 1 << status % 8;
 }
 
 /* Its views point into the arguments, which must stay on the stack, and into its own buffers. */
-typedef struct request {
+typedef struct request_args {
     http_request_t http;
     view_t name;
     expectation_t expect;
@@ -34,19 +34,19 @@ typedef struct request {
     const char *body_option;
     view_t content_type, authorization;
     char method[32];
-} request_t;
+} request_args_t;
 
-request_t *request_new(usec_t default_timeout);
-void request_destroy(request_t **self);
+request_args_t *request_args_new(usec_t default_timeout);
+void request_args_destroy(request_args_t **self);
 
 /* The method at `index`, in upper case. */
-view_t request_method(request_t *self, lua_State *lua, int index);
+view_t request_args_method(request_args_t *self, lua_State *lua, int index);
 
-void request_begin(request_t *self, lua_State *lua, view_t method, int path);
-void request_read_options(request_t *self, lua_State *lua, int options);
+void request_args_begin(request_args_t *self, lua_State *lua, view_t method, int path);
+void request_args_read_options(request_args_t *self, lua_State *lua, int options);
 
 /* Does both for an entry of u:batch. It leaves values on the stack. */
-void request_read_entry(request_t *self, lua_State *lua, int entry);
+void request_args_read_entry(request_args_t *self, lua_State *lua, int entry);
 
 /* Adds what the options imply, and the user's headers (a table or nil) that they leave open. */
-void request_finish(request_t *self, lua_State *lua, int user_headers);
+void request_args_finish(request_args_t *self, lua_State *lua, int user_headers);

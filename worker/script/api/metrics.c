@@ -21,7 +21,7 @@ static int counter_add(lua_State *lua)
     double amount = given ? lua_tonumber(lua, 2) : 1;
     if (given && (!lua_isnumber(lua, 2) || !isfinite(amount)))
         binding_raise_type(lua, 2, "the amount to add", "a finite number");
-    stats_add_counter(runtime->config.stats, view_of(name), amount);
+    recorder_add_counter(runtime->config.stats, view_of(name), amount);
     runtime_note(runtime, NOTE_DETAIL, "counter %s: %+g", name, amount);
     return 0;
 }
@@ -33,7 +33,7 @@ static int timer_record(lua_State *lua)
     usec_t duration = binding_duration(lua, 2, MILLISECOND, "the time to record");
     if (duration > 24 * HOUR)
         binding_raise(lua, "the time to record must be at most 24h, in milliseconds");
-    stats_record_timer(runtime->config.stats, view_of(name), duration);
+    recorder_record_timer(runtime->config.stats, view_of(name), duration);
     runtime_note(runtime, NOTE_DETAIL, "timer %s: %.1f ms", name, (double)duration / MILLISECOND);
     return 0;
 }

@@ -6,14 +6,14 @@
 #include "worker/script/users/binding.h"
 
 enum {
-    MOST_CACHED = 512,
-    MOST_GROUPS = 99,
-    MOST_STEPS = 50 * 1000 * 1000,
-    SMALLEST_STACK = 32 << 10,
-    LARGEST_STACK = 64 << 20,
+    MAX_CACHED = 512,
+    MAX_GROUPS = 99,
+    MAX_STEPS = 50 * 1000 * 1000,
+    MIN_STACK = 32 << 10,
+    MAX_STACK = 64 << 20,
 };
 
-struct patterns {
+struct regexes {
     GHashTable *compiled; /* GString -> pcre2_code */
     pcre2_match_context *limits;
     pcre2_jit_stack *stack;
@@ -27,7 +27,7 @@ static _Noreturn void raise_regex_error(lua_State *lua, view_t regex, int code)
     binding_raise(lua, "regex \"%.100s\": %s", regex.data, (const char *)cause);
 }
 
-static const pcre2_code *compile(patterns_t *self, lua_State *lua, view_t regex)
+static const pcre2_code *compile(regexes_t *self, lua_State *lua, view_t regex)
 {
     GString key = {(char *)regex.data, regex.length, 0};
     pcre2_code *code = g_hash_table_lookup(self->compiled, &key);
@@ -39,21 +39,21 @@ static const pcre2_code *compile(patterns_t *self, lua_State *lua, view_t regex)
     if (!code)
         raise_regex_error(lua, regex, cause);
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-    if (g_hash_table_size(self->compiled) == MOST_CACHED)
+    if (g_hash_table_size(self->compiled) == MAX_CACHED)
         g_hash_table_remove_all(self->compiled);
     g_hash_table_insert(self->compiled, g_string_new_len(regex.data, (gssize)regex.length), code);
     return code;
 }
 
 /* The number of groups in the regex at `index` if it matches from `offset` on, else -1. */
-static int search(patterns_t *self, lua_State *lua, int index, view_t subject, size_t offset)
+static int search(regexes_t *self, lua_State *lua, int index, view_t subject, size_t offset)
 {
     view_t regex = binding_string(lua, index, "a regex");
     const pcre2_code *code = compile(self, lua, regex);
     uint32_t groups;
     pcre2_pattern_info(code, PCRE2_INFO_CAPTURECOUNT, &groups);
-    if (groups > MOST_GROUPS)
-        binding_raise(lua, "a regex has at most %d groups", MOST_GROUPS);
+    if (groups > MAX_GROUPS)
+        binding_raise(lua, "a regex has at most %d groups", MAX_GROUPS);
     int result = pcre2_match(code, (PCRE2_SPTR)subject.data, subject.length, offset, 0, self->match,
                              self->limits);
     if (result < 0 && result != PCRE2_ERROR_NOMATCH)
@@ -61,7 +61,7 @@ static int search(patterns_t *self, lua_State *lua, int index, view_t subject, s
     return result < 0 ? -1 : (int)groups;
 }
 
-static void push_group(const patterns_t *self, lua_State *lua, view_t subject, int group)
+static void push_group(const regexes_t *self, lua_State *lua, view_t subject, int group)
 {
     const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(self->match) + 2 * (size_t)group;
     if (bounds[0] == PCRE2_UNSET)
@@ -70,7 +70,7 @@ static void push_group(const patterns_t *self, lua_State *lua, view_t subject, i
         lua_pushlstring(lua, subject.data + bounds[0], bounds[1] - MIN(bounds[0], bounds[1]));
 }
 
-int patterns_push_match(patterns_t *self, lua_State *lua, view_t subject, int index)
+int regexes_push_match(regexes_t *self, lua_State *lua, view_t subject, int index)
 {
     int groups = search(self, lua, index, subject, 0);
     if (groups < 0) {
@@ -85,7 +85,7 @@ int patterns_push_match(patterns_t *self, lua_State *lua, view_t subject, int in
 
 static int module_matches(lua_State *lua)
 {
-    patterns_t *self = lua_touserdata(lua, lua_upvalueindex(1));
+    regexes_t *self = lua_touserdata(lua, lua_upvalueindex(1));
     view_t subject = binding_string(lua, 1, "the text to search");
     lua_settop(lua, 2);
     lua_newtable(lua);
@@ -116,17 +116,17 @@ static void free_code(void *code)
     pcre2_code_free(code);
 }
 
-patterns_t *patterns_new(lua_State *lua)
+regexes_t *regexes_new(lua_State *lua)
 {
-    patterns_t *self = g_new0(patterns_t, 1);
+    regexes_t *self = g_new0(regexes_t, 1);
     self->compiled = g_hash_table_new_full((GHashFunc)g_string_hash, (GEqualFunc)g_string_equal,
                                            free_regex, free_code);
-    self->match = pcre2_match_data_create(MOST_GROUPS + 1, NULL);
-    self->stack = pcre2_jit_stack_create(SMALLEST_STACK, LARGEST_STACK, NULL);
+    self->match = pcre2_match_data_create(MAX_GROUPS + 1, NULL);
+    self->stack = pcre2_jit_stack_create(MIN_STACK, MAX_STACK, NULL);
     self->limits = pcre2_match_context_create(NULL);
     pcre2_jit_stack_assign(self->limits, NULL, self->stack);
-    pcre2_set_match_limit(self->limits, MOST_STEPS);
-    pcre2_set_heap_limit(self->limits, LARGEST_STACK >> 10);
+    pcre2_set_match_limit(self->limits, MAX_STEPS);
+    pcre2_set_heap_limit(self->limits, MAX_STACK >> 10);
     lua_getfield(lua, LUA_REGISTRYINDEX, SCENARIO_MODULE);
     lua_pushliteral(lua, "matches");
     lua_pushlightuserdata(lua, self);
@@ -136,14 +136,14 @@ patterns_t *patterns_new(lua_State *lua)
     return self;
 }
 
-void patterns_destroy(patterns_t **self)
+void regexes_destroy(regexes_t **self)
 {
-    patterns_t *patterns = g_steal_pointer(self);
-    if (!patterns)
+    regexes_t *regexes = g_steal_pointer(self);
+    if (!regexes)
         return;
-    g_hash_table_unref(patterns->compiled);
-    pcre2_match_context_free(patterns->limits);
-    pcre2_jit_stack_free(patterns->stack);
-    pcre2_match_data_free(patterns->match);
-    g_free(patterns);
+    g_hash_table_unref(regexes->compiled);
+    pcre2_match_context_free(regexes->limits);
+    pcre2_jit_stack_free(regexes->stack);
+    pcre2_match_data_free(regexes->match);
+    g_free(regexes);
 }

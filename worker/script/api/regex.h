@@ -5,12 +5,12 @@
 
 #include "common/base/view.h"
 
-typedef struct patterns patterns_t;
+typedef struct regexes regexes_t;
 
 /* Also sets throng.matches. */
-patterns_t *patterns_new(lua_State *lua);
-void patterns_destroy(patterns_t **self);
+regexes_t *regexes_new(lua_State *lua);
+void regexes_destroy(regexes_t **self);
 
 /* Pushes the groups of the first match of the regex at `index`, or the whole match if it has no
  * groups, or nil. Returns how many values that is. A bad or runaway regex raises an error. */
-int patterns_push_match(patterns_t *self, lua_State *lua, view_t subject, int index);
+int regexes_push_match(regexes_t *self, lua_State *lua, view_t subject, int index);

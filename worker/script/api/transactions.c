@@ -3,7 +3,7 @@
 #include "worker/script/users/binding.h"
 #include "worker/script/users/errors.h"
 
-enum { DEEPEST = 32 };
+enum { MAX_DEPTH = 32 };
 
 /* In Lua, because a coroutine cannot yield through a call made from C. */
 static const char METHOD[] = "local xpcall, open, trace, close = ...\n"
@@ -41,8 +41,8 @@ static int open_transaction(lua_State *lua)
         fiber->transactions->open = g_array_new(FALSE, FALSE, sizeof(transaction_t));
         g_array_set_clear_func(fiber->transactions->open, clear_transaction);
     }
-    if (fiber->transactions->open->len == DEEPEST)
-        binding_raise(lua, "transactions nest at most %d deep", DEEPEST);
+    if (fiber->transactions->open->len == MAX_DEPTH)
+        binding_raise(lua, "transactions nest at most %d deep", MAX_DEPTH);
     transaction_t transaction = {g_strdup(name.data), loop_now(fiber->user->runtime->config.loop),
                                  fiber->failures};
     g_array_append_val(fiber->transactions->open, transaction);
@@ -56,7 +56,7 @@ static void close_innermost(fiber_t *fiber, bool broke_off)
     const transaction_t *last = &g_array_index(open, transaction_t, open->len - 1);
     usec_t duration = loop_now(runtime->config.loop) - last->started_at;
     bool failed = broke_off || fiber->failures > last->failures_before;
-    stats_record_transaction(runtime->config.stats, view_of(last->name), duration, failed);
+    recorder_record_transaction(runtime->config.stats, view_of(last->name), duration, failed);
     runtime_note(runtime, NOTE_DETAIL, "transaction %s %s in %.1f ms", last->name,
                  failed ? "failed" : "passed", (double)duration / MILLISECOND);
     g_array_set_size(open, open->len - 1);
@@ -72,7 +72,7 @@ static int trace_error(lua_State *lua)
         g_free(self->message);
         g_free(self->traceback);
         self->message = g_strdup(lua_tostring(lua, 1));
-        self->traceback = fault_traceback(lua);
+        self->traceback = errors_traceback(lua);
     }
     return 1;
 }

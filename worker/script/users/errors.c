@@ -6,7 +6,7 @@
 #include "worker/script/users/shared.h"
 #include "worker/stats/redact.h"
 
-enum { MOST_FRAMES = 20, LONGEST_MESSAGE = 2000 };
+enum { MAX_FRAMES = 20, MAX_MESSAGE_LENGTH = 2000 };
 
 /* How Lua and the runtime word the use of a value that is nil, or JSON's null. */
 static const char *const MISSING_VALUE_SIGNS[] = {
@@ -26,11 +26,11 @@ static const char *const WRONG_TYPE_SIGNS[] = {
     NULL,
 };
 
-char *fault_traceback(lua_State *lua)
+char *errors_traceback(lua_State *lua)
 {
     GString *text = g_string_new(NULL);
     lua_Debug frame;
-    for (int level = 0; level < MOST_FRAMES && lua_getstack(lua, level, &frame); level++) {
+    for (int level = 0; level < MAX_FRAMES && lua_getstack(lua, level, &frame); level++) {
         lua_getinfo(lua, "Sln", &frame);
         if (frame.currentline <= 0 || frame.source[0] != '@')
             continue;
@@ -45,18 +45,18 @@ char *fault_traceback(lua_State *lua)
     return g_string_free(text, FALSE);
 }
 
-void fault_record_script_error(runtime_t *runtime, const char *message, const char *traceback)
+void errors_record_script_error(runtime_t *runtime, const char *message, const char *traceback)
 {
-    g_autofree char *masked = mask_message(runtime->mask, view_of(message));
-    stats_record_script_error(runtime->config.stats, view_of(masked), view_of(traceback));
+    g_autofree char *masked = redact_message(runtime->redactor, view_of(message));
+    recorder_record_script_error(runtime->config.stats, view_of(masked), view_of(traceback));
     runtime_note(runtime, NOTE_SCRIPT_ERROR, "%s\n%s", masked, traceback);
 }
 
-void fault_record_failure(fiber_t *fiber, view_t message)
+void errors_record_failure(fiber_t *fiber, view_t message)
 {
     runtime_t *runtime = fiber->user->runtime;
-    g_autofree char *masked = mask_message(runtime->mask, message);
-    stats_record_user_failure(runtime->config.stats, view_of(fiber->job.name), view_of(masked));
+    g_autofree char *masked = redact_message(runtime->redactor, message);
+    recorder_record_user_failure(runtime->config.stats, view_of(fiber->job.name), view_of(masked));
     runtime_note(runtime, NOTE_FAILURE, "%s", masked);
 }
 
@@ -74,7 +74,7 @@ static bool starts_with_place(const char *message)
 static char *add_place(const fiber_t *fiber, const char *message)
 {
     if (starts_with_place(message))
-        return g_strndup(message, LONGEST_MESSAGE);
+        return g_strndup(message, MAX_MESSAGE_LENGTH);
     g_autofree char *where = sandbox_where(fiber->lua);
     if (!where) {
         lua_State *lua = fiber->user->runtime->lua;
@@ -83,18 +83,18 @@ static char *add_place(const fiber_t *fiber, const char *message)
         lua_getinfo(lua, ">S", &function);
         where = g_strdup_printf("%s:%d", function.short_src, function.linedefined);
     }
-    return g_strdup_printf("%s: %.*s", where, LONGEST_MESSAGE, message);
+    return g_strdup_printf("%s: %.*s", where, MAX_MESSAGE_LENGTH, message);
 }
 
 static job_end_t report(fiber_t *fiber, const char *message, const char *traceback)
 {
     g_autofree char *placed = add_place(fiber, message);
-    g_autofree char *own = traceback ? NULL : fault_traceback(fiber->lua);
-    fault_record_script_error(fiber->user->runtime, placed, traceback ? traceback : own);
+    g_autofree char *own = traceback ? NULL : errors_traceback(fiber->lua);
+    errors_record_script_error(fiber->user->runtime, placed, traceback ? traceback : own);
     return JOB_RAISED;
 }
 
-job_end_t fault_report(fiber_t *fiber, const char *message)
+job_end_t errors_report(fiber_t *fiber, const char *message)
 {
     return report(fiber, message, NULL);
 }
@@ -113,7 +113,7 @@ static bool has_sign(const char *message, const char *const *signs)
 static bool is_targets_fault(const fiber_t *fiber, const char *message)
 {
     const user_t *user = fiber->user;
-    if (!user->let_down && !shared_is_incomplete(user->runtime->shared))
+    if (!user->had_failure && !shared_is_incomplete(user->runtime->shared))
         return false;
     if (strstr(message, "attempt to call"))
         return false;
@@ -121,23 +121,23 @@ static bool is_targets_fault(const fiber_t *fiber, const char *message)
            (fiber->failures > 0 && has_sign(message, WRONG_TYPE_SIGNS));
 }
 
-job_end_t fault_report_raised(fiber_t *fiber)
+job_end_t errors_report_raised(fiber_t *fiber)
 {
     lua_State *lua = fiber->lua;
     g_autofree char *message =
         lua_isstring(lua, -1)
-            ? g_strndup(lua_tostring(lua, -1), LONGEST_MESSAGE)
+            ? g_strndup(lua_tostring(lua, -1), MAX_MESSAGE_LENGTH)
             : g_strdup_printf("error raised with a %s, not a message", luaL_typename(lua, -1));
     if (!lua_isstring(lua, -1) || !is_targets_fault(fiber, message))
         return report(fiber, message, transactions_traceback(fiber->transactions, message));
     g_autofree char *placed = add_place(fiber, message);
     g_autofree char *explained = g_strconcat("after an earlier failure: ", placed, NULL);
-    fault_record_failure(fiber, view_of(explained));
+    errors_record_failure(fiber, view_of(explained));
     return JOB_GAVE_UP;
 }
 
-void fault_report_memory(fiber_t *fiber)
+void errors_report_memory(fiber_t *fiber)
 {
     g_autofree char *message = sandbox_describe_error(fiber->user->runtime->sandbox, fiber->lua);
-    fault_report(fiber, message);
+    errors_report(fiber, message);
 }

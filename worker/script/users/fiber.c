@@ -4,7 +4,7 @@
 #include "worker/script/users/binding.h"
 #include "worker/script/users/errors.h"
 
-enum { MOST_IDLE_FIBERS = 4096 };
+enum { MAX_IDLE_FIBERS = 4096 };
 
 static const char *const HEADINGS[] = {
     [JOB_ON_START] = "", [JOB_TASK] = "task ", [JOB_STEP] = "step ",
@@ -49,7 +49,7 @@ static fiber_t *acquire(user_t *user)
     self->user = user;
     self->failures = 0;
     self->end = JOB_RETURNED;
-    TAILQ_INIT(&self->held);
+    TAILQ_INIT(&self->pending);
     LIST_INSERT_HEAD(&user->fibers, self, link);
     return self;
 }
@@ -57,10 +57,10 @@ static fiber_t *acquire(user_t *user)
 static void release(fiber_t *self)
 {
     runtime_t *runtime = self->user->runtime;
-    ledger_release(runtime->ledger, &self->held);
+    pending_samples_release(runtime->pending_samples, &self->pending);
     transactions_destroy(&self->transactions);
     LIST_REMOVE(self, link);
-    if (runtime->idle_fiber_count == MOST_IDLE_FIBERS) {
+    if (runtime->idle_fiber_count == MAX_IDLE_FIBERS) {
         free_fiber(self, runtime);
         return;
     }
@@ -88,8 +88,8 @@ static usec_t read_wait(fiber_t *self)
     if (self->end != JOB_RETURNED || lua_isnoneornil(self->lua, 1) ||
         binding_to_duration(self->lua, 1, SECOND, &wait))
         return wait;
-    self->end = fault_report(self, "a wait function must return seconds (0 or more), or text "
-                                   "such as \"250ms\"");
+    self->end = errors_report(self, "a wait function must return seconds (0 or more), or text "
+                                    "such as \"250ms\"");
     return 0;
 }
 
@@ -125,16 +125,16 @@ static void resume(fiber_t *self, int value_count)
     sandbox_leave(runtime->sandbox);
     runtime->running = NULL;
     if (sandbox_out_of_memory(runtime->sandbox)) {
-        fault_report_memory(self);
+        errors_report_memory(self);
         runtime_halt(runtime);
         return;
     }
     if (status == LUA_YIELD && self->waiting)
         return;
     if (status == LUA_YIELD && self->end == JOB_RETURNED)
-        self->end = fault_report(self, "coroutine.yield works only in a coroutine of your own");
+        self->end = errors_report(self, "coroutine.yield works only in a coroutine of your own");
     else if (status != LUA_OK && self->end == JOB_RETURNED)
-        self->end = fault_report_raised(self);
+        self->end = errors_report_raised(self);
     conclude(self);
 }
 
@@ -157,7 +157,7 @@ void fiber_wake(fiber_t *self, int value_count)
     if (lua_status(self->lua) == LUA_YIELD)
         resume(self, value_count);
     else
-        fiber_abandon(self, fault_report(self, "a script resumed the coroutine of a user"));
+        fiber_abandon(self, errors_report(self, "a script resumed the coroutine of a user"));
 }
 
 bool fiber_ends_on_failure(const fiber_t *self)

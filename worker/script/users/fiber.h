@@ -17,7 +17,7 @@ struct fiber {
     uint64_t failures;
     job_end_t end; /* other than JOB_RETURNED once it must run no further */
     bool waiting;
-    held_list_t held;
+    pending_list_t pending;
     struct transactions *transactions;
 
     /* What it may be waiting for. */

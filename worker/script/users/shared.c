@@ -8,7 +8,7 @@
 #define INCOMPLETE_KEY "throng.setup_failed"
 #define READ_ONLY "throng.shared can be changed only by a group of the setup phase"
 
-enum { LARGEST = 4 << 20, BYTES_FOR_A_KEY = 8, BYTES_REVIEWED_FOR_A_JOB = 8 };
+enum { MAX_BYTES = 4 << 20, BYTES_FOR_A_KEY = 8, BYTES_REVIEWED_FOR_A_JOB = 8 };
 
 struct shared {
     runtime_t *runtime;
@@ -85,7 +85,7 @@ static void restore(const shared_t *self, const char *key)
 static void refuse(shared_t *self, const char *key, const char *cause)
 {
     g_autofree char *message = g_strdup_printf("throng.shared.%.100s: %s", key, cause);
-    fault_record_script_error(self->runtime, message, "");
+    errors_record_script_error(self->runtime, message, "");
     restore(self, key);
 }
 
@@ -96,7 +96,7 @@ static void review_change(shared_t *self, const char *key, const char *json)
         return;
     if (!self->writable) {
         refuse(self, key, READ_ONLY);
-    } else if (self->size + size_of(key, json) - size_of(key, before) > LARGEST) {
+    } else if (self->size + size_of(key, json) - size_of(key, before) > MAX_BYTES) {
         refuse(self, key, "throng.shared holds at most 4 MB");
     } else {
         g_hash_table_add(self->changed, g_strdup(key));
@@ -110,7 +110,7 @@ static void review_entry(shared_t *self, lua_State *lua, GString *json)
     g_autoptr(GError) error = NULL;
     view_t key = lua_type(lua, -2) == LUA_TSTRING ? binding_view(lua, -2) : (view_t){0};
     if (!key.data || !g_utf8_validate_len(key.data, key.length, NULL)) {
-        fault_record_script_error(self->runtime, "the keys of throng.shared must be text", "");
+        errors_record_script_error(self->runtime, "the keys of throng.shared must be text", "");
         lua_pushvalue(lua, -2);
         lua_pushnil(lua);
         lua_rawset(lua, -5);
@@ -139,8 +139,8 @@ static void review_identity(shared_t *self, lua_State *lua)
 {
     push_current(lua);
     if (!lua_rawequal(lua, -1, -2)) {
-        fault_record_script_error(self->runtime,
-                                  "throng.shared cannot be replaced: set the keys in it", "");
+        errors_record_script_error(self->runtime,
+                                   "throng.shared cannot be replaced: set the keys in it", "");
         lua_getfield(lua, LUA_REGISTRYINDEX, SCENARIO_MODULE);
         lua_pushliteral(lua, "shared");
         lua_pushvalue(lua, -4);
@@ -177,9 +177,9 @@ void shared_review(shared_t *self)
     lua_pop(lua, 1);
 }
 
-void shared_job_done(shared_t *self, bool user_let_down)
+void shared_job_done(shared_t *self, bool had_failure)
 {
-    if (self->writable && user_let_down && !self->incomplete) {
+    if (self->writable && had_failure && !self->incomplete) {
         self->incomplete = true;
         g_hash_table_add(self->changed, g_strdup(INCOMPLETE_KEY));
     }

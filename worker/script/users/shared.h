@@ -17,7 +17,7 @@ void shared_set_writable(shared_t *self, bool writable);
 void shared_review(shared_t *self);
 
 /* Reviews now and then, at a small fixed cost for each job. */
-void shared_job_done(shared_t *self, bool user_let_down);
+void shared_job_done(shared_t *self, bool had_failure);
 
 /* Whether the target failed a setup user anywhere, so that values may be missing. */
 bool shared_is_incomplete(const shared_t *self);

@@ -26,10 +26,10 @@ struct runtime {
     http_context_t *http;
     class_state_t *classes;
     size_t *next_rows; /* of each `cycle` file */
-    struct ledger *ledger;
-    struct mask *mask;
-    struct patterns *patterns;
-    struct request *request; /* the one being put together */
+    struct pending_samples *pending_samples;
+    struct redactor *redactor;
+    struct regexes *regexes;
+    struct request_args *request; /* the one being put together */
     struct shared *shared;
     object_type_t user_type, reply_type;
 

@@ -35,7 +35,7 @@ static void settle(user_t *user, uint32_t step, step_end_t end, usec_t duration)
 {
     steps_t *self = user->steps;
     const plan_class_t *class = user->class;
-    stats_record_step(user->runtime->config.stats, user->spec.class_index, step, end, duration);
+    recorder_record_step(user->runtime->config.stats, user->spec.class_index, step, end, duration);
     size_t first_new = self->queued;
     graph_nodes_t dependents = graph_dependents(class->step_graph, step);
     for (size_t i = 0; i < dependents.count; i++) {
@@ -111,7 +111,7 @@ void steps_record(user_t *user, const outcome_t *outcome)
                      : outcome->end == JOB_OUT_OF_ROWS             ? STEP_SKIPPED
                                                                    : STEP_PASSED;
     /* What it and its dependents would have stored is missing for the steps that still run. */
-    user->let_down |= outcome->failed;
+    user->had_failure |= outcome->failed;
     settle(user, outcome->job.step, end, outcome->duration);
 }
 

@@ -6,9 +6,9 @@
 #include "worker/script/users/shared.h"
 #include "worker/script/users/steps.h"
 
-#define SHORTEST_ON_STOP (5 * SECOND)
+#define MIN_ON_STOP (5 * SECOND)
 #define FIRST_BACK_OFF (2 * MILLISECOND)
-#define LONGEST_BACK_OFF (100 * MILLISECOND)
+#define MAX_BACK_OFF (100 * MILLISECOND)
 #define MEMORY_ALLOWANCE (INT64_C(16) << 10)
 /* A reply, its body as a string, and what is decoded from that. */
 #define REPLY_COPIES 4
@@ -30,7 +30,7 @@ static void stop_timer(user_t *self)
 
 static void count_iteration(const user_t *self, iteration_end_t end)
 {
-    stats_count_iterations(self->runtime->config.stats, self->spec.group, end, 1);
+    recorder_count_iterations(self->runtime->config.stats, self->spec.group, end, 1);
 }
 
 user_name_t user_name(const user_t *self)
@@ -103,7 +103,7 @@ static void leave(user_t *self)
         finish(self);
         return;
     }
-    wake_at(self, now(self) + MAX(self->runtime->config.settings->stop_timeout, SHORTEST_ON_STOP));
+    wake_at(self, now(self) + MAX(self->runtime->config.settings->stop_timeout, MIN_ON_STOP));
     fiber_start(self, &(job_t){JOB_ON_STOP, self->class->on_stop, "on_stop", 0});
 }
 
@@ -154,8 +154,8 @@ void user_iterate(user_t *self, usec_t due)
     if (due != NEVER) {
         usec_t lateness = now(self) - due;
         self->iteration.lateness = MAX(lateness, 0);
-        stats_record_lateness(self->runtime->config.stats, self->spec.group,
-                              self->iteration.lateness);
+        recorder_record_lateness(self->runtime->config.stats, self->spec.group,
+                                 self->iteration.lateness);
     }
     if (self->class->wait.kind == WAIT_PACING)
         self->iteration.started_at = now(self);
@@ -172,7 +172,7 @@ void user_iterate(user_t *self, usec_t due)
 /* Even with no wait, an iteration that never yielded gives the loop a turn. */
 static void rest(user_t *self, usec_t wait)
 {
-    usec_t longer = CLAMP(2 * self->back_off, FIRST_BACK_OFF, LONGEST_BACK_OFF);
+    usec_t longer = CLAMP(2 * self->back_off, FIRST_BACK_OFF, MAX_BACK_OFF);
     self->back_off = self->iteration.raised ? longer : 0;
     wait = MAX(wait, self->back_off);
     if (self->stopping || self->retiring || (wait == 0 && self->iteration.yielded))
@@ -224,7 +224,7 @@ static void take_in(user_t *self, const outcome_t *outcome)
 {
     self->iteration.raised |= outcome->end == JOB_RAISED;
     self->iteration.out_of_rows |= outcome->end == JOB_OUT_OF_ROWS;
-    self->let_down |= outcome->end == JOB_GAVE_UP;
+    self->had_failure |= outcome->end == JOB_GAVE_UP;
     if (outcome->failed && outcome->job.kind != JOB_ON_STOP)
         apply_on_error(self, &outcome->job);
     if (outcome->end == JOB_STOPPED || outcome->end == JOB_OUT_OF_ROWS) {
@@ -233,7 +233,7 @@ static void take_in(user_t *self, const outcome_t *outcome)
     }
     if (outcome->job.kind == JOB_ON_START && outcome->end != JOB_RETURNED)
         self->retiring = true;
-    shared_job_done(self->runtime->shared, self->let_down);
+    shared_job_done(self->runtime->shared, self->had_failure);
 }
 
 static void abort_after_failure(user_t *self, const outcome_t *outcome)
@@ -281,7 +281,7 @@ static void on_timer(loop_timer_t *timer)
         finish(self);
     } else {
         /* What the rest of the job would have stored is missing for on_stop. */
-        self->let_down |= self->state == USER_STARTING || self->state == USER_ITERATING;
+        self->had_failure |= self->state == USER_STARTING || self->state == USER_ITERATING;
         cut_off(self);
         ask_next(self);
     }

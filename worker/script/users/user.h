@@ -34,7 +34,7 @@ struct user {
     bool retiring;     /* by its own doing */
     bool used_up_rows; /* of a `once` file */
     bool has_fields;   /* its environment is a table of its own */
-    bool let_down;     /* by the target, so values that its script expects may be missing */
+    bool had_failure;  /* by the target, so values that its script expects may be missing */
 
     struct {
         usec_t started_at; /* if paced */

@@ -1,4 +1,4 @@
-#include "worker/http/url.h"
+#include "worker/net/url.h"
 
 #include <curl/curl.h>
 
@@ -6,19 +6,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
 enum { HTTP_PORT = 80, HTTPS_PORT = 443, PROXY_PORT = 1080 };
 
-http_origin_t *http_origin_ref(http_origin_t *self)
+origin_t *origin_ref(origin_t *self)
 {
     return g_rc_box_acquire(self);
 }
 
 static void origin_clear(void *origin)
 {
-    http_origin_t *self = origin;
+    origin_t *self = origin;
     g_free((char *)self->text.data);
     g_free(self->host);
 }
 
-void http_origin_unref(http_origin_t **self)
+void origin_unref(origin_t **self)
 {
     if (*self)
         g_rc_box_release_full(g_steal_pointer(self), origin_clear);
@@ -33,7 +33,7 @@ static char *get_part(CURLU *url, CURLUPart part, unsigned flags)
     return copy;
 }
 
-static http_origin_t *origin_new(CURLU *url, uint16_t plain_port, GError **error)
+static origin_t *origin_new(CURLU *url, uint16_t plain_port, GError **error)
 {
     g_autofree char *scheme = get_part(url, CURLUPART_SCHEME, 0);
     g_autofree char *port = get_part(url, CURLUPART_PORT, 0);
@@ -44,7 +44,7 @@ static http_origin_t *origin_new(CURLU *url, uint16_t plain_port, GError **error
         error_set(error, "bad URL: the host name is not valid");
         return NULL;
     }
-    http_origin_t *self = g_rc_box_new0(http_origin_t);
+    origin_t *self = g_rc_box_new0(origin_t);
     self->tls = g_str_equal(scheme, "https");
     uint16_t usual_port = self->tls ? HTTPS_PORT : plain_port;
     self->port = port ? (uint16_t)g_ascii_strtoull(port, NULL, 10) : usual_port;
@@ -59,14 +59,14 @@ static http_origin_t *origin_new(CURLU *url, uint16_t plain_port, GError **error
 static bool set_url(CURLU *url, view_t text, unsigned flags, GError **error)
 {
     g_autoptr(GString) encoded = g_string_new(NULL);
-    http_url_append_encoded(encoded, text);
+    url_append_encoded(encoded, text);
     if (encoded->len == 0 && text.length > 0) /* only a fragment: the same URL */
         return true;
     CURLUcode code = curl_url_set(url, CURLUPART_URL, encoded->str, flags);
     return code == CURLUE_OK || error_set(error, "bad URL: %s", curl_url_strerror(code));
 }
 
-http_origin_t *http_origin_of_proxy(const char *proxy, GError **error)
+origin_t *origin_of_proxy(const char *proxy, GError **error)
 {
     g_autoptr(CURLU) url = curl_url();
     if (!set_url(url, view_of(proxy), CURLU_NON_SUPPORT_SCHEME | CURLU_GUESS_SCHEME, error))
@@ -74,7 +74,7 @@ http_origin_t *http_origin_of_proxy(const char *proxy, GError **error)
     return origin_new(url, PROXY_PORT, error);
 }
 
-bool http_url_is_whole(view_t text)
+bool url_is_whole(view_t text)
 {
     size_t at = 0;
     while (at < text.length && g_ascii_isalnum(text.data[at]))
@@ -87,7 +87,7 @@ static bool is_plain(char c)
     return c != '#' && g_ascii_isgraph(c);
 }
 
-void http_url_append_encoded(GString *out, view_t text)
+void url_append_encoded(GString *out, view_t text)
 {
     for (size_t at = 0; at < text.length; at++) {
         size_t start = at;
@@ -100,12 +100,12 @@ void http_url_append_encoded(GString *out, view_t text)
     }
 }
 
-static bool split(http_url_t *self, CURLU *url, GError **error)
+static bool split(url_t *self, CURLU *url, GError **error)
 {
     g_autofree char *scheme = get_part(url, CURLUPART_SCHEME, 0);
     if (g_strcmp0(scheme, "http") != 0 && g_strcmp0(scheme, "https") != 0)
         return error_set(error, "bad URL: it must start with http:// or https://");
-    *self = (http_url_t){.origin = origin_new(url, HTTP_PORT, error)};
+    *self = (url_t){.origin = origin_new(url, HTTP_PORT, error)};
     if (!self->origin)
         return false;
     g_autofree char *path = get_part(url, CURLUPART_PATH, 0);
@@ -116,17 +116,17 @@ static bool split(http_url_t *self, CURLU *url, GError **error)
     return true;
 }
 
-bool http_url_parse(http_url_t *self, view_t text, GError **error)
+bool url_parse(url_t *self, view_t text, GError **error)
 {
-    if (!http_url_is_whole(text))
+    if (!url_is_whole(text))
         return error_set(error, "bad URL: it must start with http:// or https://");
     g_autoptr(CURLU) url = curl_url();
     return set_url(url, text, CURLU_NON_SUPPORT_SCHEME | CURLU_PATH_AS_IS, error) &&
            split(self, url, error);
 }
 
-bool http_url_join(http_url_t *self, const http_origin_t *origin, const char *path,
-                   view_t reference, GError **error)
+bool url_join(url_t *self, const origin_t *origin, const char *path, view_t reference,
+              GError **error)
 {
     g_autofree char *base = g_strconcat(origin->text.data, path, NULL);
     g_autoptr(CURLU) url = curl_url();
@@ -134,11 +134,11 @@ bool http_url_join(http_url_t *self, const http_origin_t *origin, const char *pa
            set_url(url, reference, CURLU_NON_SUPPORT_SCHEME, error) && split(self, url, error);
 }
 
-void http_url_clear(http_url_t *self)
+void url_clear(url_t *self)
 {
-    http_origin_unref(&self->origin);
+    origin_unref(&self->origin);
     g_free(self->path);
     g_free(self->user);
     g_free(self->password);
-    *self = (http_url_t){0};
+    *self = (url_t){0};
 }

@@ -13,37 +13,37 @@ typedef struct {
     char *host;       /* lower-case ASCII; an IPv6 address has no brackets */
     uint16_t port;
     bool tls;
-} http_origin_t;
+} origin_t;
 
 typedef struct {
-    http_origin_t *origin;
+    origin_t *origin;
     char *path;            /* with its query, ready to send */
     char *user, *password; /* decoded; NULL if the URL has no credentials */
-} http_url_t;
+} url_t;
 
-http_origin_t *http_origin_ref(http_origin_t *self);
-void http_origin_unref(http_origin_t **self);
+origin_t *origin_ref(origin_t *self);
+void origin_unref(origin_t **self);
 
-static inline bool http_origin_equal(const http_origin_t *a, const http_origin_t *b)
+static inline bool origin_equal(const origin_t *a, const origin_t *b)
 {
     return a == b || view_equal(a->text, b->text);
 }
 
 /* Where a proxy, given as libcurl takes it, listens. */
-http_origin_t *http_origin_of_proxy(const char *proxy, GError **error);
+origin_t *origin_of_proxy(const char *proxy, GError **error);
 
 /* Whether the text starts with a scheme and "://". */
-bool http_url_is_whole(view_t text);
+bool url_is_whole(view_t text);
 
 /* Appends all before any fragment, with spaces, controls and non-ASCII bytes percent-encoded. */
-void http_url_append_encoded(GString *out, view_t text);
+void url_append_encoded(GString *out, view_t text);
 
 /* Only http and https pass. Errors never quote the URL, which may hold credentials. */
-bool http_url_parse(http_url_t *self, view_t text, GError **error);
+bool url_parse(url_t *self, view_t text, GError **error);
 
 /* Resolves a reference, such as a Location, against the URL made of `origin` and `path`. */
-bool http_url_join(http_url_t *self, const http_origin_t *origin, const char *path,
-                   view_t reference, GError **error);
+bool url_join(url_t *self, const origin_t *origin, const char *path, view_t reference,
+              GError **error);
 
-void http_url_clear(http_url_t *self);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(http_url_t, http_url_clear)
+void url_clear(url_t *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(url_t, url_clear)
