@@ -187,7 +187,7 @@ bench:
 
 files = $(sort $(shell find $(PARTS) deploy scripts tests -name '$(1)' -not -path '*/seeds/*'))
 TIDY = $(addprefix tidy/,$(call files,*.c))
-LINTERS := lint-format lint-lua lint-shell lint-python lint-web lint-c
+LINTERS := lint-format lint-includes lint-lua lint-shell lint-python lint-web lint-c
 
 .PHONY: lint format $(LINTERS)
 lint:
@@ -199,6 +199,9 @@ format:
 
 lint-format:
 	$(Q)clang-format --dry-run --Werror $(call files,*.[ch])
+
+lint-includes:
+	$(PYTHON) scripts/check_includes.py
 
 lint-c:
 	@$(MAKE) $(TIDY)

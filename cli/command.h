@@ -1,10 +1,10 @@
 /* One subcommand of `throng`. Each has a file of its own and is listed in commands.c. */
 #pragma once
 
+#include "common/base/exit_status.h"
 #include "common/base/option.h"
 #include "common/plan/settings.h"
 #include "master/report/outputs.h"
-#include "master/results/verdict.h"
 
 typedef struct {
     char **arguments; /* those that are not options, NULL-terminated */

@@ -4,7 +4,7 @@
 
 #include "common/base/log.h"
 #include "master/report/terminal/summary.h"
-#include "master/results/verdict.h"
+#include "master/summary/read.h"
 
 /* Saving starts out frequent, and thins out to this as a run and its summary grow. */
 #define SLOWEST_SAVE (10 * SECOND)
@@ -116,5 +116,5 @@ int run_output_conclude(run_output_t *self, const json_t *summary, const char *t
         log_warning("%s", error->message);
     if (trouble)
         log_warning("%s", trouble);
-    return error || trouble ? EXIT_INVALID : verdict_exit_status(summary);
+    return error || trouble ? EXIT_INVALID : summary_exit_status(summary);
 }

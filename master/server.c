@@ -5,13 +5,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/base/exit_status.h"
 #include "common/base/log.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/scenario/scenario.h"
 #include "master/ctl_server.h"
-#include "master/results/verdict.h"
 #include "master/run_output.h"
 #include "master/web/web.h"
 #include "proto/transport/listener.h"

@@ -1,7 +1,7 @@
 /* A scenario in the making, with the account of what it lacks. */
 #pragma once
 
-#include "cli/import/import.h"
+#include "cli/import/conversion.h"
 #include "cli/import/lua_writer.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "cli/local/local.h"
 
 #include "cli/local/supervisor.h"
-#include "master/results/verdict.h"
+#include "common/base/exit_status.h"
 #include "proto/transport/token.h"
 
 int local_run(server_config_t config, GError **error)

@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/base/exit_status.h"
 #include "common/base/log.h"
 #include "common/base/signals.h"
 #include "common/base/units.h"
-#include "master/results/verdict.h"
 
 enum { MAX_CHILDREN = 1024 };
 #define FIRST_BACK_OFF (250 * MILLISECOND)

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "common/base/exit_status.h"
 #include "master/report/terminal/grid.h"
-#include "master/results/verdict.h"
 #include "master/summary/format.h"
 #include "master/summary/read.h"
 
@@ -180,7 +180,7 @@ static void draw_note(screen_t *screen, const char *note)
 static bool draw_if_untrusted(screen_t *screen, const compared_run_t *run)
 {
     bool complete = summary_flag(run->summary, "complete");
-    if (complete && verdict_exit_status(run->summary) != EXIT_INVALID)
+    if (complete && summary_exit_status(run->summary) != EXIT_INVALID)
         return false;
     screen_add(screen, STYLE_BAD, "INVALID  ");
     screen_add(screen, STYLE_PLAIN, "%s is of a run that %s", run->path,

@@ -140,8 +140,9 @@ static void add_line(GString *out, const delta_sample_t *sample, usec_t started_
     out->str[out->len - 1] = '\n';
 }
 
-void jtl_write(jtl_t *self, const delta_t *delta, usec_t started_utc, int64_t users)
+static void write_samples(void *context, const delta_t *delta, usec_t started_utc, int64_t users)
 {
+    jtl_t *self = context;
     size_t count = delta_count(delta, DELTA_SAMPLES);
     if (count == 0 || self->queued > MAX_QUEUED) {
         self->left_out += (int64_t)count;
@@ -155,6 +156,11 @@ void jtl_write(jtl_t *self, const delta_t *delta, usec_t started_utc, int64_t us
         add_line(lines, sample, started_utc, users > 0 ? (uint64_t)users : self->highest_user);
     }
     enqueue(self, lines);
+}
+
+results_sample_sink_t jtl_sink(jtl_t *self)
+{
+    return (results_sample_sink_t){self ? write_samples : NULL, self};
 }
 
 bool jtl_flush(jtl_t *self, GError **error)

@@ -145,9 +145,9 @@ static void apply(results_t *self, delta_t *delta, results_delta_t origin)
     for (threshold_check_t **check = measurement->checks; *check; check++)
         threshold_check_add(*check, delta, origin.second);
     examples_add(measurement->examples, delta, origin.worker, self->config.started_utc);
-    if (self->config.samples)
-        jtl_write(self->config.samples, delta, self->config.started_utc,
-                  self->load.users > 0 ? self->load.users : peak_users(self));
+    if (self->config.samples.take)
+        self->config.samples.take(self->config.samples.context, delta, self->config.started_utc,
+                                  self->load.users > 0 ? self->load.users : peak_users(self));
 }
 
 bool results_merge(results_t *self, const results_delta_t *origin, GError **error)

@@ -6,10 +6,16 @@
 
 #include "common/plan/plan.h"
 #include "common/plan/settings.h"
+#include "common/stats/delta.h"
 #include "common/stats/health.h"
-#include "master/report/jtl.h"
 
 typedef struct results results_t;
+
+/* Where single requests go; `take` may be NULL. `users` is how many are running. */
+typedef struct {
+    void (*take)(void *context, const delta_t *delta, usec_t started_utc, int64_t users);
+    void *context;
+} results_sample_sink_t;
 
 typedef struct {
     const plan_t *plan;         /* must outlive the results */
@@ -17,8 +23,8 @@ typedef struct {
     const char *scenario_name, *scenario_hash;
     int64_t run_id;
     usec_t started_utc; /* on the master's wall clock */
-    jtl_t *samples;     /* NULL, or where single requests go */
-    bool row_history;   /* --csv-full-history: keep a series for each request name */
+    results_sample_sink_t samples;
+    bool row_history; /* --csv-full-history: keep a series for each request name */
 } results_config_t;
 
 results_t *results_new(const results_config_t *config);

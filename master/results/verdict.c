@@ -88,11 +88,3 @@ void verdict_decide(json_t *summary, const json_t *faults)
     json_object_set_new(summary, "verdict", json_string(invalid ? "invalid" : verdict));
     json_object_set_new(summary, "reasons", reasons);
 }
-
-int verdict_exit_status(const json_t *summary)
-{
-    const char *verdict = summary_text(summary, "verdict");
-    if (g_str_equal(verdict, "pass"))
-        return EXIT_PASS;
-    return g_str_equal(verdict, "fail") ? EXIT_FAIL : EXIT_INVALID;
-}

@@ -1,5 +1,7 @@
 #include "master/run/collector.h"
 
+#include "master/report/jtl.h"
+
 struct collector {
     run_context_t *context;
     schedule_t *schedule;
@@ -33,7 +35,7 @@ collector_t *collector_new(run_context_t *context, schedule_t *schedule, const b
                                                     .scenario_hash = self->scenario_hash,
                                                     .run_id = context->members.run,
                                                     .started_utc = started_utc,
-                                                    .samples = samples,
+                                                    .samples = jtl_sink(samples),
                                                     .row_history = outputs->csv_full_history});
     if (self->warming_up) {
         self->epoch = 1;

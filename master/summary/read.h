@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/base/exit_status.h"
+
 enum { SUMMARY_FORMAT = 1 };
 
 static inline double summary_number(const json_t *object, const char *key)
@@ -48,6 +50,15 @@ static inline double summary_ratio(double part, double whole)
 static inline double summary_failure_rate(const json_t *row)
 {
     return summary_ratio(summary_number(row, "failures"), summary_number(row, "count"));
+}
+
+/* EXIT_PASS, EXIT_FAIL or EXIT_INVALID. */
+static inline int summary_exit_status(const json_t *summary)
+{
+    const char *verdict = summary_text(summary, "verdict");
+    if (g_str_equal(verdict, "pass"))
+        return EXIT_PASS;
+    return g_str_equal(verdict, "fail") ? EXIT_FAIL : EXIT_INVALID;
 }
 
 /* "METHOD name", or the name alone. The caller frees it. */

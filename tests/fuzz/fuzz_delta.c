@@ -1,6 +1,6 @@
 /* A delta is either refused with a message, or merges into a summary of the documented shape. */
 #include "common/scenario/scenario.h"
-#include "master/results/results.h"
+#include "master/report/jtl.h"
 #include "master/summary/schema.h"
 
 static const char script[] =
@@ -19,7 +19,7 @@ static results_config_t load_config(void)
     scenario = scenario_load(bundle, settings, 0, NULL);
     return (results_config_t){.plan = scenario_plan(scenario),
                               .settings = settings,
-                              .samples = jtl_open("/dev/null", NULL),
+                              .samples = jtl_sink(jtl_open("/dev/null", NULL)),
                               .row_history = true};
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/channel.h"
-#include "worker/control/threads.h"
+#include "worker/run/master_lease.h"
 
 typedef struct master_session master_session_t;
 

@@ -1,7 +1,9 @@
 /* The load thread's side of a worker: takes orders, and serves one run after another. */
 #pragma once
 
-#include "worker/control/threads.h"
+#include "proto/message.h"
+#include "worker/loop/loop.h"
+#include "worker/run/master_lease.h"
 
 typedef struct orders orders_t;
 

@@ -1,5 +1,5 @@
 /* What a worker's two threads share. The load thread runs users and knows only typed messages. The
- * link thread talks to a master, so a busy or stuck script is never mistaken for a dead worker.
+ * control thread talks to a master, so a busy or stuck script is never mistaken for a dead worker.
  *
  * A run, as the load thread expects it: `prepare`; (`need` comes back;) `file`s; (`prepared`;)
  * `begin`; for each group `hatch` and `seat`, later `stop`; (`group_stopped`;) `finish`, which
@@ -7,15 +7,9 @@
  * contact was lost. To `quit`, or after draining on a signal, it answers `quit`. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "worker/loop/loop.h"
 #include "worker/loop/mailbox.h"
-
-typedef struct {
-    _Atomic usec_t until;        /* on this machine's clock: no load is sent after it */
-    _Atomic usec_t clock_offset; /* the master's clock minus this machine's */
-} master_lease_t;
+#include "worker/run/master_lease.h"
 
 typedef struct {
     char *worker_id;
@@ -26,7 +20,8 @@ typedef struct {
     loop_t *loop;               /* the load thread's: only to ask for its lag */
 } threads_t;
 
-/* The link thread's work. It returns once it has passed on the load thread's `quit`, or fails. */
+/* The control thread's work. It returns once it has passed on the load thread's `quit`, or fails.
+ */
 typedef bool threads_serve_fn(threads_t *threads, const void *context, GError **error);
 
 /* Runs the load loop on this thread and `serve` on another, until both are done. */

@@ -2,7 +2,7 @@
  * also keeps the run's clock, which is the master's. */
 #pragma once
 
-#include "worker/control/threads.h"
+#include "worker/run/master_lease.h"
 #include "worker/script/runtime.h"
 
 typedef struct reporter reporter_t;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "common/plan/bundle.h"
-#include "worker/control/threads.h"
+#include "proto/message.h"
+#include "worker/loop/loop.h"
+#include "worker/run/master_lease.h"
 
 typedef struct worker_run worker_run_t;
 

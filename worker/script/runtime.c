@@ -1,7 +1,8 @@
-#include "worker/script/users/state.h"
+#include "worker/script/runtime.h"
 
 #include "worker/script/api/data.h"
 #include "worker/script/api/http_reply.h"
+#include "worker/script/api/http_request.h"
 #include "worker/script/api/metrics.h"
 #include "worker/script/api/regex.h"
 #include "worker/script/api/user.h"
@@ -13,50 +14,6 @@
 #define RNG_STREAM (UINT64_C(1) << 40)
 
 enum { BALLAST = 512 << 10 };
-
-void runtime_deliver_stop(runtime_t *self)
-{
-    g_autofree char *reason = g_steal_pointer(&self->stop.reason);
-    if (reason)
-        self->config.hooks.stop_test(self->config.hooks.context, self->stop.at_once, reason);
-}
-
-static void on_stop_timer(loop_timer_t *timer)
-{
-    runtime_deliver_stop(LOOP_OWNER(timer, runtime_t, stop.timer));
-}
-
-void runtime_ask_stop(runtime_t *self, bool at_once, const char *format, ...)
-{
-    if (self->stop.reason && (self->stop.at_once || !at_once))
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    g_free(self->stop.reason);
-    self->stop.reason = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    self->stop.at_once = at_once;
-    loop_timer_start(self->config.loop, &self->stop.timer, loop_now(self->config.loop));
-}
-
-void runtime_halt(runtime_t *self)
-{
-    self->halted = true;
-    runtime_ask_stop(self, true, "the script ran out of memory");
-    for (user_t *user = LIST_FIRST(&self->users); user; user = LIST_NEXT(user, link))
-        user_abort(user);
-}
-
-void runtime_note(runtime_t *self, note_kind_t kind, const char *format, ...)
-{
-    if (!self->config.hooks.note)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    self->config.hooks.note(self->config.hooks.context, kind, text);
-}
 
 static double *sum_weights(const plan_class_t *class)
 {
@@ -97,7 +54,6 @@ runtime_t *runtime_new(const runtime_config_t *config, GError **error)
     self->sandbox = scenario_sandbox(config->scenario);
     self->lua = sandbox_state(self->sandbox);
     self->rng = rng_seeded((uint64_t)config->settings->seed, RNG_STREAM + config->worker_index);
-    self->stop.timer.fire = on_stop_timer;
     self->http = http_context_new(config->loop, config->settings->engine);
     if (config->hooks.trace)
         http_context_trace(self->http, config->hooks.trace, config->hooks.context);

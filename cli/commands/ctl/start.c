@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/base/signals.h"
 #include "common/scenario/scenario.h"
+#include "master/summary/read.h"
 
 /* Tells the thread that waits for signals that the run is over. */
 #define SIGNAL_DONE SIGUSR1
@@ -112,7 +113,7 @@ static int await_verdict(const invocation_t *invocation, ctl_client_t *client, G
         return EXIT_INVALID;
     if (interruption.received)
         return EXIT_SIGNAL_BASE + interruption.received;
-    return shared_exit_status(verdict_exit_status(summary), options->exit_code_on_error);
+    return shared_exit_status(summary_exit_status(summary), options->exit_code_on_error);
 }
 
 static int start(const invocation_t *invocation, ctl_client_t *client, GError **error)

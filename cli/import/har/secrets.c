@@ -1,6 +1,6 @@
 #include "cli/import/har/secrets.h"
 
-#include "cli/import/import.h"
+#include "cli/import/conversion.h"
 
 enum { MIN_KNOWN = 8, LONG_VALUE = 16, MAX_NAME_LENGTH = 80 };
 

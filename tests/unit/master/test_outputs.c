@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "master/report/csv.h"
+#include "master/report/jtl.h"
 #include "master/report/outputs.h"
 #include "master/report/terminal/summary.h"
 #include "master/report/terminal/tables.h"
@@ -166,7 +167,7 @@ TEST(during_a_run_only_the_json_is_written)
 TEST(samples_are_lines_of_jtl)
 {
     jtl_t *samples = jtl_open("run.jtl", NULL);
-    begin((source_t){.script = ONE_CLASS}, (results_config_t){.samples = samples});
+    begin((source_t){.script = ONE_CLASS}, (results_config_t){.samples = jtl_sink(samples)});
     tick();
     assert_true(jtl_flush(samples, NULL));
     assert_file_has("run.jtl", "timeStamp,elapsed,");
@@ -201,7 +202,7 @@ TEST(samples_that_outrun_the_disk_are_counted)
     delta_init(&delta);
     delta_append(&delta, DELTA_SAMPLES, &(delta_sample_t){.url = view_of(url)});
     for (int i = 0; i < 700; i++)
-        jtl_write(samples, &delta, 0, 1);
+        jtl_sink(samples).take(samples, &delta, 0, 1);
     int64_t lines = -1;
     GThread *reader = g_thread_new("reader", read_to_the_end, &lines);
     g_autoptr(GError) error = NULL;

@@ -1,5 +1,5 @@
-#include "master/results/verdict.h"
 #include "master/summary/format.h"
+#include "master/summary/read.h"
 #include "tests/support/results_fixture.h"
 
 #define STEPPED "throng.user { name = 'a', steps = { { name = 'pay', run = f } } }"
@@ -15,7 +15,7 @@ TEST(one_sample_reads_the_same_everywhere)
         assert_true(json_real_value(value) == 6067);
     assert_true(json_is_null(at("total/failed_latency_ms")));
     assert_true(json_is_null(at("total/scheduled_latency_ms")));
-    assert_int_equal(verdict_exit_status(run.summary), EXIT_PASS);
+    assert_int_equal(summary_exit_status(run.summary), EXIT_PASS);
 }
 
 TEST(percentiles_come_from_the_merged_histogram)
@@ -62,7 +62,7 @@ TEST(successes_and_failures_have_their_own_latencies)
     assert_text("errors/0/first_seen", "2026-08-01T12:00:00.000Z");
     assert_text("examples/failed/0/kind", "status");
     assert_text("reasons/0", "20 of 120 requests failed (16.7%)");
-    assert_int_equal(verdict_exit_status(run.summary), EXIT_FAIL);
+    assert_int_equal(summary_exit_status(run.summary), EXIT_FAIL);
 }
 
 TEST(a_run_of_no_length_has_no_nan)
@@ -173,7 +173,7 @@ TEST(the_warm_up_is_left_out_but_its_script_errors_are_not)
     assert_number("series/0/time_s", 2);
     assert_text("script_errors/0/traceback", "stack:\n  here");
     assert_text("reasons/0", "1 script error: test.lua:3: oops");
-    assert_int_equal(verdict_exit_status(run.summary), EXIT_INVALID);
+    assert_int_equal(summary_exit_status(run.summary), EXIT_INVALID);
 }
 
 static void assert_outcome(const char *verdict, const char *reason)

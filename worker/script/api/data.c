@@ -5,6 +5,12 @@
 
 #define ROW_TYPE "throng.row"
 
+typedef struct {
+    ticket_waiter_t waiter;
+    tickets_t *tickets;
+    size_t file;
+} row_wait_t;
+
 static char *fold_case(lua_State *lua, int index)
 {
     view_t name = lua_type(lua, index) == LUA_TSTRING ? binding_view(lua, index) : (view_t){0};
@@ -55,10 +61,9 @@ static job_end_t run_out(user_t *user, const plan_data_t *data)
 
 static void on_served(ticket_waiter_t *waiter, int64_t ticket)
 {
-    fiber_t *fiber = LOOP_OWNER(waiter, fiber_t, row.waiter);
+    fiber_t *fiber = FIBER_OF_WAIT_STATE(waiter);
     runtime_t *runtime = fiber->user->runtime;
-    const plan_data_t *data = &runtime->plan->data[fiber->row.file];
-    fiber->row.tickets = NULL;
+    const plan_data_t *data = &runtime->plan->data[FIBER_WAIT_STATE(fiber, row_wait_t)->file];
     if (ticket == TICKET_NONE_LEFT) {
         fiber_abandon(fiber, run_out(fiber->user, data));
         return;
@@ -70,14 +75,18 @@ static void on_served(ticket_waiter_t *waiter, int64_t ticket)
 static int64_t take_ticket(fiber_t *fiber, size_t file)
 {
     const runtime_hooks_t *hooks = &fiber->user->runtime->config.hooks;
-    tickets_t *tickets = hooks->rows(hooks->context, file);
-    fiber->row.waiter = (ticket_waiter_t){.served = on_served};
-    fiber->row.file = file;
-    int64_t ticket = tickets_take(tickets, &fiber->row.waiter);
-    if (ticket == TICKET_PENDING)
-        fiber->row.tickets = tickets;
-    return ticket;
+    row_wait_t *wait = FIBER_WAIT_STATE(fiber, row_wait_t);
+    *wait = (row_wait_t){{.served = on_served}, hooks->rows(hooks->context, file), file};
+    return tickets_take(wait->tickets, &wait->waiter);
 }
+
+static void cancel_ticket(fiber_t *fiber)
+{
+    row_wait_t *wait = FIBER_WAIT_STATE(fiber, row_wait_t);
+    tickets_cancel(wait->tickets, &wait->waiter);
+}
+
+static const fiber_wait_t WAITING_FOR_ROW = {cancel_ticket, .sends = false};
 
 /* A row's number, or what tickets_take returns when there is none. */
 static int64_t choose_row(fiber_t *fiber, size_t file)
@@ -113,7 +122,7 @@ static int csv_next(lua_State *lua)
         fiber_check_can_wait(fiber, lua, "next on a \"once\" file");
     int64_t row = choose_row(fiber, *file);
     if (row == TICKET_PENDING)
-        return fiber_wait(fiber);
+        return fiber_wait(fiber, &WAITING_FOR_ROW);
     if (row == TICKET_NONE_LEFT)
         return fiber_end(fiber, lua, run_out(fiber->user, data));
     push_row(lua, data->table, (size_t)row);

@@ -1,13 +1,21 @@
 #include "worker/script/api/http_calls.h"
 
 #include "worker/script/api/http_reply.h"
+#include "worker/script/api/http_request.h"
 #include "worker/script/api/user.h"
 #include "worker/script/users/binding.h"
 #include "worker/script/users/errors.h"
 
 enum { MAX_BATCH = 1000 };
 
-typedef struct batch {
+typedef struct {
+    fiber_t *fiber;
+    http_call_t *in_flight; /* NULL once it is answered */
+    recorder_row_t *row;
+    expectation_t expect;
+} call_t;
+
+typedef struct {
     int replies; /* a reference to their list */
     size_t sent, answered;
     size_t bytes; /* of the replies so far, which are all kept at once */
@@ -60,14 +68,28 @@ static void on_reply(void *context, const http_reply_t *answer)
         fiber_wake(fiber, 1);
 }
 
+static void cancel(call_t *call)
+{
+    if (!call->in_flight)
+        return;
+    http_cancel(g_steal_pointer(&call->in_flight));
+    recorder_record_interrupted(call->fiber->user->runtime->config.stats, call->row);
+}
+
+static void cancel_single(fiber_t *fiber)
+{
+    cancel(FIBER_WAIT_STATE(fiber, call_t));
+}
+
 static int send_one(lua_State *lua, fiber_t *fiber, view_t method, int path)
 {
     request_args_t *request = fiber->user->runtime->request;
     fiber_check_can_wait(fiber, lua, "a request");
     request_args_begin(request, lua, method, path);
     request_args_read_options(request, lua, path + 1);
-    send_request(fiber, lua, &fiber->calls.single, on_reply);
-    return fiber_wait(fiber);
+    send_request(fiber, lua, FIBER_WAIT_STATE(fiber, call_t), on_reply);
+    static const fiber_wait_t single = {cancel_single, .sends = true};
+    return fiber_wait(fiber, &single);
 }
 
 /* u:get and its like, whose second upvalue is the HTTP method. */
@@ -82,9 +104,14 @@ static int user_request(lua_State *lua)
     return send_one(lua, fiber, request_args_method(fiber->user->runtime->request, lua, 2), 3);
 }
 
+static batch_t **batch_of(fiber_t *fiber)
+{
+    return FIBER_WAIT_STATE(fiber, batch_t *);
+}
+
 static void free_batch(fiber_t *fiber)
 {
-    batch_t *batch = g_steal_pointer(&fiber->calls.batch);
+    batch_t *batch = *batch_of(fiber);
     luaL_unref(fiber->user->runtime->lua, LUA_REGISTRYINDEX, batch->replies);
     g_free(batch->error);
     g_free(batch);
@@ -92,7 +119,7 @@ static void free_batch(fiber_t *fiber)
 
 static void finish_batch(fiber_t *fiber)
 {
-    const batch_t *batch = fiber->calls.batch;
+    const batch_t *batch = *batch_of(fiber);
     job_end_t end = batch->failed && fiber_ends_on_failure(fiber) ? JOB_GAVE_UP : JOB_RETURNED;
     if (batch->error) {
         lua_pushstring(fiber->lua, batch->error);
@@ -110,7 +137,7 @@ static void finish_batch(fiber_t *fiber)
 static void on_batch_reply(void *context, const http_reply_t *answer)
 {
     call_t *call = context;
-    batch_t *batch = call->fiber->calls.batch;
+    batch_t *batch = *batch_of(call->fiber);
     lua_State *lua = call->fiber->user->runtime->lua;
     batch->bytes += answer->head.length + answer->body.length;
     user_allow_reply(call->fiber->user, batch->bytes);
@@ -126,7 +153,7 @@ static void on_batch_reply(void *context, const http_reply_t *answer)
 static int send_entries(lua_State *lua)
 {
     fiber_t *fiber = fiber_running(lua);
-    batch_t *batch = fiber->calls.batch;
+    batch_t *batch = *batch_of(fiber);
     for (size_t count = (size_t)lua_tointeger(lua, 3); batch->sent < count; batch->sent++) {
         lua_settop(lua, 2);
         lua_rawgeti(lua, 2, (int)batch->sent + 1);
@@ -150,6 +177,14 @@ static size_t count_entries(lua_State *lua)
     return count;
 }
 
+static void cancel_batch(fiber_t *fiber)
+{
+    batch_t *batch = *batch_of(fiber);
+    for (size_t i = 0; i < batch->sent; i++)
+        cancel(&batch->calls[i]);
+    free_batch(fiber);
+}
+
 /* If an entry is refused, those already sent are still awaited, so that they are counted. */
 static int user_batch(lua_State *lua)
 {
@@ -164,7 +199,7 @@ static int user_batch(lua_State *lua)
     lua_pushvalue(lua, 1);
     lua_pushvalue(lua, 2);
     lua_pushinteger(lua, (lua_Integer)count);
-    batch_t *batch = fiber->calls.batch = g_malloc0(sizeof *batch + count * sizeof(call_t));
+    batch_t *batch = *batch_of(fiber) = g_malloc0(sizeof *batch + count * sizeof(call_t));
     batch->replies = replies;
     if (lua_pcall(lua, 3, 0, 0) != LUA_OK) {
         if (batch->sent == 0) {
@@ -173,26 +208,8 @@ static int user_batch(lua_State *lua)
         }
         batch->error = g_strdup(lua_tostring(lua, -1));
     }
-    return fiber_wait(fiber);
-}
-
-static void cancel(call_t *call)
-{
-    if (!call->in_flight)
-        return;
-    http_cancel(g_steal_pointer(&call->in_flight));
-    recorder_record_interrupted(call->fiber->user->runtime->config.stats, call->row);
-}
-
-void calls_cancel(fiber_t *fiber)
-{
-    cancel(&fiber->calls.single);
-    batch_t *batch = fiber->calls.batch;
-    if (!batch)
-        return;
-    for (size_t i = 0; i < batch->sent; i++)
-        cancel(&batch->calls[i]);
-    free_batch(fiber);
+    static const fiber_wait_t batched = {cancel_batch, .sends = true};
+    return fiber_wait(fiber, &batched);
 }
 
 void calls_set_methods(runtime_t *runtime)

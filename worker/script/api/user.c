@@ -1,8 +1,9 @@
 #include "worker/script/api/user.h"
 
-#include "worker/script/api/transactions.h"
+#include "worker/script/api/http_calls.h"
 #include "worker/script/users/binding.h"
 #include "worker/script/users/errors.h"
+#include "worker/script/users/transactions.h"
 
 /* Maps the name of each method to its function, and that of each field to its number. */
 #define MEMBERS lua_upvalueindex(1)
@@ -12,7 +13,12 @@ static const char *const FIELDS[] = {"id", "name", "worker", "iteration", "vars"
 
 static void on_slept(loop_timer_t *timer)
 {
-    fiber_wake(LOOP_OWNER(timer, fiber_t, sleep), 0);
+    fiber_wake(FIBER_OF_WAIT_STATE(timer), 0);
+}
+
+static void cancel_sleep(fiber_t *fiber)
+{
+    loop_timer_stop(fiber->user->runtime->config.loop, FIBER_WAIT_STATE(fiber, loop_timer_t));
 }
 
 static int user_sleep(lua_State *lua)
@@ -21,9 +27,11 @@ static int user_sleep(lua_State *lua)
     usec_t duration = binding_duration(lua, 2, SECOND, "the time to sleep");
     fiber_check_can_wait(fiber, lua, "u:sleep");
     loop_t *loop = fiber->user->runtime->config.loop;
-    fiber->sleep.fire = on_slept;
-    loop_timer_start(loop, &fiber->sleep, loop_now(loop) + duration);
-    return fiber_wait(fiber);
+    static const fiber_wait_t sleeping = {cancel_sleep, .sends = false};
+    loop_timer_t *timer = FIBER_WAIT_STATE(fiber, loop_timer_t);
+    *timer = (loop_timer_t){.fire = on_slept};
+    loop_timer_start(loop, timer, loop_now(loop) + duration);
+    return fiber_wait(fiber, &sleeping);
 }
 
 static int user_fail(lua_State *lua)

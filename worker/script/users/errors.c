@@ -2,8 +2,8 @@
 
 #include <lauxlib.h>
 
-#include "worker/script/api/transactions.h"
 #include "worker/script/users/shared.h"
+#include "worker/script/users/transactions.h"
 #include "worker/stats/redact.h"
 
 enum { MAX_FRAMES = 20, MAX_MESSAGE_LENGTH = 2000 };

@@ -1,8 +1,8 @@
 #include "worker/script/users/fiber.h"
 
-#include "worker/script/api/transactions.h"
 #include "worker/script/users/binding.h"
 #include "worker/script/users/errors.h"
+#include "worker/script/users/transactions.h"
 
 enum { MAX_IDLE_FIBERS = 4096 };
 
@@ -75,10 +75,8 @@ static void release(fiber_t *self)
 
 void fiber_cancel(fiber_t *self)
 {
-    calls_cancel(self);
-    loop_timer_stop(self->user->runtime->config.loop, &self->sleep);
-    if (self->row.tickets)
-        tickets_cancel(g_steal_pointer(&self->row.tickets), &self->row.waiter);
+    if (self->wait)
+        self->wait->cancel(self);
     release(self);
 }
 
@@ -118,7 +116,7 @@ void fiber_abandon(fiber_t *self, job_end_t end)
 static void resume(fiber_t *self, int value_count)
 {
     runtime_t *runtime = self->user->runtime;
-    self->waiting = false;
+    self->wait = NULL;
     runtime->running = self;
     sandbox_enter(runtime->sandbox);
     int status = lua_resume(self->lua, value_count);
@@ -129,7 +127,7 @@ static void resume(fiber_t *self, int value_count)
         runtime_halt(runtime);
         return;
     }
-    if (status == LUA_YIELD && self->waiting)
+    if (status == LUA_YIELD && self->wait)
         return;
     if (status == LUA_YIELD && self->end == JOB_RETURNED)
         self->end = errors_report(self, "coroutine.yield works only in a coroutine of your own");
@@ -193,9 +191,9 @@ void fiber_check_can_wait(const fiber_t *self, lua_State *lua, const char *what)
         binding_raise(lua, "%s cannot wait inside a callback of sort, gsub or require", what);
 }
 
-int fiber_wait(fiber_t *self)
+int fiber_wait(fiber_t *self, const fiber_wait_t *wait)
 {
-    self->waiting = true;
+    self->wait = wait;
     self->user->iteration.yielded = true;
     return lua_yield(self->lua, 0);
 }

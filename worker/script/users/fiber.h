@@ -1,11 +1,23 @@
 /* A coroutine that runs one job of a user. Fibers are pooled, so a user between jobs holds none. */
 #pragma once
 
-#include "worker/script/api/http_calls.h"
 #include "worker/script/users/user.h"
 #include "worker/stats/pending_samples.h"
 
 typedef struct fiber fiber_t;
+
+/* A kind of thing that a fiber can wait for. */
+typedef struct {
+    void (*cancel)(fiber_t *fiber);
+    bool sends; /* it has requests in flight, which a stop lets finish */
+} fiber_wait_t;
+
+enum { FIBER_WAIT_STATE_BYTES = 128 };
+
+/* A fiber waits for one thing at a time, so all kinds keep their state in one place. */
+#define FIBER_WAIT_STATE(fiber, type)                                                              \
+    (G_STATIC_ASSERT_EXPR(sizeof(type) <= FIBER_WAIT_STATE_BYTES), (type *)(fiber)->wait_state)
+#define FIBER_OF_WAIT_STATE(state) LOOP_OWNER(state, fiber_t, wait_state)
 
 struct fiber {
     user_t *user;
@@ -16,18 +28,11 @@ struct fiber {
     usec_t started_at; /* of a step */
     uint64_t failures;
     job_end_t end; /* other than JOB_RETURNED once it must run no further */
-    bool waiting;
     pending_list_t pending;
     struct transactions *transactions;
 
-    /* What it may be waiting for. */
-    calls_t calls;
-    loop_timer_t sleep;
-    struct {
-        ticket_waiter_t waiter;
-        tickets_t *tickets;
-        size_t file;
-    } row;
+    const fiber_wait_t *wait; /* NULL while it runs */
+    _Alignas(max_align_t) char wait_state[FIBER_WAIT_STATE_BYTES];
 };
 
 /* Runs the job until it first waits. user_job_done follows, perhaps before this returns. */
@@ -54,5 +59,5 @@ fiber_t *fiber_of_user(lua_State *lua);
 void fiber_check_can_wait(const fiber_t *self, lua_State *lua, const char *what);
 
 /* Return what these return. fiber_end leaves the script for good, whatever pcall it is in. */
-int fiber_wait(fiber_t *self);
+int fiber_wait(fiber_t *self, const fiber_wait_t *wait);
 int fiber_end(fiber_t *self, lua_State *lua, job_end_t end);

@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 
 #include "common/base/rng.h"
-#include "worker/script/runtime.h"
+#include "worker/script/users/owner.h"
 
 typedef struct {
     http_client_t *client;

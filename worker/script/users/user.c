@@ -314,7 +314,7 @@ user_t *user_start(runtime_t *runtime, const user_spec_t *spec)
 static bool is_at_rest(const user_t *self)
 {
     const fiber_t *fiber = LIST_FIRST(&self->fibers);
-    bool sending = fiber && (fiber->calls.single.in_flight || fiber->calls.batch);
+    bool sending = fiber && fiber->wait && fiber->wait->sends;
     return self->state == USER_HELD || (self->state == USER_WAITING && !sending);
 }
 

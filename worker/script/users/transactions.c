@@ -1,4 +1,4 @@
-#include "worker/script/api/transactions.h"
+#include "worker/script/users/transactions.h"
 
 #include "worker/script/users/binding.h"
 #include "worker/script/users/errors.h"
