@@ -1,11 +1,11 @@
 /* RFC 8259, read straight onto the Lua stack. This runs for each reply, where a library would
  * allocate a parser or a tree every time, and would round or refuse long ids. */
-#include "common/lua/json.h"
+#include "common/lua/json/decode.h"
 
 #include <lauxlib.h>
 #include <math.h>
 
-#include "common/lua/json_types.h"
+#include "common/lua/json/types.h"
 
 /* A double holds 15 digits, but Lua rounds to 14 when it joins a number to a string. */
 enum { EXACT_DIGITS = 15, PRINTED_DIGITS = 14, STACK_SLOTS_FOR_A_LEVEL = 8, END = -1 };
@@ -289,4 +289,20 @@ bool lua_json_decode(lua_State *lua, view_t text, GError **error)
         return error_set(error, "invalid JSON: the text ends too soon");
     return error_set(error, "invalid JSON at byte %td: %s", parser.at - text.data + 1,
                      parser.problem);
+}
+
+bool lua_json_decode_path(lua_State *lua, view_t text, int first, int count, GError **error)
+{
+    if (!lua_json_decode(lua, text, error))
+        return false;
+    for (int step = first; step < first + count; step++) {
+        if (lua_istable(lua, -1)) {
+            lua_pushvalue(lua, step);
+            lua_rawget(lua, -2);
+        } else {
+            lua_pushnil(lua);
+        }
+        lua_remove(lua, -2);
+    }
+    return true;
 }

@@ -1,9 +1,9 @@
-#include "common/lua/json.h"
+#include "common/lua/json/encode.h"
 
 #include <math.h>
 
 #include "common/base/text.h"
-#include "common/lua/json_types.h"
+#include "common/lua/json/types.h"
 
 /* The text is outside the sandbox's memory limit, and tables that share parts can blow it up. */
 enum { MAX_MEGABYTES = 256 };
