@@ -1,9 +1,12 @@
 """`throng run` and `throng demo`: URLs, options, and the child processes."""
 
+import math
 import os
 import re
 import signal
 from pathlib import Path
+
+import pytest
 
 from harness import free_port, is_running, wait_until
 
@@ -51,17 +54,22 @@ def test_locusts_flags_are_understood(throng, target):
     assert (result.code, target.paths) == (7, ["/", "/bye"]), result
 
 
-def test_there_is_a_worker_for_each_core_but_not_more_than_users(throng, target, tmp_path):
-    cores = sorted(os.sched_getaffinity(0))
+def cores_of_the_container():
+    limit = Path("/sys/fs/cgroup/cpu.max")
+    quota, period = limit.read_text().split() if limit.exists() else ("max", None)
+    return math.inf if quota == "max" else math.ceil(int(quota) / int(period))
 
-    def workers(users, **keywords):
-        process = throng.start("run", target.url, "-u", users, "--iterations", 1, "--summary",
-                               "s.json", summary_path=tmp_path / "s.json", **keywords)
-        return len(process.wait().summary["workers"])
 
-    assert workers(1) == 1
-    assert workers(50, prefix=["taskset", "-c", cores[0]]) == 1
-    assert 1 <= workers(50) <= len(cores)
+@pytest.mark.parametrize("cores, users, workers", [(1, 50, 1), (2, 50, 2), (2, 1, 1)])
+def test_there_is_a_worker_for_each_core_but_not_more_than_users(throng, target, tmp_path, cores,
+                                                                 users, workers):
+    allowed = sorted(os.sched_getaffinity(0))
+    if cores > min(len(allowed), cores_of_the_container()):
+        pytest.skip(f"needs {cores} cores")
+    process = throng.start("run", target.url, "-u", users, "--iterations", 1, "--summary", "s.json",
+                           summary_path=tmp_path / "s.json",
+                           prefix=["taskset", "-c", ",".join(map(str, allowed[:cores]))])
+    assert len(process.wait().summary["workers"]) == workers
 
 
 def test_ctrl_c_reaches_the_master_alone_and_drains_the_workers(throng, target):

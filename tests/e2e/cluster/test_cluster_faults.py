@@ -4,8 +4,8 @@ import os
 import signal
 import time
 
-from harness.clustering import (VISITORS, assert_ids_are_held_once, assert_paced, event_kinds, shares,
-                        wait_for_shares, workers_seen)
+from harness.clustering import (VISITORS, assert_ids_are_held_once, assert_paced, event_kinds,
+                                shares, wait_for_shares, workers_seen)
 from harness import free_port, is_running, wait_until
 
 IMPATIENT = ("--heartbeat-timeout", 3)

@@ -1,5 +1,6 @@
 """Groups, shapes and arrival rates give the target the same schedule on one worker or three."""
 
+import time
 from collections import Counter
 
 import pytest
@@ -121,14 +122,19 @@ def test_arrivals_with_no_free_user_are_dropped_and_fail_the_run(run, target):
 def test_a_frozen_target_shows_in_the_latency_from_the_scheduled_start(run, target):
     first = iter([1])
     target.route("/a", lambda request: Reply(delay=next(first, 0)))
+    began = time.monotonic()
     result = run("""
         local throng = require "throng"
         throng.user { name = "a", http = { connections = 1 },
                       tasks = { function(u) u:get("/a") end } }
     """, "-H", target.url, "--rate", "50/s", "-t", 1)
     total = result.summary["total"]
-    assert total["count"] == 50
-    assert total["latency_ms"]["p50"] < 250 < total["scheduled_latency_ms"]["p50"]
+    assert total["count"] == target.count == 50
+    # Nothing is answered in the first second, so arrival k waits for at least 1 - k / 50 of it.
+    assert total["scheduled_latency_ms"]["mean"] >= 500
+    assert total["scheduled_latency_ms"]["p50"] > 450
+    # On one connection the requests take turns, so their times from sending cannot overlap.
+    assert 1 <= 50 * total["latency_ms"]["mean"] / 1000 <= time.monotonic() - began
 
 
 def test_the_rate_changes_while_the_run_goes_on(cluster, target):

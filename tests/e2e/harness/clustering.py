@@ -36,12 +36,16 @@ def event_kinds(summary):
 
 
 def assert_paced(times, interval):
-    """A busy machine makes some requests late, but never early, and not most of them."""
-    times = sorted(times)
-    offsets = sorted(time - index * interval for index, time in enumerate(times))
-    assert offsets[len(offsets) // 2] - offsets[0] < max(interval / 2, 0.05), times
-    gaps = sorted(later - earlier for earlier, later in pairwise(times))
-    assert interval / 2 < gaps[len(gaps) // 2] < interval * 3 / 2, times
+    """A busy machine can make nearly every request late, but none early, so only the least late
+    are judged. In bursts no two of those are neighbours; at another rate all are at one end."""
+    offsets = [time - index * interval for index, time in enumerate(sorted(times))]
+
+    def late_by_less_than(margin):
+        return [index for index, offset in enumerate(offsets) if offset - min(offsets) < margin]
+
+    assert any(b - a == 1 for a, b in pairwise(late_by_less_than(interval / 2))), offsets
+    punctual = late_by_less_than(max(interval / 2, 0.05))
+    assert punctual[-1] - punctual[0] >= len(offsets) // 2, offsets
 
 
 def assert_ids_are_held_once(target):

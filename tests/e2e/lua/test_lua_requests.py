@@ -231,13 +231,21 @@ def test_a_request_fails_once_however_late_or_often_it_is_checked(run, target):
 
 
 def test_fast_failures_stay_out_of_the_latency_of_successes(run, target):
-    target.route("/x", lambda request: Reply(status=503) if request.query else Reply(delay=0.1))
-    result = run(one_task('u:get(u.iteration == 6 and "/x?fail=1" or "/x")',
-                          after="throng.group { name = 'g', users = 20, ramp_up = 0, loops = 6 }"),
-                 "-H", target.url)
+    """Each failure begins and ends while all the successes are waiting for their replies."""
+    target.route("/x", lambda request: Reply(status=503) if request.query
+                 else target.wait_for(1, "/failed"))
+    target.route("/all-waiting", lambda request: target.wait_for(3, "/x"))
+    result = run(one_task("""
+        if u.id > 1 then return u:get("/x") end
+        u:get("/all-waiting")
+        u:get("/x?fail=1")
+        u:get("/x?fail=2")
+        u:get("/failed")
+    """, after="throng.group { name = 'g', users = 4, ramp_up = 0, loops = 1 }"), "-H", target.url)
     row = result.row("/x")
-    assert (row["count"], row["failures"]) == (120, 20)
-    assert row["ok_latency_ms"]["min"] >= 100 > row["failed_latency_ms"]["min"]
+    every, ok, failed = row["latency_ms"], row["ok_latency_ms"], row["failed_latency_ms"]
+    assert (row["count"], row["failures"]) == (len(target.requests_to("/x")), 2) == (5, 2)
+    assert every["min"] == failed["min"] <= failed["max"] < ok["min"] <= ok["max"] == every["max"]
 
 
 def test_transactions_counters_and_timers(run, target):

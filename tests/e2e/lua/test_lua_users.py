@@ -1,10 +1,11 @@
 """A user's life: hooks, waits, errors, on_error and stopping."""
 
 import collections
+from itertools import pairwise
 
 import pytest
 
-from harness import Reply, free_port
+from harness import Reply, free_port, wait_until
 from harness.scripts import failures, one_task, script_errors
 
 HOOKS = 'on_start = function(u) u:get("/start") end, on_stop = function(u) u:get("/stop") end,'
@@ -61,11 +62,23 @@ def test_waits_come_between_iterations(run, target):
     assert result.summary["duration_s"] >= 0.6
 
 
-def test_pacing_counts_from_the_start_of_the_iteration(run, target):
-    result = run(one_task('u:sleep(0.5) u:get("/")', user="wait = throng.pacing(0.5),",
-                          after=group("users = 1, loops = 3")), "-H", target.url)
-    assert result.code == 0, result
-    assert target.requests[2].time - target.requests[0].time < 2
+def test_pacing_counts_from_the_start_of_the_iteration(throng, target):
+    work, period = 0.2, 0.4
+    process = throng.start_run(
+        one_task(f'u:get("/") u:sleep({work})', user=f"{HOOKS} wait = throng.pacing({period}),"),
+        "-H", target.url)
+
+    def times():
+        return [request.time for request in target.requests_to("/")]
+
+    # A wait that counted from the end of the iteration could never leave so short a gap.
+    target.wait_for(4, "/")
+    wait_until(lambda: any(b - a < work + period for a, b in pairwise(times())), "a paced gap")
+    process.interrupt()
+    process.wait()
+    before_the_first = target.requests_to("/start")[0].time
+    for number, time in enumerate(times()):
+        assert time - before_the_first >= number * period
 
 
 def test_same_user_false_starts_each_iteration_afresh(run, target):
