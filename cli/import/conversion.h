@@ -16,11 +16,3 @@ typedef struct {
     GPtrArray *gaps;  /* lines that say what could not be carried over, and where it is */
     GPtrArray *notes; /* what else the user should know */
 } import_result_t;
-
-/* Whether the text holds one of the NULL-terminated signs. */
-static inline bool import_has_any(const char *text, const char *const *signs)
-{
-    while (*signs && !strstr(text, *signs))
-        signs++;
-    return *signs != NULL;
-}

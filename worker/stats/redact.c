@@ -2,15 +2,15 @@
 
 #include <stdbool.h>
 
+#include "common/base/credential_names.h"
+
 #define HIDDEN "***"
 
 enum { MIN_VALUE = 6, EXCERPT_MARGIN = 4096 };
 
-/* A name that holds one of these words, or ends in one that is part of too many others. */
-#define NAME                                                                                       \
-    "(?:(?:passw|passphrase|secret|token|credential|session|signature|authoriz|cookie|csrf|xsrf|"  \
-    "api.?key)[\\w.%\\[\\]-]{0,40}+|(?:pwd|jwt|sessid|(?-i:Pass|Key|Auth|Pin|Otp)|(?<![a-z])"      \
-    "(?:pass|pw|key|auth|sig|sid|otp|pin|cvv))(?![a-z]))"
+/* compile() puts the patterns of credential_names.h in place of these. */
+#define NAME "<likely name>"
+#define POSSIBLE_NAME "<possible name>"
 
 /* In these, what follows \K is hidden. The first five come after a name. */
 #define IN_JSON "\"\\s*+:\\s*+\\[?(?:\"\\K(?:[^\"\\\\]++|\\\\.)++|\\K[\\d.-]++)"
@@ -24,7 +24,11 @@ enum { MIN_VALUE = 6, EXCERPT_MARGIN = 4096 };
 #define IN_URL "://\\K[^/@\\s\"]++(?=@)"
 #define WEB_TOKEN "\\beyJ[\\w-]{8,}+\\.[\\w.-]++"
 
-/* Only the key's last word counts: TOKEN_PATH=/oauth/token is no credential. */
+/* An OAuth code travels in a URL or form. In JSON, a "code" mostly says what went wrong. */
+#define LONG_IN_FORM "=\\K[^&;\\s\"'<]{8,}+"
+
+/* This changes request names, which thresholds go by, so it is narrower than NAME. Only the key's
+ * last word counts: TOKEN_PATH=/oauth/token is no credential. */
 #define CREDENTIAL_SETTING "\\A[^=]*(?:token|secret|password|passwd|pass|pwd|key)="
 
 static const char *const SECRETS[] = {
@@ -34,6 +38,7 @@ static const char *const SECRETS[] = {
     "^[\\w-]{0,40}?" NAME ": *+\\K[^\\r\\n]++",
     IN_URL,
     NAME "(?:" IN_JSON "|" IN_OTHER_QUOTES "|" IN_MULTIPART "|" IN_MARKUP "|" IN_FORM ")",
+    POSSIBLE_NAME LONG_IN_FORM,
     "\\bbearer \\K[\\w.~+/=-]{8,}+",
     WEB_TOKEN,
     NULL,
@@ -74,10 +79,16 @@ static void add_spellings(GPtrArray *values, const char *value)
     }
 }
 
-static GRegex *compile(const char *pattern)
+static GRegex *compile(const char *outline)
 {
-    return g_regex_new(
-        pattern, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+    g_autoptr(GString) pattern = g_string_new(outline);
+    g_autofree char *likely = credential_name_pattern(CREDENTIAL_LIKELY);
+    g_autofree char *possible = credential_name_pattern(CREDENTIAL_POSSIBLE);
+    g_string_replace(pattern, NAME, likely, 0);
+    g_string_replace(pattern, POSSIBLE_NAME, possible, 0);
+    return g_regex_new(pattern->str,
+                       G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_OPTIMIZE, 0,
+                       NULL);
 }
 
 redactor_t *redactor_new(const GPtrArray *env)

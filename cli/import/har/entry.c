@@ -45,6 +45,13 @@ static void split_url(lua_writer_t *writer, har_entry_t *entry, const char *sche
                                   cut(writer, path, path + strcspn(path, "#")));
 }
 
+static bool holds_any(const char *text, const char *const *parts)
+{
+    while (*parts && !strstr(text, *parts))
+        parts++;
+    return *parts != NULL;
+}
+
 static bool is_static(const har_entry_t *entry, const char *resource, const char *type)
 {
     static const char *const resources[] = {"stylesheet", "script",   "image", "font",
@@ -58,7 +65,7 @@ static bool is_static(const har_entry_t *entry, const char *resource, const char
         return false;
     g_autofree char *path = g_ascii_strdown(entry->target, (gssize)strcspn(entry->target, "?"));
     const char *dot = strrchr(path, '.');
-    return g_strv_contains(resources, resource) || import_has_any(type, types) ||
+    return g_strv_contains(resources, resource) || holds_any(type, types) ||
            (dot && g_strv_contains(extensions, dot + 1));
 }
 

@@ -1,6 +1,7 @@
 #include "cli/import/har/secrets.h"
 
-#include "cli/import/conversion.h"
+#include "common/base/credential_names.h"
+#include "common/base/view.h"
 
 enum { MIN_KNOWN = 8, LONG_VALUE = 16, MAX_NAME_LENGTH = 80 };
 
@@ -93,23 +94,16 @@ static char *words_of(const char *name)
 
 bool secrets_is_credential(const char *name, const char *value)
 {
-    static const char *const sure[] = {
-        "PASSW",       "PASSPHRASE",  "PASSCODE",   "_PASS_",     "PWD",           "_PW_",
-        "SECRET",      "TOKEN",       "CREDENTIAL", "APIKEY",     "API_KEY",       "ACCESS_KEY",
-        "PRIVATE_KEY", "SESSID",      "SESSIONID",  "SESSION_ID", "_SID_",         "CSRF",
-        "XSRF",        "JWT",         "BEARER",     "_AUTH_",     "AUTHORIZATION", "AUTHENTICATION",
-        "SIGNATURE",   "_SIG_",       "SAML",       "OTP_",       "_PIN_",         "_CVV_",
-        "_CVC_",       "CARD_NUMBER", NULL};
-    static const char *const likely[] = {"KEY_",     "_CODE_",    "SESSION", "_TICKET_", "_NONCE_",
-                                         "VERIFIER", "ASSERTION", "COOKIE",  "_HMAC_",   NULL};
-    if (!*value || strcmp(value, "true") == 0 || strcmp(value, "false") == 0)
+    credential_rank_t rank = credential_name_rank(name);
+    if (rank == CREDENTIAL_NO || !*value || strcmp(value, "true") == 0 ||
+        strcmp(value, "false") == 0)
         return false;
     g_autofree char *words = words_of(name);
     if (g_str_has_suffix(words, "_TYPE_"))
         return false;
-    return import_has_any(words, sure) ||
-           (import_has_any(words, likely) && strpbrk(value, G_CSET_DIGITS G_CSET_A_2_Z) &&
-            strlen(value) >= MIN_KNOWN && !strchr(value, ' '));
+    /* The user must supply whatever is taken out, so a doubtful name needs a telling value. */
+    return rank == CREDENTIAL_SURE || (strpbrk(value, G_CSET_DIGITS G_CSET_A_2_Z) &&
+                                       strlen(value) >= MIN_KNOWN && !strchr(value, ' '));
 }
 
 static int compare_falling(const void *a, const void *b)

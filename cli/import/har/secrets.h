@@ -9,14 +9,15 @@ typedef struct secrets secrets_t;
 secrets_t *secrets_new(void);
 void secrets_destroy(secrets_t **self);
 
-/* Writes with `code` from now on. Values that were learnt stay known; variables are named anew. */
+/* Writes with `writer` from now on. Values that were learnt stay known; variables are named anew.
+ */
 void secrets_begin(secrets_t *self, lua_writer_t *writer);
 
-/* The names of the variables that were looked up, as Lua strings, and how many look-ups there are.
- */
+/* The variables that were looked up, as Lua strings, and how many look-ups there are. */
 const GPtrArray *secrets_variables(const secrets_t *self);
 size_t secrets_use_count(const secrets_t *self);
 
+/* Goes by the name and, where that leaves doubt, by whether the value looks like one. */
 bool secrets_is_credential(const char *name, const char *value);
 
 /* Has a credential replaced wherever else it appears, if it cannot be mistaken for a word. */

@@ -1,13 +1,8 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "tests/support/test.h"
 
 #include "worker/stats/redact.h"
 
-static int make_mask(void **state)
+static int make_redactor(void **state)
 {
     g_autoptr(GPtrArray) env = g_ptr_array_new();
     g_ptr_array_add(env, "SHORT=on");
@@ -18,7 +13,7 @@ static int make_mask(void **state)
     return 0;
 }
 
-static int free_mask(void **state)
+static int free_redactor(void **state)
 {
     redactor_t *redactor = *state;
     redactor_destroy(&redactor);
@@ -50,6 +45,11 @@ static void hides_credentials_by_their_names(void **state)
         {"{'password': 'x'}", "{'password': '***'}"},
         {"Authentication: abc\r\n", "Authentication: ***\r\n"},
         {"a eyJhbGciOiJIUzI1NiJ9.e30.c2ln b", "a *** b"},
+        {"passcode=1&card_number=2&cvc=3&SAMLResponse=4",
+         "passcode=***&card_number=***&cvc=***&SAMLResponse=***"},
+        {"/cart;jsessionid=A1", "/cart;jsessionid=***"},
+        {"{\"cardNumber\":\"4\",\"pin_code\":1}", "{\"cardNumber\":\"***\",\"pin_code\":***}"},
+        {"/back?code=SplxlOBe&zip_code=12345", "/back?code=***&zip_code=12345"},
         {"\xff token=x", "\xff token=***"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -60,7 +60,8 @@ static void hides_credentials_by_their_names(void **state)
 
 static void leaves_ordinary_text(void **state)
 {
-    const char *text = "GET /sessions/7?author=ann&monkey=on&keyword=a\r\n{\"passed\": 3}";
+    const char *text = "GET /sessions/7?author=ann&monkey=on&keyword=a\r\n"
+                       "{\"passed\": 3, \"code\": \"OUT_OF_STOCK\"}";
     g_autofree char *masked = redact_text(*state, view_of(text));
     assert_string_equal(masked, text);
 }
@@ -107,5 +108,5 @@ int main(void)
         cmocka_unit_test(a_name_loses_only_credentials),
         cmocka_unit_test(an_excerpt_shows_no_part_of_a_value),
     };
-    return cmocka_run_group_tests(tests, make_mask, free_mask);
+    return cmocka_run_group_tests(tests, make_redactor, free_redactor);
 }
