@@ -44,7 +44,8 @@ static const GRegex *regex_of(credential_rank_t least)
     static GRegex *regexes[CREDENTIAL_SURE + 1];
     if (g_once_init_enter(&regexes[least])) {
         g_autofree char *pattern = credential_name_pattern(least);
-        g_once_init_leave(&regexes[least], g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
+        g_once_init_leave(&regexes[least],
+                          g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL));
     }
     return regexes[least];
 }
