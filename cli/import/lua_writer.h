@@ -1,6 +1,6 @@
 /* Writes pieces of Lua. Outside text enters only through the functions that say so, which keep it
- * text. Every string and list that is returned lives as long as the lua_writer_t. A statement ends
- * in a line break; an expression does not. */
+ * text. Every string and list that is returned lives as long as the writer. A statement ends in a
+ * line break; an expression does not. */
 #pragma once
 
 #include "common/base/error.h"
@@ -27,8 +27,7 @@ static inline void writer_push(GPtrArray *list, const char *piece)
 /* These take outside text. */
 const char *writer_string(lua_writer_t *self, const char *text);
 const char *writer_comment(lua_writer_t *self, const char *text);
-const char *writer_field(lua_writer_t *self, const char *table,
-                         const char *key); /* t.key or t["key"] */
+const char *writer_field(lua_writer_t *self, const char *table, const char *key); /* t.key */
 const char *writer_entry(lua_writer_t *self, const char *key, const char *value); /* key = value */
 
 /* Adds `text` to the parts of a concatenation, a literal for each of its lines. */
@@ -40,8 +39,7 @@ const char *writer_unique(lua_writer_t *self, const char *purpose, const char *n
 
 const char *writer_number(lua_writer_t *self, double number);
 const char *writer_concat(lua_writer_t *self, const GPtrArray *parts);
-const char *writer_table(lua_writer_t *self,
-                         const GPtrArray *items); /* on one line if it is short */
+const char *writer_table(lua_writer_t *self, const GPtrArray *items); /* on one line if short */
 const char *writer_tall_table(lua_writer_t *self, const GPtrArray *items);
 const char *writer_block(lua_writer_t *self, const char *head, const char *body, const char *tail);
 const char *writer_function(lua_writer_t *self, const char *parameter, const char *body);

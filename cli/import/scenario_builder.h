@@ -1,4 +1,4 @@
-/* A scenario in the making, with the account of what it lacks. */
+/* Assembles an imported scenario, and lists what could not be carried over. */
 #pragma once
 
 #include "cli/import/conversion.h"
@@ -15,7 +15,7 @@ typedef struct {
 scenario_builder_t *builder_new(const import_options_t *options);
 void builder_destroy(scenario_builder_t **self);
 
-/* Each takes outside text, and ignores what it has heard before. */
+/* Each takes outside text, and ignores a repeat. */
 void builder_gap(scenario_builder_t *self, const char *text);
 void builder_note(scenario_builder_t *self, const char *text);
 

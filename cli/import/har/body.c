@@ -1,4 +1,4 @@
-#include "cli/import/har/har.h"
+#include "cli/import/har/body.h"
 
 #include <stdint.h>
 

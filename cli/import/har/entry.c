@@ -1,6 +1,6 @@
-#include <math.h>
+#include "cli/import/har/entry.h"
 
-#include "cli/import/har/har.h"
+#include <math.h>
 
 const char *har_text(const json_t *object, const char *key)
 {

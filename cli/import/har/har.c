@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+#include "cli/import/har/body.h"
+#include "cli/import/har/request.h"
+#include "cli/import/har/select.h"
+
 enum { MAX_VALUES = 10000000, MAX_BATCH = 6 };
 
 #define MIN_PAUSE 0.05   /* seconds */

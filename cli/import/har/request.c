@@ -1,4 +1,6 @@
-#include "cli/import/har/har.h"
+#include "cli/import/har/request.h"
+
+#include "cli/import/har/body.h"
 
 /* Those that belong to one connection or one moment, or that Throng writes itself. */
 static bool is_dropped(const char *lower_name)

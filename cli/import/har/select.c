@@ -1,6 +1,7 @@
+#include "cli/import/har/select.h"
+
 #include <libpsl.h>
 
-#include "cli/import/har/har.h"
 #include "common/base/text.h"
 
 enum { FARTHEST_HOP = 100, MAX_HOPS = 10 };

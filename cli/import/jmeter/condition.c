@@ -1,4 +1,7 @@
-#include "cli/import/jmeter/jmx.h"
+#include "cli/import/jmeter/condition.h"
+
+#include "cli/import/jmeter/expression/expression.h"
+#include "cli/import/jmeter/expression/variable.h"
 
 /* A quoted text, or a number or variable without quotes. */
 #define OPERAND "(\"[^\"\\\\]*\"|'[^'\\\\]*'|-?\\d+(?:\\.\\d+)?|\\$\\{[\\w.-]+\\})"

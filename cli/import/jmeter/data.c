@@ -1,5 +1,7 @@
-#include "cli/import/jmeter/jmx.h"
+#include "cli/import/jmeter/data.h"
 
+#include "cli/import/jmeter/expression/expression.h"
+#include "cli/import/jmeter/expression/variable.h"
 #include "common/csv/table.h"
 
 enum { MAX_UNNAMED_COLUMNS = 64 };

@@ -1,6 +1,12 @@
-#include "cli/import/jmeter/jmx.h"
+#include "cli/import/jmeter/flow.h"
 
-enum { MAX_IN_SCOPE = 500 };
+#include "cli/import/jmeter/condition.h"
+#include "cli/import/jmeter/data.h"
+#include "cli/import/jmeter/expression/expression.h"
+#include "cli/import/jmeter/expression/variable.h"
+#include "cli/import/jmeter/sampler/request.h"
+#include "cli/import/jmeter/scope.h"
+#include "cli/import/jmeter/timer.h"
 
 typedef const char *convert_fn(jmx_t *self, const element_t *element);
 
@@ -12,27 +18,6 @@ static bool is_http(const element_t *element)
     return g_str_has_prefix(element->type, "HTTPSampler");
 }
 
-static bool applies_to_samplers(const element_t *element)
-{
-    static const char *const managers[] = {"HeaderManager", "CookieManager", "AuthManager", NULL};
-    if (element_is(element, "ConfigTestElement"))
-        return strcmp(element_text(element, "guiclass"), "HttpDefaultsGui") == 0 ||
-               strcmp(element_text(element, "guiclass"), "") == 0;
-    return g_strv_contains(managers, element->type) || jmx_is_timer(element) ||
-           jmx_is_extractor(element) || jmx_is_assertion(element);
-}
-
-void jmx_enter(jmx_t *self, const element_t *element)
-{
-    for (guint i = 0; i < element->children->len && !self->failure; i++) {
-        if (applies_to_samplers(element->children->pdata[i]))
-            g_ptr_array_add(self->scope, element->children->pdata[i]);
-        if (self->scope->len > MAX_IN_SCOPE)
-            error_set(&self->failure, "%ld: more than %d elements apply to one sampler",
-                      element->line, MAX_IN_SCOPE);
-    }
-}
-
 void jmx_check_known(jmx_t *self, const element_t *element)
 {
     static const char *const elsewhere[] = {"Arguments", "CSVDataSet", "CounterConfig", NULL};
@@ -41,7 +26,7 @@ void jmx_check_known(jmx_t *self, const element_t *element)
         "HttpMirrorControl",      "ResultSaver",        "Summariser",
         "TestFragmentController", "WorkBench",          NULL};
     const char *type = element->type;
-    if (applies_to_samplers(element) || g_strv_contains(elsewhere, type) ||
+    if (jmx_applies_to_samplers(element) || g_strv_contains(elsewhere, type) ||
         g_strv_contains(inert, type) || g_str_has_suffix(type, "ResultCollector"))
         return;
     if (g_str_has_prefix(type, "JSR223") || g_str_has_prefix(type, "BeanShell"))

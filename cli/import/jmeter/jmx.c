@@ -1,17 +1,9 @@
 #include "cli/import/jmeter/jmx.h"
 
-void jmx_gap(jmx_t *self, const element_t *element, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *reason = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    /* An item of a collection is reported as the element that holds it. */
-    while (element->parent && g_str_has_suffix(element->type, "Prop"))
-        element = element->parent;
-    builder_gap(self->builder, writer_format(self->writer, "line %ld: %s \"%s\": %s", element->line,
-                                             element->type, element->label, reason));
-}
+#include "cli/import/jmeter/expression/expression.h"
+#include "cli/import/jmeter/flow.h"
+#include "cli/import/jmeter/sampler/header.h"
+#include "cli/import/jmeter/scope.h"
 
 static void define_variable(jmx_t *self, const element_t *item, GPtrArray *statements)
 {
@@ -261,7 +253,7 @@ static GPtrArray *convert_groups(jmx_t *self, const element_t *plan)
 static const char *host_statement(jmx_t *self)
 {
     const char *given = self->builder->options->host;
-    const char *host = given ? writer_string(self->writer, given) : self->survey->main_origin_code;
+    const char *host = given ? writer_string(self->writer, given) : self->survey->main_origin_lua;
     return host ? writer_format(self->writer, "local host = %s\n\n", host) : "";
 }
 
@@ -334,7 +326,7 @@ const char *jmx_convert(scenario_builder_t *builder, view_t xml, GError **error)
     survey.origins = NULL;
     const char *body = convert_once(builder, plan, &survey, error);
     g_free(survey.main_origin);
-    g_free(survey.main_origin_code);
+    g_free(survey.main_origin_lua);
     element_destroy(&plan);
     return body;
 }

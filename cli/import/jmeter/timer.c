@@ -1,4 +1,6 @@
-#include "cli/import/jmeter/jmx.h"
+#include "cli/import/jmeter/timer.h"
+
+#include "cli/import/jmeter/expression/expression.h"
 
 bool jmx_is_timer(const element_t *element)
 {

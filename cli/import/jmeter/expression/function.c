@@ -1,4 +1,6 @@
-#include "cli/import/jmeter/jmx.h"
+#include "cli/import/jmeter/expression/function.h"
+
+#include "cli/import/jmeter/expression/variable.h"
 
 enum { MAX_ARGUMENTS = 3, KEEPS_NOTHING = -1 };
 
@@ -21,34 +23,6 @@ static jmx_value_t fresh(const function_call_t *call, bool is_number, const char
     return (jmx_value_t){.lua = lua,
                          .when = call->jmx->group ? VALUE_AT_USE : VALUE_AT_LOAD,
                          .is_number = is_number};
-}
-
-const char *jmx_slot(jmx_t *self, const element_t *element, const void *site)
-{
-    const char *slot = g_hash_table_lookup(self->slots, site);
-    if (!slot) {
-        const char *name = writer_format(self->writer, "#%s", element->label);
-        slot = writer_string(self->writer, writer_unique(self->writer, "slot", name, " "));
-        g_hash_table_insert(self->slots, (void *)site, (void *)slot);
-    }
-    return slot;
-}
-
-static bool is_inside(const element_t *element, const element_t *ancestor)
-{
-    while (element && element != ancestor)
-        element = element->parent;
-    return element != NULL;
-}
-
-const char *jmx_count(jmx_t *self, const element_t *element, const void *site, bool per_user)
-{
-    const char *slot = jmx_slot(self, element, site);
-    if (per_user)
-        return writer_format(self->writer, "count(u, %s)", slot);
-    if (self->group_count > 1 && !is_inside(element, self->group->element))
-        jmx_gap(self, element, "a counter cannot be shared by thread groups; each has its own");
-    return writer_format(self->writer, "shared_count(u, %s, %s)", slot, self->group->users);
 }
 
 static jmx_value_t look_up(const function_call_t *call, jmx_value_t fallback)

@@ -1,4 +1,12 @@
-#include "cli/import/jmeter/jmx.h"
+#include "cli/import/jmeter/sampler/request.h"
+
+#include "cli/import/jmeter/data.h"
+#include "cli/import/jmeter/expression/expression.h"
+#include "cli/import/jmeter/sampler/assertion.h"
+#include "cli/import/jmeter/sampler/extractor.h"
+#include "cli/import/jmeter/sampler/header.h"
+#include "cli/import/jmeter/sampler/target.h"
+#include "cli/import/jmeter/timer.h"
 
 typedef struct {
     jmx_t *jmx;

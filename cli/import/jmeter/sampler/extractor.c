@@ -1,4 +1,8 @@
-#include "cli/import/jmeter/jmx.h"
+#include "cli/import/jmeter/sampler/extractor.h"
+
+#include "cli/import/jmeter/expression/expression.h"
+#include "cli/import/jmeter/expression/variable.h"
+#include "cli/import/jmeter/sampler/json_path.h"
 
 typedef struct {
     const char *name;

@@ -1,4 +1,8 @@
-#include "cli/import/jmeter/jmx.h"
+#include "cli/import/jmeter/sampler/assertion.h"
+
+#include "cli/import/jmeter/expression/expression.h"
+#include "cli/import/jmeter/sampler/extractor.h"
+#include "cli/import/jmeter/sampler/json_path.h"
 
 /* The bits of Assertion.test_type. */
 enum { WHOLE_REGEX = 1, REGEX = 2, NEGATED = 4, EQUAL = 8, ANY = 32 };

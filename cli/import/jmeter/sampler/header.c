@@ -1,4 +1,6 @@
-#include "cli/import/jmeter/jmx.h"
+#include "cli/import/jmeter/sampler/header.h"
+
+#include "cli/import/jmeter/expression/expression.h"
 
 static const char *name_of(jmx_t *self, const element_t *header)
 {

@@ -1,4 +1,6 @@
-#include "cli/import/jmeter/jmx.h"
+#include "cli/import/jmeter/sampler/target.h"
+
+#include "cli/import/jmeter/expression/expression.h"
 
 const element_t *jmx_source(jmx_t *self, const element_t *sampler, const char *property)
 {
@@ -67,9 +69,9 @@ static void count_origin(jmx_t *self, const char *origin, const char *lua)
         count <= GPOINTER_TO_UINT(g_hash_table_lookup(survey->origins, survey->main_origin)))
         return;
     g_free(survey->main_origin);
-    g_free(survey->main_origin_code);
+    g_free(survey->main_origin_lua);
     survey->main_origin = g_strdup(origin);
-    survey->main_origin_code = g_strdup(lua);
+    survey->main_origin_lua = g_strdup(lua);
 }
 
 static bool is_main(jmx_t *self, const element_t *sampler, jmx_value_t origin)

@@ -1,4 +1,6 @@
-#include "cli/import/jmeter/jmx.h"
+#include "cli/import/jmeter/sampler/json_path.h"
+
+#include "cli/import/jmeter/expression/expression.h"
 
 /* After any dots: a wildcard, an index, a quoted key, a variable index or a bare key. */
 static const char step_pattern[] = "\\G(\\.{0,2})(?:(\\*|\\[\\*\\])|\\[(-?\\d{1,9})\\]|"
