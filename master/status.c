@@ -2,10 +2,6 @@
 
 #include <math.h>
 
-/* Past either, the worker's own delays are in the latencies that it reports. */
-#define OVERLOADED_CPU_PERCENT 90
-#define OVERLOADED_LAG (100 * MILLISECOND)
-
 static json_t *rounded(double value)
 {
     return json_real(round(value * 1000) / 1000);
@@ -45,19 +41,17 @@ static json_t *worker_json(const worker_entry_t *worker, const run_context_t *co
     const member_t *member = context ? members_find(&context->members, worker) : NULL;
     const health_t *health = &worker->health;
     bool working = member && member->state == MEMBER_WORKING;
-    bool overloaded =
-        health->cpu_percent >= OVERLOADED_CPU_PERCENT || health->loop_lag >= OVERLOADED_LAG;
+    bool overloaded = health_is_overloaded(health) && !worker->lost;
     json_t *json =
         json_pack("{ss ss}", "id", worker->id, "state", state_of(worker, member, run_state));
     set_users(json, member ? context : NULL, member);
-    json_object_update_new(json, json_pack("{so so so sI sI sI sb}", "hatch_rate",
-                                           rounded(working ? hatch_rate : 0), "cpu_percent",
-                                           rounded(health->cpu_percent), "loop_lag_ms",
-                                           rounded((double)health->loop_lag / MILLISECOND),
-                                           "memory_bytes", (json_int_t)health->memory_bytes,
-                                           "descriptors", (json_int_t)health->descriptors,
-                                           "descriptor_limit", (json_int_t)health->descriptor_limit,
-                                           "overloaded", overloaded && !worker->lost));
+    json_object_update_new(
+        json, json_pack("{so so so sI sI sI sb}", "hatch_rate", rounded(working ? hatch_rate : 0),
+                        "cpu_percent", rounded(health->cpu_percent), "loop_lag_ms",
+                        rounded((double)health->loop_lag / MILLISECOND), "memory_bytes",
+                        (json_int_t)health->memory_bytes, "descriptors",
+                        (json_int_t)health->descriptors, "descriptor_limit",
+                        (json_int_t)health->descriptor_limit, "overloaded", overloaded));
     return json;
 }
 

@@ -4,40 +4,24 @@
 /* Above any real level, and low enough for arithmetic on it to stay exact. */
 #define MAX_NUMBER 1e12
 
-static view_t text_of(const msgpack_object *object)
-{
-    return (view_t){object->via.str.ptr, object->via.str.size};
-}
-
-static bool is_text(const msgpack_object *object, const char *text)
-{
-    return object->type == MSGPACK_OBJECT_STR && view_equal(text_of(object), view_of(text));
-}
-
 static bool read_integer(const msgpack_object *object, int64_t *value)
 {
-    *value = object->via.i64;
+    *value = -1;
     if (object->type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
-        return *value == -1;
-    return object->type == MSGPACK_OBJECT_POSITIVE_INTEGER && object->via.u64 <= NEVER;
+        return object->via.i64 == -1;
+    return unpack_count(object, NEVER, (uint64_t *)value);
 }
 
 static bool read_number(const msgpack_object *object, double *value)
 {
-    if (object->type == MSGPACK_OBJECT_POSITIVE_INTEGER)
-        *value = (double)object->via.u64;
-    else if (object->type == MSGPACK_OBJECT_FLOAT32 || object->type == MSGPACK_OBJECT_FLOAT64)
-        *value = object->via.f64;
-    else
-        return false;
-    return *value >= 0 && *value <= MAX_NUMBER;
+    return unpack_number(object, value) && *value >= 0 && *value <= MAX_NUMBER;
 }
 
 static bool read_text(const msgpack_object *object, char **value)
 {
-    if (object->type != MSGPACK_OBJECT_STR)
+    view_t text;
+    if (!unpack_text(object, &text))
         return false;
-    view_t text = text_of(object);
     *value = g_strndup(text.length > 0 ? text.data : "", text.length);
     return strlen(*value) == text.length;
 }
@@ -107,23 +91,15 @@ static bool read_value(const msgpack_object *object, const field_t *field, void 
     return false;
 }
 
-static const msgpack_object *find(const msgpack_object_map *map, const char *key)
-{
-    for (size_t i = 0; i < map->size; i++) {
-        if (is_text(&map->ptr[i].key, key))
-            return map->ptr[i].val.type == MSGPACK_OBJECT_NIL ? NULL : &map->ptr[i].val;
-    }
-    return NULL;
-}
-
-static bool read_fields(const msgpack_object_map *map, const field_t *field, message_t *message,
+static bool read_fields(const msgpack_object *map, const field_t *field, message_t *message,
                         GError **error)
 {
     for (; field->name; field++) {
-        const msgpack_object *object = find(map, field->name);
-        if (object ? !read_value(object, field, field_in(message, field)) : !field->optional)
+        const msgpack_object *object = unpack_member(map, field->name);
+        bool given = object->type != MSGPACK_OBJECT_NIL;
+        if (given ? !read_value(object, field, field_in(message, field)) : !field->optional)
             return error_set(error, "`%s` of `%s` is %s", field->name,
-                             message_type_name(message->type), object ? "invalid" : "missing");
+                             message_type_name(message->type), given ? "invalid" : "missing");
     }
     return true;
 }
@@ -146,7 +122,7 @@ static message_t *read_envelope(const msgpack_object *envelope, GError **error)
         return NULL;
     }
     message_type_t type = 0;
-    while (type < MESSAGE_TYPE_COUNT && !is_text(&parts[0], message_type_name(type)))
+    while (type < MESSAGE_TYPE_COUNT && !unpack_is_text(&parts[0], message_type_name(type)))
         type++;
     if (type == MESSAGE_TYPE_COUNT) {
         error_set(error, "unknown message type");
@@ -154,8 +130,8 @@ static message_t *read_envelope(const msgpack_object *envelope, GError **error)
     }
     message_t *message = message_new(type);
     if (!read_node_id(&parts[2], message, error) ||
-        !read_fields(&parts[1].via.map, schema_common_fields, message, error) ||
-        !read_fields(&parts[1].via.map, schema_fields(type), message, error))
+        !read_fields(&parts[1], schema_common_fields, message, error) ||
+        !read_fields(&parts[1], schema_fields(type), message, error))
         message_destroy(&message);
     return message;
 }

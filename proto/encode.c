@@ -1,17 +1,5 @@
-#include <msgpack.h>
-
+#include "common/base/msgpack.h"
 #include "proto/schema.h"
-
-static int append(void *frame, const char *bytes, size_t length)
-{
-    g_byte_array_append(frame, (const guint8 *)bytes, (guint)length);
-    return 0;
-}
-
-static void pack_text(msgpack_packer *packer, const char *text)
-{
-    msgpack_pack_str_with_body(packer, text, strlen(text));
-}
 
 static void pack_texts(msgpack_packer *packer, char **texts)
 {
@@ -94,9 +82,8 @@ static void pack_fields(msgpack_packer *packer, const message_t *message, const 
 
 GBytes *message_encode(const message_t *self, const char *node_id)
 {
-    GByteArray *frame = g_byte_array_sized_new(256);
-    msgpack_packer packer;
-    msgpack_packer_init(&packer, frame, append);
+    GString *frame = g_string_sized_new(255);
+    msgpack_packer packer = pack_into(frame);
     const field_t *fields = schema_fields(self->type);
 
     msgpack_pack_array(&packer, 3);
@@ -106,5 +93,5 @@ GBytes *message_encode(const message_t *self, const char *node_id)
     pack_fields(&packer, self, schema_common_fields);
     pack_fields(&packer, self, fields);
     pack_text(&packer, node_id);
-    return g_byte_array_free_to_bytes(frame);
+    return g_string_free_to_bytes(frame);
 }

@@ -1,12 +1,11 @@
 #include "cli/local/demo_shop.h"
 
-#include <errno.h>
 #include <microhttpd.h>
-#include <netdb.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
+
+#include "common/base/listen.h"
+#include "common/base/thread.h"
 
 enum { LISTED_ITEMS = 10, MAX_CONNECTIONS = 50000 };
 
@@ -140,52 +139,14 @@ static enum MHD_Result on_request(void *self, struct MHD_Connection *connection,
     return MHD_YES;
 }
 
-static int listen_at(const struct addrinfo *where)
-{
-    int listener = socket(where->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (listener < 0)
-        return -1;
-    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    if (bind(listener, where->ai_addr, where->ai_addrlen) == 0 && listen(listener, SOMAXCONN) == 0)
-        return listener;
-    int cause = errno;
-    close(listener);
-    errno = cause;
-    return -1;
-}
-
-/* Returns the socket or -1, and fills in the port if it was 0. */
-static int open_listener(address_t *address, GError **error)
-{
-    char port[NI_MAXSERV];
-    g_snprintf(port, sizeof port, "%d", address->port);
-    struct addrinfo *found, hints = {.ai_socktype = SOCK_STREAM};
-    int failure = getaddrinfo(address->host, port, &hints, &found);
-    int listener = failure ? -1 : listen_at(found);
-    if (listener < 0) {
-        const char *cause = failure ? gai_strerror(failure) : g_strerror(errno);
-        g_autofree char *text = address_text(address);
-        error_set(error, "cannot listen on %s: %s", text, cause);
-    } else if (getsockname(listener, found->ai_addr, &found->ai_addrlen) == 0 &&
-               getnameinfo(found->ai_addr, found->ai_addrlen, NULL, 0, port, sizeof port,
-                           NI_NUMERICSERV) == 0) {
-        address->port = (int)g_ascii_strtoll(port, NULL, 10);
-    }
-    if (!failure)
-        freeaddrinfo(found);
-    return listener;
-}
-
 static struct MHD_Daemon *start_daemon(demo_shop_t *self, int listener)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = thread_block_signals();
     struct MHD_Daemon *daemon =
         MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request,
                          self, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
                          (unsigned)MAX_CONNECTIONS, MHD_OPTION_END);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    thread_restore_signals(&before);
     return daemon;
 }
 
@@ -194,10 +155,13 @@ demo_shop_t *demo_shop_new(const address_t *address, GError **error)
     address_t bound = *address;
     if (g_str_equal(bound.host, "*"))
         g_strlcpy(bound.host, "0.0.0.0", sizeof bound.host);
-    int listener = open_listener(&bound, error);
-    if (listener < 0)
-        return NULL;
+    const char *cause = NULL;
+    int listener = listen_open(bound.host, &bound.port, &cause);
     g_autofree char *authority = address_text(&bound);
+    if (listener < 0) {
+        error_set(error, "cannot listen on %s: %s", authority, cause);
+        return NULL;
+    }
     demo_shop_t *self = g_new0(demo_shop_t, 1);
     self->url = g_strconcat("http://", authority, NULL);
     self->daemon = start_daemon(self, listener);

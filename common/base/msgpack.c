@@ -82,3 +82,80 @@ bool unpack_checked(view_t bytes, msgpack_unpacked *out, GError **error)
     return msgpack_unpack_next(out, bytes.data, bytes.length, NULL) == MSGPACK_UNPACK_SUCCESS ||
            error_set(error, "not msgpack");
 }
+
+bool unpack_text(const msgpack_object *from, view_t *text)
+{
+    if (from->type != MSGPACK_OBJECT_STR)
+        return false;
+    *text = (view_t){from->via.str.ptr, from->via.str.size};
+    return true;
+}
+
+bool unpack_bytes(const msgpack_object *from, view_t *bytes)
+{
+    if (from->type != MSGPACK_OBJECT_BIN)
+        return unpack_text(from, bytes);
+    *bytes = (view_t){from->via.bin.ptr, from->via.bin.size};
+    return true;
+}
+
+bool unpack_count(const msgpack_object *from, uint64_t highest, uint64_t *count)
+{
+    if (from->type != MSGPACK_OBJECT_POSITIVE_INTEGER || from->via.u64 > highest)
+        return false;
+    *count = from->via.u64;
+    return true;
+}
+
+bool unpack_number(const msgpack_object *from, double *number)
+{
+    if (from->type == MSGPACK_OBJECT_POSITIVE_INTEGER)
+        *number = (double)from->via.u64;
+    else if (from->type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
+        *number = (double)from->via.i64;
+    else if (from->type == MSGPACK_OBJECT_FLOAT32 || from->type == MSGPACK_OBJECT_FLOAT64)
+        *number = from->via.f64;
+    else
+        return false;
+    return true;
+}
+
+bool unpack_is_text(const msgpack_object *from, const char *text)
+{
+    view_t found;
+    return unpack_text(from, &found) && view_equal(found, view_of(text));
+}
+
+const msgpack_object *unpack_member(const msgpack_object *map, const char *key)
+{
+    static const msgpack_object nil = {.type = MSGPACK_OBJECT_NIL};
+    for (size_t i = 0; map->type == MSGPACK_OBJECT_MAP && i < map->via.map.size; i++) {
+        if (unpack_is_text(&map->via.map.ptr[i].key, key))
+            return &map->via.map.ptr[i].val;
+    }
+    return &nil;
+}
+
+static int append(void *buffer, const char *bytes, size_t length)
+{
+    g_string_append_len(buffer, bytes, (gssize)length);
+    return 0;
+}
+
+msgpack_packer pack_into(GString *buffer)
+{
+    msgpack_packer packer;
+    msgpack_packer_init(&packer, buffer, append);
+    return packer;
+}
+
+void pack_view(msgpack_packer *out, view_t text)
+{
+    msgpack_pack_str_with_body(out, text.data, text.length);
+}
+
+msgpack_packer *pack_text(msgpack_packer *out, const char *text)
+{
+    pack_view(out, view_of(text));
+    return out;
+}

@@ -39,12 +39,3 @@ range_t ranges_take(ranges_t *self, int64_t most)
         g_array_set_size(self->runs, self->runs->len - 1);
     return taken;
 }
-
-void ranges_move(ranges_t *self, int64_t count, GArray *runs)
-{
-    while (count > 0) {
-        range_t run = ranges_take(self, count);
-        g_array_append_val(runs, run);
-        count -= run.count;
-    }
-}

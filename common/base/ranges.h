@@ -19,6 +19,3 @@ void ranges_clear(ranges_t *self);
 
 /* Up to `most` consecutive numbers from a set that is not empty. */
 range_t ranges_take(ranges_t *self, int64_t most);
-
-/* Takes `count` numbers, which the set must hold, and appends them to an array of range_t. */
-void ranges_move(ranges_t *self, int64_t count, GArray *runs);

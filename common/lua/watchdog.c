@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "common/base/thread.h"
+
 #define TICK (25 * MILLISECOND)
 /* Nothing else sends it, and one that goes astray is ignored. */
 #define OVERDUE_SIGNAL SIGURG
@@ -75,13 +77,7 @@ static void start_patrol(void)
     pthread_key_create(&exit_hook, withdraw);
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     sigaction(OVERDUE_SIGNAL, &action, NULL);
-
-    /* The new thread inherits this mask, and so never takes a signal meant for the program. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    g_thread_unref(g_thread_new("watchdog", patrol, NULL));
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    g_thread_unref(thread_start("watchdog", patrol, NULL));
 }
 
 static void enrol(void)

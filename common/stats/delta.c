@@ -164,11 +164,6 @@ void delta_free_histograms(delta_t *self)
                     (void *)((char *)delta_at(self, section, i) + field->offset));
 }
 
-static void write_text(msgpack_packer *out, view_t text)
-{
-    msgpack_pack_str_with_body(out, text.data, text.length);
-}
-
 static void write_histogram(msgpack_packer *out, const packed_histogram_t *histogram)
 {
     if (histogram->count == 0) {
@@ -193,11 +188,11 @@ static void write_field(msgpack_packer *out, field_type_t type, const void *valu
     else if (type == AMOUNT)
         msgpack_pack_double(out, *(const double *)value);
     else if (type == TEXT)
-        write_text(out, *text);
+        pack_view(out, *text);
     else if (type == BYTES)
         msgpack_pack_bin_with_body(out, text->data, text->length);
     else if (type == KIND)
-        write_text(out, view_of(failure_name(*(const failure_t *)value)));
+        pack_text(out, failure_name(*(const failure_t *)value));
     else
         write_histogram(out, value);
 }
@@ -208,7 +203,7 @@ static void write_section(msgpack_packer *out, const delta_t *self, delta_sectio
     size_t field_count = 0;
     while (fields[field_count].type != END)
         field_count++;
-    write_text(out, view_of(layouts[section].key));
+    pack_text(out, layouts[section].key);
     msgpack_pack_array(out, delta_count(self, section));
     for (size_t i = 0; i < delta_count(self, section); i++) {
         const char *record = delta_at(self, section, i);
@@ -218,17 +213,10 @@ static void write_section(msgpack_packer *out, const delta_t *self, delta_sectio
     }
 }
 
-static int append_bytes(void *buffer, const char *bytes, size_t length)
-{
-    g_string_append_len(buffer, bytes, (gssize)length);
-    return 0;
-}
-
 GBytes *delta_encode(const delta_t *self)
 {
     GString *buffer = g_string_new(NULL);
-    msgpack_packer out;
-    msgpack_packer_init(&out, buffer, append_bytes);
+    msgpack_packer out = pack_into(buffer);
     size_t used = 0;
     for (delta_section_t section = 0; section < DELTA_SECTIONS; section++)
         used += delta_count(self, section) > 0;
@@ -239,47 +227,20 @@ GBytes *delta_encode(const delta_t *self)
     return g_string_free_to_bytes(buffer);
 }
 
-static bool read_count(const msgpack_object *from, uint64_t highest, uint64_t *count)
-{
-    if (from->type != MSGPACK_OBJECT_POSITIVE_INTEGER || from->via.u64 > highest)
-        return false;
-    *count = from->via.u64;
-    return true;
-}
-
 static bool read_time(const msgpack_object *from, usec_t *time)
 {
-    return read_count(from, MAX_COUNT, (uint64_t *)time);
+    return unpack_count(from, MAX_COUNT, (uint64_t *)time);
 }
 
 static bool read_amount(const msgpack_object *from, double *amount)
 {
-    if (from->type == MSGPACK_OBJECT_POSITIVE_INTEGER)
-        *amount = (double)from->via.u64;
-    else if (from->type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
-        *amount = (double)from->via.i64;
-    else if (from->type == MSGPACK_OBJECT_FLOAT32 || from->type == MSGPACK_OBJECT_FLOAT64)
-        *amount = from->via.f64;
-    else
-        return false;
-    return fabs(*amount) <= DELTA_MAX_AMOUNT;
-}
-
-static bool read_bytes(const msgpack_object *from, view_t *bytes)
-{
-    if (from->type == MSGPACK_OBJECT_STR)
-        *bytes = (view_t){from->via.str.ptr, from->via.str.size};
-    else if (from->type == MSGPACK_OBJECT_BIN)
-        *bytes = (view_t){from->via.bin.ptr, from->via.bin.size};
-    else
-        return false;
-    return true;
+    return unpack_number(from, amount) && fabs(*amount) <= DELTA_MAX_AMOUNT;
 }
 
 static bool read_kind(const msgpack_object *from, failure_t *kind)
 {
     view_t name;
-    if (!read_bytes(from, &name))
+    if (!unpack_bytes(from, &name))
         return false;
     for (*kind = FAILURE_NONE; *kind <= FAILURE_OTHER; ++*kind)
         if (view_equal(name, view_of(failure_name(*kind))))
@@ -292,18 +253,18 @@ static bool read_histogram(const msgpack_object *from, packed_histogram_t *histo
     if (from->type != MSGPACK_OBJECT_ARRAY || from->via.array.size != 4)
         return from->type == MSGPACK_OBJECT_NIL;
     const msgpack_object *parts = from->via.array.ptr;
-    return read_count(&parts[0], UINT64_MAX, &histogram->sum) &&
+    return unpack_count(&parts[0], UINT64_MAX, &histogram->sum) &&
            read_time(&parts[1], &histogram->min) && read_time(&parts[2], &histogram->max) &&
-           read_bytes(&parts[3], &histogram->buckets) && packed_histogram_verify(histogram);
+           unpack_bytes(&parts[3], &histogram->buckets) && packed_histogram_verify(histogram);
 }
 
 static bool read_field(const msgpack_object *from, field_type_t type, void *value)
 {
     switch (type) {
     case COUNT:
-        return read_count(from, MAX_COUNT, value);
+        return unpack_count(from, MAX_COUNT, value);
     case STATUS:
-        return read_count(from, TRAFFIC_HIGHEST_STATUS, value);
+        return unpack_count(from, TRAFFIC_HIGHEST_STATUS, value);
     case TIME:
         return read_time(from, value);
     case AMOUNT:
@@ -313,7 +274,7 @@ static bool read_field(const msgpack_object *from, field_type_t type, void *valu
     case HISTOGRAM:
         return read_histogram(from, value);
     default:
-        return read_bytes(from, value);
+        return unpack_bytes(from, value);
     }
 }
 
@@ -353,7 +314,7 @@ static bool read_sections(delta_t *self, const msgpack_object *from, GError **er
     for (size_t i = 0; i < from->via.map.size; i++) {
         const msgpack_object_kv *pair = &from->via.map.ptr[i];
         view_t key;
-        if (!read_bytes(&pair->key, &key))
+        if (!unpack_bytes(&pair->key, &key))
             return error_set(error, "a delta's keys must be strings");
         for (delta_section_t section = 0; section < DELTA_SECTIONS; section++)
             if (view_equal(key, view_of(layouts[section].key)) &&

@@ -1,7 +1,12 @@
-/* How hard a worker is working. Past its limits, the latencies it reports are its own. */
+/* How hard a worker is working. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "common/base/clock.h"
+
+#define HEALTH_MAX_CPU_PERCENT 90
+#define HEALTH_MAX_LOOP_LAG (100 * MILLISECOND)
 
 typedef struct {
     double cpu_percent; /* of one core */
@@ -9,3 +14,9 @@ typedef struct {
     int64_t memory_bytes;
     int64_t descriptors, descriptor_limit;
 } health_t;
+
+/* At either limit, the worker's own delays are in the latencies that it reports. */
+static inline bool health_is_overloaded(const health_t *self)
+{
+    return self->cpu_percent >= HEALTH_MAX_CPU_PERCENT || self->loop_lag >= HEALTH_MAX_LOOP_LAG;
+}

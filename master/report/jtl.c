@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/base/thread.h"
 #include "common/base/units.h"
 #include "common/stats/label.h"
 #include "master/report/csv.h"
@@ -63,19 +63,10 @@ static void *write_queued(void *context)
     }
 }
 
-static void start_writer(jtl_t *self)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    self->writer = g_thread_new("samples", write_queued, self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
 static void enqueue(jtl_t *self, GString *lines)
 {
     if (!self->writer)
-        start_writer(self);
+        self->writer = thread_start("samples", write_queued, self);
     self->queued += lines->len;
     g_async_queue_push(self->queue, lines);
 }

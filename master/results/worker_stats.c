@@ -5,9 +5,8 @@
 #include "master/summary/format.h"
 #include "master/summary/values.h"
 
-enum { MAX_WORKERS = 10000, BUSY_CPU_PERCENT = 90, SATURATED_SECONDS = 2 };
+enum { MAX_WORKERS = 10000, SATURATED_SECONDS = 2 };
 
-#define BUSY_LOOP_LAG (100 * MILLISECOND)
 #define STALLED_LOOP_LAG SECOND
 #define SCARCE_DESCRIPTORS 0.9
 
@@ -92,8 +91,7 @@ void worker_stats_add_health(worker_stats_t *self, const char *worker, const hea
     figures->health = *health;
     figures->peak = highest(&figures->peak, health);
     figures->readings++;
-    figures->busy_seconds +=
-        health->cpu_percent >= BUSY_CPU_PERCENT || health->loop_lag >= BUSY_LOOP_LAG;
+    figures->busy_seconds += health_is_overloaded(health);
     self->worst = self->worst_is_taken ? *health : highest(&self->worst, health);
     self->worst_is_taken = false;
 }

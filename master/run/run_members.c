@@ -2,7 +2,7 @@
 #include "master/run/run_internal.h"
 
 #include "common/base/log.h"
-#include "proto/file_transfer.h"
+#include "proto/prepare.h"
 
 void run_add_worker(run_t *self, worker_entry_t *worker, usec_t now)
 {
@@ -15,40 +15,27 @@ void run_add_worker(run_t *self, worker_entry_t *worker, usec_t now)
     if (!worker_is_available(worker) || (self->state != RUN_PREPARING && self->state != RUN_GOING))
         return;
 
-    size_t files = bundle_count(self->bundle);
-    message_t *order = message_new(MESSAGE_PREPARE);
-    message_prepare_t *prepare = &order->prepare;
-    message_set_texts(&prepare->names, g_new0(char *, files + 1));
-    message_set_texts(&prepare->hashes, g_new0(char *, files + 1));
-    for (size_t i = 0; i < files; i++) {
-        prepare->names[i] = g_strdup(bundle_file(self->bundle, i)->name);
-        prepare->hashes[i] = g_strdup(bundle_file(self->bundle, i)->hash);
-    }
-    message_set_texts(&prepare->settings, g_strdupv(self->first_settings));
-    prepare->workers = (int64_t)self->first_workers;
-    prepare->samples = self->config.outputs->samples != NULL;
+    message_t *order =
+        prepare_order_new(self->bundle, self->first_settings, (int64_t)self->first_workers,
+                          self->config.outputs->samples != NULL);
     members_send(members, members_add(members, worker), order);
 }
 
-static void send_file(const members_t *members, const member_t *member, const bundle_file_t *file)
+typedef struct {
+    const members_t *members;
+    const member_t *member;
+} recipient_t;
+
+static void send_to(void *context, message_t *order)
 {
-    size_t size = g_bytes_get_size(file->content), sent = 0;
-    do {
-        message_t *chunk = message_new(MESSAGE_FILE);
-        chunk->file = file_transfer_chunk(file->hash, file->content, &sent, MESSAGE_FILE_CHUNK);
-        members_send(members, member, chunk);
-    } while (sent < size);
+    const recipient_t *recipient = context;
+    members_send(recipient->members, recipient->member, order);
 }
 
-static void send_files(const run_t *self, const member_t *member, char **hashes)
+static void send_files(const run_t *self, const member_t *member, char *const *hashes)
 {
-    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
-    for (; *hashes; hashes++)
-        g_hash_table_add(wanted, *hashes);
-    for (size_t i = 0; i < bundle_count(self->bundle); i++) {
-        if (g_hash_table_remove(wanted, bundle_file(self->bundle, i)->hash))
-            send_file(&self->context.members, member, bundle_file(self->bundle, i));
-    }
+    recipient_t recipient = {&self->context.members, member};
+    prepare_send_files(self->bundle, hashes, (message_sink_t){send_to, &recipient});
 }
 
 void run_put_to_work(run_t *self, member_t *member, usec_t now)

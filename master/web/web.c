@@ -2,11 +2,11 @@
 
 #include <sys/socket.h>
 
+#include "common/base/listen.h"
 #include "master/web/access.h"
 #include "master/web/api.h"
 #include "master/web/dashboard.h"
 #include "master/web/limits.h"
-#include "master/web/listener.h"
 #include "master/web/locust_routes.h"
 #include "master/web/response.h"
 
@@ -153,18 +153,22 @@ static struct MHD_Daemon *start_daemon(web_t *self, int listener)
 
 web_t *web_new(master_t *master, const address_t *address, const char *web_token, GError **error)
 {
-    int listener = listener_open(address, error);
-    if (listener < 0)
+    address_t bound = *address;
+    const char *cause = NULL;
+    int listener = listen_open(bound.host, &bound.port, &cause);
+    if (listener < 0) {
+        g_autofree char *place = address_text(address);
+        error_set(error, "cannot serve the dashboard on %s: %s; use --web HOST:PORT or --web off",
+                  place, cause);
         return NULL;
+    }
     web_t *self = g_new(web_t, 1);
-    *self = (web_t){.hub.master = master, .address = *address, .token = g_strdup(web_token)};
+    *self = (web_t){.hub.master = master, .address = bound, .token = g_strdup(web_token)};
     self->daemon = start_daemon(self, listener);
     if (!self->daemon) {
         error_set(error, "cannot start the dashboard's HTTP server");
         web_destroy(&self);
-        return NULL;
     }
-    self->address.port = MHD_get_daemon_info(self->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;
     return self;
 }
 

@@ -138,12 +138,12 @@ msgpack_packer *locust_peer_begin(locust_peer_t *self, const char *type)
 {
     msgpack_sbuffer_clear(&self->frame);
     msgpack_pack_array(&self->packer, 3);
-    return locust_pack_key(&self->packer, type);
+    return pack_text(&self->packer, type);
 }
 
 void locust_peer_send(locust_peer_t *self)
 {
-    locust_pack_key(&self->packer, self->id);
+    pack_text(&self->packer, self->id);
     zmq_send(self->socket, self->frame.data, self->frame.size, ZMQ_DONTWAIT);
 }
 
@@ -157,5 +157,5 @@ void locust_pack_text(msgpack_packer *out, view_t text)
 {
     g_autofree char *valid =
         g_utf8_make_valid(text.length > 0 ? text.data : "", (gssize)text.length);
-    locust_pack_key(out, valid);
+    pack_text(out, valid);
 }

@@ -1,8 +1,7 @@
 /* The connection to a Locust master: a plain DEALER that sends [type, data, node_id]. */
 #pragma once
 
-#include <msgpack.h>
-
+#include "common/base/msgpack.h"
 #include "proto/transport/address.h"
 #include "worker/locust/order.h"
 
@@ -38,9 +37,3 @@ void locust_peer_say(locust_peer_t *self, const char *type);
 
 /* Locust drops a message that has text which is not UTF-8, so stray bytes are replaced. */
 void locust_pack_text(msgpack_packer *out, view_t text);
-
-static inline msgpack_packer *locust_pack_key(msgpack_packer *out, const char *key)
-{
-    msgpack_pack_str_with_body(out, key, strlen(key));
-    return out;
-}

@@ -73,29 +73,28 @@ static void pack_entry(msgpack_packer *out, view_t method, view_t name, const lo
     const histogram_t *latencies = &entry->latencies;
     uint64_t requests = latencies->count + entry->unanswered;
     msgpack_pack_map(out, 14);
-    locust_pack_text(locust_pack_key(out, "method"), method);
-    locust_pack_text(locust_pack_key(out, "name"), name);
-    msgpack_pack_uint64(locust_pack_key(out, "num_requests"), requests);
-    msgpack_pack_uint64(locust_pack_key(out, "num_none_requests"), entry->unanswered);
-    msgpack_pack_uint64(locust_pack_key(out, "num_failures"), entry->failures);
-    msgpack_pack_uint64(locust_pack_key(out, "total_content_length"), entry->bytes);
-    msgpack_pack_double(locust_pack_key(out, "total_response_time"),
+    locust_pack_text(pack_text(out, "method"), method);
+    locust_pack_text(pack_text(out, "name"), name);
+    msgpack_pack_uint64(pack_text(out, "num_requests"), requests);
+    msgpack_pack_uint64(pack_text(out, "num_none_requests"), entry->unanswered);
+    msgpack_pack_uint64(pack_text(out, "num_failures"), entry->failures);
+    msgpack_pack_uint64(pack_text(out, "total_content_length"), entry->bytes);
+    msgpack_pack_double(pack_text(out, "total_response_time"),
                         (double)latencies->sum / MILLISECOND);
-    pack_optional(locust_pack_key(out, "min_response_time"), latencies->count > 0,
+    pack_optional(pack_text(out, "min_response_time"), latencies->count > 0,
                   (double)latencies->min / MILLISECOND);
-    msgpack_pack_double(locust_pack_key(out, "max_response_time"),
-                        (double)latencies->max / MILLISECOND);
-    msgpack_pack_double(locust_pack_key(out, "start_time"), period.from);
-    pack_optional(locust_pack_key(out, "last_request_timestamp"), requests > 0, period.to);
-    pack_response_times(locust_pack_key(out, "response_times"), latencies);
-    pack_per_second(locust_pack_key(out, "num_reqs_per_sec"), period, requests);
-    pack_per_second(locust_pack_key(out, "num_fail_per_sec"), period, entry->failures);
+    msgpack_pack_double(pack_text(out, "max_response_time"), (double)latencies->max / MILLISECOND);
+    msgpack_pack_double(pack_text(out, "start_time"), period.from);
+    pack_optional(pack_text(out, "last_request_timestamp"), requests > 0, period.to);
+    pack_response_times(pack_text(out, "response_times"), latencies);
+    pack_per_second(pack_text(out, "num_reqs_per_sec"), period, requests);
+    pack_per_second(pack_text(out, "num_fail_per_sec"), period, entry->failures);
 }
 
 static void pack_entries(msgpack_packer *out, const delta_t *delta, locust_period_t period)
 {
     locust_entry_t total = {0};
-    msgpack_pack_array(locust_pack_key(out, "stats"), delta_count(delta, DELTA_REQUESTS));
+    msgpack_pack_array(pack_text(out, "stats"), delta_count(delta, DELTA_REQUESTS));
     for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++) {
         const delta_request_t *request = delta_at(delta, DELTA_REQUESTS, i);
         locust_entry_t entry = {0};
@@ -104,8 +103,7 @@ static void pack_entries(msgpack_packer *out, const delta_t *delta, locust_perio
         pack_entry(out, request->method, request->name, &entry, period);
         histogram_clear(&entry.latencies);
     }
-    pack_entry(locust_pack_key(out, "stats_total"), view_of(""), view_of("Aggregated"), &total,
-               period);
+    pack_entry(pack_text(out, "stats_total"), view_of(""), view_of("Aggregated"), &total, period);
     histogram_clear(&total.latencies);
 }
 
@@ -125,18 +123,18 @@ static void pack_error(msgpack_packer *out, const delta_error_t *error, locust_p
 
     locust_pack_text(out, (view_t){key->str, key->len});
     msgpack_pack_map(out, 6);
-    locust_pack_text(locust_pack_key(out, "method"), error->method);
-    locust_pack_text(locust_pack_key(out, "name"), error->name);
-    locust_pack_text(locust_pack_key(out, "error"), (view_t){text->str, text->len});
-    msgpack_pack_uint64(locust_pack_key(out, "occurrences"), error->count);
-    msgpack_pack_double(locust_pack_key(out, "first_seen"), period.from);
-    msgpack_pack_double(locust_pack_key(out, "last_seen"), period.to);
+    locust_pack_text(pack_text(out, "method"), error->method);
+    locust_pack_text(pack_text(out, "name"), error->name);
+    locust_pack_text(pack_text(out, "error"), (view_t){text->str, text->len});
+    msgpack_pack_uint64(pack_text(out, "occurrences"), error->count);
+    msgpack_pack_double(pack_text(out, "first_seen"), period.from);
+    msgpack_pack_double(pack_text(out, "last_seen"), period.to);
 }
 
 void locust_report_pack(msgpack_packer *out, const delta_t *delta, locust_period_t period)
 {
     pack_entries(out, delta, period);
-    msgpack_pack_map(locust_pack_key(out, "errors"), delta_count(delta, DELTA_ERRORS));
+    msgpack_pack_map(pack_text(out, "errors"), delta_count(delta, DELTA_ERRORS));
     for (size_t i = 0; i < delta_count(delta, DELTA_ERRORS); i++)
         pack_error(out, delta_at(delta, DELTA_ERRORS, i), period);
 }

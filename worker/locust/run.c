@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/log.h"
-#include "proto/file_transfer.h"
+#include "proto/prepare.h"
 #include "worker/locust/report.h"
 #include "worker/locust/scenario.h"
 #include "worker/locust/seats.h"
@@ -40,8 +40,8 @@ static void send_exception(const locust_run_t *self, view_t message, view_t trac
                                              (int)traceback.length, traceback.data);
     msgpack_packer *out = locust_peer_begin(self->config.peer, "exception");
     msgpack_pack_map(out, 2);
-    locust_pack_text(locust_pack_key(out, "msg"), message);
-    locust_pack_text(locust_pack_key(out, "traceback"), view_of(whole));
+    locust_pack_text(pack_text(out, "msg"), message);
+    locust_pack_text(pack_text(out, "traceback"), view_of(whole));
     locust_peer_send(self->config.peer);
 }
 
@@ -65,23 +65,6 @@ static bool check_place(const locust_run_t *self, GError **error)
     return true;
 }
 
-static void order_prepare(const locust_run_t *self)
-{
-    size_t count = bundle_count(self->config.bundle);
-    char **names = g_new0(char *, count + 1);
-    char **hashes = g_new0(char *, count + 1);
-    for (size_t i = 0; i < count; i++) {
-        names[i] = g_strdup(bundle_file(self->config.bundle, i)->name);
-        hashes[i] = g_strdup(bundle_file(self->config.bundle, i)->hash);
-    }
-    message_t *message = message_new(MESSAGE_PREPARE);
-    message_set_texts(&message->prepare.names, names);
-    message_set_texts(&message->prepare.hashes, hashes);
-    message_set_texts(&message->prepare.settings, settings_given(self->script.settings));
-    message->prepare.workers = self->place.count;
-    order(self, message);
-}
-
 locust_run_t *locust_run_new(const locust_run_config_t *config, const locust_spawn_t *first)
 {
     locust_run_t *self = g_new(locust_run_t, 1);
@@ -95,7 +78,8 @@ locust_run_t *locust_run_new(const locust_run_config_t *config, const locust_spa
     }
     self->seats = locust_seats_new(self->script.plan, self->place, config->orders);
     self->rows_given = g_new0(bool, self->script.plan->data_count);
-    order_prepare(self);
+    g_auto(GStrv) settings = settings_given(self->script.settings);
+    order(self, prepare_order_new(config->bundle, settings, self->place.count, false));
     return self;
 }
 
@@ -115,13 +99,13 @@ static void pack_users(const locust_run_t *self, msgpack_packer *out)
     const plan_t *plan = self->script.plan;
     size_t class_count = self->stage == OVER ? 0 : plan->groups->class_count;
     int64_t total = 0;
-    msgpack_pack_map(locust_pack_key(out, "user_classes_count"), class_count);
+    msgpack_pack_map(pack_text(out, "user_classes_count"), class_count);
     for (size_t i = 0; i < class_count; i++) {
         locust_pack_text(out, view_of(plan->classes[plan->groups->classes[i]].name));
         msgpack_pack_int64(out, locust_seats_users(self->seats, i));
         total += locust_seats_users(self->seats, i);
     }
-    msgpack_pack_int64(locust_pack_key(out, "user_count"), total);
+    msgpack_pack_int64(pack_text(out, "user_count"), total);
 }
 
 static void send_spawning_complete(const locust_run_t *self)
@@ -145,22 +129,6 @@ void locust_run_spawn(locust_run_t *self, const locust_spawn_t *spawn)
         locust_seats_arrange(self->seats);
     if (self->stage != PREPARING)
         send_spawning_complete(self);
-}
-
-static void order_files(const locust_run_t *self, char *const *hashes)
-{
-    g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
-    for (; *hashes; hashes++)
-        g_hash_table_add(needed, *hashes);
-    for (size_t i = 0; i < bundle_count(self->config.bundle); i++) {
-        const bundle_file_t *file = bundle_file(self->config.bundle, i);
-        if (!g_hash_table_remove(needed, file->hash))
-            continue;
-        size_t sent = 0;
-        message_t *message = message_new(MESSAGE_FILE);
-        message->file = file_transfer_chunk(file->hash, file->content, &sent, SIZE_MAX);
-        order(self, message);
-    }
 }
 
 /* Locust paces the ramp, so every seat is filled as soon as it is given. */
@@ -271,7 +239,7 @@ static void on_stop_test(locust_run_t *self, const char *reason, bool at_once)
 void locust_run_receive(locust_run_t *self, const message_t *report)
 {
     if (report->type == MESSAGE_NEED)
-        order_files(self, report->need.hashes);
+        prepare_send_files(self->config.bundle, report->need.hashes, self->config.orders);
     else if (report->type == MESSAGE_PREPARED)
         on_prepared(self, report->prepared.error);
     else if (report->type == MESSAGE_USERS)

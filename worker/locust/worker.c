@@ -183,9 +183,9 @@ static void send_heartbeat(worker_t *self, const health_t *health)
 {
     msgpack_packer *out = locust_peer_begin(self->peer, "heartbeat");
     msgpack_pack_map(out, 3);
-    locust_pack_text(locust_pack_key(out, "state"), view_of(self->run ? "running" : "ready"));
-    msgpack_pack_int64(locust_pack_key(out, "current_cpu_usage"), (int64_t)health->cpu_percent);
-    msgpack_pack_int64(locust_pack_key(out, "current_memory_usage"), health->memory_bytes);
+    locust_pack_text(pack_text(out, "state"), view_of(self->run ? "running" : "ready"));
+    msgpack_pack_int64(pack_text(out, "current_cpu_usage"), (int64_t)health->cpu_percent);
+    msgpack_pack_int64(pack_text(out, "current_memory_usage"), health->memory_bytes);
     locust_peer_send(self->peer);
 }
 

@@ -98,7 +98,10 @@ static void hand_back(tickets_t *self, bool recalled)
     message->lease_return.pool = self->pool;
     message->lease_return.recalled = recalled;
     message->lease_return.withdraws = !recalled && self->asking;
-    ranges_move(&self->stock, self->stock.total, message->lease_return.ranges);
+    while (self->stock.total > 0) {
+        range_t range = ranges_take(&self->stock, self->stock.total);
+        g_array_append_val(message->lease_return.ranges, range);
+    }
     message_send(self->master, message);
 }
 

@@ -1,7 +1,9 @@
-#include "master/web/listener.h"
+#include "common/base/listen.h"
 
 #include <errno.h>
+#include <glib.h>
 #include <netdb.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -18,13 +20,23 @@ static int listen_at(const struct addrinfo *place, const char **cause)
     return -1;
 }
 
-static int resolve_and_listen(const address_t *address, const char **cause)
+static int port_of(int listener)
 {
-    const char *host = g_str_equal(address->host, "*") ? "0.0.0.0" : address->host;
-    g_autofree char *port = g_strdup_printf("%d", address->port);
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } bound = {.v6 = {0}};
+    getsockname(listener, &bound.any, &(socklen_t){sizeof bound});
+    return ntohs(bound.any.sa_family == AF_INET6 ? bound.v6.sin6_port : bound.v4.sin_port);
+}
+
+int listen_open(const char *host, int *port, const char **cause)
+{
+    g_autofree char *service = g_strdup_printf("%d", *port);
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo *places;
-    int failure = getaddrinfo(host, port, &hints, &places);
+    int failure = getaddrinfo(g_str_equal(host, "*") ? "0.0.0.0" : host, service, &hints, &places);
     if (failure) {
         *cause = gai_strerror(failure);
         return -1;
@@ -33,17 +45,7 @@ static int resolve_and_listen(const address_t *address, const char **cause)
     for (const struct addrinfo *place = places; place && listener < 0; place = place->ai_next)
         listener = listen_at(place, cause);
     freeaddrinfo(places);
-    return listener;
-}
-
-int listener_open(const address_t *address, GError **error)
-{
-    const char *cause = NULL;
-    int listener = resolve_and_listen(address, &cause);
-    if (listener < 0) {
-        g_autofree char *place = address_text(address);
-        error_set(error, "cannot serve the dashboard on %s: %s; use --web HOST:PORT or --web off",
-                  place, cause);
-    }
+    if (listener >= 0)
+        *port = port_of(listener);
     return listener;
 }
