@@ -23,40 +23,6 @@ static bool answer_later(master_t *self, const command_call_t *request, awaited_
     return true;
 }
 
-static waiter_t *take_waiter(master_t *self, awaited_t awaited)
-{
-    for (GList *link = self->waiters.head; link; link = link->next) {
-        waiter_t *waiter = link->data;
-        if (waiter->awaited == awaited) {
-            g_queue_delete_link(&self->waiters, link);
-            return waiter;
-        }
-    }
-    return NULL;
-}
-
-void master_answer_waiters(master_t *self, awaited_t awaited, const char *error)
-{
-    json_auto_t *answer = NULL;
-    for (waiter_t *waiter; (waiter = take_waiter(self, awaited)); g_free(waiter)) {
-        if (!answer && !error)
-            answer = awaited == AWAIT_RESULT ? run_summary(self->run, self->now, false)
-                                             : master_status(self);
-        waiter->answer(waiter->context, answer, error);
-    }
-}
-
-void master_forget(master_t *self, void *context)
-{
-    for (GList *link = self->waiters.head, *next; link; link = next) {
-        next = link->next;
-        if (((waiter_t *)link->data)->context == context) {
-            g_free(link->data);
-            g_queue_delete_link(&self->waiters, link);
-        }
-    }
-}
-
 static bool status(master_t *self, command_call_t *request, GError **error)
 {
     (void)error;
@@ -100,6 +66,29 @@ static settings_t *settings_for(const master_t *self, char *const *arguments, GE
     return settings;
 }
 
+static bundle_t *copy_bundle(const bundle_t *original, GError **error)
+{
+    bundle_t *copy = bundle_new();
+    for (size_t i = 0; copy && i < bundle_count(original); i++) {
+        const bundle_file_t *file = bundle_file(original, i);
+        if (!bundle_add(copy, file->name, file->content, error))
+            bundle_destroy(&copy);
+    }
+    return copy;
+}
+
+/* The master's own scenario, or else that of the last run. The caller destroys it. */
+static bundle_t *default_scenario(const master_t *self, GError **error)
+{
+    if (self->config.scenario_path)
+        return bundle_open(self->config.scenario_path, error);
+    if (self->config.bundle || self->run)
+        return copy_bundle(self->config.bundle ? self->config.bundle : run_bundle(self->run),
+                           error);
+    error_set(error, "the master has no scenario; name one: throng ctl start SCENARIO");
+    return NULL;
+}
+
 static bool start(master_t *self, command_call_t *request, GError **error)
 {
     if (self->quitting || self->starting)
@@ -107,7 +96,7 @@ static bool start(master_t *self, command_call_t *request, GError **error)
                          self->quitting ? "the master is quitting" : "a run is starting already");
     if (master_is_running(self))
         return change(self, request, error);
-    if (!request->bundle && !(request->bundle = master_scenario(self, error)))
+    if (!request->bundle && !(request->bundle = default_scenario(self, error)))
         return false;
     settings_t *settings = settings_for(self, request->arguments, error);
     if (!settings || !outputs_check(self->config.outputs, error)) {

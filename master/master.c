@@ -4,6 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "master/run/run_members.h"
 #include "master/status.h"
 
 #define BUSY_TICK (10 * MILLISECOND)
@@ -38,28 +39,6 @@ static void on_lost(void *context, worker_entry_t *worker)
 static void on_removed(void *context, worker_entry_t *worker)
 {
     tell_runs(context, run_forget, worker);
-}
-
-static bundle_t *copy_bundle(const bundle_t *original, GError **error)
-{
-    bundle_t *copy = bundle_new();
-    for (size_t i = 0; copy && i < bundle_count(original); i++) {
-        const bundle_file_t *file = bundle_file(original, i);
-        if (!bundle_add(copy, file->name, file->content, error))
-            bundle_destroy(&copy);
-    }
-    return copy;
-}
-
-bundle_t *master_scenario(const master_t *self, GError **error)
-{
-    if (self->config.scenario_path)
-        return bundle_open(self->config.scenario_path, error);
-    if (self->config.bundle || self->run)
-        return copy_bundle(self->config.bundle ? self->config.bundle : run_bundle(self->run),
-                           error);
-    error_set(error, "the master has no scenario; name one: throng ctl start SCENARIO");
-    return NULL;
 }
 
 master_t *master_new(const master_config_t *config, usec_t now)
@@ -141,6 +120,41 @@ void master_receive(master_t *self, const message_t *message, usec_t now)
     }
 }
 
+static waiter_t *take_waiter(master_t *self, awaited_t awaited)
+{
+    for (GList *link = self->waiters.head; link; link = link->next) {
+        waiter_t *waiter = link->data;
+        if (waiter->awaited == awaited) {
+            g_queue_delete_link(&self->waiters, link);
+            return waiter;
+        }
+    }
+    return NULL;
+}
+
+/* Answers those who wait for that. With `error` set they get it instead. */
+static void answer_waiters(master_t *self, awaited_t awaited, const char *error)
+{
+    json_auto_t *answer = NULL;
+    for (waiter_t *waiter; (waiter = take_waiter(self, awaited)); g_free(waiter)) {
+        if (!answer && !error)
+            answer = awaited == AWAIT_RESULT ? run_summary(self->run, self->now, false)
+                                             : master_status(self);
+        waiter->answer(waiter->context, answer, error);
+    }
+}
+
+void master_forget(master_t *self, void *context)
+{
+    for (GList *link = self->waiters.head, *next; link; link = next) {
+        next = link->next;
+        if (((waiter_t *)link->data)->context == context) {
+            g_free(link->data);
+            g_queue_delete_link(&self->waiters, link);
+        }
+    }
+}
+
 static void tick_starting(master_t *self)
 {
     run_tick(self->starting, self->now);
@@ -148,8 +162,8 @@ static void tick_starting(master_t *self)
         return;
     run_t *run = g_steal_pointer(&self->starting);
     if (run_state(run) == RUN_FAILED) {
-        master_answer_waiters(self, AWAIT_BEGINNING, run_trouble(run));
-        master_answer_waiters(self, AWAIT_RESULT, run_trouble(run));
+        answer_waiters(self, AWAIT_BEGINNING, run_trouble(run));
+        answer_waiters(self, AWAIT_RESULT, run_trouble(run));
         run_destroy(&run);
         return;
     }
@@ -161,7 +175,7 @@ static void tick_starting(master_t *self)
     if (!self->config.quiet)
         log_info("running %s on %zu worker%s", bundle_file(run_bundle(run), 0)->name, workers,
                  text_plural((int64_t)workers));
-    master_answer_waiters(self, AWAIT_BEGINNING, NULL);
+    answer_waiters(self, AWAIT_BEGINNING, NULL);
 }
 
 static void announce_end(master_t *self)
@@ -182,7 +196,7 @@ static void tick_quitting(master_t *self)
     if (self->dismissing && registry_available(self->registry) > 0 && self->now < self->quit_by)
         return;
     self->has_quit = true;
-    master_answer_waiters(self, AWAIT_QUIT, NULL);
+    answer_waiters(self, AWAIT_QUIT, NULL);
 }
 
 usec_t master_tick(master_t *self, usec_t now)
@@ -198,8 +212,8 @@ usec_t master_tick(master_t *self, usec_t now)
             announce_end(self);
         bool idle = !self->starting && !master_is_running(self);
         if (idle) {
-            master_answer_waiters(self, AWAIT_RESULT, NULL);
-            master_answer_waiters(self, AWAIT_STOP, NULL);
+            answer_waiters(self, AWAIT_RESULT, NULL);
+            answer_waiters(self, AWAIT_STOP, NULL);
         }
         if (idle && self->quitting)
             tick_quitting(self);

@@ -1,4 +1,4 @@
-/* The state that master.c and commands.c share. */
+/* The master's state, for commands.c to act on. */
 #pragma once
 
 #include "master/master.h"
@@ -31,11 +31,5 @@ struct master {
 };
 
 json_t *master_status(const master_t *self);
-
-/* The master's own scenario, or else that of the last run. The caller destroys it. */
-bundle_t *master_scenario(const master_t *self, GError **error);
-
-/* Answers those who wait for that. With `error` set they get it instead. */
-void master_answer_waiters(master_t *self, awaited_t awaited, const char *error);
 
 void master_stop_runs(master_t *self, const char *reason);

@@ -1,5 +1,6 @@
 #include "master/load/schedule.h"
 
+#include <jansson.h>
 #include <math.h>
 
 enum { MAX_SHARED = MESSAGE_MAX_BYTES / 2 };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "master/load/group.h"
-#include "master/results/results.h"
+#include "master/results/inputs.h"
 
 typedef struct schedule schedule_t;
 

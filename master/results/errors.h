@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "common/stats/delta.h"
-#include "master/results/results.h"
+#include "master/results/inputs.h"
 
 typedef struct errors errors_t;
 

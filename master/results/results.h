@@ -4,50 +4,17 @@
 
 #include <jansson.h>
 
-#include "common/plan/plan.h"
-#include "common/plan/settings.h"
-#include "common/stats/delta.h"
 #include "common/stats/health.h"
+#include "master/results/inputs.h"
 
 typedef struct results results_t;
-
-/* Where single requests go; `take` may be NULL. `users` is how many are running. */
-typedef struct {
-    void (*take)(void *context, const delta_t *delta, usec_t started_utc, int64_t users);
-    void *context;
-} results_sample_sink_t;
-
-typedef struct {
-    const plan_t *plan;         /* must outlive the results */
-    const settings_t *settings; /* likewise */
-    const char *scenario_name, *scenario_hash;
-    int64_t run_id;
-    usec_t started_utc; /* on the master's wall clock */
-    results_sample_sink_t samples;
-    bool row_history; /* --csv-full-history: keep a series for each request name */
-} results_config_t;
 
 results_t *results_new(const results_config_t *config);
 void results_destroy(results_t **self);
 
-typedef struct {
-    const char *worker;
-    int64_t second; /* the second of the run that it covers; a worker may send several for one */
-    bool measured;  /* false: from the warm-up or before a reset, so only script errors and the
-                       generator's own failures count */
-    view_t delta;   /* from recorder_take_delta */
-} results_delta_t;
-
 /* Applies all of a delta, or none of it if it is malformed. It may come long after its second
  * was settled, or after results_end. */
 bool results_merge(results_t *self, const results_delta_t *delta, GError **error);
-
-typedef struct {
-    int64_t users;          /* running at the end of the second */
-    int64_t intended_users; /* of the groups that are driven by users */
-    double intended_rate;   /* arrivals due in the second; negative with no open group running */
-    int64_t workers;
-} results_load_t;
 
 /* Every live worker has reported this second. Called for each second in turn, the last, partial
  * one included, before results_end. Extends the time series and tests the thresholds that have a

@@ -1,7 +1,10 @@
 /* Totals by the second, in a bounded number of points. A second stays open until it is settled. */
 #pragma once
 
-#include "master/results/results.h"
+#include <jansson.h>
+
+#include "common/stats/health.h"
+#include "master/results/inputs.h"
 #include "master/results/totals.h"
 
 typedef struct timeline timeline_t;

@@ -6,6 +6,7 @@
 #include "common/plan/bundle.h"
 #include "master/load/schedule.h"
 #include "master/report/outputs.h"
+#include "master/results/results.h"
 
 typedef struct collector collector_t;
 

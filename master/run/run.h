@@ -1,37 +1,15 @@
 /* One run, from sending its scenario to its last results. Times are on the master's clock. */
 #pragma once
 
-#include "master/run/collector.h"
+#include "common/plan/bundle.h"
+#include "master/load/group.h"
+#include "master/run/run_types.h"
 
-typedef struct run run_t;
-
-typedef enum {
-    RUN_PREPARING, /* the workers are loading the scenario */
-    RUN_FAILED,    /* it never began; see run_trouble */
-    RUN_GOING,
-    RUN_FINISHING, /* the last results are on their way */
-    RUN_OVER,
-} run_state_t;
-
-typedef struct {
-    int64_t id;
-    const registry_t *registry;
-    const outputs_t *outputs;
-    usec_t utc_offset;
-} run_config_t;
-
-/* Takes over the bundle and the settings, even if it fails. Enlists every available worker. */
+/* Takes over the bundle and the settings, even if it fails. Every available worker joins. */
 run_t *run_new(const run_config_t *config, bundle_t *bundle, settings_t *settings, usec_t now,
                GError **error);
 void run_destroy(run_t **self);
 
-void run_add_worker(run_t *self, worker_entry_t *worker, usec_t now);
-void run_lose(run_t *self, worker_entry_t *worker, usec_t now);
-void run_forget(run_t *self, worker_entry_t *worker, usec_t now);
-
-/* Fails on a report that has no place in this run just now. */
-bool run_receive(run_t *self, worker_entry_t *worker, const message_t *report, usec_t now,
-                 GError **error);
 void run_tick(run_t *self, usec_t now);
 
 /* Changes the users, rate or length of a run that is going, by "name=value" load options. */

@@ -1,8 +1,9 @@
 /* `start` during a run: what may change, and what may not. */
-#include "master/run/run_internal.h"
+#include "master/run/run.h"
 
 #include "common/base/units.h"
 #include "master/run/preflight.h"
+#include "master/run/run_internal.h"
 
 static const char *const changeable[] = {"users",    "spawn-rate", "ramp-up", "rate",
                                          "run-time", "group",      NULL};

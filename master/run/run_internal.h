@@ -1,7 +1,8 @@
-/* The state that run.c, run_members.c and run_change.c share. */
+/* A run's state, and the changes to it that its ticks, reports and commands can all cause. */
 #pragma once
 
-#include "master/run/run.h"
+#include "master/run/collector.h"
+#include "master/run/run_types.h"
 
 struct run {
     run_config_t config;
@@ -23,6 +24,10 @@ struct run {
     char *stop_reason; /* the latest */
 };
 
+/* Tells every member that its part is over. */
+void run_order_finish(run_t *self);
+
+/* Ends a run that has not begun. */
 void run_fail(run_t *self, const char *why);
 
 /* Keeps an event for the summary. `member` may be NULL. */
@@ -31,9 +36,3 @@ void run_note(run_t *self, usec_t now, const char *kind, const member_t *member,
 
 void run_invalidate(run_t *self, const char *reason);
 void run_stop_test(run_t *self, const char *reason, bool at_once, usec_t now);
-
-/* Sends a member that has the scenario what it needs to take part. */
-void run_put_to_work(run_t *self, member_t *member, usec_t now);
-
-/* Gives up on a member that fails to answer in time, though it is alive. */
-void run_dismiss(run_t *self, member_t *member, const char *failure, usec_t now);

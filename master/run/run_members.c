@@ -1,7 +1,7 @@
-/* A run's dealings with each worker: sending the scenario, taking reports, and losing it. */
-#include "master/run/run_internal.h"
+#include "master/run/run_members.h"
 
 #include "common/base/log.h"
+#include "master/run/run_internal.h"
 #include "proto/prepare.h"
 
 void run_add_worker(run_t *self, worker_entry_t *worker, usec_t now)

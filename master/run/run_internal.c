@@ -1,0 +1,50 @@
+#include "master/run/run_internal.h"
+
+void run_order_finish(run_t *self)
+{
+    const members_t *members = &self->context.members;
+    for (guint i = 0; i < members->by_number->len; i++) {
+        member_t *member = members_member(members, i);
+        if (member->state != MEMBER_GONE)
+            members_send(members, member, message_new(MESSAGE_FINISH));
+        if (member->state == MEMBER_PREPARING)
+            member->state = MEMBER_GONE;
+    }
+}
+
+void run_fail(run_t *self, const char *why)
+{
+    self->state = RUN_FAILED;
+    self->trouble = g_strdup(why);
+    run_order_finish(self);
+}
+
+void run_note(run_t *self, usec_t now, const char *kind, const member_t *member, const char *format,
+              ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (self->collector)
+        results_add_event(collector_results(self->collector), MAX(now - self->origin, 0), kind,
+                          member ? member->id : NULL, message);
+}
+
+void run_invalidate(run_t *self, const char *reason)
+{
+    results_invalidate(collector_results(self->collector), reason);
+}
+
+void run_stop_test(run_t *self, const char *reason, bool at_once, usec_t now)
+{
+    if (self->state == RUN_PREPARING)
+        run_fail(self, "the run was stopped before it began");
+    if (self->state != RUN_GOING)
+        return;
+    if (g_strcmp0(reason, self->stop_reason) != 0)
+        run_note(self, now, "stop", NULL, "%s", reason);
+    g_free(self->stop_reason);
+    self->stop_reason = g_strdup(reason);
+    schedule_stop(self->schedule, now - self->origin, at_once);
+}
