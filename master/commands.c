@@ -8,49 +8,49 @@ typedef struct {
     void *context;
 } command_call_t;
 
-static bool answer_with(const command_call_t *request, json_t *answer)
+static bool answer_with(const command_call_t *call, json_t *answer)
 {
-    request->answer(request->context, answer, NULL);
+    call->answer(call->context, answer, NULL);
     json_decref(answer);
     return true;
 }
 
-static bool answer_later(master_t *self, const command_call_t *request, awaited_t awaited)
+static bool answer_later(master_t *self, const command_call_t *call, awaited_t awaited)
 {
-    waiter_t waiter = {awaited, request->answer, request->context};
+    waiter_t waiter = {awaited, call->answer, call->context};
     g_queue_push_tail(&self->waiters, g_memdup2(&waiter, sizeof waiter));
     self->next_tick = self->now;
     return true;
 }
 
-static bool status(master_t *self, command_call_t *request, GError **error)
+static bool status(master_t *self, command_call_t *call, GError **error)
 {
     (void)error;
-    return answer_with(request, master_status(self));
+    return answer_with(call, master_status(self));
 }
 
-static bool stats(master_t *self, command_call_t *request, GError **error)
+static bool stats(master_t *self, command_call_t *call, GError **error)
 {
     if (!self->run)
         return error_set(error, "there has been no run yet");
-    bool brief = g_strv_contains((const char *const *)request->arguments, "brief");
-    return answer_with(request, run_summary(self->run, self->now, brief));
+    bool brief = g_strv_contains((const char *const *)call->arguments, "brief");
+    return answer_with(call, run_summary(self->run, self->now, brief));
 }
 
-static bool result(master_t *self, command_call_t *request, GError **error)
+static bool result(master_t *self, command_call_t *call, GError **error)
 {
     if (!self->run && !self->starting)
         return error_set(error, "there has been no run yet");
-    return answer_later(self, request, AWAIT_RESULT);
+    return answer_later(self, call, AWAIT_RESULT);
 }
 
-static bool change(master_t *self, command_call_t *request, GError **error)
+static bool change(master_t *self, command_call_t *call, GError **error)
 {
     const bundle_file_t *running = bundle_file(run_bundle(self->run), 0);
-    if (request->bundle && strcmp(bundle_file(request->bundle, 0)->hash, running->hash) != 0)
+    if (call->bundle && strcmp(bundle_file(call->bundle, 0)->hash, running->hash) != 0)
         return error_set(error, "another scenario is running; stop it first");
-    return run_change(self->run, request->arguments, self->now, error) &&
-           answer_with(request, master_status(self));
+    return run_change(self->run, call->arguments, self->now, error) &&
+           answer_with(call, master_status(self));
 }
 
 static settings_t *settings_for(const master_t *self, char *const *arguments, GError **error)
@@ -89,52 +89,51 @@ static bundle_t *default_scenario(const master_t *self, GError **error)
     return NULL;
 }
 
-static bool start(master_t *self, command_call_t *request, GError **error)
+static bool start(master_t *self, command_call_t *call, GError **error)
 {
     if (self->quitting || self->starting)
         return error_set(error,
                          self->quitting ? "the master is quitting" : "a run is starting already");
     if (master_is_running(self))
-        return change(self, request, error);
-    if (!request->bundle && !(request->bundle = default_scenario(self, error)))
+        return change(self, call, error);
+    if (!call->bundle && !(call->bundle = default_scenario(self, error)))
         return false;
-    settings_t *settings = settings_for(self, request->arguments, error);
+    settings_t *settings = settings_for(self, call->arguments, error);
     if (!settings || !outputs_check(self->config.outputs, error)) {
         settings_destroy(&settings);
         return false;
     }
     run_config_t config = {++self->last_run_id, self->registry, self->config.outputs,
                            self->config.utc_offset};
-    self->starting =
-        run_new(&config, g_steal_pointer(&request->bundle), settings, self->now, error);
-    return self->starting && answer_later(self, request, AWAIT_BEGINNING);
+    self->starting = run_new(&config, g_steal_pointer(&call->bundle), settings, self->now, error);
+    return self->starting && answer_later(self, call, AWAIT_BEGINNING);
 }
 
-static bool stop(master_t *self, command_call_t *request, GError **error)
+static bool stop(master_t *self, command_call_t *call, GError **error)
 {
     (void)error;
     master_stop_runs(self, "stopped by command");
-    return answer_later(self, request, AWAIT_STOP);
+    return answer_later(self, call, AWAIT_STOP);
 }
 
-static bool reset(master_t *self, command_call_t *request, GError **error)
+static bool reset(master_t *self, command_call_t *call, GError **error)
 {
     if (self->run)
         run_reset(self->run, self->now);
-    return status(self, request, error);
+    return status(self, call, error);
 }
 
-static bool quit(master_t *self, command_call_t *request, GError **error)
+static bool quit(master_t *self, command_call_t *call, GError **error)
 {
     (void)error;
     master_stop_runs(self, "stopped by command");
-    self->quitting = self->dismissing = true;
-    return answer_later(self, request, AWAIT_QUIT);
+    self->quitting = self->ends_workers = true;
+    return answer_later(self, call, AWAIT_QUIT);
 }
 
 static const struct {
     const char *verb;
-    bool (*run)(master_t *self, command_call_t *request, GError **error);
+    bool (*run)(master_t *self, command_call_t *call, GError **error);
 } commands[] = {
     {"status", status}, {"stats", stats}, {"start", start}, {"result", result},
     {"stop", stop},     {"reset", reset}, {"quit", quit},
@@ -144,14 +143,14 @@ void master_command(master_t *self, const char *verb, char *const *arguments, bu
                     master_answer_fn *answer, void *context)
 {
     char *const none[] = {NULL};
-    command_call_t request = {arguments ? arguments : none, bundle, answer, context};
+    command_call_t call = {arguments ? arguments : none, bundle, answer, context};
     g_autoptr(GError) error = NULL;
     size_t i = 0;
     while (i < G_N_ELEMENTS(commands) && strcmp(commands[i].verb, verb) != 0)
         i++;
     if (i == G_N_ELEMENTS(commands))
         answer(context, NULL, "unknown command");
-    else if (!commands[i].run(self, &request, &error))
+    else if (!commands[i].run(self, &call, &error))
         answer(context, NULL, error->message);
-    bundle_destroy(&request.bundle);
+    bundle_destroy(&call.bundle);
 }

@@ -11,7 +11,7 @@ enum { MAX_CALLERS = 256 };
 #define FORGET_AFTER MINUTE
 
 typedef struct {
-    ctl_server_t *ctl_server;
+    ctl_server_t *server;
     char *id;
     usec_t heard_at;
     int64_t request;
@@ -31,7 +31,7 @@ struct ctl_server {
 static void free_caller(void *pointer)
 {
     caller_t *caller = pointer;
-    master_forget(caller->ctl_server->master, caller);
+    master_forget(caller->server->master, caller);
     bundle_destroy(&caller->bundle);
     file_transfer_clear(&caller->transfer);
     g_free(caller->id);
@@ -70,7 +70,7 @@ static void on_answer(void *context, json_t *answer, const char *error)
 {
     caller_t *caller = context;
     caller->pending = false;
-    reply(caller->ctl_server, caller->id, caller->request, answer, error);
+    reply(caller->server, caller->id, caller->request, answer, error);
 }
 
 static bool store_chunk(caller_t *caller, const message_file_t *chunk, GError **error)
@@ -90,10 +90,10 @@ static bool store_chunk(caller_t *caller, const message_file_t *chunk, GError **
 static void accept_upload(caller_t *caller, const message_file_t *chunk)
 {
     g_autoptr(GError) error = NULL;
-    json_auto_t *receipt = store_chunk(caller, chunk, &error) ? json_object() : NULL;
-    if (!receipt)
+    json_auto_t *stored = store_chunk(caller, chunk, &error) ? json_object() : NULL;
+    if (!stored)
         bundle_destroy(&caller->bundle);
-    on_answer(caller, receipt, error ? error->message : NULL);
+    on_answer(caller, stored, error ? error->message : NULL);
 }
 
 static void accept_command(caller_t *caller, const message_t *message)
@@ -109,7 +109,7 @@ static void accept_command(caller_t *caller, const message_t *message)
     }
     caller->pending = true;
     caller->uploaded = 0;
-    master_command(caller->ctl_server->master, message->command.verb ? message->command.verb : "",
+    master_command(caller->server->master, message->command.verb ? message->command.verb : "",
                    message->command.arguments, g_steal_pointer(&caller->bundle), on_answer, caller);
 }
 
@@ -134,7 +134,7 @@ static caller_t *add_caller(ctl_server_t *self, const char *id)
     if (g_hash_table_size(self->callers) >= MAX_CALLERS)
         return NULL;
     caller_t *caller = g_new(caller_t, 1);
-    *caller = (caller_t){.ctl_server = self, .id = g_strdup(id)};
+    *caller = (caller_t){.server = self, .id = g_strdup(id)};
     g_hash_table_insert(self->callers, caller->id, caller);
     return caller;
 }

@@ -10,7 +10,7 @@
 #define BUSY_TICK (10 * MILLISECOND)
 #define IDLE_TICK (250 * MILLISECOND)
 /* A longer gap between calls means that this process was suspended or starved. */
-#define MAX_NAP (2 * IDLE_TICK)
+#define MAX_TICK_GAP (2 * IDLE_TICK)
 #define QUIT_LIMIT (2 * SECOND)
 #define DROP_LOG_INTERVAL (5 * SECOND)
 
@@ -26,7 +26,7 @@ static void tell_runs(master_t *self, void (*tell)(run_t *, worker_entry_t *, us
 static void on_joined(void *context, worker_entry_t *worker)
 {
     master_t *self = context;
-    if (self->quit_by != NEVER && self->dismissing)
+    if (self->quit_by != NEVER && self->ends_workers)
         channel_send(worker->channel, message_new(MESSAGE_QUIT));
     tell_runs(self, run_add_worker, worker);
 }
@@ -72,7 +72,7 @@ void master_destroy(master_t **self)
 
 void master_set_clock(master_t *self, usec_t now)
 {
-    if (now - self->now > MAX_NAP)
+    if (now - self->now > MAX_TICK_GAP)
         registry_extend_deadlines(self->registry, now - self->now);
     self->now = now;
 }
@@ -190,10 +190,10 @@ static void tick_quitting(master_t *self)
     const GPtrArray *workers = registry_workers(self->registry);
     if (self->quit_by == NEVER) {
         self->quit_by = self->now + QUIT_LIMIT;
-        for (guint i = 0; i < workers->len && self->dismissing; i++)
+        for (guint i = 0; i < workers->len && self->ends_workers; i++)
             channel_send(((worker_entry_t *)workers->pdata[i])->channel, message_new(MESSAGE_QUIT));
     }
-    if (self->dismissing && registry_available(self->registry) > 0 && self->now < self->quit_by)
+    if (self->ends_workers && registry_available(self->registry) > 0 && self->now < self->quit_by)
         return;
     self->has_quit = true;
     answer_waiters(self, AWAIT_QUIT, NULL);
@@ -255,7 +255,7 @@ void master_stop_runs(master_t *self, const char *reason)
     self->next_tick = self->now;
 }
 
-bool master_interrupt(master_t *self, bool dismiss)
+bool master_interrupt(master_t *self, bool end_workers)
 {
     run_t *run = self->starting ? self->starting : self->run;
     bool cut_short = run && run_has_more_planned(run);
@@ -264,7 +264,7 @@ bool master_interrupt(master_t *self, bool dismiss)
     else
         master_stop_runs(self, "stopped by a signal");
     self->interrupted = self->quitting = true;
-    self->dismissing |= dismiss;
+    self->ends_workers |= end_workers;
     return cut_short;
 }
 

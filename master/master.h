@@ -52,8 +52,9 @@ size_t master_worker_count(const master_t *self);
 bool master_is_running(const master_t *self);
 
 /* Ends the master as a signal should: the first call drains any run, the second cuts it off.
- * Workers quit only if `dismiss` is set. Returns whether a run is ended before its planned end. */
-bool master_interrupt(master_t *self, bool dismiss);
+ * Workers quit only if `end_workers` is set. Returns whether a run is ended before its planned end.
+ */
+bool master_interrupt(master_t *self, bool end_workers);
 bool master_has_quit(const master_t *self);
 
 /* Exactly one of `answer` and `error` is set. Both are borrowed. */

@@ -22,7 +22,7 @@ struct master {
     int64_t last_run_id;
     GQueue waiters;
 
-    bool interrupted, quitting, dismissing;
+    bool interrupted, quitting, ends_workers;
     usec_t quit_by; /* once the workers have been told to quit */
     bool has_quit;
 

@@ -24,7 +24,7 @@ static void set_users(json_t *object, const run_context_t *context, const member
 }
 
 static const char *state_of(const worker_entry_t *worker, const member_t *member,
-                            const char *run_state)
+                            const char *state_name)
 {
     if (worker->lost)
         return "lost";
@@ -32,18 +32,18 @@ static const char *state_of(const worker_entry_t *worker, const member_t *member
         return "stopping";
     if (!member || member->state == MEMBER_GONE)
         return "ready";
-    return member->state == MEMBER_PREPARING ? "hatching" : run_state;
+    return member->state == MEMBER_PREPARING ? "hatching" : state_name;
 }
 
 static json_t *worker_json(const worker_entry_t *worker, const run_context_t *context,
-                           const char *run_state, double hatch_rate)
+                           const char *state_name, double hatch_rate)
 {
     const member_t *member = context ? members_find(&context->members, worker) : NULL;
     const health_t *health = &worker->health;
     bool working = member && member->state == MEMBER_WORKING;
     bool overloaded = health_is_overloaded(health) && !worker->lost;
     json_t *json =
-        json_pack("{ss ss}", "id", worker->id, "state", state_of(worker, member, run_state));
+        json_pack("{ss ss}", "id", worker->id, "state", state_of(worker, member, state_name));
     set_users(json, member ? context : NULL, member);
     json_object_update_new(
         json, json_pack("{so so so sI sI sI sb}", "hatch_rate", rounded(working ? hatch_rate : 0),

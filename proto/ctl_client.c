@@ -89,7 +89,7 @@ static message_t *await_answer(ctl_client_t *self, GError **error)
     return NULL;
 }
 
-static json_t *exchange(ctl_client_t *self, message_t *request, GError **error)
+static json_t *ask(ctl_client_t *self, message_t *request, GError **error)
 {
     self->requests++;
     send_request(self, request);
@@ -110,10 +110,10 @@ static bool upload(ctl_client_t *self, const bundle_file_t *file, GError **error
     do {
         message_t *chunk = message_new(MESSAGE_UPLOAD);
         chunk->file = file_transfer_chunk(file->name, file->content, &sent, UPLOAD_CHUNK);
-        json_t *receipt = exchange(self, chunk, error);
-        if (!receipt)
+        json_t *stored = ask(self, chunk, error);
+        if (!stored)
             return false;
-        json_decref(receipt);
+        json_decref(stored);
     } while (sent < size);
     return true;
 }
@@ -132,5 +132,5 @@ json_t *ctl_client_call(ctl_client_t *self, const char *verb, char *const *argum
     command->command.verb = g_strdup(verb);
     if (arguments)
         message_set_texts(&command->command.arguments, g_strdupv((char **)arguments));
-    return exchange(self, command, error);
+    return ask(self, command, error);
 }

@@ -4,8 +4,8 @@
 #include "worker/control/health.h"
 #include "worker/control/master_session.h"
 
-static bool converse(threads_t *threads, dialer_t *dialer, master_session_t *session,
-                     GError **error)
+static bool relay_messages(threads_t *threads, dialer_t *dialer, master_session_t *session,
+                           GError **error)
 {
     health_reader_t reader = {0};
     while (!master_session_is_over(session, clock_now())) {
@@ -39,7 +39,7 @@ static bool serve_master(threads_t *threads, const void *context, GError **error
                                                       .orders = mailbox_sink(threads->orders),
                                                       .lease = &threads->lease},
                            clock_now());
-    bool served = converse(threads, dialer, session, error);
+    bool served = relay_messages(threads, dialer, session, error);
     master_session_destroy(&session);
     dialer_destroy(&dialer);
     return served;

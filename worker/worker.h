@@ -1,4 +1,4 @@
-/* A worker process: the load loop on the calling thread, and the link to its master on another. */
+/* A worker process: the load loop on the calling thread, and the control thread beside it. */
 #pragma once
 
 #include "common/base/error.h"

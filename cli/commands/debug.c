@@ -10,17 +10,17 @@
 typedef struct {
     char *class_name;
     int64_t body_bytes;
-} options_t;
+} debug_options_t;
 
 static const option_t options[] = {
     {.name = "class",
      .kind = OPTION_TEXT,
-     .offset = offsetof(options_t, class_name),
+     .offset = offsetof(debug_options_t, class_name),
      .value_name = "NAME",
      .help = "Run only this class"},
     {.name = "body-bytes",
      .kind = OPTION_INTEGER,
-     .offset = offsetof(options_t, body_bytes),
+     .offset = offsetof(debug_options_t, body_bytes),
      .value_name = "N",
      .fallback = "2000",
      .help = "Show at most this much of each body"},
@@ -28,7 +28,7 @@ static const option_t options[] = {
 };
 
 typedef struct {
-    const options_t *options;
+    const debug_options_t *options;
     const plan_t *plan;
     loop_t *loop;
     runtime_t *runtime;
@@ -66,9 +66,9 @@ static void on_trace(void *context, bool sent, view_t head, view_t body)
 {
     debug_run_t *self = context;
     const char *prefix = sent ? "    > " : "    < ";
-    g_autofree char *masked = redact_text(self->redactor, head);
+    g_autofree char *redacted = redact_text(self->redactor, head);
     self->requests += sent;
-    print_lines(prefix, g_strchomp(masked));
+    print_lines(prefix, g_strchomp(redacted));
     if (body.length > 0)
         print_body(self, prefix, body);
     fflush(stdout);
@@ -85,8 +85,8 @@ static void on_note(void *context, note_kind_t kind, const char *text)
     debug_run_t *self = context;
     self->failures += kind == NOTE_FAILURE;
     self->script_errors += kind == NOTE_SCRIPT_ERROR;
-    g_autofree char *masked = redact_message(self->redactor, view_of(text));
-    print_lines(prefixes[kind], masked);
+    g_autofree char *redacted = redact_message(self->redactor, view_of(text));
+    print_lines(prefixes[kind], redacted);
     fflush(stdout);
 }
 
@@ -250,7 +250,7 @@ const command_t command_debug = {
     .min_arguments = 1,
     .max_arguments = 1,
     .options = options,
-    .options_size = sizeof(options_t),
+    .options_size = sizeof(debug_options_t),
     .takes_load_options = true,
     .run = run,
 };

@@ -16,18 +16,18 @@ typedef struct {
     int64_t users;
     usec_t run_time, heartbeat_timeout;
     endpoint_options_t web;
-} options_t;
+} demo_options_t;
 
 /* clang-format off */
 static const option_t demo_options[] = {
-    {.name = "serve", OPTION_AT(options_t, serve, OPTION_TEXT, "HOST:PORT"),
+    {.name = "serve", OPTION_AT(demo_options_t, serve, OPTION_TEXT, "HOST:PORT"),
      .help = "Run the shop alone until Ctrl-C, as a target for your own scenarios"},
-    {.name = "users", .letter = 'u', OPTION_AT(options_t, users, OPTION_INTEGER, "N"),
+    {.name = "users", .letter = 'u', OPTION_AT(demo_options_t, users, OPTION_INTEGER, "N"),
      .fallback = "100", .min = 1, .max = 10000, .help = "Users in the shop"},
-    {.name = "run-time", .letter = 't', OPTION_AT(options_t, run_time, OPTION_DURATION, "TIME"),
+    {.name = "run-time", .letter = 't', OPTION_AT(demo_options_t, run_time, OPTION_DURATION, "TIME"),
      .fallback = "10s", .min = 0.001, .help = "Stop after this long"},
-    WEB_OPTIONS(options_t, "off"),
-    HEARTBEAT_OPTION(options_t),
+    WEB_OPTIONS(demo_options_t, "off"),
+    HEARTBEAT_OPTION(demo_options_t),
     {0},
 };
 /* clang-format on */
@@ -51,7 +51,7 @@ static int serve_alone(const char *where, GError **error)
     return EXIT_PASS;
 }
 
-static settings_t *demo_settings(const options_t *options, const demo_shop_t *shop)
+static settings_t *demo_settings(const demo_options_t *options, const demo_shop_t *shop)
 {
     g_autofree char *users = g_strdup_printf("%" G_GINT64_FORMAT, options->users);
     settings_t *settings = settings_new();
@@ -82,7 +82,7 @@ static bool counts_agree(const json_t *summary, int64_t served)
     return agree;
 }
 
-static int load_shop(const options_t *options, server_config_t config, const demo_shop_t *shop,
+static int load_shop(const demo_options_t *options, server_config_t config, const demo_shop_t *shop,
                      GError **error)
 {
     printf("%s users on %d workers visit the demo shop at %s for %s.\n",
@@ -103,7 +103,7 @@ static int load_shop(const options_t *options, server_config_t config, const dem
 
 static int run_demo(const invocation_t *invocation, const outputs_t *outputs, GError **error)
 {
-    const options_t *options = invocation->options;
+    const demo_options_t *options = invocation->options;
     address_t web;
     if (!shared_web_address(invocation, &options->web, false, &web, error))
         return EXIT_USAGE;
@@ -121,7 +121,7 @@ static int run_demo(const invocation_t *invocation, const outputs_t *outputs, GE
 
 static int run(const invocation_t *invocation, GError **error)
 {
-    const options_t *options = invocation->options;
+    const demo_options_t *options = invocation->options;
     if (options->serve)
         return serve_alone(options->serve, error);
     if (invocation->outputs->summary)
@@ -153,7 +153,7 @@ const command_t command_demo = {
                 "throng demo -t 5m --web 127.0.0.1:8089\n"
                 "throng demo --serve 127.0.0.1:8080",
     .options = demo_options,
-    .options_size = sizeof(options_t),
+    .options_size = sizeof(demo_options_t),
     .takes_output_options = true,
     .run = run,
 };

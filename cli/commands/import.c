@@ -13,32 +13,32 @@ enum { STATUS_INCOMPLETE = 1, STATUS_REFUSED = 2 };
 typedef struct {
     char *output, *host;
     bool force, static_assets, third_party;
-} options_t;
+} import_command_options_t;
 
 static const option_t options[] = {
     {.name = "output",
      .letter = 'o',
      .kind = OPTION_FILE,
-     .offset = offsetof(options_t, output),
+     .offset = offsetof(import_command_options_t, output),
      .value_name = "FILE",
      .help = "Write the scenario here, not to standard output."},
     {.name = "force",
      .kind = OPTION_FLAG,
-     .offset = offsetof(options_t, force),
+     .offset = offsetof(import_command_options_t, force),
      .help = "Replace the output file if it exists."},
     {.name = "host",
      .letter = 'H',
      .kind = OPTION_TEXT,
-     .offset = offsetof(options_t, host),
+     .offset = offsetof(import_command_options_t, host),
      .value_name = "URL",
      .help = "Send the requests for the main host here instead."},
     {.name = "static-assets",
      .kind = OPTION_FLAG,
-     .offset = offsetof(options_t, static_assets),
+     .offset = offsetof(import_command_options_t, static_assets),
      .help = "Keep a recording's scripts, styles, images, fonts and media."},
     {.name = "third-party",
      .kind = OPTION_FLAG,
-     .offset = offsetof(options_t, third_party),
+     .offset = offsetof(import_command_options_t, third_party),
      .help = "Keep a recording's requests to other sites."},
     {0},
 };
@@ -75,7 +75,7 @@ static bool check_host(const char *host, GError **error)
     return valid;
 }
 
-static bool check_output(const options_t *given, const char *input, GError **error)
+static bool check_output(const import_command_options_t *given, const char *input, GError **error)
 {
     struct stat output, source;
     if (!given->output || lstat(given->output, &output) != 0)
@@ -121,7 +121,7 @@ static int report(const char *input, const import_result_t *result)
 
 static int run(const invocation_t *invocation, GError **error)
 {
-    const options_t *given = invocation->options;
+    const import_command_options_t *given = invocation->options;
     const char *path = invocation->arguments[0];
     g_autofree char *folder = output_folder(given->output);
     g_autoptr(GString) content = g_string_new("");
@@ -151,6 +151,6 @@ const command_t command_import = {
     .min_arguments = 1,
     .max_arguments = 1,
     .options = options,
-    .options_size = sizeof(options_t),
+    .options_size = sizeof(import_command_options_t),
     .run = run,
 };

@@ -8,28 +8,28 @@ typedef struct {
     bool headless;
     int64_t expect_workers, exit_code_on_error;
     usec_t expect_workers_max_wait, heartbeat_timeout;
-} options_t;
+} master_options_t;
 
 /* clang-format off */
 static const option_t master_options[] = {
-    {.name = "bind", OPTION_AT(options_t, bind.address, OPTION_TEXT, "HOST:PORT"),
+    {.name = "bind", OPTION_AT(master_options_t, bind.address, OPTION_TEXT, "HOST:PORT"),
      .fallback = "*:5557", .help = "Where to listen for workers and throng ctl"},
-    {.name = "master-bind-host", OPTION_AT(options_t, bind.host, OPTION_TEXT, "HOST"),
+    {.name = "master-bind-host", OPTION_AT(master_options_t, bind.host, OPTION_TEXT, "HOST"),
      .help = "The host of --bind alone"},
-    {.name = "master-bind-port", OPTION_AT(options_t, bind.port, OPTION_INTEGER, "PORT"),
+    {.name = "master-bind-port", OPTION_AT(master_options_t, bind.port, OPTION_INTEGER, "PORT"),
      .min = 1, .max = 65535, .help = "The port of --bind alone"},
-    WEB_OPTIONS(options_t, "127.0.0.1:8089, or off with --headless"),
-    {.name = "headless", OPTION_AT(options_t, headless, OPTION_FLAG, NULL),
+    WEB_OPTIONS(master_options_t, "127.0.0.1:8089, or off with --headless"),
+    {.name = "headless", OPTION_AT(master_options_t, headless, OPTION_FLAG, NULL),
      .help = "Run once when the workers are there, then quit with the verdict"},
-    {.name = "expect-workers", OPTION_AT(options_t, expect_workers, OPTION_INTEGER, "N"),
+    {.name = "expect-workers", OPTION_AT(master_options_t, expect_workers, OPTION_INTEGER, "N"),
      .fallback = "1", .min = 1, .max = 1000000, .help = "The workers that --headless waits for"},
     {.name = "expect-workers-max-wait",
-     OPTION_AT(options_t, expect_workers_max_wait, OPTION_DURATION, "TIME"), .fallback = "5m",
+     OPTION_AT(master_options_t, expect_workers_max_wait, OPTION_DURATION, "TIME"), .fallback = "5m",
      .help = "How long it waits for them; 0 is forever"},
-    HEARTBEAT_OPTION(options_t),
-    TOKEN_FILE_OPTION(options_t),
-    SCENARIO_OPTION(options_t),
-    EXIT_CODE_OPTION(options_t),
+    HEARTBEAT_OPTION(master_options_t),
+    TOKEN_FILE_OPTION(master_options_t),
+    SCENARIO_OPTION(master_options_t),
+    EXIT_CODE_OPTION(master_options_t),
     {0},
 };
 /* clang-format on */
@@ -55,7 +55,7 @@ static int serve(const server_config_t *config, GError **error)
 
 static int run(const invocation_t *invocation, GError **error)
 {
-    const options_t *options = invocation->options;
+    const master_options_t *options = invocation->options;
     server_config_t config = {
         .heartbeat_timeout = options->heartbeat_timeout,
         .settings = invocation->settings,
@@ -95,7 +95,7 @@ const command_t command_master = {
                 "--html shop.html",
     .max_arguments = 1,
     .options = master_options,
-    .options_size = sizeof(options_t),
+    .options_size = sizeof(master_options_t),
     .takes_load_options = true,
     .takes_output_options = true,
     .run = run,

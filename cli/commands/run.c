@@ -11,25 +11,25 @@ typedef struct {
     usec_t heartbeat_timeout;
     int64_t exit_code_on_error;
     bool headless;
-} options_t;
+} run_options_t;
 
 /* clang-format off */
 static const option_t run_options[] = {
-    {.name = "workers", .alias = "processes", OPTION_AT(options_t, workers, OPTION_TEXT, "N"),
+    {.name = "workers", .alias = "processes", OPTION_AT(run_options_t, workers, OPTION_TEXT, "N"),
      .help = "Worker processes (default one for each core, but no more than there are users)"},
-    {.name = "method", .letter = 'X', OPTION_AT(options_t, request.method, OPTION_TEXT, "METHOD"),
+    {.name = "method", .letter = 'X', OPTION_AT(run_options_t, request.method, OPTION_TEXT, "METHOD"),
      .help = "For a URL: the method (default GET, or POST with a body)"},
-    {.name = "header", OPTION_AT(options_t, request.headers, OPTION_LIST, "'NAME: VALUE'"),
+    {.name = "header", OPTION_AT(run_options_t, request.headers, OPTION_LIST, "'NAME: VALUE'"),
      .help = "For a URL: a request header"},
-    {.name = "body", OPTION_AT(options_t, request.body, OPTION_TEXT, "TEXT"),
+    {.name = "body", OPTION_AT(run_options_t, request.body, OPTION_TEXT, "TEXT"),
      .help = "For a URL: the request body"},
-    {.name = "body-file", OPTION_AT(options_t, request.body_file, OPTION_FILE, "FILE"),
+    {.name = "body-file", OPTION_AT(run_options_t, request.body_file, OPTION_FILE, "FILE"),
      .help = "For a URL: a file that holds the request body"},
-    SCENARIO_OPTION(options_t),
-    WEB_OPTIONS(options_t, "off"),
-    HEARTBEAT_OPTION(options_t),
-    EXIT_CODE_OPTION(options_t),
-    {.name = "headless", OPTION_AT(options_t, headless, OPTION_FLAG, NULL),
+    SCENARIO_OPTION(run_options_t),
+    WEB_OPTIONS(run_options_t, "off"),
+    HEARTBEAT_OPTION(run_options_t),
+    EXIT_CODE_OPTION(run_options_t),
+    {.name = "headless", OPTION_AT(run_options_t, headless, OPTION_FLAG, NULL),
      .help = "Accepted for Locust's scripts; a run always starts by itself"},
     {0},
 };
@@ -37,7 +37,7 @@ static const option_t run_options[] = {
 
 static bundle_t *open_url(const invocation_t *invocation, const char *url, GError **error)
 {
-    const options_t *options = invocation->options;
+    const run_options_t *options = invocation->options;
     if (invocation_typed(invocation, "host")) {
         error_set(error, "the URL already names a host, so leave out -H/--host");
         return NULL;
@@ -64,7 +64,7 @@ static bool check_file_usage(const invocation_t *invocation, const char *path, G
 
 static bundle_t *open_scenario(const invocation_t *invocation, GError **error)
 {
-    const options_t *options = invocation->options;
+    const run_options_t *options = invocation->options;
     const char *name;
     if (!shared_scenario(invocation, options->scenario, &name, error))
         return NULL;
@@ -108,7 +108,7 @@ static bool count_workers(const char *option, server_config_t *config, GError **
 
 static int run(const invocation_t *invocation, GError **error)
 {
-    const options_t *options = invocation->options;
+    const run_options_t *options = invocation->options;
     address_t web;
     if (!shared_web_address(invocation, &options->web, false, &web, error))
         return EXIT_USAGE;
@@ -142,7 +142,7 @@ const command_t command_run = {
                 "--threshold 'p95 < 300ms'",
     .max_arguments = 1,
     .options = run_options,
-    .options_size = sizeof(options_t),
+    .options_size = sizeof(run_options_t),
     .takes_load_options = true,
     .takes_output_options = true,
     .run = run,

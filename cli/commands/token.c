@@ -6,20 +6,20 @@
 typedef struct {
     char *token_file;
     bool web;
-} options_t;
+} token_options_t;
 
 /* clang-format off */
 static const option_t token_options[] = {
-    {.name = "web", OPTION_AT(options_t, web, OPTION_FLAG, NULL),
+    {.name = "web", OPTION_AT(token_options_t, web, OPTION_FLAG, NULL),
      .help = "Print the dashboard's token, which cannot be used to join the cluster"},
-    TOKEN_FILE_OPTION(options_t),
+    TOKEN_FILE_OPTION(token_options_t),
     {0},
 };
 /* clang-format on */
 
 static int run(const invocation_t *invocation, GError **error)
 {
-    const options_t *options = invocation->options;
+    const token_options_t *options = invocation->options;
     g_autofree char *token = token_load(options->token_file, error);
     if (!token)
         return EXIT_USAGE;
@@ -40,6 +40,6 @@ const command_t command_token = {
                 "cat > .config/throng/token'\n"
                 "throng token --web",
     .options = token_options,
-    .options_size = sizeof(options_t),
+    .options_size = sizeof(token_options_t),
     .run = run,
 };

@@ -9,29 +9,29 @@ typedef struct {
     endpoint_options_t master;
     char *processes, *token_file, *locust;
     bool quiet;
-} options_t;
+} worker_options_t;
 
 /* clang-format off */
 static const option_t worker_options[] = {
-    MASTER_OPTIONS(options_t),
-    {.name = "processes", OPTION_AT(options_t, processes, OPTION_TEXT, "N|auto"), .fallback = "1",
+    MASTER_OPTIONS(worker_options_t),
+    {.name = "processes", OPTION_AT(worker_options_t, processes, OPTION_TEXT, "N|auto"), .fallback = "1",
      .help = "Worker processes to run; auto is one for each core"},
-    TOKEN_FILE_OPTION(options_t),
-    {.name = "locust", OPTION_AT(options_t, locust, OPTION_FILE, "SCENARIO"),
+    TOKEN_FILE_OPTION(worker_options_t),
+    {.name = "locust", OPTION_AT(worker_options_t, locust, OPTION_FILE, "SCENARIO"),
      .help = "Join a Locust master instead, and run this scenario for it"},
-    {.name = "quiet", OPTION_AT(options_t, quiet, OPTION_FLAG, NULL),
+    {.name = "quiet", OPTION_AT(worker_options_t, quiet, OPTION_FLAG, NULL),
      .help = "Log only warnings"},
     {0},
 };
 /* clang-format on */
 
-static bool is_supervised(const options_t *options)
+static bool is_supervised(const worker_options_t *options)
 {
     return !g_str_equal(options->processes, "1");
 }
 
-static int supervise(const options_t *options, const address_t *master, char *const *variables,
-                     GError **error)
+static int supervise(const worker_options_t *options, const address_t *master,
+                     char *const *variables, GError **error)
 {
     int count;
     if (!supervisor_parse_count("processes", options->processes, &count, error))
@@ -49,7 +49,7 @@ static int supervise(const options_t *options, const address_t *master, char *co
 
 static int join_locust(const invocation_t *invocation, const address_t *master, GError **error)
 {
-    const options_t *options = invocation->options;
+    const worker_options_t *options = invocation->options;
     locust_config_t config = {*master, options->locust, invocation->settings, options->quiet};
     if (!is_supervised(options))
         return locust_serve(&config, error) ? EXIT_PASS : EXIT_USAGE;
@@ -73,7 +73,7 @@ static bool refuse_load_options(const invocation_t *invocation, GError **error)
 
 static int join_throng(const invocation_t *invocation, const address_t *master, GError **error)
 {
-    const options_t *options = invocation->options;
+    const worker_options_t *options = invocation->options;
     if (!refuse_load_options(invocation, error))
         return EXIT_USAGE;
     g_autofree char *token = token_load(options->token_file, error);
@@ -88,7 +88,7 @@ static int join_throng(const invocation_t *invocation, const address_t *master, 
 
 static int run(const invocation_t *invocation, GError **error)
 {
-    const options_t *options = invocation->options;
+    const worker_options_t *options = invocation->options;
     address_t master;
     if (!shared_address(invocation, "master", "master", &options->master, &master, error))
         return EXIT_USAGE;
@@ -112,7 +112,7 @@ const command_t command_worker = {
                 "THRONG_TOKEN=... throng worker --master lab1 --processes auto\n"
                 "throng worker --locust shop.lua --master lab1",
     .options = worker_options,
-    .options_size = sizeof(options_t),
+    .options_size = sizeof(worker_options_t),
     .takes_load_options = true,
     .run = run,
 };

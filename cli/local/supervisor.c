@@ -26,7 +26,7 @@ struct supervisor {
     child_t *children;
     int count, running;
     bool stopping;
-    bool dismissed; /* a child ended of its own accord */
+    bool child_quit; /* a child ended of its own accord */
     int status;
 };
 
@@ -148,7 +148,7 @@ static void note_end(supervisor_t *self, child_t *child, int how)
             : g_strdup_printf("worker process %d died: %s", child->pid, g_strsignal(WTERMSIG(how)));
     child->pid = 0;
     self->running--;
-    self->dismissed |= !crashed;
+    self->child_quit |= !crashed;
     if (crashed && !self->stopping) {
         schedule_restart(child, cause);
         return;
@@ -188,7 +188,7 @@ int supervisor_watch(supervisor_t *self)
     for (;;) {
         reap(self);
         /* Once the master has sent the others away, a replacement would wait for it forever. */
-        if (self->running == 0 && (self->stopping || self->dismissed))
+        if (self->running == 0 && (self->stopping || self->child_quit))
             return self->status;
         usec_t wait = restart_due(self) - clock_now();
         wait = CLAMP(wait, 0, HOUR);

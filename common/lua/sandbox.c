@@ -20,15 +20,15 @@ enum {
     PEAK_FACTOR = 4,
 };
 
-typedef enum { FAULT_NONE, FAULT_TIME, FAULT_DEPTH } fault_t;
+typedef enum { OVERRUN_NONE, OVERRUN_TIME, OVERRUN_DEPTH } overrun_t;
 
 struct sandbox {
     lua_State *lua;
     watchdog_watch_t watch;
     int depth;            /* of brackets */
     uintptr_t stack_base; /* at the outermost one */
-    volatile sig_atomic_t fault;
-    char *message; /* the first one raised for the fault, which names the right place */
+    volatile sig_atomic_t overrun;
+    char *message; /* the first one raised for the overrun, which names the right place */
 
     lua_Alloc allocate;
     void *heap;
@@ -62,14 +62,14 @@ static char *locate(lua_State *thread, const char *cause)
     return where ? g_strdup_printf("%s: %s", where, cause) : g_strdup(cause);
 }
 
-static char *describe_fault(const sandbox_t *self, lua_State *thread)
+static char *describe_overrun(const sandbox_t *self, lua_State *thread)
 {
     g_autofree char *cause = NULL;
     if (self->out_of_memory)
         cause = g_strdup_printf("the script needs more than its %" G_GINT64_FORMAT
                                 " MB of memory (see --script-memory)",
                                 self->memory_limit / MEGABYTE);
-    else if (self->fault == FAULT_TIME)
+    else if (self->overrun == OVERRUN_TIME)
         cause = g_strdup_printf("the script is stuck: it ran for %s without a request or a sleep",
                                 units_duration(self->watch.limit).text);
     else
@@ -79,7 +79,7 @@ static char *describe_fault(const sandbox_t *self, lua_State *thread)
 
 static bool is_halted(const sandbox_t *self)
 {
-    return self->out_of_memory || self->fault != FAULT_NONE;
+    return self->out_of_memory || self->overrun != OVERRUN_NONE;
 }
 
 /* While the sandbox is halted this raises at every instruction, so a pcall gains nothing. */
@@ -97,7 +97,7 @@ static void on_instruction(lua_State *thread, lua_Debug *event)
         return;
     }
     if (!self->message)
-        self->message = describe_fault(self, thread);
+        self->message = describe_overrun(self, thread);
     lua_pushstring(thread, self->message);
     lua_error(thread);
 }
@@ -110,7 +110,7 @@ static void interrupt(sandbox_t *self)
 static void on_overdue(void *context)
 {
     sandbox_t *self = context;
-    self->fault = FAULT_TIME;
+    self->overrun = OVERRUN_TIME;
     interrupt(self);
 }
 
@@ -133,8 +133,8 @@ static void watch_growth(sandbox_t *self)
         interrupt(self);
     }
     uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
-    if (self->depth > 0 && stack + MAX_C_STACK < self->stack_base && !self->fault) {
-        self->fault = FAULT_DEPTH;
+    if (self->depth > 0 && stack + MAX_C_STACK < self->stack_base && !self->overrun) {
+        self->overrun = OVERRUN_DEPTH;
         interrupt(self);
     }
 }
@@ -205,11 +205,11 @@ void sandbox_leave(sandbox_t *self)
     if (--self->depth > 0)
         return;
     watchdog_end(&self->watch);
-    if (G_LIKELY(self->fault == FAULT_NONE))
+    if (G_LIKELY(self->overrun == OVERRUN_NONE))
         return;
-    if (self->fault == FAULT_TIME)
+    if (self->overrun == OVERRUN_TIME)
         self->watch.limit = MIN(self->watch.limit, REPEAT_TIME_LIMIT);
-    self->fault = FAULT_NONE;
+    self->overrun = OVERRUN_NONE;
     g_clear_pointer(&self->message, g_free);
 }
 
@@ -238,7 +238,7 @@ bool sandbox_names_place(const char *message)
 char *sandbox_describe_error(const sandbox_t *self, lua_State *thread)
 {
     if (is_halted(self))
-        return self->message ? g_strdup(self->message) : describe_fault(self, thread);
+        return self->message ? g_strdup(self->message) : describe_overrun(self, thread);
     if (!lua_isstring(thread, -1)) {
         g_autofree char *cause = g_strdup_printf("the script raised a %s value, not a message",
                                                  luaL_typename(thread, -1));

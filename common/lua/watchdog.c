@@ -53,7 +53,7 @@ static void inspect(thread_t *thread)
     }
 }
 
-static void *patrol(void *unused)
+static void *watch_threads(void *unused)
 {
     for (;;) {
         g_usleep(TICK);
@@ -72,18 +72,18 @@ static void withdraw(void *thread)
     g_mutex_unlock(&lock);
 }
 
-static void start_patrol(void)
+static void start_watching(void)
 {
     pthread_key_create(&exit_hook, withdraw);
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     sigaction(OVERDUE_SIGNAL, &action, NULL);
-    g_thread_unref(thread_start("watchdog", patrol, NULL));
+    g_thread_unref(thread_start("watchdog", watch_threads, NULL));
 }
 
 static void enrol(void)
 {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
-    pthread_once(&started, start_patrol);
+    pthread_once(&started, start_watching);
 
     sigset_t signals;
     sigemptyset(&signals);

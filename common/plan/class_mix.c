@@ -25,7 +25,7 @@ typedef struct {
 } mix_entry_t;
 
 typedef struct {
-    mix_entry_t *members;
+    mix_entry_t *entries;
     size_t count;
     int64_t filled;
     int64_t owed_until; /* all seats up to this one are known to be owed */
@@ -43,12 +43,12 @@ static int64_t whole_part(double seats)
     return seats < (double)FAR_AWAY ? (int64_t)seats : FAR_AWAY;
 }
 
-static int64_t deadline_after(const mix_entry_t *member, int64_t held)
+static int64_t deadline_after(const mix_entry_t *entry, int64_t held)
 {
-    return whole_part((double)(held + 1) * member->stride * (1 - TOLERANCE)) + 1;
+    return whole_part((double)(held + 1) * entry->stride * (1 - TOLERANCE)) + 1;
 }
 
-static void member_hold(mix_entry_t *self, int64_t held)
+static void entry_hold(mix_entry_t *self, int64_t held)
 {
     self->held = held;
     self->rank = ((double)held + 0.5) * self->stride;
@@ -69,23 +69,23 @@ static house_t house_of(const class_mix_share_t *shares, size_t count, bool fixe
     for (size_t i = 0; i < count; i++)
         total += weight_in(&shares[i], fixed);
 
-    house_t house = {.members = g_new0(mix_entry_t, count),
+    house_t house = {.entries = g_new0(mix_entry_t, count),
                      .round = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
     for (size_t i = 0; i < count; i++) {
         double weight = weight_in(&shares[i], fixed);
         if (weight <= 0)
             continue;
-        mix_entry_t *member = &house.members[house.count++];
-        member->share = (uint32_t)i;
-        member->stride = (double)fminl(total / weight, (long double)FAR_AWAY);
-        member_hold(member, 0);
+        mix_entry_t *entry = &house.entries[house.count++];
+        entry->share = (uint32_t)i;
+        entry->stride = (double)fminl(total / weight, (long double)FAR_AWAY);
+        entry_hold(entry, 0);
     }
     return house;
 }
 
 static void house_clear(house_t *self)
 {
-    g_free(self->members);
+    g_free(self->entries);
     g_array_unref(self->round);
 }
 
@@ -113,12 +113,12 @@ static mix_entry_t *preferred(const house_t *self)
 {
     int64_t seat = self->filled + 1;
     int64_t latest = self->owed_until >= seat ? self->owed_until : INT64_MAX;
-    mix_entry_t *best = self->members;
+    mix_entry_t *best = self->entries;
     double rank = INFINITY;
-    for (mix_entry_t *member = self->members; member < self->members + self->count; member++) {
-        if (member->earliest <= seat && member->deadline <= latest && member->rank < rank) {
-            best = member;
-            rank = member->rank * (1 - TOLERANCE);
+    for (mix_entry_t *entry = self->entries; entry < self->entries + self->count; entry++) {
+        if (entry->earliest <= seat && entry->deadline <= latest && entry->rank < rank) {
+            best = entry;
+            rank = entry->rank * (1 - TOLERANCE);
         }
     }
     return best;
@@ -130,10 +130,9 @@ static mix_entry_t *preferred(const house_t *self)
 static bool stays_spare(const house_t *self, int64_t seat, int64_t end)
 {
     double spare = 0;
-    for (const mix_entry_t *member = self->members; member < self->members + self->count;
-         member++) {
-        double behind = (double)seat / member->stride - (double)member->held;
-        spare += member->deadline >= end ? behind : MIN(behind, 0);
+    for (const mix_entry_t *entry = self->entries; entry < self->entries + self->count; entry++) {
+        double behind = (double)seat / entry->stride - (double)entry->held;
+        spare += entry->deadline >= end ? behind : MIN(behind, 0);
     }
     return spare > (double)seat * TOLERANCE * 10;
 }
@@ -142,14 +141,14 @@ static bool stays_spare(const house_t *self, int64_t seat, int64_t end)
 static void count_deadlines(house_t *self, int64_t first, int64_t length, uint32_t *due)
 {
     memset(due, 0, (size_t)length * sizeof *due);
-    for (mix_entry_t *member = self->members; member < self->members + self->count; member++) {
+    for (mix_entry_t *entry = self->entries; entry < self->entries + self->count; entry++) {
         if (first == self->filled + 1) {
-            member->foreseen = member->held;
-            member->foreseen_deadline = member->deadline;
+            entry->foreseen = entry->held;
+            entry->foreseen_deadline = entry->deadline;
         }
-        while (member->foreseen_deadline < first + length) {
-            due[MAX(member->foreseen_deadline - first, 0)]++;
-            member->foreseen_deadline = deadline_after(member, ++member->foreseen);
+        while (entry->foreseen_deadline < first + length) {
+            due[MAX(entry->foreseen_deadline - first, 0)]++;
+            entry->foreseen_deadline = deadline_after(entry, ++entry->foreseen);
         }
     }
 }
@@ -173,10 +172,10 @@ static int64_t first_fully_owed(house_t *self, int64_t end)
     return 0;
 }
 
-static bool is_most_urgent(const house_t *self, const mix_entry_t *member)
+static bool is_most_urgent(const house_t *self, const mix_entry_t *entry)
 {
     for (size_t i = 0; i < self->count; i++) {
-        if (self->members[i].deadline < member->deadline)
+        if (self->entries[i].deadline < entry->deadline)
             return false;
     }
     return true;
@@ -184,23 +183,22 @@ static bool is_most_urgent(const house_t *self, const mix_entry_t *member)
 
 static uint32_t choose_next(house_t *self)
 {
-    mix_entry_t *member = preferred(self);
-    int64_t owed_until =
-        is_most_urgent(self, member) ? 0 : first_fully_owed(self, member->deadline);
+    mix_entry_t *entry = preferred(self);
+    int64_t owed_until = is_most_urgent(self, entry) ? 0 : first_fully_owed(self, entry->deadline);
     if (owed_until > 0) {
         self->owed_until = owed_until;
-        member = preferred(self);
+        entry = preferred(self);
     }
-    member_hold(member, member->held + 1);
+    entry_hold(entry, entry->held + 1);
     self->filled++;
-    return member->share;
+    return entry->share;
 }
 
 static bool all_shares_are_exact(const house_t *self)
 {
     double seats = (double)self->filled;
     for (size_t i = 0; i < self->count; i++) {
-        if (fabs((double)self->members[i].held * self->members[i].stride - seats) >
+        if (fabs((double)self->entries[i].held * self->entries[i].stride - seats) >
             seats * TOLERANCE)
             return false;
     }

@@ -6,32 +6,6 @@
 
 enum { MAX_CLASSES = 1000 };
 
-static char *place_of_function(const fields_t *class)
-{
-    lua_Debug function;
-    lua_getinfo(class->lua, ">S", &function);
-    const char *colon = strrchr(class->where, ':');
-    g_autofree char *file = g_strndup(class->where, colon ? (size_t)(colon - class->where) : 0);
-    if (colon && g_str_equal(function.source + 1, file) &&
-        function.linedefined >= strtol(colon + 1, NULL, 10))
-        return g_strdup_printf("%s:%d", file, function.linedefined);
-    return g_strdup(class->where);
-}
-
-fields_t class_entry(const fields_t *class, const char *noun, size_t index, char **where)
-{
-    fields_t entry = fields_inside(class, "%s %zu", noun, index + 1);
-    bool placed = fields_push(&entry, "run") && lua_isfunction(entry.lua, -1);
-    entry.where = *where = placed ? place_of_function(class) : g_strdup(class->where);
-    lua_settop(entry.lua, entry.table);
-    g_autofree char *name = fields_has(&entry, "name") ? fields_name(&entry, NULL) : NULL;
-    if (name) {
-        entry = fields_inside(class, "%s \"%s\"", noun, name);
-        entry.where = *where;
-    }
-    return entry;
-}
-
 static void read_task(scenario_t *self, const fields_t *fields, class_draft_t *class,
                       names_t *names)
 {
@@ -45,7 +19,7 @@ static void read_task(scenario_t *self, const fields_t *fields, class_draft_t *c
         return;
     }
     g_autofree char *where = NULL;
-    fields_t entry = class_entry(fields, "task", index, &where);
+    fields_t entry = fields_of_entry(fields, "task", index, &where);
     fields_allow(&entry, keys, 0);
     task->name = fields_name(&entry, numbered);
     names_add(names, task->name, &entry);

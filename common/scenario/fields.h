@@ -75,3 +75,7 @@ usec_t fields_pop_duration(const fields_t *self, const char *key);
 char *fields_pop_text(const fields_t *self, const char *key);
 char **fields_pop_texts(const fields_t *self, const char *key);
 char *fields_pop_name(const fields_t *self);
+
+/* A reader for the task or step on top of the stack, placed at the line of its function if that is
+ * written within the class. `where` receives the place, for the caller to free. */
+fields_t fields_of_entry(const fields_t *class, const char *noun, size_t index, char **where);

@@ -106,10 +106,6 @@ void steps_read(scenario_t *self, const fields_t *fields, plan_class_t *class);
 void http_options_read(scenario_t *self, const fields_t *fields, class_draft_t *class);
 tag_match_t tags_read(scenario_t *self, const fields_t *fields);
 
-/* A reader for the task or step on top of the stack, placed at the line of its function if that is
- * written within the class. `where` receives the place, for the caller to free. */
-fields_t class_entry(const fields_t *class, const char *noun, size_t index, char **where);
-
 /* Once the script has run, in this order. */
 bool resolve_groups(scenario_t *self, GError **error);
 bool tags_apply(scenario_t *self, GError **error);

@@ -49,7 +49,7 @@ static void read_step(step_reader_t *self)
                                        "groups", "priority", "always_run", NULL};
     size_t index = self->class->step_count++;
     plan_step_t *step = &self->class->steps[index];
-    fields_t entry = class_entry(self->fields, "step", index, &step->where);
+    fields_t entry = fields_of_entry(self->fields, "step", index, &step->where);
     fields_allow(&entry, keys, 0);
     step->name = fields_name(&entry, NULL);
     names_add(self->step_names, step->name, &entry);

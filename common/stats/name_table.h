@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct name_table name_table_t;
 
-/* `type` must outlive the name_table. The shared entry does not count towards `limit`. */
+/* `type` must outlive the table. The shared entry does not count towards `limit`. */
 name_table_t *name_table_new(const name_table_type_t *type, size_t limit);
 void name_table_destroy(name_table_t **self);
 

@@ -28,7 +28,8 @@ struct group {
 
     GHashTable *has_curves; /* members that have the present curves */
     bool members_changed;
-    bool reshuffled, shrinking; /* it has been split again; and was shrinking then */
+    bool was_split_again;
+    bool shrinking; /* at the latest split */
 
     group_stop_t *stopping; /* NULL until the group is stopped */
     usec_t stopped_at;
@@ -36,7 +37,8 @@ struct group {
 
 usec_t group_lead(const run_context_t *context, int64_t users)
 {
-    return 50 * MILLISECOND + (usec_t)context->members.by_number->len * MILLISECOND / 4 + users / 4;
+    return 50 * MILLISECOND + (usec_t)members_total(&context->members) * MILLISECOND / 4 +
+           users / 4;
 }
 
 /* Changes take effect in order, and a little later than a start, as they race with the old plan. */
@@ -65,13 +67,13 @@ static void send_curves(group_t *self)
     g_autofree int64_t *shares = seats_shares(self->seats, self->plan->open ? self->target : 0);
     message_hatch_t hatch = {
         .group = self->index, .from = self->changed_at, .ends_at = self->ends_at};
-    for (guint i = 0; i < members->by_number->len; i++) {
+    for (guint i = 0; i < members_total(members); i++) {
         hatch.lanes += shares[i] > 0;
         hatch.cycle += shares[i];
     }
     int64_t from_first = 0, from_last = hatch.lanes - 1;
-    for (guint i = 0; i < members->by_number->len; i++) {
-        member_t *member = members_member(members, i);
+    for (guint i = 0; i < members_total(members); i++) {
+        member_t *member = members_at(members, i);
         hatch.lane = -1;
         if (shares[i] > 0)
             hatch.lane = shares[i] * hatch.lanes >= hatch.cycle ? from_first++ : from_last--;
@@ -129,22 +131,22 @@ void group_destroy(group_t **self)
 /* Keeps the curve from `since` up to `at`, and goes on from there to `level` over `span`. */
 static void retarget_curve(curve_t *curve, usec_t since, usec_t at, double level, usec_t span)
 {
-    curve_t bent = {0};
+    curve_t changed = {0};
     for (size_t i = 0; i < curve->count && curve->points[i].at < at; i++) {
         if (i + 1 == curve->count || curve->points[i + 1].at > since)
-            curve_add(&bent, curve->points[i].at, curve->points[i].level);
+            curve_add(&changed, curve->points[i].at, curve->points[i].level);
     }
-    curve_add(&bent, at, curve_level(curve, at));
-    curve_add(&bent, at + span, level);
+    curve_add(&changed, at, curve_level(curve, at));
+    curve_add(&changed, at + span, level);
     curve_clear(curve);
-    *curve = bent;
+    *curve = changed;
 }
 
 static void head_for(group_t *self, usec_t at, int64_t users, double spawn_rate)
 {
     self->target = MIN(users, seats_extend(self->seats, users));
     self->spawn_rate = self->move_rate = spawn_rate;
-    self->members_changed |= self->reshuffled;
+    self->members_changed |= self->was_split_again;
     double distance = fabs((double)self->target - curve_level(&self->users, at));
     double span = fmin(distance / spawn_rate * SECOND, 10000.0 * HOUR);
     retarget_curve(&self->users, at - HISTORY, at, (double)self->target, llround(span));
@@ -235,7 +237,7 @@ static void split_again(group_t *self, usec_t now)
 {
     int64_t level = curve_seats(&self->users, now);
     /* Once workers have come and gone, only a new split keeps the shares even after a shrink. */
-    self->reshuffled = true;
+    self->was_split_again = true;
     self->shrinking = level > self->target;
     self->members_changed = false;
     if (!self->plan->open)
@@ -288,7 +290,7 @@ void group_members_changed(group_t *self, const member_t *member)
 {
     /* Moving a user can cut its iteration off, which setup and teardown risk only after a loss. */
     self->members_changed |=
-        self->plan->phase == PHASE_MAIN || member->state != MEMBER_WORKING || self->reshuffled;
+        self->plan->phase == PHASE_MAIN || member->state != MEMBER_WORKING || self->was_split_again;
     if (member->state == MEMBER_GONE)
         group_member_stopped(self, member);
 }

@@ -43,7 +43,7 @@ void group_end(group_t *self, usec_t now, usec_t deadline);
 /* A member has begun to work, begun to leave or gone. */
 void group_members_changed(group_t *self, const member_t *member);
 
-/* What members report. They fail on what the member has no business to report. */
+/* What members report. They fail on what the member cannot rightly report. */
 bool group_seat_event(group_t *self, const member_t *member, const message_user_row_t *event);
 bool group_member_stopped(group_t *self, const member_t *member);
 

@@ -9,8 +9,8 @@ struct group_stop {
 
 static void send_orders(const group_stop_t *self)
 {
-    for (guint i = 0; i < self->members->by_number->len; i++) {
-        const member_t *member = members_member(self->members, i);
+    for (guint i = 0; i < members_total(self->members); i++) {
+        const member_t *member = members_at(self->members, i);
         if (!g_hash_table_contains(self->awaited, member))
             continue;
         message_t *order = message_new(MESSAGE_STOP);
@@ -24,9 +24,9 @@ group_stop_t *group_stop_new(const members_t *members, uint32_t group, usec_t de
 {
     group_stop_t *self = g_new(group_stop_t, 1);
     *self = (group_stop_t){members, group, deadline, g_hash_table_new(NULL, NULL)};
-    for (guint i = 0; i < members->by_number->len; i++) {
-        if (member_is_active(members_member(members, i)))
-            g_hash_table_add(self->awaited, members_member(members, i));
+    for (guint i = 0; i < members_total(members); i++) {
+        if (member_is_active(members_at(members, i)))
+            g_hash_table_add(self->awaited, members_at(members, i));
     }
     send_orders(self);
     return self;
@@ -60,8 +60,8 @@ bool group_stop_is_complete(const group_stop_t *self)
 
 member_t *group_stop_overdue(const group_stop_t *self, usec_t at)
 {
-    GHashTableIter by_number;
+    GHashTableIter awaited;
     void *member = NULL;
-    g_hash_table_iter_init(&by_number, self->awaited);
-    return self->deadline < at && g_hash_table_iter_next(&by_number, &member, NULL) ? member : NULL;
+    g_hash_table_iter_init(&awaited, self->awaited);
+    return self->deadline < at && g_hash_table_iter_next(&awaited, &member, NULL) ? member : NULL;
 }

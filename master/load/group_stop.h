@@ -5,7 +5,7 @@
 
 typedef struct group_stop group_stop_t;
 
-/* Orders every member on duty to end the group's users by the deadline, which may be NEVER. */
+/* Orders every active member to end the group's users by the deadline, which may be NEVER. */
 group_stop_t *group_stop_new(const members_t *members, uint32_t group, usec_t deadline);
 void group_stop_destroy(group_stop_t **self);
 

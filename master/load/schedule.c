@@ -27,19 +27,19 @@ struct schedule {
     bool shared_changed;
 };
 
-static void clear_entry(void *entry)
+static void clear_slot(void *slot)
 {
-    group_destroy(&((group_slot_t *)entry)->group);
+    group_destroy(&((group_slot_t *)slot)->group);
 }
 
-static GArray *new_entries(void)
+static GArray *new_slots(void)
 {
-    GArray *entries = g_array_new(FALSE, FALSE, sizeof(group_slot_t));
-    g_array_set_clear_func(entries, clear_entry);
-    return entries;
+    GArray *slots = g_array_new(FALSE, FALSE, sizeof(group_slot_t));
+    g_array_set_clear_func(slots, clear_slot);
+    return slots;
 }
 
-static group_slot_t *running_entry(const schedule_t *self, guint position)
+static group_slot_t *running_slot(const schedule_t *self, guint position)
 {
     return &g_array_index(self->running, group_slot_t, position);
 }
@@ -52,8 +52,8 @@ schedule_t *schedule_new(run_context_t *context)
                          .waits = g_new0(size_t, context->plan->group_count),
                          .groups = g_new0(group_t *, context->plan->group_count),
                          .ready = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                         .running = new_entries(),
-                         .over = new_entries(),
+                         .running = new_slots(),
+                         .over = new_slots(),
                          .main_start = NEVER,
                          .main_end = NEVER,
                          .shared = json_object()};
@@ -102,8 +102,8 @@ static void publish_shared(schedule_t *self)
     self->shared_changed = false;
     free(self->shared_text);
     self->shared_text = json_dumps(self->shared, JSON_COMPACT);
-    for (guint i = 0; i < self->context->members.by_number->len; i++)
-        send_shared(self, members_member(&self->context->members, i));
+    for (guint i = 0; i < members_total(&self->context->members); i++)
+        send_shared(self, members_at(&self->context->members, i));
 }
 
 static bool in_phase(const schedule_t *self, uint32_t index)
@@ -142,27 +142,26 @@ static void start_ready_groups(schedule_t *self, usec_t now)
     }
     publish_shared(self);
     for (guint i = 0; i < self->ready->len; i++) {
-        group_slot_t entry = {.index = g_array_index(self->ready, uint32_t, i)};
+        group_slot_t slot = {.index = g_array_index(self->ready, uint32_t, i)};
         usec_t cutoff = self->phase == PHASE_MAIN ? self->main_end : NEVER;
-        entry.group = self->groups[entry.index] =
-            group_start(self->context, entry.index, at, cutoff);
-        g_array_append_val(self->running, entry);
+        slot.group = self->groups[slot.index] = group_start(self->context, slot.index, at, cutoff);
+        g_array_append_val(self->running, slot);
     }
     g_array_set_size(self->ready, 0);
 }
 
 static void retire_group(schedule_t *self, guint position, usec_t now)
 {
-    group_slot_t entry = *running_entry(self, position);
-    running_entry(self, position)->group = NULL;
+    group_slot_t slot = *running_slot(self, position);
+    running_slot(self, position)->group = NULL;
     g_array_remove_index_fast(self->running, position);
-    self->groups[entry.index] = NULL;
-    self->stopped_at = MAX(self->stopped_at, group_stopped_at(entry.group));
-    group_vacate(entry.group, now);
-    entry.over_at = now;
-    g_array_append_val(self->over, entry);
+    self->groups[slot.index] = NULL;
+    self->stopped_at = MAX(self->stopped_at, group_stopped_at(slot.group));
+    group_vacate(slot.group, now);
+    slot.over_at = now;
+    g_array_append_val(self->over, slot);
 
-    graph_nodes_t waiting = graph_dependents(self->context->plan->group_graph, entry.index);
+    graph_nodes_t waiting = graph_dependents(self->context->plan->group_graph, slot.index);
     for (size_t i = 0; i < waiting.count && !self->stopped; i++) {
         if (in_phase(self, waiting.nodes[i]) && --self->waits[waiting.nodes[i]] == 0)
             g_array_append_val(self->ready, waiting.nodes[i]);
@@ -180,7 +179,7 @@ bool schedule_tick(schedule_t *self, usec_t now, GError **error)
     if (self->phase == PHASE_MAIN && now >= self->main_end)
         start_no_more(self);
     for (guint i = self->running->len; i-- > 0;) {
-        if (group_is_over(running_entry(self, i)->group))
+        if (group_is_over(running_slot(self, i)->group))
             retire_group(self, i, now);
     }
     while (self->running->len == 0 && self->ready->len == 0 && !schedule_is_over(self))
@@ -188,7 +187,7 @@ bool schedule_tick(schedule_t *self, usec_t now, GError **error)
     if (self->ready->len > 0 && members_count(&self->context->members, MEMBER_WORKING) > 0)
         start_ready_groups(self, now);
     for (guint i = 0; i < self->running->len; i++) {
-        if (!group_tick(running_entry(self, i)->group, now, error))
+        if (!group_tick(running_slot(self, i)->group, now, error))
             return false;
     }
     return true;
@@ -200,21 +199,21 @@ void schedule_stop(schedule_t *self, usec_t now, bool at_once)
     self->skip_teardown |= at_once;
     usec_t grace = at_once ? 0 : self->context->settings->stop_timeout;
     for (guint i = 0; i < self->running->len; i++)
-        group_end(running_entry(self, i)->group, now, now + grace);
+        group_end(running_slot(self, i)->group, now, now + grace);
 }
 
 void schedule_end_at(schedule_t *self, usec_t at, usec_t now)
 {
     self->main_end = at;
     for (guint i = 0; i < self->running->len; i++)
-        group_cut_off_at(running_entry(self, i)->group, at, now);
+        group_cut_off_at(running_slot(self, i)->group, at, now);
 }
 
 void schedule_members_changed(schedule_t *self, const member_t *member)
 {
     send_shared(self, member);
     for (guint i = 0; i < self->running->len; i++)
-        group_members_changed(running_entry(self, i)->group, member);
+        group_members_changed(running_slot(self, i)->group, member);
 }
 
 group_t *schedule_group(const schedule_t *self, int64_t index)
@@ -235,8 +234,8 @@ bool schedule_is_stopping(const schedule_t *self)
         return false;
     for (guint i = 0; i < self->running->len; i++) {
         graph_nodes_t waiting =
-            graph_dependents(self->context->plan->group_graph, running_entry(self, i)->index);
-        if (!group_is_stopping(running_entry(self, i)->group))
+            graph_dependents(self->context->plan->group_graph, running_slot(self, i)->index);
+        if (!group_is_stopping(running_slot(self, i)->group))
             return false;
         for (size_t j = 0; j < waiting.count; j++) {
             if (in_phase(self, waiting.nodes[j]))
@@ -255,7 +254,7 @@ bool schedule_is_steady(const schedule_t *self, usec_t now)
 {
     bool any = false;
     for (guint i = 0; i < self->running->len; i++) {
-        const group_t *group = running_entry(self, i)->group;
+        const group_t *group = running_slot(self, i)->group;
         if (!group_has_begun(group, now))
             continue;
         if (!group_is_steady(group, now))
@@ -279,7 +278,7 @@ member_t *schedule_straggler(const schedule_t *self, usec_t now)
 {
     member_t *member = NULL;
     for (guint i = 0; i < self->running->len && !member; i++)
-        member = group_straggler(running_entry(self, i)->group, now);
+        member = group_straggler(running_slot(self, i)->group, now);
     return member;
 }
 
@@ -287,18 +286,18 @@ double schedule_spawn_rate(const schedule_t *self)
 {
     double sum = 0;
     for (guint i = 0; i < self->running->len; i++) {
-        double rate = group_spawn_rate(running_entry(self, i)->group);
+        double rate = group_spawn_rate(running_slot(self, i)->group);
         sum += isfinite(rate) ? rate : 0;
     }
     return sum;
 }
 
-static void add_intended(const schedule_t *self, GArray *entries, usec_t from, results_load_t *load)
+static void add_intended(const schedule_t *self, GArray *slots, usec_t from, results_load_t *load)
 {
-    for (guint i = 0; i < entries->len; i++) {
-        const group_slot_t *entry = &g_array_index(entries, group_slot_t, i);
-        double intended = group_intended(entry->group, from, from + SECOND);
-        if (self->context->plan->groups[entry->index].open)
+    for (guint i = 0; i < slots->len; i++) {
+        const group_slot_t *slot = &g_array_index(slots, group_slot_t, i);
+        double intended = group_intended(slot->group, from, from + SECOND);
+        if (self->context->plan->groups[slot->index].open)
             load->intended_rate = fmax(load->intended_rate, 0) + intended;
         else
             load->intended_users += (int64_t)intended;

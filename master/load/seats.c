@@ -19,7 +19,7 @@ struct seats {
     size_t count, retired, recalled;
     seat_entry_t *entries;
     uint32_t *owners, *classes;   /* as split_t has them; a retired seat has no class */
-    GQueue moves;                 /* the numbers of running entries that are to change hands */
+    GQueue moves;                 /* the numbers of running seats that are to change hands */
     GHashTable *grants, *recalls; /* member -> the order being gathered */
     bool moving;
     double next_move_at;
@@ -67,7 +67,7 @@ void seats_destroy(seats_t **self)
 static gboolean send_order(void *member, void *order, void *context)
 {
     const seats_t *self = context;
-    members_send(self->members, members_member(self->members, GPOINTER_TO_UINT(member)), order);
+    members_send(self->members, members_at(self->members, GPOINTER_TO_UINT(member)), order);
     return TRUE;
 }
 
@@ -94,10 +94,10 @@ static void gather(seats_t *self, message_type_t type, uint32_t member, const vo
 
 static bool is_working(const seats_t *self, uint32_t member)
 {
-    return member != SPLIT_NOBODY && members_member(self->members, member)->state == MEMBER_WORKING;
+    return member != SPLIT_NOBODY && members_at(self->members, member)->state == MEMBER_WORKING;
 }
 
-/* A member that is leaving releases its entries unasked. */
+/* A member that is leaving releases its seats unasked. */
 static bool needs_step(const seats_t *self, size_t number)
 {
     const seat_entry_t *seat = &self->entries[number];
@@ -135,8 +135,8 @@ static void queue_move(seats_t *self, size_t number)
 
 static bool *working_members(const seats_t *self)
 {
-    bool *working = g_new(bool, self->members->by_number->len);
-    for (guint member = 0; member < self->members->by_number->len; member++)
+    bool *working = g_new(bool, members_total(self->members));
+    for (guint member = 0; member < members_total(self->members); member++)
         working[member] = is_working(self, member);
     return working;
 }
@@ -145,7 +145,7 @@ static split_t split_over(const seats_t *self, const bool *working)
 {
     return (split_t){self->owners, self->classes,
                      self->count,  self->group->class_count,
-                     working,      self->members->by_number->len};
+                     working,      members_total(self->members)};
 }
 
 int64_t seats_extend(seats_t *self, int64_t count)
@@ -188,7 +188,7 @@ static void reclaim_from_the_gone(seats_t *self)
     for (size_t number = 0; number < self->count; number++) {
         seat_entry_t *seat = &self->entries[number];
         if (seat->holder != SPLIT_NOBODY &&
-            members_member(self->members, seat->holder)->state == MEMBER_GONE)
+            members_at(self->members, seat->holder)->state == MEMBER_GONE)
             take_back(self, seat);
     }
 }
@@ -266,7 +266,7 @@ int64_t seats_retired(const seats_t *self, int64_t count)
 
 int64_t *seats_shares(const seats_t *self, int64_t count)
 {
-    int64_t *shares = g_new0(int64_t, self->members->by_number->len);
+    int64_t *shares = g_new0(int64_t, members_total(self->members));
     for (size_t number = 0; number < MIN((size_t)count, self->count); number++) {
         if (self->classes[number] != SPLIT_NOBODY && is_working(self, self->owners[number]))
             shares[self->owners[number]]++;

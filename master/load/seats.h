@@ -1,4 +1,4 @@
-/* A group's entries and who holds each. A seat passes from one worker to another only after the
+/* A group's seats and who holds each. A seat passes from one worker to another only after the
  * first has released it or is gone, so no user id is ever held twice. */
 #pragma once
 
@@ -7,14 +7,14 @@
 
 typedef struct seats seats_t;
 
-/* User ids come from `ids`, lowest first, and return there when the seats is destroyed. */
+/* User ids come from `ids`, lowest first, and return there in seats_destroy. */
 seats_t *seats_new(const plan_t *plan, uint32_t group, const members_t *members, ranges_t *ids);
 void seats_destroy(seats_t **self);
 
-/* Adds entries up to `count`, or as many as fixed counts allow. Returns how many there are. */
+/* Adds seats up to `count`, or as many as fixed counts allow. Returns how many there are. */
 int64_t seats_extend(seats_t *self, int64_t count);
 
-/* Takes back the entries of members that are gone, and splits all again over the working ones (see
+/* Takes back the seats of members that are gone, and splits all again over the working ones (see
  * split_rebalance). Those from `running` on change hands at once, the others as seats_move
  * allows. */
 void seats_rebalance(seats_t *self, int64_t running, int64_t target);
@@ -32,8 +32,8 @@ void seats_flush(seats_t *self);
 bool seats_retire(seats_t *self, uint32_t member, int64_t seat);
 bool seats_release(seats_t *self, uint32_t member, int64_t seat, int64_t iterations);
 
-/* How many of the first `count` entries have retired. */
+/* How many of the first `count` seats have retired. */
 int64_t seats_retired(const seats_t *self, int64_t count);
 
-/* For each member, how many of the first `count` entries belong to it. The caller frees it. */
+/* For each member, how many of the first `count` seats belong to it. The caller frees it. */
 int64_t *seats_shares(const seats_t *self, int64_t count);

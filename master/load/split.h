@@ -9,9 +9,8 @@
 #define SPLIT_NOBODY UINT32_MAX
 
 typedef struct {
-    uint32_t *owners; /* for each seat: a worker, or SPLIT_NOBODY */
-    const uint32_t
-        *classes; /* for each seat: below class_count; SPLIT_NOBODY if it is out of use */
+    uint32_t *owners;        /* for each seat: a worker, or SPLIT_NOBODY */
+    const uint32_t *classes; /* for each seat: a class, or SPLIT_NOBODY if it is out of use */
     size_t seat_count, class_count;
     const bool *available; /* for each worker; at least one is */
     size_t worker_count;

@@ -63,8 +63,8 @@ static void lease(ticket_pool_t *self, const member_t *member, range_t range)
 
 static void tell_active_members(ticket_pool_t *self)
 {
-    for (guint i = 0; i < self->members->by_number->len; i++) {
-        const member_t *member = members_member(self->members, i);
+    for (guint i = 0; i < members_total(self->members); i++) {
+        const member_t *member = members_at(self->members, i);
         if (member_is_active(member) && (self->exhausted || account_of(self, member)->leased > 0))
             lease(self, member, (range_t){0});
     }
@@ -72,12 +72,12 @@ static void tell_active_members(ticket_pool_t *self)
 
 static void serve(ticket_pool_t *self)
 {
-    if (self->free.total >= PLENTY * (int64_t)self->members->by_number->len)
+    if (self->free.total >= PLENTY * (int64_t)members_total(self->members))
         self->rationed = false;
     while (self->asking.head && self->free.total > 0 && !self->exhausted) {
         const member_t *member = g_queue_pop_head(&self->asking);
         /* Batches shrink with the pool, so that little is left to recall at the end. */
-        int64_t fair = self->free.total / (2 * (int64_t)self->members->by_number->len) + 1;
+        int64_t fair = self->free.total / (2 * (int64_t)members_total(self->members)) + 1;
         account_t *account = account_of(self, member);
         account->latest = ranges_take(&self->free, MIN(account->wanted, fair));
         account->wanted = 0;

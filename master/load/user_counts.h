@@ -1,5 +1,4 @@
-/* How many users are running, now and at the peak, from the workers' reports of each start and end.
- */
+/* How many users are running, now and at the peak, from the workers' reports. */
 #pragma once
 
 #include <stdbool.h>

@@ -17,7 +17,7 @@ void errors_reset(errors_t *self);
 void errors_add(errors_t *self, const delta_t *delta, const results_delta_t *origin);
 
 json_t *errors_json(const errors_t *self);
-json_t *errors_script_json(const errors_t *self);
+json_t *errors_of_scripts_json(const errors_t *self);
 
 /* Appends the reasons why the run cannot be trusted. */
-void errors_list_faults(const errors_t *self, json_t *faults);
+void errors_list_invalid_reasons(const errors_t *self, json_t *invalid_reasons);

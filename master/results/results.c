@@ -18,7 +18,7 @@ enum {
     RECENT_SECONDS = 10,
     MAX_OPEN_SECONDS = 3600,
     MAX_EVENTS = 1000,
-    MAX_FAULTS = 20,
+    MAX_INVALID_REASONS = 20,
 };
 
 /* All that the end of the warm-up, or a reset, throws away. */
@@ -41,8 +41,8 @@ struct results {
     results_load_t load; /* the latest */
     usec_t stopping_at, ended_at;
     int64_t *peak;
-    json_t *events, *faults;
-    int64_t unlisted_events, unlisted_faults;
+    json_t *events, *invalid_reasons;
+    int64_t unlisted_events, unlisted_reasons;
     usec_t last_event_at;
 };
 
@@ -87,7 +87,7 @@ results_t *results_new(const results_config_t *config)
         .ended_at = NEVER,
         .peak = g_new0(int64_t, config->plan->class_count),
         .events = json_array(),
-        .faults = json_array(),
+        .invalid_reasons = json_array(),
     };
     self->config.scenario_name = self->scenario_name;
     self->config.scenario_hash = self->scenario_hash;
@@ -105,7 +105,7 @@ void results_destroy(results_t **self_pointer)
     worker_stats_destroy(&self->worker_stats);
     totals_clear(&self->scratch);
     json_decref(self->events);
-    json_decref(self->faults);
+    json_decref(self->invalid_reasons);
     g_free(self->scenario_name);
     g_free(self->scenario_hash);
     g_free(self->peak);
@@ -251,14 +251,14 @@ void results_add_event(results_t *self, usec_t at, const char *kind, const char 
 
 void results_invalidate(results_t *self, const char *reason)
 {
-    json_auto_t *fault = value_text_or_null(reason);
-    for (size_t i = 0; i < json_array_size(self->faults); i++)
-        if (json_equal(json_array_get(self->faults, i), fault))
+    json_auto_t *text = value_text_or_null(reason);
+    for (size_t i = 0; i < json_array_size(self->invalid_reasons); i++)
+        if (json_equal(json_array_get(self->invalid_reasons, i), text))
             return;
-    if (json_array_size(self->faults) < MAX_FAULTS)
-        json_array_append(self->faults, fault);
+    if (json_array_size(self->invalid_reasons) < MAX_INVALID_REASONS)
+        json_array_append(self->invalid_reasons, text);
     else
-        self->unlisted_faults++;
+        self->unlisted_reasons++;
 }
 
 static json_t *users_json(const results_t *self)
@@ -319,12 +319,13 @@ static json_t *warnings_json(const results_t *self, const json_t *summary)
 
 static void decide(const results_t *self, json_t *summary)
 {
-    json_auto_t *faults = json_deep_copy(self->faults);
-    if (self->unlisted_faults > 0)
+    json_auto_t *invalid_reasons = json_deep_copy(self->invalid_reasons);
+    if (self->unlisted_reasons > 0)
         json_array_append_new(
-            faults, json_sprintf("%s more such reasons", units_count(self->unlisted_faults).text));
-    errors_list_faults(self->errors, faults);
-    verdict_decide(summary, faults);
+            invalid_reasons,
+            json_sprintf("%s more such reasons", units_count(self->unlisted_reasons).text));
+    errors_list_invalid_reasons(self->errors, invalid_reasons);
+    verdict_decide(summary, invalid_reasons);
 }
 
 json_t *results_summary(const results_t *self, usec_t now, bool brief)
@@ -345,7 +346,7 @@ json_t *results_summary(const results_t *self, usec_t now, bool brief)
     value_set(summary, "users", users_json(self));
     tables_describe(measurement->tables, summary, &range);
     value_set(summary, "errors", errors_json(self->errors));
-    value_set(summary, "script_errors", errors_script_json(self->errors));
+    value_set(summary, "script_errors", errors_of_scripts_json(self->errors));
     value_set(summary, "workers", worker_stats_json(self->worker_stats, brief));
     value_set(summary, "events", events_json(self));
     if (!brief)

@@ -167,9 +167,9 @@ static void add_step(tables_t *self, const delta_step_t *record)
     histogram_add(&step->durations, &record->durations);
 }
 
-static void add_metric(name_table_t *name_table, const delta_metric_t *record)
+static void add_metric(name_table_t *table, const delta_metric_t *record)
 {
-    metric_t *metric = name_table_get(name_table, &(name_table_key_t){0, {record->name}});
+    metric_t *metric = name_table_get(table, &(name_table_key_t){0, {record->name}});
     totals_add_metric(&metric->totals, record);
 }
 

@@ -50,7 +50,7 @@ static int64_t window_seconds(const threshold_check_t *self)
     return self->threshold->window / SECOND;
 }
 
-static void start_tallies(threshold_check_t *self)
+static void start_totals(threshold_check_t *self)
 {
     const threshold_t *threshold = self->threshold;
     bool narrowed = threshold->request || threshold->group || threshold->metric;
@@ -75,7 +75,7 @@ threshold_check_t *threshold_check_new(const threshold_t *threshold, const plan_
         .source = DELTA_SECTIONS,
         .from = from,
     };
-    start_tallies(self);
+    start_totals(self);
     return self;
 }
 
@@ -145,7 +145,7 @@ static void gather_metric(threshold_check_t *self, const delta_t *delta)
             if (!view_equal(metric->name, view_of(self->metric)))
                 continue;
             if (section < self->source && self->source != DELTA_SECTIONS)
-                start_tallies(self);
+                start_totals(self);
             self->source = section;
             totals_add_metric(&self->scratch, metric);
         }

@@ -75,9 +75,9 @@ static void list_silence(const json_t *summary, json_t *reasons)
     json_array_append_new(reasons, json_string(reason));
 }
 
-void verdict_decide(json_t *summary, const json_t *faults)
+void verdict_decide(json_t *summary, const json_t *invalid_reasons)
 {
-    json_t *reasons = json_deep_copy(faults);
+    json_t *reasons = json_deep_copy(invalid_reasons);
     list_silence(summary, reasons);
     bool invalid = json_array_size(reasons) > 0;
     if (summary_length(summary, "thresholds") > 0)

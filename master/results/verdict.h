@@ -3,6 +3,6 @@
 
 #include <jansson.h>
 
-/* Sets "verdict" and "reasons" from the rest of the summary. `faults` holds the reasons, found
- * elsewhere, why the run cannot be trusted. */
-void verdict_decide(json_t *summary, const json_t *faults);
+/* Sets "verdict" and "reasons" from the rest of the summary. `invalid_reasons` are those,
+ * found elsewhere, why the run cannot be trusted. */
+void verdict_decide(json_t *summary, const json_t *invalid_reasons);

@@ -70,7 +70,7 @@ static void send_epoch(const collector_t *self, const member_t *member)
     members_send(&self->context->members, member, order);
 }
 
-void collector_send_epoch(collector_t *self, member_t *member, usec_t now)
+void collector_add_member(collector_t *self, member_t *member, usec_t now)
 {
     member->closed_seconds = MAX(now, 0) / SECOND;
     results_set_worker_state(self->results, member->id, "running");
@@ -83,8 +83,8 @@ static void measure_from(collector_t *self, usec_t at)
     self->epoch_from = at;
     self->warming_up = false;
     results_measure_from(self->results, at);
-    for (guint i = 0; i < self->context->members.by_number->len; i++)
-        send_epoch(self, members_member(&self->context->members, i));
+    for (guint i = 0; i < members_total(&self->context->members); i++)
+        send_epoch(self, members_at(&self->context->members, i));
 }
 
 void collector_reset(collector_t *self, usec_t now)
@@ -142,13 +142,13 @@ void collector_tick(collector_t *self, usec_t now)
     }
     if (now / SECOND > self->health_second) {
         self->health_second = now / SECOND;
-        for (guint i = 0; i < self->context->members.by_number->len; i++)
-            collector_record_health(self, members_member(&self->context->members, i));
+        for (guint i = 0; i < members_total(&self->context->members); i++)
+            collector_record_health(self, members_at(&self->context->members, i));
     }
 
     int64_t closed = now / SECOND, workers = 0;
-    for (guint i = 0; i < self->context->members.by_number->len; i++) {
-        const member_t *member = members_member(&self->context->members, i);
+    for (guint i = 0; i < members_total(&self->context->members); i++) {
+        const member_t *member = members_at(&self->context->members, i);
         closed = member_is_active(member) ? MIN(closed, member->closed_seconds) : closed;
         workers += member_is_active(member);
     }

@@ -17,8 +17,8 @@ void collector_destroy(collector_t **self);
 
 results_t *collector_results(const collector_t *self);
 
-/* Tells a member that begins to work what is being measured. */
-void collector_send_epoch(collector_t *self, member_t *member, usec_t now);
+/* Counts in a member that begins to work, and tells it what is being measured. */
+void collector_add_member(collector_t *self, member_t *member, usec_t now);
 
 bool collector_merge(collector_t *self, member_t *member, const message_stats_t *stats, usec_t now,
                      GError **error);

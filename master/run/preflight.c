@@ -4,7 +4,7 @@
 
 #include "common/base/units.h"
 
-/* What a worker needs for itself: its loop, its link and name lookups. */
+/* What a worker needs for itself: its loop, its connection to the master and name lookups. */
 enum { RESERVED_DESCRIPTORS = 32 };
 
 /* Only connections that are sure to be open count: an open group may never need all its users. */

@@ -136,9 +136,9 @@ static void begin(run_t *self, usec_t now)
         return;
     }
     self->state = RUN_GOING;
-    for (guint i = 0; i < context->members.by_number->len; i++) {
-        if (member_is_active(members_member(&context->members, i)))
-            run_put_to_work(self, members_member(&context->members, i), now);
+    for (guint i = 0; i < members_total(&context->members); i++) {
+        if (member_is_active(members_at(&context->members, i)))
+            run_begin_member(self, members_at(&context->members, i), now);
     }
 }
 
@@ -177,9 +177,9 @@ static void tick_going(run_t *self, usec_t now)
     } else if (straggler) {
         /* Its users may still be running, so no later group may start. */
         members_send(members, straggler, message_new(MESSAGE_FINISH));
-        run_dismiss(self, straggler, "did not stop its users in time", now);
+        run_give_up_on(self, straggler, "did not stop its users in time", now);
         schedule_stop(self->schedule, now - self->origin, true);
-    } else if (members_count(members, MEMBER_GONE) == members->by_number->len) {
+    } else if (members_count(members, MEMBER_GONE) == members_total(members)) {
         if (!schedule_is_stopping(self->schedule) || schedule_is_tearing_down(self->schedule))
             run_invalidate(self, "no worker was left to finish the run");
         run_halt(self, "no worker is left", now);
@@ -189,11 +189,11 @@ static void tick_going(run_t *self, usec_t now)
 static void tick_finishing(run_t *self, usec_t now)
 {
     const members_t *members = &self->context.members;
-    for (guint i = 0; i < members->by_number->len && now >= self->deadline; i++) {
-        if (member_is_active(members_member(members, i)))
-            run_dismiss(self, members_member(members, i), "did not send its last results", now);
+    for (guint i = 0; i < members_total(members) && now >= self->deadline; i++) {
+        if (member_is_active(members_at(members, i)))
+            run_give_up_on(self, members_at(members, i), "did not send its last results", now);
     }
-    if (members_count(members, MEMBER_GONE) < members->by_number->len)
+    if (members_count(members, MEMBER_GONE) < members_total(members))
         return;
     usec_t ended_at = MAX(user_counts_last_change(self->context.user_counts),
                           MAX(schedule_stopped_at(self->schedule), self->halted_at));

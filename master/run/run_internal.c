@@ -3,8 +3,8 @@
 void run_order_finish(run_t *self)
 {
     const members_t *members = &self->context.members;
-    for (guint i = 0; i < members->by_number->len; i++) {
-        member_t *member = members_member(members, i);
+    for (guint i = 0; i < members_total(members); i++) {
+        member_t *member = members_at(members, i);
         if (member->state != MEMBER_GONE)
             members_send(members, member, message_new(MESSAGE_FINISH));
         if (member->state == MEMBER_PREPARING)

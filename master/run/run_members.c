@@ -38,12 +38,12 @@ static void send_files(const run_t *self, const member_t *member, char *const *h
     prepare_send_files(self->bundle, hashes, (message_sink_t){send_to, &recipient});
 }
 
-void run_put_to_work(run_t *self, member_t *member, usec_t now)
+void run_begin_member(run_t *self, member_t *member, usec_t now)
 {
     message_t *order = message_new(MESSAGE_BEGIN);
     order->begin.master_time = self->origin;
     members_send(&self->context.members, member, order);
-    collector_send_epoch(self->collector, member, now - self->origin);
+    collector_add_member(self->collector, member, now - self->origin);
     schedule_members_changed(self->schedule, member);
 }
 
@@ -58,7 +58,7 @@ static void accept_prepared(run_t *self, member_t *member, const char *failure, 
         run_note(self, now, "refused", member, "worker %s cannot join: %s", member->id, failure);
     } else if (self->state == RUN_GOING) {
         run_note(self, now, "joined", member, "worker %s joined the run", member->id);
-        run_put_to_work(self, member, now);
+        run_begin_member(self, member, now);
     }
 }
 
@@ -108,7 +108,7 @@ void run_forget(run_t *self, worker_entry_t *worker, usec_t now)
     members_forget(&self->context.members, worker);
 }
 
-void run_dismiss(run_t *self, member_t *member, const char *failure, usec_t now)
+void run_give_up_on(run_t *self, member_t *member, const char *failure, usec_t now)
 {
     g_autofree char *event = g_strdup_printf("worker %s %s", member->id, failure);
     log_warning("%s", event);
@@ -233,8 +233,8 @@ bool run_receive(run_t *self, worker_entry_t *worker, const message_t *report, u
                  GError **error)
 {
     const members_t *members = &self->context.members;
-    member_t *member = (uint64_t)report->member < members->by_number->len
-                           ? members_member(members, (size_t)report->member)
+    member_t *member = (uint64_t)report->member < members_total(members)
+                           ? members_at(members, (size_t)report->member)
                            : NULL;
     if (!member || member->worker != worker)
         return error_set(error, "`%s` from outside the run", message_type_name(report->type));

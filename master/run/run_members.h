@@ -13,7 +13,7 @@ bool run_receive(run_t *self, worker_entry_t *worker, const message_t *report, u
                  GError **error);
 
 /* Sends a member that has the scenario what it needs to take part. */
-void run_put_to_work(run_t *self, member_t *member, usec_t now);
+void run_begin_member(run_t *self, member_t *member, usec_t now);
 
 /* Gives up on a member that fails to answer in time, though it is alive. */
-void run_dismiss(run_t *self, member_t *member, const char *failure, usec_t now);
+void run_give_up_on(run_t *self, member_t *member, const char *failure, usec_t now);

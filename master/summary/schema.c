@@ -159,7 +159,8 @@ static bool has_shape(const json_t *value, shape_t shape)
     }
 }
 
-/* An error's message is the rest of a path and the fault; each caller puts its own part first. */
+/* An error's message is the rest of a path and what is wrong there; each caller puts its own part
+ * first. */
 static bool check_members(const json_t *object, const rule_t *rules, GError **error);
 
 static bool check_value(const json_t *value, const rule_t *rule, GError **error)

@@ -120,8 +120,8 @@ static void hang_up(struct MHD_Connection *connection)
              SHUT_RDWR);
 }
 
-/* Each newcomer makes room, so that neither silent unauthenticated nor abandoned waits fill the
- * port. */
+/* Each new connection makes room, so that the port fills up neither with silent connections that
+ * have no token nor with abandoned waits. */
 static void on_connection(void *context, struct MHD_Connection *connection,
                           void **state G_GNUC_UNUSED, enum MHD_ConnectionNotificationCode event)
 {

@@ -12,24 +12,24 @@ void members_init(members_t *self, int64_t run, size_t group_count)
 {
     *self = (members_t){.run = run,
                         .group_count = group_count,
-                        .by_number = g_ptr_array_new_with_free_func(free_member),
+                        .list = g_ptr_array_new_with_free_func(free_member),
                         .latest = g_hash_table_new(NULL, NULL)};
 }
 
 void members_clear(members_t *self)
 {
-    g_clear_pointer(&self->by_number, g_ptr_array_unref);
+    g_clear_pointer(&self->list, g_ptr_array_unref);
     g_clear_pointer(&self->latest, g_hash_table_unref);
 }
 
 member_t *members_add(members_t *self, worker_entry_t *worker)
 {
     member_t *member = g_new(member_t, 1);
-    *member = (member_t){.number = self->by_number->len,
+    *member = (member_t){.number = members_total(self),
                          .id = g_strdup(worker->id),
                          .worker = worker,
                          .iterations = g_new0(int64_t, self->group_count)};
-    g_ptr_array_add(self->by_number, member);
+    g_ptr_array_add(self->list, member);
     g_hash_table_insert(self->latest, worker, member);
     return member;
 }
@@ -41,9 +41,9 @@ member_t *members_find(const members_t *self, const worker_entry_t *worker)
 
 void members_forget(members_t *self, const worker_entry_t *worker)
 {
-    for (guint i = 0; i < self->by_number->len; i++) {
-        if (members_member(self, i)->worker == worker)
-            members_member(self, i)->worker = NULL;
+    for (guint i = 0; i < members_total(self); i++) {
+        if (members_at(self, i)->worker == worker)
+            members_at(self, i)->worker = NULL;
     }
     g_hash_table_remove(self->latest, worker);
 }
@@ -51,8 +51,8 @@ void members_forget(members_t *self, const worker_entry_t *worker)
 size_t members_count(const members_t *self, member_state_t state)
 {
     size_t count = 0;
-    for (guint i = 0; i < self->by_number->len; i++)
-        count += members_member(self, i)->state == state;
+    for (guint i = 0; i < members_total(self); i++)
+        count += members_at(self, i)->state == state;
     return count;
 }
 

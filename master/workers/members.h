@@ -22,8 +22,8 @@ typedef struct {
 typedef struct {
     int64_t run;
     size_t group_count;
-    GPtrArray *by_number; /* by number */
-    GHashTable *latest;   /* worker_entry_t -> its latest member_t */
+    GPtrArray *list;    /* of member_t, by number */
+    GHashTable *latest; /* worker_entry_t -> its latest member_t */
 } members_t;
 
 void members_init(members_t *self, int64_t run, size_t group_count);
@@ -40,9 +40,15 @@ size_t members_count(const members_t *self, member_state_t state);
 /* Takes over the order. */
 void members_send(const members_t *self, const member_t *member, message_t *order);
 
-static inline member_t *members_member(const members_t *self, size_t number)
+/* Those that are gone included. */
+static inline guint members_total(const members_t *self)
 {
-    return self->by_number->pdata[number];
+    return self->list->len;
+}
+
+static inline member_t *members_at(const members_t *self, size_t number)
+{
+    return self->list->pdata[number];
 }
 
 /* Whether it has the scenario, and may have users. */

@@ -141,7 +141,7 @@ static void answer_heartbeat(worker_entry_t *worker, const message_t *heartbeat,
     channel_retry(worker->channel, now);
 }
 
-static void turn_away(registry_t *self, const message_t *message, GError **error)
+static void ask_to_reconnect(registry_t *self, const message_t *message, GError **error)
 {
     if (message->type != MESSAGE_HEARTBEAT && message->type != MESSAGE_ACK)
         error_set(error, "`%s` from a worker that has not registered",
@@ -160,7 +160,7 @@ worker_entry_t *registry_receive(registry_t *self, const message_t *message, use
     }
     worker_entry_t *worker = g_hash_table_lookup(self->by_id, message->node_id);
     if (!worker || worker->link != message->link) {
-        turn_away(self, message, error);
+        ask_to_reconnect(self, message, error);
         return NULL;
     }
     hear(self, worker, now);

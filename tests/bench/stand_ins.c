@@ -75,7 +75,7 @@ static void report_second(stand_in_t *self)
     report(self, message);
 }
 
-static void obey(stand_in_t *self, const message_t *order)
+static void on_order(stand_in_t *self, const message_t *order)
 {
     if (order->type == MESSAGE_PREPARE) {
         self->run = order->run;
@@ -111,7 +111,7 @@ static bool serve(stand_in_t *self)
             master_session_receive(self->session, message, clock_now());
     }
     for (message_t *order; (order = g_queue_pop_head(&self->orders)); message_free(order))
-        obey(self, order);
+        on_order(self, order);
     if (clock_now() >= self->run_start + (self->second + 1) * SECOND)
         report_second(self);
     master_session_tick(self->session, &(health_t){0}, clock_now());

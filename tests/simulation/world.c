@@ -140,7 +140,7 @@ static void step_load_thread(node_t *node, usec_t now)
         orders_leave(node->orders);
     node->leaving = false;
     for (message_t *order; (order = g_queue_pop_head(&node->inbox));)
-        orders_obey(node->orders, order);
+        orders_receive(node->orders, order);
     while (timers_first(&node->loop.timers) <= now) {
         loop_timer_t *timer = timers_pop(&node->loop.timers);
         timer->fire(timer);

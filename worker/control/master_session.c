@@ -18,7 +18,7 @@ struct master_session {
     usec_t timeout, next_call, mention_waiting_at, give_up_at;
     usec_t lowest_offset, highest_offset; /* the master's clock is between these */
     bool silent;                          /* the lease has run out */
-    bool quitting, dismissed;
+    bool quitting, told_to_quit;
     char *refusal;
 };
 
@@ -122,7 +122,7 @@ static void receive_on_link(master_session_t *self, message_t **message, usec_t 
                     (*message)->heartbeat_reply.master_time, now);
         channel_retry(self->channel, now);
     } else if (message_is_numbered(type)) {
-        self->dismissed |= type == MESSAGE_QUIT;
+        self->told_to_quit |= type == MESSAGE_QUIT;
         message_send(self->config.orders, g_steal_pointer(message));
     }
 }
@@ -144,7 +144,7 @@ void master_session_report(master_session_t *self, message_t *message, usec_t no
     if (message->type == MESSAGE_QUIT) {
         self->quitting = true;
         self->give_up_at =
-            now + (self->dismissed || master_session_is_drained(self) ? SECOND : GOODBYE_LIMIT);
+            now + (self->told_to_quit || master_session_is_drained(self) ? SECOND : GOODBYE_LIMIT);
     }
     if (self->channel)
         channel_send(self->channel, message);

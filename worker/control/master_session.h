@@ -1,4 +1,4 @@
-/* A worker's standing with its master: registering, heartbeats, the lease on its load, and the
+/* A worker's session with its master: registering, heartbeats, the lease on its load, and the
  * master's clock. It owns no socket and reads no clock. */
 #pragma once
 

@@ -41,7 +41,7 @@ static void quit(void *context)
     self->has_quit = true;
 }
 
-static void lose_contact(orders_t *self)
+static void lose_master(orders_t *self)
 {
     end_run(self, true);
     if (self->leaving)
@@ -117,13 +117,13 @@ static void receive_file(orders_t *self, const message_file_t *chunk)
         report_prepared(self, error);
 }
 
-void orders_obey(orders_t *self, message_t *order)
+void orders_receive(orders_t *self, message_t *order)
 {
     bool for_this_run = order->run == self->config.run && order->member == self->config.member;
     if (order->type == MESSAGE_QUIT)
         quit(self);
     else if (order->type == MESSAGE_RECONNECT)
-        lose_contact(self);
+        lose_master(self);
     else if (order->type == MESSAGE_PREPARE && !self->leaving && !self->has_quit)
         prepare(self, g_steal_pointer(&order));
     else if (order->type == MESSAGE_FILE && for_this_run && self->preparing)
@@ -131,7 +131,7 @@ void orders_obey(orders_t *self, message_t *order)
     else if (order->type == MESSAGE_FINISH && for_this_run)
         self->leaving ? quit(self) : end_run(self, false);
     else if (for_this_run && self->run)
-        worker_run_obey(self->run, order);
+        worker_run_receive(self->run, order);
     message_destroy(&order);
 }
 
@@ -139,7 +139,7 @@ void orders_check_lease(orders_t *self)
 {
     if (self->run && worker_run_has_begun(self->run) &&
         loop_now(self->config.loop) > self->config.lease->until)
-        lose_contact(self);
+        lose_master(self);
 }
 
 void orders_leave(orders_t *self)

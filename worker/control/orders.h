@@ -12,7 +12,7 @@ orders_t *orders_new(loop_t *loop, const char *worker_id, const master_lease_t *
 void orders_destroy(orders_t **self);
 
 /* Takes over the message. */
-void orders_obey(orders_t *self, message_t *order);
+void orders_receive(orders_t *self, message_t *order);
 
 /* Cuts the load off if the lease has run out. Call it each time the loop wakes. */
 void orders_check_lease(orders_t *self);

@@ -39,7 +39,7 @@ static void on_orders(loop_watch_t *watch, uint32_t events)
     for (message_t *order; clock_now() < until && (order = mailbox_take(self->threads.orders));) {
         if (order->type == MESSAGE_PREPARE || order->type == MESSAGE_FILE)
             self->threads.prepared_at = NEVER;
-        orders_obey(self->orders, order);
+        orders_receive(self->orders, order);
     }
 }
 
@@ -89,7 +89,7 @@ bool threads_run(threads_serve_fn *serve, const void *context, GError **error)
     self.orders = orders_new(threads->loop, threads->worker_id, &threads->lease,
                              mailbox_sink(threads->reports));
 
-    GThread *thread = g_thread_new("link", run_control_thread, &self);
+    GThread *thread = g_thread_new("control", run_control_thread, &self);
     run_load_thread(&self);
     g_thread_join(thread);
 

@@ -4,7 +4,7 @@
  * A run, as the load thread expects it: `prepare`; (`need` comes back;) `file`s; (`prepared`;)
  * `begin`; for each group `hatch` and `seat`, later `stop`; (`group_stopped`;) `finish`, which
  * cuts off any users that are left; (the last `stats`, `client_stopped`). `reconnect` tells it that
- * contact was lost. To `quit`, or after draining on a signal, it answers `quit`. */
+ * the master was lost. To `quit`, or after draining on a signal, it answers `quit`. */
 #pragma once
 
 #include "worker/loop/loop.h"
@@ -20,8 +20,7 @@ typedef struct {
     loop_t *loop;               /* the load thread's: only to ask for its lag */
 } threads_t;
 
-/* The control thread's work. It returns once it has passed on the load thread's `quit`, or fails.
- */
+/* The control thread's work. It ends on passing on the load thread's `quit`, or on failure. */
 typedef bool threads_serve_fn(threads_t *threads, const void *context, GError **error);
 
 /* Runs the load loop on this thread and `serve` on another, until both are done. */

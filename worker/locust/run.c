@@ -15,7 +15,7 @@ struct locust_run {
     locust_run_config_t config;
     enum { PREPARING, RUNNING, STOPPING, FINISHING, OVER } stage;
     locust_place_t place;
-    locust_scenario_t script;
+    locust_scenario_t scenario;
     locust_seats_t *seats;
     bool *rows_given; /* for each data file */
     usec_t began_at;
@@ -45,7 +45,7 @@ static void send_exception(const locust_run_t *self, view_t message, view_t trac
     locust_peer_send(self->config.peer);
 }
 
-static void complain(const locust_run_t *self, const char *problem)
+static void report_problem(const locust_run_t *self, const char *problem)
 {
     log_warning("%s", problem);
     send_exception(self, view_of(problem), view_of(""));
@@ -53,7 +53,7 @@ static void complain(const locust_run_t *self, const char *problem)
 
 static bool check_place(const locust_run_t *self, GError **error)
 {
-    const plan_t *plan = self->script.plan;
+    const plan_t *plan = self->scenario.plan;
     for (size_t i = 0; i < plan->data_count && self->place.index >= self->place.count; i++) {
         if (plan->data[i].mode == DATA_PER_USER || plan->data[i].mode == DATA_ONCE)
             return error_set(error,
@@ -70,15 +70,15 @@ locust_run_t *locust_run_new(const locust_run_config_t *config, const locust_spa
     locust_run_t *self = g_new(locust_run_t, 1);
     *self = (locust_run_t){.config = *config, .place = {config->index, first->expected_workers}};
     g_autoptr(GError) error = NULL;
-    if (!locust_scenario_load(&self->script, config->bundle, config->settings, first, &error) ||
+    if (!locust_scenario_load(&self->scenario, config->bundle, config->settings, first, &error) ||
         !check_place(self, &error)) {
-        complain(self, error->message);
+        report_problem(self, error->message);
         self->stage = OVER;
         return self;
     }
-    self->seats = locust_seats_new(self->script.plan, self->place, config->orders);
-    self->rows_given = g_new0(bool, self->script.plan->data_count);
-    g_auto(GStrv) settings = settings_given(self->script.settings);
+    self->seats = locust_seats_new(self->scenario.plan, self->place, config->orders);
+    self->rows_given = g_new0(bool, self->scenario.plan->data_count);
+    g_auto(GStrv) settings = settings_given(self->scenario.settings);
     order(self, prepare_order_new(config->bundle, settings, self->place.count, false));
     return self;
 }
@@ -88,7 +88,7 @@ void locust_run_destroy(locust_run_t **self)
     if (!*self)
         return;
     locust_seats_destroy(&(*self)->seats);
-    locust_scenario_clear(&(*self)->script);
+    locust_scenario_clear(&(*self)->scenario);
     g_free((*self)->rows_given);
     g_clear_pointer(self, g_free);
 }
@@ -96,7 +96,7 @@ void locust_run_destroy(locust_run_t **self)
 /* Packs the keys `user_classes_count` and `user_count` with their values. */
 static void pack_users(const locust_run_t *self, msgpack_packer *out)
 {
-    const plan_t *plan = self->script.plan;
+    const plan_t *plan = self->scenario.plan;
     size_t class_count = self->stage == OVER ? 0 : plan->groups->class_count;
     int64_t total = 0;
     msgpack_pack_map(pack_text(out, "user_classes_count"), class_count);
@@ -123,7 +123,7 @@ void locust_run_spawn(locust_run_t *self, const locust_spawn_t *spawn)
     if (self->stage <= RUNNING && !locust_seats_want(self->seats, spawn->users, &error) &&
         !self->short_of_rows) {
         self->short_of_rows = true;
-        complain(self, error->message);
+        report_problem(self, error->message);
     }
     if (self->stage == RUNNING)
         locust_seats_arrange(self->seats);
@@ -161,11 +161,11 @@ static void on_prepared(locust_run_t *self, const char *error)
 /* A worker's whole slice of a `once` file is handed over at the first request. */
 static void order_rows(locust_run_t *self, int64_t pool)
 {
-    size_t index = (size_t)(pool - POOL_OF_DATA(self->script.plan, 0));
+    size_t index = (size_t)(pool - POOL_OF_DATA(self->scenario.plan, 0));
     if (self->rows_given[index])
         return;
     self->rows_given[index] = true;
-    int64_t rows = (int64_t)table_row_count(self->script.plan->data[index].table);
+    int64_t rows = (int64_t)table_row_count(self->scenario.plan->data[index].table);
     range_t slice = {.first = rows * self->place.index / self->place.count};
     slice.count = rows * (self->place.index + 1) / self->place.count - slice.first;
 
@@ -206,7 +206,7 @@ static void on_stats(const locust_run_t *self, const message_stats_t *stats)
         send_stats(self, &delta, self->began_on + (double)stats->second);
         send_script_errors(self, &delta);
     } else {
-        complain(self, error->message);
+        report_problem(self, error->message);
     }
     delta_clear(&delta);
 }
@@ -232,7 +232,7 @@ static void on_users(locust_run_t *self, const GArray *events)
 static void on_stop_test(locust_run_t *self, const char *reason, bool at_once)
 {
     g_autofree char *problem = g_strconcat("this worker has stopped its users: ", reason, NULL);
-    complain(self, problem);
+    report_problem(self, problem);
     locust_run_stop(self, at_once ? 0 : NEVER);
 }
 
@@ -265,7 +265,7 @@ void locust_run_stop(locust_run_t *self, usec_t at_most)
     self->stage = STOPPING;
     message_t *message = message_new(MESSAGE_STOP);
     message->stop.deadline =
-        clock_now() - self->began_at + MIN(self->script.settings->stop_timeout, at_most);
+        clock_now() - self->began_at + MIN(self->scenario.settings->stop_timeout, at_most);
     order(self, message);
 }
 

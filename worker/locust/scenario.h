@@ -11,7 +11,7 @@ typedef struct {
 } locust_scenario_t;
 
 /* Lays the worker's `own` settings over those of `spawn`, and refuses what cannot be done under
- * Locust. The bundle must outlive the script. The caller clears it, whatever the result. */
+ * Locust. The bundle must outlive it. The caller clears it, whatever the result. */
 bool locust_scenario_load(locust_scenario_t *self, bundle_t *bundle, const settings_t *own,
                           const locust_spawn_t *spawn, GError **error);
 void locust_scenario_clear(locust_scenario_t *self);

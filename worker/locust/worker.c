@@ -1,4 +1,4 @@
-/* The link thread: registers with Locust, keeps in touch, and starts and ends its tests. */
+/* The control thread: registers with Locust, keeps in touch, and starts and ends its tests. */
 #include "worker/locust/worker.h"
 
 #include "common/base/log.h"
@@ -27,7 +27,7 @@ typedef struct {
     locust_job_t job;
     threads_t *threads;
     locust_peer_t *peer;
-    health_reader_t reader;
+    health_reader_t health_reader;
     enum {
         DIALLING,  /* no connection, or no ack yet */
         JOINED,    /* ready, or running if there is a run */
@@ -124,7 +124,7 @@ static void on_quit(worker_t *self)
         locust_run_stop(self->run, QUIT_GRACE);
 }
 
-static void obey(worker_t *self, const locust_order_t *order)
+static void on_order(worker_t *self, const locust_order_t *order)
 {
     if (order->type == LOCUST_ACK)
         on_ack(self, order->index);
@@ -141,7 +141,7 @@ static void obey(worker_t *self, const locust_order_t *order)
 static void listen_to_master(worker_t *self)
 {
     for (locust_order_t order; locust_peer_take_order(self->peer, &order);) {
-        obey(self, &order);
+        on_order(self, &order);
         locust_order_clear(&order);
     }
     locust_change_t change = locust_peer_take_change(self->peer);
@@ -207,7 +207,7 @@ static usec_t keep_time(worker_t *self, usec_t now)
     if (self->state == DIALLING && now >= self->redial_at)
         keep_dialling(self);
     if (now >= self->next_heartbeat) {
-        const health_t *health = health_read(&self->reader, self->threads);
+        const health_t *health = health_read(&self->health_reader, self->threads);
         if (self->state != DIALLING)
             send_heartbeat(self, health);
         self->next_heartbeat = now + HEARTBEAT_EVERY;
@@ -248,10 +248,10 @@ static bundle_t *open_scenario(const locust_config_t *config, bool *has_unused_p
     bundle_t *bundle = bundle_open(config->scenario, error);
     if (!bundle)
         return NULL;
-    locust_scenario_t script;
-    bool fit = locust_scenario_load(&script, bundle, config->settings, &(locust_spawn_t){0}, error);
-    *has_unused_parts = fit && locust_scenario_has_unused_parts(&script);
-    locust_scenario_clear(&script);
+    locust_scenario_t loaded;
+    bool fit = locust_scenario_load(&loaded, bundle, config->settings, &(locust_spawn_t){0}, error);
+    *has_unused_parts = fit && locust_scenario_has_unused_parts(&loaded);
+    locust_scenario_clear(&loaded);
     if (!fit)
         bundle_destroy(&bundle);
     return bundle;

@@ -174,7 +174,7 @@ static int64_t group_of(const message_t *order)
     }
 }
 
-static void obey_for_group(spawner_t *spawner, const message_t *order)
+static void pass_to_spawner(spawner_t *spawner, const message_t *order)
 {
     if (order->type == MESSAGE_STOP)
         spawner_stop(spawner, order->stop.deadline);
@@ -186,7 +186,7 @@ static void obey_for_group(spawner_t *spawner, const message_t *order)
         spawner_unseat(spawner, order->seat.seats);
 }
 
-void worker_run_obey(worker_run_t *self, const message_t *order)
+void worker_run_receive(worker_run_t *self, const message_t *order)
 {
     int64_t group = group_of(order);
     if (order->type == MESSAGE_BEGIN && !self->reporter)
@@ -200,7 +200,7 @@ void worker_run_obey(worker_run_t *self, const message_t *order)
     else if (order->type == MESSAGE_LEASE && (uint64_t)order->lease.pool < POOL_COUNT(self->plan))
         tickets_receive(pool(self, order->lease.pool), &order->lease);
     else if ((uint64_t)group < self->plan->group_count)
-        obey_for_group(spawner_of(self, group), order);
+        pass_to_spawner(spawner_of(self, group), order);
 }
 
 bool worker_run_has_begun(const worker_run_t *self)

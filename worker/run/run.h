@@ -27,7 +27,7 @@ worker_run_t *worker_run_new(const worker_run_config_t *config, const message_pr
 char *worker_run_end(worker_run_t **self);
 
 /* Orders that do not fit the plan or the moment are ignored. */
-void worker_run_obey(worker_run_t *self, const message_t *order);
+void worker_run_receive(worker_run_t *self, const message_t *order);
 
 bool worker_run_has_begun(const worker_run_t *self);
 

@@ -1,4 +1,5 @@
-/* A place for one user, lent to this worker by the master. Private to the spawner and its pool. */
+/* A place for one user, lent to this worker by the master. Private to the spawner and idle_users.
+ */
 #pragma once
 
 #include "worker/script/runtime.h"

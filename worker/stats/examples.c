@@ -44,7 +44,7 @@ static bool wants_failed(const examples_t *self, const sample_t *sample)
     return true;
 }
 
-bool examples_wants_example(const examples_t *self, const sample_t *sample)
+bool examples_wants(const examples_t *self, const sample_t *sample)
 {
     return sample->latency > self->slow_enough || wants_failed(self, sample);
 }
@@ -95,7 +95,7 @@ static void add_slow(examples_t *self, const delta_sample_t *example)
     }
 }
 
-void examples_add_example(examples_t *self, const examples_entry_t *entry)
+void examples_keep(examples_t *self, const examples_entry_t *entry)
 {
     delta_sample_t example = keep(self, entry);
     if (wants_failed(self, entry->sample))

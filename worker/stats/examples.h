@@ -22,8 +22,8 @@ typedef struct {
 void examples_init(examples_t *self);
 void examples_clear(examples_t *self);
 
-bool examples_wants_example(const examples_t *self, const sample_t *sample);
-void examples_add_example(examples_t *self, const examples_entry_t *entry);
+bool examples_wants(const examples_t *self, const sample_t *sample);
+void examples_keep(examples_t *self, const examples_entry_t *entry);
 
 /* Returns the most bytes that it adds to the delta. */
 size_t examples_add_sample(examples_t *self, const examples_entry_t *entry);

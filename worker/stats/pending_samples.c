@@ -22,8 +22,8 @@ typedef struct {
 struct pending_samples {
     recorder_t *stats;
     const redactor_t *redactor;
-    pending_list_t pending,
-        spare; /* none is freed before the end, so sample references may point to them */
+    pending_list_t pending;
+    pending_list_t spare; /* none is freed before the end, so a sample_ref_t never dangles */
     size_t allocated;
     uint64_t last_serial;
     cached_row_t rows[CACHED_ROWS];
@@ -41,16 +41,15 @@ pending_samples_t *pending_samples_new(recorder_t *stats, const redactor_t *reda
 
 void pending_samples_destroy(pending_samples_t **self)
 {
-    pending_samples_t *pending_samples = g_steal_pointer(self);
-    if (!pending_samples)
+    pending_samples_t *samples = g_steal_pointer(self);
+    if (!samples)
         return;
-    pending_samples_flush(pending_samples);
-    for (pending_t *pending = TAILQ_FIRST(&pending_samples->spare), *next; pending;
-         pending = next) {
+    pending_samples_flush(samples);
+    for (pending_t *pending = TAILQ_FIRST(&samples->spare), *next; pending; pending = next) {
         next = TAILQ_NEXT(pending, by_age);
         g_free(pending);
     }
-    g_free(pending_samples);
+    g_free(samples);
 }
 
 /* Lua keeps one copy of each string, so a name's address picks its slot without hashing it. */
@@ -63,8 +62,9 @@ recorder_row_t *pending_samples_row(pending_samples_t *self, uint32_t group, vie
         view_equal(name, (view_t){cached->name, cached->name_length}) &&
         view_equal(method, (view_t){cached->method, cached->method_length}))
         return cached->row;
-    g_autofree char *masked = redact_name(self->redactor, name);
-    recorder_row_t *row = recorder_row(self->stats, group, method, masked ? view_of(masked) : name);
+    g_autofree char *redacted = redact_name(self->redactor, name);
+    recorder_row_t *row =
+        recorder_row(self->stats, group, method, redacted ? view_of(redacted) : name);
     if (method.length <= sizeof cached->method && name.length <= sizeof cached->name) {
         *cached = (cached_row_t){row, group, (uint8_t)method.length, (uint8_t)name.length, "", ""};
         memcpy(cached->method, method.data, method.length);
@@ -131,9 +131,9 @@ void pending_samples_add(pending_samples_t *self, sample_ref_t *ref, pending_lis
 
 void pending_samples_fail(pending_samples_t *self, sample_ref_t *ref, const char *message)
 {
-    g_autofree char *masked = redact_message(self->redactor, view_of(message));
+    g_autofree char *redacted = redact_message(self->redactor, view_of(message));
     ref->sample.failure = FAILURE_CHECK;
-    ref->sample.message = masked;
+    ref->sample.message = redacted;
     offer_example(self, ref);
     if (ref->pending->serial == ref->serial) {
         ref->pending->sample = ref->sample;

@@ -14,7 +14,7 @@ typedef struct {
     recorder_row_t *row;
     sample_t sample;
     view_t url, body;
-    struct pending *pending; /* the pending_samples's, like the serial */
+    struct pending *pending; /* private, like the serial */
     uint64_t serial;
 } sample_ref_t;
 
@@ -29,9 +29,9 @@ recorder_row_t *pending_samples_row(pending_samples_t *self, uint32_t group, vie
 void pending_samples_add(pending_samples_t *self, sample_ref_t *ref, pending_list_t *list,
                          const char *user_name);
 
-/* Turns a success into a failed check, whether or not it is still held. */
+/* Turns a success into a failed check, whether or not it is still pending. */
 void pending_samples_fail(pending_samples_t *self, sample_ref_t *ref, const char *message);
 
-/* Record what is held on one list, and on all. */
+/* Record what is pending on one list, and on all. */
 void pending_samples_release(pending_samples_t *self, pending_list_t *list);
 void pending_samples_flush(pending_samples_t *self);

@@ -20,10 +20,10 @@ enum {
 typedef struct {
     name_table_key_t key; /* name, method */
     recorder_row_t *rows; /* one for each group that uses the name */
-} request_entry_t;
+} named_request_t;
 
 struct recorder_row {
-    const request_entry_t *request;
+    const named_request_t *request;
     recorder_row_t *next;
     uint32_t group;
     bool changed;
@@ -65,7 +65,7 @@ struct recorder {
 
 static void request_clear(void *pointer)
 {
-    request_entry_t *request = pointer;
+    named_request_t *request = pointer;
     while (request->rows) {
         recorder_row_t *row = request->rows;
         request->rows = row->next;
@@ -86,7 +86,7 @@ static void entry_clear(void *pointer)
 }
 
 static const name_table_type_t request_type = {
-    sizeof(request_entry_t), request_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
+    sizeof(named_request_t), request_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
 static const name_table_type_t entry_type = {
     sizeof(table_entry_t), entry_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
 static const name_table_type_t error_type = {
@@ -147,7 +147,7 @@ static void record_duration(recorder_t *self, histogram_t *histogram, usec_t dur
 
 recorder_row_t *recorder_row(recorder_t *self, uint32_t group, view_t method, view_t name)
 {
-    request_entry_t *request =
+    named_request_t *request =
         name_table_get(self->requests, &(name_table_key_t){0, {name, method}});
     recorder_row_t **row = &request->rows;
     while (*row && (*row)->group != group)
@@ -197,7 +197,7 @@ void recorder_record_interrupted(recorder_t *self, recorder_row_t *row)
 
 bool recorder_wants_example(const recorder_t *self, const sample_t *sample)
 {
-    return examples_wants_example(&self->examples, sample);
+    return examples_wants(&self->examples, sample);
 }
 
 void recorder_add_example(recorder_t *self, recorder_row_t *row, const sample_t *sample, view_t url,
@@ -205,7 +205,7 @@ void recorder_add_example(recorder_t *self, recorder_row_t *row, const sample_t 
 {
     const view_t *texts = row->request->key.texts;
     examples_entry_t entry = {texts[1], texts[0], sample, url, reply_excerpt};
-    examples_add_example(&self->examples, &entry);
+    examples_keep(&self->examples, &entry);
 }
 
 bool recorder_keeps_samples(const recorder_t *self)
@@ -348,7 +348,7 @@ static void take_entry(table_id_t table, table_entry_t *entry, delta_t *delta)
 static void take_tables(recorder_t *self, delta_t *delta)
 {
     for (size_t i = 0; i < name_table_count(self->requests); i++) {
-        const request_entry_t *request = name_table_at(self->requests, i);
+        const named_request_t *request = name_table_at(self->requests, i);
         for (recorder_row_t *row = request->rows; row; row = row->next)
             if (row->changed)
                 take_row(row, delta);

@@ -26,7 +26,7 @@ void recorder_record_late_failure(recorder_t *self, recorder_row_t *row, const s
 void recorder_record_interrupted(recorder_t *self, recorder_row_t *row);
 
 /* Whether the sample is among the few failed or slowest that are kept as examples. It is cheap;
- * only when it is true does the caller gather the details, with credentials already masked. */
+ * only when it is true does the caller gather the details, with credentials already redacted. */
 bool recorder_wants_example(const recorder_t *self, const sample_t *sample);
 void recorder_add_example(recorder_t *self, recorder_row_t *row, const sample_t *sample, view_t url,
                           view_t reply_excerpt);
@@ -41,8 +41,7 @@ typedef enum { STEP_PASSED, STEP_FAILED, STEP_SKIPPED } step_end_t;
 void recorder_count_iterations(recorder_t *self, uint32_t group, iteration_end_t end,
                                uint64_t count);
 
-/* The group's completed and interrupted iterations since recorder_new, whatever deltas were taken.
- */
+/* The group's completed and interrupted iterations so far, whatever deltas were taken. */
 uint64_t recorder_iteration_total(const recorder_t *self, uint32_t group);
 
 void recorder_record_lateness(recorder_t *self, uint32_t group,

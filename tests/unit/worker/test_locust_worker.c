@@ -87,7 +87,8 @@ static void assert_users(const fixture_t *self, int64_t browsers, int64_t buyers
     assert_int_equal(locust_seats_users(self->seats, 2), admins);
 }
 
-static void named_classes_are_obeyed_and_the_rest_follow_the_weights(G_GNUC_UNUSED void **state)
+static void
+named_classes_get_their_counts_and_the_rest_follow_the_weights(G_GNUC_UNUSED void **state)
 {
     fixture_t fixture;
     open_seats(&fixture, (locust_place_t){1, 2}, 3, NULL);
@@ -136,7 +137,7 @@ static void response_times_are_rounded_as_locust_rounds_them(G_GNUC_UNUSED void 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(named_classes_are_obeyed_and_the_rest_follow_the_weights),
+        cmocka_unit_test(named_classes_get_their_counts_and_the_rest_follow_the_weights),
         cmocka_unit_test(a_row_is_reused_only_once_its_user_has_left),
         cmocka_unit_test(a_user_that_ends_is_neither_counted_nor_replaced),
         cmocka_unit_test(response_times_are_rounded_as_locust_rounds_them),

@@ -47,17 +47,18 @@ char *errors_traceback(lua_State *lua)
 
 void errors_record_script_error(runtime_t *runtime, const char *message, const char *traceback)
 {
-    g_autofree char *masked = redact_message(runtime->redactor, view_of(message));
-    recorder_record_script_error(runtime->config.stats, view_of(masked), view_of(traceback));
-    runtime_note(runtime, NOTE_SCRIPT_ERROR, "%s\n%s", masked, traceback);
+    g_autofree char *redacted = redact_message(runtime->redactor, view_of(message));
+    recorder_record_script_error(runtime->config.stats, view_of(redacted), view_of(traceback));
+    runtime_note(runtime, NOTE_SCRIPT_ERROR, "%s\n%s", redacted, traceback);
 }
 
 void errors_record_failure(fiber_t *fiber, view_t message)
 {
     runtime_t *runtime = fiber->user->runtime;
-    g_autofree char *masked = redact_message(runtime->redactor, message);
-    recorder_record_user_failure(runtime->config.stats, view_of(fiber->job.name), view_of(masked));
-    runtime_note(runtime, NOTE_FAILURE, "%s", masked);
+    g_autofree char *redacted = redact_message(runtime->redactor, message);
+    recorder_record_user_failure(runtime->config.stats, view_of(fiber->job.name),
+                                 view_of(redacted));
+    runtime_note(runtime, NOTE_FAILURE, "%s", redacted);
 }
 
 static bool starts_with_place(const char *message)
@@ -110,7 +111,7 @@ static bool has_sign(const char *message, const char *const *signs)
 
 /* A script is not wrong to expect what a working target would have given it. A value may be
  * missing long after the failure, but one of the wrong type comes from the failed reply itself. */
-static bool is_targets_fault(const fiber_t *fiber, const char *message)
+static bool is_caused_by_target(const fiber_t *fiber, const char *message)
 {
     const user_t *user = fiber->user;
     if (!user->had_failure && !shared_is_incomplete(user->runtime->shared))
@@ -128,7 +129,7 @@ job_end_t errors_report_raised(fiber_t *fiber)
         lua_isstring(lua, -1)
             ? g_strndup(lua_tostring(lua, -1), MAX_MESSAGE_LENGTH)
             : g_strdup_printf("error raised with a %s, not a message", luaL_typename(lua, -1));
-    if (!lua_isstring(lua, -1) || !is_targets_fault(fiber, message))
+    if (!lua_isstring(lua, -1) || !is_caused_by_target(fiber, message))
         return report(fiber, message, transactions_traceback(fiber->transactions, message));
     g_autofree char *placed = add_place(fiber, message);
     g_autofree char *explained = g_strconcat("after an earlier failure: ", placed, NULL);

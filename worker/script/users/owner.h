@@ -69,7 +69,7 @@ typedef struct {
 /* The user begins, with on_start, on the loop's next turn. */
 user_t *user_start(runtime_t *runtime, const user_spec_t *spec);
 
-/* Begins an iteration of a held user, at once: hooks may be called before it returns. `due` is
+/* Begins an iteration of an idle user, at once: hooks may be called before it returns. `due` is
  * when the open model scheduled it, or NEVER; its lateness is recorded here. */
 void user_iterate(user_t *self, usec_t due);
 

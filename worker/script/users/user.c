@@ -120,11 +120,11 @@ static void ask_next(user_t *self)
         leave(self);
         return;
     }
-    self->state = USER_HELD;
+    self->state = USER_IDLE;
     user_next_t next = self->runtime->config.hooks.next(self->spec.owner);
     if (next == NEXT_ITERATE)
         user_iterate(self, NEVER);
-    else if (next == NEXT_END && self->state == USER_HELD)
+    else if (next == NEXT_END && self->state == USER_IDLE)
         leave(self);
 }
 
@@ -145,7 +145,7 @@ static const plan_task_t *draw_task(const user_t *self)
 
 void user_iterate(user_t *self, usec_t due)
 {
-    if (self->state != USER_HELD || self->stopping)
+    if (self->state != USER_IDLE || self->stopping)
         return;
     self->state = USER_ITERATING;
     self->spec.iterations++;
@@ -315,7 +315,7 @@ static bool is_at_rest(const user_t *self)
 {
     const fiber_t *fiber = LIST_FIRST(&self->fibers);
     bool sending = fiber && fiber->wait && fiber->wait->sends;
-    return self->state == USER_HELD || (self->state == USER_WAITING && !sending);
+    return self->state == USER_IDLE || (self->state == USER_WAITING && !sending);
 }
 
 void user_stop(user_t *self, usec_t deadline)

@@ -7,7 +7,7 @@
 typedef enum {
     USER_NEW,
     USER_STARTING,
-    USER_HELD,
+    USER_IDLE,
     USER_ITERATING,
     USER_WAITING,
     USER_STOPPING,
@@ -34,7 +34,7 @@ struct user {
     bool retiring;     /* by its own doing */
     bool used_up_rows; /* of a `once` file */
     bool has_fields;   /* its environment is a table of its own */
-    bool had_failure;  /* by the target, so values that its script expects may be missing */
+    bool had_failure;  /* so values that its script expects may be missing */
 
     struct {
         usec_t started_at; /* if paced */
