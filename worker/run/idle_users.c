@@ -10,6 +10,7 @@ struct idle_users {
     class_mix_t *mix;
     class_queue_t *classes; /* by the plan's index */
     GQueue vacant;
+    bool all_retired;
 };
 
 idle_users_t *idle_users_new(const plan_t *plan, const plan_group_t *group, uint32_t worker_index)
@@ -52,12 +53,15 @@ seat_t *idle_users_pick(idle_users_t *self, bool *dropped)
     return seat;
 }
 
-bool idle_users_retire_class(idle_users_t *self, uint32_t class_index)
+void idle_users_retire_class(idle_users_t *self, uint32_t class_index)
 {
     self->classes[class_index].retired = true;
-    for (size_t i = 0; i < self->group->class_count; i++) {
-        if (!self->classes[self->group->classes[i]].retired)
-            return false;
-    }
-    return true;
+    self->all_retired = true;
+    for (size_t i = 0; i < self->group->class_count; i++)
+        self->all_retired &= self->classes[self->group->classes[i]].retired;
+}
+
+bool idle_users_all_retired(const idle_users_t *self)
+{
+    return self->all_retired;
 }

@@ -17,5 +17,6 @@ void idle_users_add(idle_users_t *self, seat_t *seat);
  * a vacant seat, else any idle user. With none, *dropped says whether the arrival was wanted. */
 seat_t *idle_users_pick(idle_users_t *self, bool *dropped);
 
-/* The class has run out of rows, so its arrivals lapse. Returns whether all classes have. */
-bool idle_users_retire_class(idle_users_t *self, uint32_t class_index);
+/* The class has run out of rows, so its arrivals lapse. */
+void idle_users_retire_class(idle_users_t *self, uint32_t class_index);
+bool idle_users_all_retired(const idle_users_t *self);

@@ -2,6 +2,7 @@
 
 #include "worker/run/arrivals.h"
 #include "worker/run/idle_users.h"
+#include "worker/run/spawner_state.h"
 
 enum { ARRIVALS_PER_TURN = 256 };
 
@@ -23,14 +24,14 @@ struct spawner {
     size_t user_count;
     usec_t ends_at, grace;
     usec_t deadline; /* once it is ending */
-    bool ending, stop_ordered, stop_reported, cut_short, vacating;
+    spawner_state_t state;
+    spawner_end_t end_by;
     loop_timer_t timer;
 
     /* The open model only. */
     arrivals_t *arrivals;
     idle_users_t *idle_users;
     GQueue deferred; /* seats to be seen to once the runtime's hook has returned */
-    bool out_of_rows;
 };
 
 typedef void seat_action_fn(spawner_t *self, seat_t *seat);
@@ -38,6 +39,16 @@ typedef void seat_action_fn(spawner_t *self, seat_t *seat);
 static usec_t now_of(const spawner_t *self)
 {
     return reporter_run_time(self->config.reporter);
+}
+
+static bool is_ending(const spawner_t *self)
+{
+    return spawner_state_is_ending(self->state);
+}
+
+static bool is_out_of_rows(const spawner_t *self)
+{
+    return self->idle_users && idle_users_all_retired(self->idle_users);
 }
 
 static void wake_at(spawner_t *self, usec_t at)
@@ -87,9 +98,9 @@ static void retire(spawner_t *self, seat_t *seat)
 
 static void fill(spawner_t *self, seat_t *seat)
 {
-    if (seat->user || seat->spent || seat->number >= self->level || self->ending)
+    if (seat->user || seat->spent || seat->number >= self->level || is_ending(self))
         return;
-    if (self->out_of_rows)
+    if (is_out_of_rows(self))
         retire(self, seat);
     else if (self->idle_users)
         idle_users_add(self->idle_users, seat);
@@ -108,11 +119,11 @@ static void withdraw(spawner_t *self, seat_t *seat)
 static void empty(spawner_t *self, seat_t *seat)
 {
     seat->stopping = seat->user != NULL;
-    if (seat->due != NEVER && (!self->ending || now_of(self) < self->deadline))
+    if (seat->due != NEVER && (!is_ending(self) || now_of(self) < self->deadline))
         return;
     withdraw(self, seat);
     usec_t deadline =
-        self->ending ? self->deadline : now_of(self) + self->config.settings->stop_timeout;
+        is_ending(self) ? self->deadline : now_of(self) + self->config.settings->stop_timeout;
     if (seat->user)
         user_stop(seat->user, reporter_local_time(self->config.reporter, deadline));
 }
@@ -126,9 +137,9 @@ static void release(spawner_t *self, seat_t *seat)
 
 static void report_if_stopped(spawner_t *self)
 {
-    if (!self->stop_ordered || self->stop_reported || !spawner_is_done(self))
+    if (self->state != SPAWNER_STOPPING || self->user_count > 0)
         return;
-    self->stop_reported = true;
+    self->state = SPAWNER_STOPPED;
     reporter_group_stopped(self->config.reporter, self->config.group);
 }
 
@@ -184,10 +195,11 @@ user_next_t spawner_on_next(void *owner)
 
 static void retire_if_out_of_rows(spawner_t *self, uint32_t class_index)
 {
-    if (!self->idle_users || self->out_of_rows ||
-        !idle_users_retire_class(self->idle_users, class_index))
+    if (!self->idle_users || is_out_of_rows(self))
         return;
-    self->out_of_rows = true;
+    idle_users_retire_class(self->idle_users, class_index);
+    if (!is_out_of_rows(self))
+        return;
     each_seat(self, 0, self->level, empty);
     each_seat(self, 0, self->level, retire);
 }
@@ -202,7 +214,7 @@ void spawner_on_ended(void *owner, int64_t iterations, user_end_t how)
     seat->due = NEVER;
     seat->user = NULL;
     seat->stopping = false;
-    seat->unseated |= self->vacating && self->ending;
+    seat->unseated |= self->end_by == END_BY_LEAVING && is_ending(self);
     seat->iterations = seat->unseated ? iterations : 0;
     self->user_count--;
     note(self, USER_EVENT_ENDED, seat, seat->class_index);
@@ -230,13 +242,13 @@ static void move_level(spawner_t *self, int64_t level)
 
 static bool wants_arrivals(const spawner_t *self)
 {
-    return self->arrivals && !self->out_of_rows &&
+    return self->arrivals && !is_out_of_rows(self) &&
            !(self->config.iterations && tickets_are_used_up(self->config.iterations));
 }
 
 static void drop_backlog(spawner_t *self, usec_t now)
 {
-    if (!self->arrivals || self->ending)
+    if (!self->arrivals || is_ending(self))
         return;
     int64_t missed = arrivals_pass(self->arrivals, MIN(now - CATCH_UP, self->ends_at));
     if (missed > 0 && wants_arrivals(self))
@@ -285,10 +297,10 @@ static usec_t follow_schedule(spawner_t *self, usec_t now)
 
 static void end(spawner_t *self, usec_t deadline)
 {
-    if (self->ending && deadline >= self->deadline && now_of(self) < self->deadline)
+    if (is_ending(self) && deadline >= self->deadline && now_of(self) < self->deadline)
         return;
-    self->deadline = self->ending ? MIN(deadline, self->deadline) : deadline;
-    self->ending = true;
+    self->deadline = is_ending(self) ? MIN(deadline, self->deadline) : deadline;
+    self->state = spawner_state_after_end(self->state);
     each_seat(self, 0, NEVER, empty);
     report_if_stopped(self);
 }
@@ -302,15 +314,15 @@ static void on_timer(loop_timer_t *timer)
     usec_t now = now_of(self);
     if (now >= self->ends_at)
         drop_backlog(self, now);
-    usec_t next = self->ending ? NEVER : follow_schedule(self, now);
+    usec_t next = is_ending(self) ? NEVER : follow_schedule(self, now);
     if (now >= self->ends_at && next >= self->ends_at)
         end(self, self->ends_at + self->grace);
-    else if (self->ending && now >= self->deadline)
+    else if (is_ending(self) && now >= self->deadline)
         end(self, self->deadline);
 
     if (now < self->ends_at)
         next = MIN(next, self->ends_at);
-    if (self->ending && self->idle_users && now < self->deadline)
+    if (is_ending(self) && self->idle_users && now < self->deadline)
         next = MIN(next, self->deadline);
     wake_at(self, self->deferred.head ? now : next);
 }
@@ -357,14 +369,15 @@ void spawner_follow(spawner_t *self, const message_hatch_t *order)
     curve_append(&self->users, &order->users, 0);
     if (self->arrivals)
         arrivals_follow(self->arrivals, order);
-    bool extended = !self->cut_short && order->ends_at > MAX(self->ends_at, now_of(self));
-    if (!self->cut_short)
+    bool extended =
+        self->end_by == END_BY_MASTER && order->ends_at > MAX(self->ends_at, now_of(self));
+    if (self->end_by == END_BY_MASTER)
         self->ends_at = order->ends_at;
     else if (self->arrivals && order->lane < 0)
         self->ends_at = MIN(self->ends_at, order->from); /* its successors need the seats then */
     /* The old end has passed here before word of a later one came. */
-    if (extended && self->ending && !self->stop_ordered) {
-        self->ending = false;
+    if (extended && self->state == SPAWNER_ENDING) {
+        self->state = SPAWNER_RUNNING;
         each_seat(self, 0, self->level, fill);
     }
     wake_at(self, now_of(self));
@@ -407,7 +420,7 @@ void spawner_unseat(spawner_t *self, const GArray *numbers)
 
 void spawner_stop(spawner_t *self, usec_t deadline)
 {
-    self->stop_ordered = true;
+    self->state = spawner_state_after_stop_order(self->state);
     drop_backlog(self, now_of(self));
     /* At the planned end, what was due before it is served first. */
     if (deadline == NEVER || deadline < self->ends_at + self->grace)
@@ -416,10 +429,10 @@ void spawner_stop(spawner_t *self, usec_t deadline)
     wake_at(self, now_of(self));
 }
 
-static void cut_short(spawner_t *self, usec_t after, usec_t grace)
+static void cut_short(spawner_t *self, spawner_end_t by, usec_t after, usec_t grace)
 {
     usec_t now = now_of(self);
-    self->cut_short = true;
+    self->end_by = MAX(self->end_by, by);
     self->ends_at = MIN(self->ends_at, now + after);
     self->grace = MIN(self->grace, grace);
     wake_at(self, now);
@@ -427,13 +440,12 @@ static void cut_short(spawner_t *self, usec_t after, usec_t grace)
 
 void spawner_end_soon(spawner_t *self, usec_t grace)
 {
-    cut_short(self, 0, grace);
+    cut_short(self, END_BY_SCRIPT, 0, grace);
 }
 
 void spawner_vacate(spawner_t *self)
 {
-    self->vacating = true;
-    cut_short(self, self->idle_users ? LANE_HANDOVER : 0, self->grace);
+    cut_short(self, END_BY_LEAVING, self->idle_users ? LANE_HANDOVER : 0, self->grace);
 }
 
 static void abort_user(spawner_t *self, seat_t *seat)
@@ -445,11 +457,11 @@ static void abort_user(spawner_t *self, seat_t *seat)
 
 void spawner_abort(spawner_t *self)
 {
-    self->ending = true;
+    self->state = spawner_state_after_end(self->state);
     each_seat(self, 0, NEVER, abort_user);
 }
 
 bool spawner_is_done(const spawner_t *self)
 {
-    return self->ending && self->user_count == 0;
+    return is_ending(self) && self->user_count == 0;
 }
