@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/base/invariant.h"
 #include "master/load/group_stop.h"
 #include "master/load/seats.h"
 
@@ -63,6 +64,8 @@ static void send_hatch(group_t *self, const member_t *member, message_hatch_t ha
  * the members with the larger share take the first lanes, which come round once more in it. */
 static void send_curves(group_t *self)
 {
+    INVARIANT(!self->stopping);
+    INVARIANT(self->changed_at >= self->starts_at);
     const members_t *members = &self->context->members;
     g_autofree int64_t *shares = seats_shares(self->seats, self->plan->open ? self->target : 0);
     message_hatch_t hatch = {
@@ -235,6 +238,7 @@ static bool level_is_final(const group_t *self, usec_t now)
 
 static void split_again(group_t *self, usec_t now)
 {
+    INVARIANT(!self->stopping);
     int64_t level = curve_seats(&self->users, now);
     /* Once workers have come and gone, only a new split keeps the shares even after a shrink. */
     self->was_split_again = true;
@@ -271,6 +275,8 @@ void group_end(group_t *self, usec_t now, usec_t deadline)
 
 bool group_tick(group_t *self, usec_t now, GError **error)
 {
+    INVARIANT(self->seats != NULL);
+    INVARIANT(self->stopping || self->ends_at == MIN(self->own_end, self->cutoff));
     if (now >= self->ends_at)
         group_end(self, now, self->ends_at + self->context->settings->stop_timeout);
     else if (!self->stopping && is_out_of_work(self, now))
@@ -310,6 +316,7 @@ bool group_member_stopped(group_t *self, const member_t *member)
 
 void group_vacate(group_t *self, usec_t now)
 {
+    INVARIANT(group_is_over(self));
     self->ends_at = MIN(self->ends_at, now);
     seats_destroy(&self->seats);
 }

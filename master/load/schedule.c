@@ -3,6 +3,8 @@
 #include <jansson.h>
 #include <math.h>
 
+#include "common/base/invariant.h"
+
 enum { MAX_SHARED = MESSAGE_MAX_BYTES / 2 };
 
 typedef struct {
@@ -113,6 +115,7 @@ static bool in_phase(const schedule_t *self, uint32_t index)
 
 static void enter_next_phase(schedule_t *self)
 {
+    INVARIANT(self->running->len == 0 && self->ready->len == 0 && !schedule_is_over(self));
     const plan_t *plan = self->context->plan;
     self->phase++;
     if (self->phase == PHASE_TEARDOWN)
@@ -130,6 +133,7 @@ static void enter_next_phase(schedule_t *self)
 
 static void start_ready_groups(schedule_t *self, usec_t now)
 {
+    INVARIANT(!self->stopped);
     const plan_t *plan = self->context->plan;
     int64_t users = 0;
     for (guint i = 0; i < self->ready->len; i++)
@@ -143,6 +147,8 @@ static void start_ready_groups(schedule_t *self, usec_t now)
     publish_shared(self);
     for (guint i = 0; i < self->ready->len; i++) {
         group_slot_t slot = {.index = g_array_index(self->ready, uint32_t, i)};
+        INVARIANT(in_phase(self, slot.index) && self->waits[slot.index] == 0);
+        INVARIANT(!self->groups[slot.index]);
         usec_t cutoff = self->phase == PHASE_MAIN ? self->main_end : NEVER;
         slot.group = self->groups[slot.index] = group_start(self->context, slot.index, at, cutoff);
         g_array_append_val(self->running, slot);
@@ -155,6 +161,7 @@ static void retire_group(schedule_t *self, guint position, usec_t now)
     group_slot_t slot = *running_slot(self, position);
     running_slot(self, position)->group = NULL;
     g_array_remove_index_fast(self->running, position);
+    INVARIANT(in_phase(self, slot.index) && self->groups[slot.index] == slot.group);
     self->groups[slot.index] = NULL;
     self->stopped_at = MAX(self->stopped_at, group_stopped_at(slot.group));
     group_vacate(slot.group, now);
@@ -204,6 +211,7 @@ void schedule_stop(schedule_t *self, usec_t now, bool at_once)
 
 void schedule_end_at(schedule_t *self, usec_t at, usec_t now)
 {
+    INVARIANT(self->phase == PHASE_MAIN);
     self->main_end = at;
     for (guint i = 0; i < self->running->len; i++)
         group_cut_off_at(running_slot(self, i)->group, at, now);

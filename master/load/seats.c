@@ -1,5 +1,6 @@
 #include "master/load/seats.h"
 
+#include "common/base/invariant.h"
 #include "master/load/split.h"
 
 typedef struct {
@@ -38,6 +39,24 @@ seats_t *seats_new(const plan_t *plan, uint32_t group, const members_t *members,
     return self;
 }
 
+static void check_invariants(const seats_t *self)
+{
+    if (!invariants_are_checked)
+        return;
+    size_t retired = 0, recalled = 0, queued = 0;
+    for (size_t number = 0; number < self->count; number++) {
+        const seat_entry_t *seat = &self->entries[number];
+        INVARIANT(seat->holder == SPLIT_NOBODY ? !seat->recalled
+                                               : seat->holder < members_total(self->members));
+        retired += self->classes[number] == SPLIT_NOBODY;
+        recalled += seat->recalled;
+        queued += seat->queued;
+    }
+    INVARIANT(retired == self->retired);
+    INVARIANT(recalled == self->recalled);
+    INVARIANT(queued == self->moves.length);
+}
+
 static void return_ids(seats_t *self)
 {
     for (size_t first = 0, end = 1; first < self->count; first = end++) {
@@ -53,6 +72,7 @@ void seats_destroy(seats_t **self)
     seats_t *seats = *self;
     if (!seats)
         return;
+    check_invariants(seats);
     return_ids(seats);
     class_mix_destroy(&seats->mix);
     g_free(seats->entries);
@@ -78,8 +98,14 @@ void seats_flush(seats_t *self)
     g_hash_table_foreach_steal(self->recalls, send_order, self);
 }
 
+static bool is_working(const seats_t *self, uint32_t member)
+{
+    return member != SPLIT_NOBODY && members_at(self->members, member)->state == MEMBER_WORKING;
+}
+
 static void gather(seats_t *self, message_type_t type, uint32_t member, const void *row)
 {
+    INVARIANT(is_working(self, member));
     GHashTable *orders = type == MESSAGE_SEAT ? self->grants : self->recalls;
     message_t *order = g_hash_table_lookup(orders, GUINT_TO_POINTER(member));
     if (!order) {
@@ -90,11 +116,6 @@ static void gather(seats_t *self, message_type_t type, uint32_t member, const vo
     g_array_append_vals(order->seat.seats, row, 1);
     if (order->seat.seats->len >= MESSAGE_MAX_ROWS)
         seats_flush(self);
-}
-
-static bool is_working(const seats_t *self, uint32_t member)
-{
-    return member != SPLIT_NOBODY && members_at(self->members, member)->state == MEMBER_WORKING;
 }
 
 /* A member that is leaving releases its seats unasked. */
@@ -170,12 +191,14 @@ int64_t seats_extend(seats_t *self, int64_t count)
     }
     for (size_t number = first; number < self->count; number++)
         step(self, number);
+    check_invariants(self);
     return (int64_t)self->count;
 }
 
 /* Returns whether the seat had been recalled. */
 static bool take_back(seats_t *self, seat_entry_t *seat)
 {
+    INVARIANT(seat->holder != SPLIT_NOBODY);
     bool recalled = seat->recalled;
     self->recalled -= recalled;
     seat->recalled = false;
@@ -207,6 +230,7 @@ void seats_rebalance(seats_t *self, int64_t running, int64_t target)
         else if ((int64_t)number < target)
             queue_move(self, number);
     }
+    check_invariants(self);
 }
 
 void seats_move(seats_t *self, double rate, usec_t now)

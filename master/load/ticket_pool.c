@@ -1,5 +1,7 @@
 #include "master/load/ticket_pool.h"
 
+#include "common/base/invariant.h"
+
 /* Rationing ends when this many tickets for each member have come back. */
 enum { PLENTY = 4 };
 
@@ -13,9 +15,10 @@ struct ticket_pool {
     const members_t *members;
     int64_t number;
     ranges_t free;
-    int64_t issued;   /* every ticket is below this */
-    GArray *accounts; /* by member */
-    GQueue asking;    /* of member_t */
+    int64_t issued;      /* every ticket is below this */
+    int64_t written_off; /* leased by members that are gone */
+    GArray *accounts;    /* by member */
+    GQueue asking;       /* of member_t */
     int64_t recalls_owed;
     bool rationed, exhausted;
 };
@@ -48,8 +51,27 @@ static account_t *account_of(ticket_pool_t *self, const member_t *member)
     return &g_array_index(self->accounts, account_t, member->number);
 }
 
+static void check_invariants(const ticket_pool_t *self)
+{
+    if (!invariants_are_checked)
+        return;
+    int64_t leased = 0, recalls_owed = 0, asking = 0;
+    for (guint i = 0; i < self->accounts->len; i++) {
+        const account_t *account = &g_array_index(self->accounts, account_t, i);
+        leased += account->leased;
+        recalls_owed += account->recalls_owed;
+        asking += account->wanted > 0;
+    }
+    INVARIANT(self->free.total + leased + self->written_off == self->issued);
+    INVARIANT(recalls_owed == self->recalls_owed);
+    INVARIANT(asking == self->asking.length);
+    /* Nobody waits while there is a ticket to give. */
+    INVARIANT(asking == 0 || self->free.total == 0 || self->exhausted);
+}
+
 static void lease(ticket_pool_t *self, const member_t *member, range_t range)
 {
+    INVARIANT(range.count == 0 || !self->exhausted);
     message_t *order = message_new(MESSAGE_LEASE);
     order->lease.pool = self->number;
     order->lease.exhausted = self->exhausted;
@@ -106,6 +128,7 @@ void ticket_pool_request(ticket_pool_t *self, const member_t *member, int64_t co
         g_queue_push_tail(&self->asking, (void *)member);
     account_of(self, member)->wanted = MAX(count, 1);
     serve(self);
+    check_invariants(self);
 }
 
 static void withdraw_request(ticket_pool_t *self, const member_t *member)
@@ -139,6 +162,7 @@ bool ticket_pool_take_back(ticket_pool_t *self, const member_t *member,
         self->recalls_owed--;
     }
     serve(self);
+    check_invariants(self);
     return true;
 }
 
@@ -150,9 +174,11 @@ void ticket_pool_write_off(ticket_pool_t *self, const member_t *member, int64_t 
         self->issued += account->leased - used;
     }
     self->recalls_owed -= account->recalls_owed;
+    self->written_off += account->leased;
     *account = (account_t){0};
     g_queue_remove(&self->asking, member);
     serve(self);
+    check_invariants(self);
 }
 
 bool ticket_pool_is_exhausted(const ticket_pool_t *self)

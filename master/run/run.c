@@ -1,5 +1,6 @@
 #include "master/run/run.h"
 
+#include "common/base/invariant.h"
 #include "master/run/preflight.h"
 #include "master/run/run_internal.h"
 #include "master/run/run_members.h"
@@ -92,7 +93,7 @@ void run_destroy(run_t **self)
 
 static void finish(run_t *self, usec_t now)
 {
-    self->state = RUN_FINISHING;
+    run_set_state(self, RUN_FINISHING);
     self->deadline = now + FINISH_LIMIT;
     run_order_finish(self);
 }
@@ -135,7 +136,7 @@ static void begin(run_t *self, usec_t now)
         run_fail(self, error->message);
         return;
     }
-    self->state = RUN_GOING;
+    run_set_state(self, RUN_GOING);
     for (guint i = 0; i < members_total(&context->members); i++) {
         if (member_is_active(members_at(&context->members, i)))
             run_begin_member(self, members_at(&context->members, i), now);
@@ -200,7 +201,7 @@ static void tick_finishing(run_t *self, usec_t now)
     g_autoptr(GError) error = NULL;
     if (!collector_close(self->collector, ended_at, &error))
         self->trouble = g_strdup(error->message);
-    self->state = RUN_OVER;
+    run_set_state(self, RUN_OVER);
 }
 
 void run_tick(run_t *self, usec_t now)
@@ -211,6 +212,11 @@ void run_tick(run_t *self, usec_t now)
         tick_going(self, now);
     if (self->state == RUN_FINISHING)
         tick_finishing(self, now);
+    const members_t *members = &self->context.members;
+    INVARIANT(self->state == RUN_PREPARING || self->state == RUN_GOING ||
+              members_count(members, MEMBER_PREPARING) == 0);
+    INVARIANT(self->state != RUN_OVER ||
+              members_count(members, MEMBER_GONE) == members_total(members));
 }
 
 run_state_t run_state(const run_t *self)

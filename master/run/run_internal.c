@@ -1,5 +1,20 @@
 #include "master/run/run_internal.h"
 
+#include "common/base/invariant.h"
+
+void run_set_state(run_t *self, run_state_t state)
+{
+    static const run_state_t comes_from[] = {
+        [RUN_FAILED] = RUN_PREPARING,
+        [RUN_GOING] = RUN_PREPARING,
+        [RUN_FINISHING] = RUN_GOING,
+        [RUN_OVER] = RUN_FINISHING,
+    };
+    INVARIANT(state != RUN_PREPARING && self->state == comes_from[state]);
+    INVARIANT((self->collector != NULL) == (state != RUN_FAILED));
+    self->state = state;
+}
+
 void run_order_finish(run_t *self)
 {
     const members_t *members = &self->context.members;
@@ -8,13 +23,13 @@ void run_order_finish(run_t *self)
         if (member->state != MEMBER_GONE)
             members_send(members, member, message_new(MESSAGE_FINISH));
         if (member->state == MEMBER_PREPARING)
-            member->state = MEMBER_GONE;
+            member_set_state(member, MEMBER_GONE);
     }
 }
 
 void run_fail(run_t *self, const char *why)
 {
-    self->state = RUN_FAILED;
+    run_set_state(self, RUN_FAILED);
     self->trouble = g_strdup(why);
     run_order_finish(self);
 }

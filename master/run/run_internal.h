@@ -24,6 +24,8 @@ struct run {
     char *stop_reason; /* the latest */
 };
 
+void run_set_state(run_t *self, run_state_t state);
+
 /* Tells every member that its part is over. */
 void run_order_finish(run_t *self);
 

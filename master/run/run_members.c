@@ -1,5 +1,6 @@
 #include "master/run/run_members.h"
 
+#include "common/base/invariant.h"
 #include "common/base/log.h"
 #include "master/run/run_internal.h"
 #include "proto/prepare.h"
@@ -40,6 +41,7 @@ static void send_files(const run_t *self, const member_t *member, char *const *h
 
 void run_begin_member(run_t *self, member_t *member, usec_t now)
 {
+    INVARIANT(self->state == RUN_GOING && member_is_active(member));
     message_t *order = message_new(MESSAGE_BEGIN);
     order->begin.master_time = self->origin;
     members_send(&self->context.members, member, order);
@@ -49,7 +51,7 @@ void run_begin_member(run_t *self, member_t *member, usec_t now)
 
 static void accept_prepared(run_t *self, member_t *member, const char *failure, usec_t now)
 {
-    member->state = failure ? MEMBER_GONE : MEMBER_WORKING;
+    member_set_state(member, failure ? MEMBER_GONE : MEMBER_WORKING);
     if (failure && self->state == RUN_PREPARING) {
         g_autofree char *why = g_strdup_printf("%s (on worker %s)", failure, member->id);
         run_fail(self, why);
@@ -67,7 +69,7 @@ static void write_off(run_t *self, member_t *member, const char *state, usec_t e
 {
     run_context_t *context = &self->context;
     bool worked = member_is_active(member) && self->collector;
-    member->state = MEMBER_GONE;
+    member_set_state(member, MEMBER_GONE);
     if (!worked)
         return;
     results_set_worker_state(collector_results(self->collector), member->id, state);
@@ -215,7 +217,7 @@ static bool accept_report(run_t *self, member_t *member, const message_t *report
     } else if (member->state == MEMBER_GONE) {
         return true; /* it has yet to learn that its part is over */
     } else if (report->type == MESSAGE_LEAVING && member->state == MEMBER_WORKING) {
-        member->state = MEMBER_LEAVING;
+        member_set_state(member, MEMBER_LEAVING);
         if (self->schedule)
             schedule_members_changed(self->schedule, member);
     } else if (report->type == MESSAGE_NEED && member->state == MEMBER_PREPARING) {

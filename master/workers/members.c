@@ -1,5 +1,7 @@
 #include "master/workers/members.h"
 
+#include "common/base/invariant.h"
+
 static void free_member(void *pointer)
 {
     member_t *member = pointer;
@@ -24,6 +26,7 @@ void members_clear(members_t *self)
 
 member_t *members_add(members_t *self, worker_entry_t *worker)
 {
+    INVARIANT(!members_find(self, worker) || members_find(self, worker)->state == MEMBER_GONE);
     member_t *member = g_new(member_t, 1);
     *member = (member_t){.number = members_total(self),
                          .id = g_strdup(worker->id),
@@ -42,8 +45,11 @@ member_t *members_find(const members_t *self, const worker_entry_t *worker)
 void members_forget(members_t *self, const worker_entry_t *worker)
 {
     for (guint i = 0; i < members_total(self); i++) {
-        if (members_at(self, i)->worker == worker)
-            members_at(self, i)->worker = NULL;
+        member_t *member = members_at(self, i);
+        if (member->worker != worker)
+            continue;
+        INVARIANT(member->state == MEMBER_GONE);
+        member->worker = NULL;
     }
     g_hash_table_remove(self->latest, worker);
 }
@@ -54,6 +60,13 @@ size_t members_count(const members_t *self, member_state_t state)
     for (guint i = 0; i < members_total(self); i++)
         count += members_at(self, i)->state == state;
     return count;
+}
+
+void member_set_state(member_t *member, member_state_t state)
+{
+    INVARIANT(state > member->state || state == MEMBER_GONE);
+    INVARIANT(state != MEMBER_LEAVING || member->state == MEMBER_WORKING);
+    member->state = state;
 }
 
 void members_send(const members_t *self, const member_t *member, message_t *order)

@@ -37,6 +37,9 @@ void members_forget(members_t *self, const worker_entry_t *worker);
 
 size_t members_count(const members_t *self, member_state_t state);
 
+/* A member only ever moves down the list of states. */
+void member_set_state(member_t *member, member_state_t state);
+
 /* Takes over the order. */
 void members_send(const members_t *self, const member_t *member, message_t *order);
 

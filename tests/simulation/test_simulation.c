@@ -3,6 +3,7 @@
  * lost without the summary saying so; no state lasts for ever.
  *
  * SIMULATION_SEED=N replays one schedule with its log. */
+#include "common/base/invariant.h"
 #include "tests/support/test.h"
 
 #include "common/base/log.h"
@@ -293,6 +294,7 @@ static void the_rules_hold_through_any_faults(void **state)
 
 int main(void)
 {
+    invariants_are_checked = true;
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_rules_hold_through_any_faults)};
     return run_episodes() + cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "worker/control/master_session.h"
 
+#include "common/base/invariant.h"
 #include "common/base/log.h"
 #include "common/base/units.h"
 #include "common/base/version.h"
@@ -39,6 +40,16 @@ void master_session_destroy(master_session_t **self)
     channel_destroy(&(*self)->channel);
     g_free((*self)->refusal);
     g_clear_pointer(self, g_free);
+}
+
+static void check_invariants(const master_session_t *self, usec_t now)
+{
+    /* No load is sent unregistered, in silence, or for longer than the master would wait. */
+    usec_t until = self->config.lease->until;
+    INVARIANT(until == 0 || (self->channel && until <= now + self->timeout));
+    INVARIANT(!self->silent || until < now);
+    INVARIANT(self->lowest_offset <= self->highest_offset);
+    INVARIANT(self->quitting == (self->give_up_at != NEVER));
 }
 
 /* The load thread must hear of a lapse before it can see the lease renewed. */
@@ -137,6 +148,7 @@ void master_session_receive(master_session_t *self, message_t *message, usec_t n
     else if (self->channel && message->link == self->link)
         receive_on_link(self, &message, now);
     message_destroy(&message);
+    check_invariants(self, now);
 }
 
 void master_session_report(master_session_t *self, message_t *message, usec_t now)
@@ -186,6 +198,7 @@ usec_t master_session_tick(master_session_t *self, const health_t *health, usec_
     notice_silence(self, now);
     if (now >= self->next_call)
         (self->channel ? send_heartbeat : ask_to_register)(self, health, now);
+    check_invariants(self, now);
     return self->next_call;
 }
 

@@ -1,5 +1,6 @@
 #include "worker/control/orders.h"
 
+#include "common/base/invariant.h"
 #include "common/base/log.h"
 #include "worker/control/file_cache.h"
 #include "worker/run/run.h"
@@ -12,6 +13,13 @@ struct orders {
     worker_run_t *run;
     bool leaving, has_quit;
 };
+
+static void check_invariants(const orders_t *self)
+{
+    INVARIANT(!self->run || !self->preparing);
+    INVARIANT(!self->has_quit || (!self->run && !self->preparing));
+    INVARIANT(!self->leaving || self->run || self->has_quit);
+}
 
 static void report(void *context, message_t *message)
 {
@@ -133,6 +141,7 @@ void orders_receive(orders_t *self, message_t *order)
     else if (for_this_run && self->run)
         worker_run_receive(self->run, order);
     message_destroy(&order);
+    check_invariants(self);
 }
 
 void orders_check_lease(orders_t *self)
@@ -140,6 +149,7 @@ void orders_check_lease(orders_t *self)
     if (self->run && worker_run_has_begun(self->run) &&
         loop_now(self->config.loop) > self->config.lease->until)
         lose_master(self);
+    check_invariants(self);
 }
 
 void orders_leave(orders_t *self)
@@ -152,6 +162,7 @@ void orders_leave(orders_t *self)
     self->leaving = true;
     report(self, message_new(MESSAGE_LEAVING));
     worker_run_drain(self->run);
+    check_invariants(self);
 }
 
 bool orders_has_quit(const orders_t *self)

@@ -1,5 +1,6 @@
 #include "worker/run/run.h"
 
+#include "common/base/invariant.h"
 #include "worker/run/spawner.h"
 
 struct worker_run {
@@ -140,6 +141,7 @@ static void begin(worker_run_t *self, usec_t master_time)
 
 static spawner_t *spawner_of(worker_run_t *self, int64_t group)
 {
+    INVARIANT(worker_run_has_begun(self));
     if (self->spawners[group])
         return self->spawners[group];
     bool counted = self->plan->groups[group].iterations > 0;
@@ -218,11 +220,13 @@ static void check_drained(loop_timer_t *timer)
             return;
         }
     }
+    INVARIANT(self->draining);
     self->config.drained(self->config.context);
 }
 
 void worker_run_drain(worker_run_t *self)
 {
+    INVARIANT(!self->draining);
     self->draining = true;
     for (size_t i = 0; i < self->plan->group_count; i++) {
         if (self->spawners[i])

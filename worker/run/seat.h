@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "common/base/invariant.h"
 #include "worker/script/runtime.h"
 
 typedef struct {
@@ -17,6 +18,14 @@ typedef struct {
     GQueue *queue; /* the one that `link` is in, or NULL */
     GList link;
 } seat_t;
+
+static inline void seat_check_invariants(const seat_t *self)
+{
+    /* These are all about its user, and a vacant seat that is wanted back is released at once. */
+    INVARIANT(self->user || !(self->stopping || self->unseated));
+    INVARIANT(self->user || (self->due == NEVER && !self->waiter.link.data));
+    INVARIANT(self->user || !self->spent || !self->queue);
+}
 
 static inline void seat_leave_queue(seat_t *self)
 {

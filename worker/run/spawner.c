@@ -1,5 +1,6 @@
 #include "worker/run/spawner.h"
 
+#include "common/base/invariant.h"
 #include "worker/run/arrivals.h"
 #include "worker/run/idle_users.h"
 #include "worker/run/spawner_state.h"
@@ -75,8 +76,26 @@ static void each_seat(spawner_t *self, int64_t from, int64_t to, seat_action_fn 
         action(self, g_tree_node_value(node));
 }
 
+static void check_invariants(const spawner_t *self)
+{
+    if (!invariants_are_checked)
+        return;
+    size_t users = 0;
+    for (GTreeNode *node = g_tree_node_first(self->seats); node; node = g_tree_node_next(node)) {
+        const seat_t *seat = g_tree_node_value(node);
+        seat_check_invariants(seat);
+        bool wanted = !is_ending(self) && seat->number < self->level && !seat->unseated;
+        INVARIANT(!seat->user || wanted || seat->stopping);
+        users += seat->user != NULL;
+    }
+    INVARIANT(users == self->user_count);
+    INVARIANT(self->state != SPAWNER_STOPPED || users == 0);
+}
+
 static void start_user(spawner_t *self, seat_t *seat)
 {
+    INVARIANT(!is_ending(self) && seat->number < self->level);
+    INVARIANT(!seat->user && !seat->spent && !seat->unseated);
     seat->user = user_start(self->config.runtime, &(user_spec_t){.group = self->config.group,
                                                                  .class_index = seat->class_index,
                                                                  .id = seat->user_id,
@@ -130,6 +149,7 @@ static void empty(spawner_t *self, seat_t *seat)
 
 static void release(spawner_t *self, seat_t *seat)
 {
+    INVARIANT(!seat->user && !seat->waiter.link.data);
     seat_leave_queue(seat);
     note(self, USER_EVENT_RELEASED, seat, seat->iterations);
     g_tree_remove(self->seats, GUINT_TO_POINTER(seat->number));
@@ -147,6 +167,7 @@ static void use_ticket(ticket_waiter_t *waiter, int64_t ticket)
 {
     seat_t *seat = LOOP_OWNER(waiter, seat_t, waiter);
     spawner_t *self = seat->spawner;
+    INVARIANT(seat->user != NULL);
     usec_t due = reporter_local_time(self->config.reporter, seat->due);
     seat->due = NEVER;
     if (ticket == TICKET_NONE_LEFT) {
@@ -208,6 +229,7 @@ void spawner_on_ended(void *owner, int64_t iterations, user_end_t how)
 {
     seat_t *seat = owner;
     spawner_t *self = seat->spawner;
+    INVARIANT(seat->user && self->user_count > 0);
     withdraw(self, seat);
     if (seat->due != NEVER && how != USER_OUT_OF_ROWS)
         count_dropped(self, 1);
@@ -381,6 +403,7 @@ void spawner_follow(spawner_t *self, const message_hatch_t *order)
         each_seat(self, 0, self->level, fill);
     }
     wake_at(self, now_of(self));
+    check_invariants(self);
 }
 
 void spawner_seat(spawner_t *self, const GArray *rows)
@@ -427,6 +450,7 @@ void spawner_stop(spawner_t *self, usec_t deadline)
         end(self, deadline);
     report_if_stopped(self);
     wake_at(self, now_of(self));
+    check_invariants(self);
 }
 
 static void cut_short(spawner_t *self, spawner_end_t by, usec_t after, usec_t grace)
@@ -457,6 +481,7 @@ static void abort_user(spawner_t *self, seat_t *seat)
 
 void spawner_abort(spawner_t *self)
 {
+    check_invariants(self);
     self->state = spawner_state_after_end(self->state);
     each_seat(self, 0, NEVER, abort_user);
 }

@@ -1,5 +1,6 @@
 #include "worker/script/tickets.h"
 
+#include "common/base/invariant.h"
 #include "common/base/ranges.h"
 
 enum { MIN_BATCH = 2, MAX_BATCH = 1 << 16 };
@@ -67,8 +68,15 @@ void tickets_refill(tickets_t *self)
     message_send(self->master, request);
 }
 
+/* Whether those who wait will be served: now, or when the master answers. */
+static bool waiters_are_covered(const tickets_t *self)
+{
+    return !self->waiters.head || self->asking || self->stock.total > 0 || self->exhausted;
+}
+
 int64_t tickets_take(tickets_t *self, ticket_waiter_t *waiter)
 {
+    INVARIANT(!waiter->link.data);
     int64_t ticket = self->exhausted ? TICKET_NONE_LEFT : TICKET_PENDING;
     if (self->stock.total > 0) {
         ticket = ranges_take(&self->stock, 1).first;
@@ -77,6 +85,7 @@ int64_t tickets_take(tickets_t *self, ticket_waiter_t *waiter)
         g_queue_push_tail_link(&self->waiters, &waiter->link);
     }
     tickets_refill(self);
+    INVARIANT(waiters_are_covered(self));
     return ticket;
 }
 
@@ -125,6 +134,8 @@ void tickets_receive(tickets_t *self, const message_lease_t *lease)
     if (lease->ranges->len > 0)
         self->asking = false;
     tickets_refill(self);
+    INVARIANT(!self->waiters.head || (self->asking && !self->exhausted));
+    INVARIANT(self->batch >= MIN_BATCH && self->batch <= MAX_BATCH);
 }
 
 void tickets_surrender(tickets_t *self)

@@ -1,5 +1,6 @@
 /* What a runtime promises its owner. The scripts send nothing, and tell what they did in `trail`.
  */
+#include "common/base/invariant.h"
 #include "tests/support/scenario_fixture.h"
 
 #include "worker/script/runtime.h"
@@ -206,6 +207,7 @@ static void shared_values_are_taken_once_and_merged_by_key(void **state)
 
 int main(void)
 {
+    invariants_are_checked = true;
     const struct CMUnitTest tests[] = {
         TEST(a_user_stopped_before_its_first_turn_runs_nothing),
         TEST(a_user_that_moved_here_does_the_rest_of_its_loops),

@@ -2,6 +2,7 @@
 
 #include <lauxlib.h>
 
+#include "common/base/invariant.h"
 #include "worker/script/users/fiber.h"
 #include "worker/script/users/shared.h"
 #include "worker/script/users/steps.h"
@@ -26,6 +27,23 @@ static void wake_at(user_t *self, usec_t at)
 static void stop_timer(user_t *self)
 {
     loop_timer_stop(self->runtime->config.loop, &self->timer);
+}
+
+static void set_state(user_t *self, user_state_t state)
+{
+    static const unsigned comes_from[] = {
+        [USER_STARTING] = 1 << USER_NEW,
+        [USER_IDLE] = 1 << USER_STARTING | 1 << USER_WAITING,
+        [USER_ITERATING] = 1 << USER_IDLE,
+        [USER_WAITING] = 1 << USER_ITERATING,
+        [USER_STOPPING] =
+            1 << USER_STARTING | 1 << USER_IDLE | 1 << USER_ITERATING | 1 << USER_WAITING,
+        [USER_ENDED] = ~0U,
+    };
+    INVARIANT(comes_from[state] & 1U << self->state);
+    /* No job outlives the state that it was started in. */
+    INVARIANT(LIST_EMPTY(&self->fibers) && !self->steps);
+    self->state = state;
 }
 
 static void count_iteration(const user_t *self, iteration_end_t end)
@@ -58,10 +76,11 @@ void user_allow_reply(user_t *self, size_t size)
     self->largest_reply = size;
 }
 
-static void cut_off(user_t *self)
+/* An iteration that is under way is counted as `end`. */
+static void cut_off(user_t *self, iteration_end_t end)
 {
     if (self->state == USER_ITERATING)
-        count_iteration(self, ITERATION_INTERRUPTED);
+        count_iteration(self, end);
     while (!LIST_EMPTY(&self->fibers))
         fiber_cancel(LIST_FIRST(&self->fibers));
     steps_destroy(&self->steps);
@@ -70,9 +89,9 @@ static void cut_off(user_t *self)
 void user_discard(user_t *self)
 {
     runtime_t *runtime = self->runtime;
-    cut_off(self);
+    cut_off(self, ITERATION_INTERRUPTED);
     stop_timer(self);
-    self->state = USER_ENDED;
+    set_state(self, USER_ENDED);
     if (self->session)
         http_session_destroy(&self->session);
     LIST_REMOVE(self, link);
@@ -97,7 +116,7 @@ static void finish(user_t *self)
 
 static void leave(user_t *self)
 {
-    self->state = USER_STOPPING;
+    set_state(self, USER_STOPPING);
     self->iteration.lateness = -1;
     if (self->class->on_stop == PLAN_NO_FUNCTION) {
         finish(self);
@@ -120,7 +139,7 @@ static void ask_next(user_t *self)
         leave(self);
         return;
     }
-    self->state = USER_IDLE;
+    set_state(self, USER_IDLE);
     user_next_t next = self->runtime->config.hooks.next(self->spec.owner);
     if (next == NEXT_ITERATE)
         user_iterate(self, NEVER);
@@ -147,7 +166,7 @@ void user_iterate(user_t *self, usec_t due)
 {
     if (self->state != USER_IDLE || self->stopping)
         return;
-    self->state = USER_ITERATING;
+    set_state(self, USER_ITERATING);
     self->spec.iterations++;
     memset(&self->iteration, 0, sizeof self->iteration);
     self->iteration.lateness = -1;
@@ -196,7 +215,7 @@ void user_iteration_done(user_t *self)
     /* One that found no row and sent nothing never really took place. */
     if (self->iteration.sent || !self->iteration.out_of_rows)
         count_iteration(self, ITERATION_COMPLETED);
-    self->state = USER_WAITING;
+    set_state(self, USER_WAITING);
     if (must_leave(self) || self->iteration.lateness >= 0)
         ask_next(self);
     else if (self->group->open)
@@ -236,18 +255,27 @@ static void take_in(user_t *self, const outcome_t *outcome)
     shared_job_done(self->runtime->shared, self->had_failure);
 }
 
+static void abort_as(user_t *self, iteration_end_t end)
+{
+    cut_off(self, end);
+    set_state(self, USER_ENDED);
+    wake_at(self, now(self));
+}
+
 static void abort_after_failure(user_t *self, const outcome_t *outcome)
 {
     if (outcome->job.kind == JOB_STEP)
         steps_record(self, outcome);
-    if (self->state == USER_ITERATING)
-        count_iteration(self, ITERATION_COMPLETED);
-    self->state = USER_WAITING;
-    user_abort(self);
+    abort_as(self, ITERATION_COMPLETED);
 }
 
 void user_job_done(user_t *self, const outcome_t *outcome)
 {
+    static const user_state_t runs_in[] = {
+        [JOB_ON_START] = USER_STARTING, [JOB_TASK] = USER_ITERATING,   [JOB_STEP] = USER_ITERATING,
+        [JOB_WAIT] = USER_WAITING,      [JOB_ON_STOP] = USER_STOPPING,
+    };
+    INVARIANT(self->state == runs_in[outcome->job.kind]);
     take_in(self, outcome);
     if (outcome->job.kind == JOB_ON_STOP)
         finish(self);
@@ -265,7 +293,7 @@ void user_job_done(user_t *self, const outcome_t *outcome)
 
 static void begin(user_t *self)
 {
-    self->state = USER_STARTING;
+    set_state(self, USER_STARTING);
     if (self->class->on_start == PLAN_NO_FUNCTION)
         ask_next(self);
     else
@@ -282,7 +310,7 @@ static void on_timer(loop_timer_t *timer)
     } else {
         /* What the rest of the job would have stored is missing for on_stop. */
         self->had_failure |= self->state == USER_STARTING || self->state == USER_ITERATING;
-        cut_off(self);
+        cut_off(self, ITERATION_INTERRUPTED);
         ask_next(self);
     }
 }
@@ -331,7 +359,5 @@ void user_stop(user_t *self, usec_t deadline)
 
 void user_abort(user_t *self)
 {
-    cut_off(self);
-    self->state = USER_ENDED;
-    wake_at(self, now(self));
+    abort_as(self, ITERATION_INTERRUPTED);
 }
