@@ -52,8 +52,7 @@ size_t master_worker_count(const master_t *self);
 bool master_is_running(const master_t *self);
 
 /* Ends the master as a signal should: the first call drains any run, the second cuts it off.
- * Workers quit only if `end_workers` is set. Returns whether a run is ended before its planned end.
- */
+ * Workers quit only if `end_workers` is set. Returns whether it cuts a planned run short. */
 bool master_interrupt(master_t *self, bool end_workers);
 bool master_has_quit(const master_t *self);
 

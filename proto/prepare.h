@@ -1,5 +1,4 @@
-/* The orders that bring a scenario to a worker's load thread: `prepare`, then the files it needs.
- */
+/* The orders that bring a scenario to a worker: `prepare`, then the files that it needs. */
 #pragma once
 
 #include "common/plan/bundle.h"

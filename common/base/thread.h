@@ -6,7 +6,6 @@
 
 GThread *thread_start(const char *name, GThreadFunc run, void *context);
 
-/* For a library that starts its own: threads started between these two have every signal blocked.
- */
+/* For a library's own threads: those started between these two have every signal blocked. */
 sigset_t thread_block_signals(void);
 void thread_restore_signals(const sigset_t *before);

@@ -1,6 +1,5 @@
 /* throng.user: a class and its tasks. */
 #include <lauxlib.h>
-#include <stdlib.h>
 
 #include "common/scenario/loader.h"
 

@@ -1,5 +1,4 @@
-/* A place for one user, lent to this worker by the master. Private to the spawner and idle_users.
- */
+/* A place for one user, lent to this worker by the master. Private to this folder. */
 #pragma once
 
 #include "common/base/invariant.h"
