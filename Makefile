@@ -27,19 +27,11 @@ PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 # Libraries
 
 has = $(shell pkg-config --exists $(1) 2>/dev/null && echo $(1))
-LLHTTP := $(call has,libllhttp)
-# Debian 12 has llhttp only as sources.
-ifeq ($(LLHTTP),)
-LLHTTP_OBJECTS := $(addprefix $(BUILD)/llhttp/,llhttp.o api.o http.o)
-LLHTTP_INCLUDES := -isystem /usr/share/include/llhttp
-endif
-LIBRARIES := glib-2.0 libzmq libczmq $(or $(call has,msgpack-c),msgpack) $(LLHTTP) libcurl luajit \
-             openssl zlib libbrotlidec libpsl jansson libpcre2-8 libxml-2.0 libmicrohttpd
-MISSING = $(strip $(foreach name,$(LIBRARIES),$(if $(call has,$(name)),,$(name))) \
-                  $(if $(LLHTTP)$(wildcard /usr/share/llhttp/llhttp.c),,llhttp))
+LIBRARIES := glib-2.0 libzmq libczmq $(or $(call has,msgpack-c),msgpack) libcurl luajit \
+             openssl libnghttp2 zlib libdeflate libbrotlidec libzstd libpsl jansson libpcre2-8 libxml-2.0 libmicrohttpd
+MISSING = $(strip $(foreach name,$(LIBRARIES),$(if $(call has,$(name)),,$(name))))
 
-INCLUDES := -I. $(LLHTTP_INCLUDES) \
-            $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
+INCLUDES := -I. $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
 COMPILE := -std=c11 -D_GNU_SOURCE -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -pthread \
            -Wall -Wextra -Wshadow -Wstrict-prototypes $(INCLUDES)
 LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
@@ -49,7 +41,7 @@ LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lm -pthread
 
 PARTS := cli master worker proto common
 SOURCES := $(sort $(shell find $(PARTS) -name '*.c'))
-OBJECTS := $(filter-out $(BUILD)/cli/main.o,$(SOURCES:%.c=$(BUILD)/%.o)) $(LLHTTP_OBJECTS)
+OBJECTS := $(filter-out $(BUILD)/cli/main.o,$(SOURCES:%.c=$(BUILD)/%.o))
 
 $(BUILD)/throng: $(BUILD)/cli/main.o $(BUILD)/libthrong.a
 	$(SAY) link $@
@@ -67,11 +59,6 @@ $(BUILD)/%.o: %.c | libraries
 
 # Link-time optimisation would part the assembly of an EMBED from the code that uses it.
 $(patsubst %.c,$(BUILD)/%.o,$(shell grep -l '^EMBED' $(SOURCES))): override LTO :=
-
-$(BUILD)/llhttp/%.o: /usr/share/llhttp/%.c | libraries
-	$(SAY) cc $<
-	@mkdir -p $(@D)
-	$(Q)$(CC) $(INCLUDES) $(CPPFLAGS) $(HARDENING) $(CFLAGS) $(LTO) -c -o $@ $<
 
 .PHONY: libraries setup demo docs clean
 libraries:

@@ -223,6 +223,13 @@ void sandbox_allow_memory(sandbox_t *self, int64_t more_bytes)
     self->memory_limit += more_bytes;
 }
 
+void sandbox_count_memory(sandbox_t *self, int64_t more_bytes)
+{
+    self->used += more_bytes;
+    if (more_bytes > 0)
+        watch_growth(self);
+}
+
 bool sandbox_out_of_memory(const sandbox_t *self)
 {
     return self->out_of_memory;

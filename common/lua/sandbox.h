@@ -24,6 +24,9 @@ void sandbox_leave(sandbox_t *self);
 /* Raises or lowers the memory limit, as users come and go. */
 void sandbox_allow_memory(sandbox_t *self, int64_t more_bytes);
 
+/* Counts, towards the limit, memory outside the heap that Lua values keep alive. */
+void sandbox_count_memory(sandbox_t *self, int64_t more_bytes);
+
 /* Whether the memory limit was passed. The state is then fit only to be closed. */
 bool sandbox_out_of_memory(const sandbox_t *self);
 

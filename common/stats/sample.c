@@ -1,5 +1,8 @@
 #include "common/stats/sample.h"
 
+const char *const timing_names[TIMING_COUNT] = {"dns",  "connect", "tls",
+                                                "send", "wait",    "transfer"};
+
 const char *failure_name(failure_t kind)
 {
     static const char *const names[] = {

@@ -22,20 +22,36 @@ typedef enum {
 /* "dns", "connect" and so on. */
 const char *failure_name(failure_t kind);
 
-/* Where a request's time went, summed over its redirects. The first three are 0 when no
- * connection was made for it. */
+/* Where a request's time went, summed over its redirects. They add up to its latency. The first
+ * three are 0 when no connection was made for it. */
+typedef enum {
+    TIMING_DNS,
+    TIMING_CONNECT,
+    TIMING_TLS,
+    TIMING_SEND,
+    TIMING_WAIT,
+    TIMING_TRANSFER,
+    TIMING_COUNT,
+} timing_t;
+
+extern const char *const timing_names[TIMING_COUNT];
+
 typedef struct {
-    usec_t dns, connect, tls, wait, transfer;
+    usec_t of[TIMING_COUNT];
 } timings_t;
 
 typedef struct {
     usec_t started_at; /* on this process's monotonic clock */
     usec_t latency;
     usec_t lateness; /* of its iteration's start in the open model; otherwise -1 */
+    usec_t queued;   /* for a pooled connection or an HTTP/2 stream; not in the latency */
+    usec_t unread; /* between its reply reaching this machine and being read; not in the latency */
+    usec_t unsure; /* of the latency, the most that may be the worker's own delay */
     timings_t timings;
     uint64_t bytes_sent, bytes_received;
     int status; /* 0 with no reply */
     failure_t failure;
     const char *message; /* the failure in a few words that do not vary between requests */
     uint32_t user_id;
+    uint32_t resent; /* how often it was sent again after its connection closed */
 } sample_t;

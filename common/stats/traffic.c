@@ -5,12 +5,9 @@ void traffic_record(traffic_t *self, const sample_t *sample)
     const timings_t *timings = &sample->timings;
     self->bytes_sent += sample->bytes_sent;
     self->bytes_received += sample->bytes_received;
-    self->connections += timings->connect > 0 && sample->failure != FAILURE_CONNECT;
-    self->phases[0] += (uint64_t)MAX(timings->dns, 0);
-    self->phases[1] += (uint64_t)MAX(timings->connect, 0);
-    self->phases[2] += (uint64_t)MAX(timings->tls, 0);
-    self->phases[3] += (uint64_t)MAX(timings->wait, 0);
-    self->phases[4] += (uint64_t)MAX(timings->transfer, 0);
+    self->connections += timings->of[TIMING_CONNECT] > 0 && sample->failure != FAILURE_CONNECT;
+    for (size_t i = 0; i < TIMING_COUNT; i++)
+        self->timings[i] += (uint64_t)MAX(timings->of[i], 0);
 }
 
 void traffic_merge(traffic_t *self, const traffic_t *other)
@@ -19,8 +16,8 @@ void traffic_merge(traffic_t *self, const traffic_t *other)
     self->bytes_sent += other->bytes_sent;
     self->bytes_received += other->bytes_received;
     self->connections += other->connections;
-    for (size_t i = 0; i < TRAFFIC_PHASES; i++)
-        self->phases[i] += other->phases[i];
+    for (size_t i = 0; i < TIMING_COUNT; i++)
+        self->timings[i] += other->timings[i];
 }
 
 bool statuses_add(statuses_t *self, int status, uint64_t count)

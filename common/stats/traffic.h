@@ -5,11 +5,11 @@
 
 #include "common/stats/sample.h"
 
-enum { TRAFFIC_PHASES = 5, TRAFFIC_HIGHEST_STATUS = 999 };
+enum { TRAFFIC_HIGHEST_STATUS = 999 };
 
 typedef struct {
     uint64_t interrupted, bytes_sent, bytes_received, connections;
-    uint64_t phases[TRAFFIC_PHASES]; /* sums, in the order of timings_t */
+    uint64_t timings[TIMING_COUNT]; /* sums */
 } traffic_t;
 
 typedef struct {

@@ -108,7 +108,7 @@ static void add_milliseconds(GString *out, usec_t duration)
 
 static void add_line(GString *out, const delta_sample_t *sample, usec_t started_utc, uint64_t users)
 {
-    const timings_t *timings = &sample->timings;
+    const usec_t *timings = sample->timings.of;
     add_milliseconds(out, started_utc + sample->started_at);
     add_milliseconds(out, sample->latency);
     add_text(out, sample->name);
@@ -125,9 +125,9 @@ static void add_line(GString *out, const delta_sample_t *sample, usec_t started_
     add_number(out, users);
     add_number(out, users);
     add_text(out, sample->url);
-    add_milliseconds(out, sample->latency - timings->transfer);
+    add_milliseconds(out, sample->latency - timings[TIMING_TRANSFER]);
     add_number(out, 0);
-    add_milliseconds(out, timings->dns + timings->connect + timings->tls);
+    add_milliseconds(out, timings[TIMING_DNS] + timings[TIMING_CONNECT] + timings[TIMING_TLS]);
     out->str[out->len - 1] = '\n';
 }
 

@@ -20,7 +20,8 @@ static const rule_t latency[] = {
     {0},
 };
 
-static const rule_t timings[] = {{"dns connect tls wait transfer", NUMBER, REQUIRED, NULL}, {0}};
+static const rule_t timings[] = {
+    {"dns connect tls wait transfer", NUMBER, REQUIRED, NULL}, {"send", NUMBER, 0, NULL}, {0}};
 
 static const rule_t totals[] = {
     {"requests failures bytes_received", COUNT, REQUIRED, NULL},

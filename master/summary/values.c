@@ -85,12 +85,11 @@ json_t *value_buckets(const histogram_t *histogram)
 
 json_t *value_timings(const traffic_t *traffic, uint64_t requests)
 {
-    static const char *const keys[TRAFFIC_PHASES] = {"dns", "connect", "tls", "wait", "transfer"};
     if (requests == 0)
         return json_null();
     json_t *timings = json_object();
-    for (size_t i = 0; i < TRAFFIC_PHASES; i++)
-        value_set_number(timings, keys[i],
-                         (double)traffic->phases[i] / (double)requests / MILLISECOND);
+    for (size_t i = 0; i < TIMING_COUNT; i++)
+        value_set_number(timings, timing_names[i],
+                         (double)traffic->timings[i] / (double)requests / MILLISECOND);
     return timings;
 }

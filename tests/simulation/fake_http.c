@@ -84,7 +84,7 @@ static void answer(loop_timer_t *timer)
     call.done(call.context,
               &(http_reply_t){.status = 200,
                               .head = view_of(""),
-                              .body = view_of(""),
+                              .body = &(buffer_t){0},
                               .origin = view_of(""),
                               .path = view_of("/"),
                               .started_at = call.started_at,
@@ -119,14 +119,10 @@ http_call_t *http_send(http_session_t *session, const http_request_t *request, h
     return call;
 }
 
-void http_cancel(http_call_t *call)
+usec_t http_cancel(http_call_t *call)
 {
+    usec_t waited = loop_now(call->client->loop) - call->started_at;
     loop_timer_stop(call->client->loop, &call->reply);
     g_free(call);
-}
-
-bool http_head_next(view_t *head, http_header_t *header)
-{
-    (void)head, (void)header;
-    return false;
+    return waited;
 }

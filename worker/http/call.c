@@ -1,98 +1,43 @@
 /* A call, from its request through any redirects to the callback.
  *
  * Sending and calling back are deferred, so a turn of the loop reads every reply, then runs the
- * scripts, then sends. No script's time ends up in another user's latency, and each kind of code
- * runs while it is in the processor's caches, which saves about 7%. */
-#include "worker/http/request_builder.h"
+ * scripts, then sends. Each kind of code then runs while it is in the processor's caches, which
+ * saves about 7%, and no engine is entered from its own callbacks. */
 #include "worker/http/session.h"
 
 enum { MAX_SPARE_CALLS = 1024 };
 
+/* How long a timeout waits for an overloaded loop to see whether the reply came in time. */
+#define MAX_TIMEOUT_DELAY SECOND
+
 struct http_call {
-    http_exchange_t exchange;
-    http_pool_request_t claim;
-    http_builder_t builder;
-    deadline_t deadline;
     loop_task_t task;
     http_context_t *context;
     http_session_t *session;
-    usec_t started_at, timeout;
-    int redirects, max_redirects;
-    bool no_cookies;
     http_done_fn *done;
     void *done_context;
+    deadline_t deadline;
+    usec_t timeout, expires_at;
+    int redirects, max_redirects;
+    bool expired;
+    http_pool_request_t pool_request;
+    http_exchange_t exchange;
 };
 
 void http_call_free(http_call_t *call)
 {
-    http_buffer_free(&call->exchange.head);
-    http_buffer_free(&call->exchange.body);
-    http_builder_free(&call->builder);
+    http_builder_free(&call->exchange.request);
     g_free(call);
 }
 
 static void recycle(http_call_t *self)
 {
     http_exchange_empty(&self->exchange);
-    http_builder_empty(&self->builder);
+    http_builder_empty(&self->exchange.request);
     if (self->context->spare_calls->len < MAX_SPARE_CALLS)
         g_ptr_array_add(self->context->spare_calls, self);
     else
         http_call_free(self);
-}
-
-static void trace(const http_call_t *self, bool sent, view_t head, view_t body)
-{
-    if (self->context->trace)
-        self->context->trace(self->context->trace_context, sent, head, body);
-}
-
-static void send_request(http_call_t *self)
-{
-    http_session_t *session = self->session;
-    http_message_t *request = &self->exchange.request;
-    http_builder_write(&self->builder, self->no_cookies ? NULL : session->jar,
-                       session->client->options->keep_alive, request);
-    trace(self, true, request->head, request->body);
-    self->exchange.meter.stage = STAGE_WAIT;
-    http_session_claim(session, &self->claim, self->builder.origin);
-}
-
-static view_t header_lines(const http_exchange_t *exchange)
-{
-    view_t head = http_text_trim(exchange->head.view);
-    http_text_cut(&head, '\n');
-    return head;
-}
-
-static void call_back(loop_task_t *task)
-{
-    http_call_t *self = LOOP_OWNER(task, http_call_t, task);
-    const http_exchange_t *exchange = &self->exchange;
-    const http_meter_t *meter = &exchange->meter;
-    usec_t queued = meter->stage == STAGE_QUEUE ? 0 : meter->spent[STAGE_QUEUE];
-    http_reply_t reply = {
-        .status = exchange->status,
-        .failure = exchange->failure,
-        .message = exchange->message,
-        .head = header_lines(exchange),
-        .body = exchange->body.view,
-        .body_cut = exchange->body_cut,
-        .origin = self->builder.origin->text,
-        .path = http_text_of(self->builder.path),
-        .started_at = self->started_at + queued,
-        .latency = meter->entered_at - self->started_at - queued,
-        .queued = queued,
-        .timings = {.dns = meter->spent[STAGE_DNS],
-                    .connect = meter->spent[STAGE_CONNECT],
-                    .tls = meter->spent[STAGE_TLS],
-                    .wait = meter->spent[STAGE_WAIT] + meter->spent[STAGE_QUEUE] - queued,
-                    .transfer = meter->spent[STAGE_TRANSFER]},
-        .bytes_sent = meter->bytes_sent,
-        .bytes_received = meter->bytes_received,
-    };
-    self->done(self->done_context, &reply);
-    recycle(self);
 }
 
 static void defer(http_call_t *self, void (*run)(loop_task_t *task))
@@ -101,22 +46,115 @@ static void defer(http_call_t *self, void (*run)(loop_task_t *task))
     loop_defer(self->context->loop, &self->task);
 }
 
-static void finish(http_call_t *self, failure_t failure, const char *message)
+static void trace_request(http_call_t *self)
 {
-    self->exchange.failure = failure;
-    self->exchange.message = message;
-    http_exchange_keep(&self->exchange);
+    http_builder_t *request = &self->exchange.request;
+    buffer_t head = {0}, body = {0};
+    http_builder_write_head(request, &head);
+    for (size_t i = 0; i < request->body_part_count; i++)
+        buffer_append(&body, request->body[i]);
+    self->context->trace(self->context->trace_context, true, buffer_view(&head),
+                         buffer_view(&body));
+    buffer_release(&head);
+    buffer_release(&body);
+}
+
+static void trace_reply(const http_call_t *self)
+{
+    const http_exchange_t *exchange = &self->exchange;
+    buffer_t body = {0};
+    http_decode(exchange->encoding, buffer_view(&exchange->body), exchange->max_body, &body);
+    self->context->trace(self->context->trace_context, false, buffer_view(&exchange->head),
+                         buffer_view(&body));
+    buffer_release(&body);
+}
+
+static void time_out(http_call_t *self)
+{
+    static const char *const messages[STAGE_COUNT] = {
+        [STAGE_QUEUE] = "timed out waiting for a free connection in the pool",
+        [STAGE_DNS] = "timed out looking up the host",
+        [STAGE_CONNECT] = "timed out connecting",
+        [STAGE_TLS] = "timed out in the TLS handshake",
+        [STAGE_SEND] = "timed out sending the request",
+        [STAGE_WAIT] = "timed out waiting for the reply",
+        [STAGE_TURN] = "timed out waiting for the reply",
+        [STAGE_TRANSFER] = "timed out reading the reply",
+    };
+    http_exchange_t *exchange = &self->exchange;
+    const char *message = exchange->meter.stage == STAGE_QUEUE && exchange->connection
+                              ? "timed out waiting under the server's limit on HTTP/2 streams"
+                              : messages[exchange->meter.stage];
+    meter_enter(&exchange->meter, STAGE_TURN, loop_now(exchange->loop));
+    http_exchange_fail(exchange, FAILURE_TIMEOUT, message);
+    http_pool_release(&self->pool_request);
+}
+
+static void send_again(http_call_t *self)
+{
+    http_exchange_empty(&self->exchange);
+    if (self->expired)
+        time_out(self);
+    else
+        http_session_send(self->session, &self->pool_request);
+}
+
+static view_t header_lines(const http_exchange_t *exchange)
+{
+    view_t head = http_text_trim(buffer_view(&exchange->head));
+    http_text_cut(&head, '\n');
+    return head;
+}
+
+static void set_times(http_reply_t *reply, const meter_t *meter)
+{
+    memcpy(reply->timings.of, meter->spent, sizeof reply->timings.of);
+    reply->started_at = meter->began_at;
+    reply->queued = meter->spent[STAGE_QUEUE];
+    reply->deferred = meter->spent[STAGE_TURN];
+    reply->unread = meter->spent[STAGE_UNREAD];
+    reply->latency = meter_latency(meter);
+    if (meter->began_at == 0) { /* it never left the queue, and must not pass for a quick one */
+        reply->latency = reply->timings.of[TIMING_WAIT] = reply->queued;
+        reply->started_at = meter->entered_at - reply->queued;
+        reply->queued = 0;
+    }
+    reply->unsure = MIN(meter->unsure, reply->latency);
+}
+
+static void finish(http_call_t *self, net_failure_t failure)
+{
+    http_exchange_t *exchange = &self->exchange;
     deadlines_remove(&self->context->deadlines, &self->deadline);
-    defer(self, call_back);
+    http_reply_t reply = {
+        .status = exchange->status,
+        .failure = failure.kind,
+        .message = failure.message,
+        .head = header_lines(exchange),
+        .body = &exchange->body,
+        .encoding = exchange->encoding,
+        .max_body = exchange->max_body,
+        .body_cut = exchange->body_cut,
+        .origin = exchange->request.origin->text,
+        .path = http_text_of(exchange->request.path),
+        .resent = exchange->meter.resent,
+        .bytes_sent = exchange->meter.bytes_sent,
+        .bytes_received = exchange->meter.bytes_received,
+    };
+    set_times(&reply, &exchange->meter);
+    self->done(self->done_context, &reply);
+    recycle(self);
 }
 
 static void store_cookies(const http_call_t *self)
 {
+    const http_builder_t *request = &self->exchange.request;
     view_t head = header_lines(&self->exchange);
+    time_t now = time(NULL);
     for (http_header_t header; http_head_next(&head, &header);)
         if (http_text_is(header.name, "set-cookie"))
-            http_jar_store(&self->session->jar, self->builder.origin,
-                           http_text_of(self->builder.path), header.value, time(NULL));
+            http_jar_store(&self->session->jar, request->origin, http_text_of(request->path),
+                           header.value, now);
 }
 
 /* Empty unless the reply is a redirect to follow. */
@@ -132,58 +170,69 @@ static view_t find_location(const http_call_t *self)
 static void take_reply(http_call_t *self)
 {
     http_exchange_t *exchange = &self->exchange;
-    trace(self, false, exchange->head.view, exchange->body.view);
-    if (exchange->sets_cookies && !self->no_cookies)
+    if (self->context->trace)
+        trace_reply(self);
+    if (exchange->sets_cookies && exchange->request.jar)
         store_cookies(self);
     view_t location = find_location(self);
     if (location.length == 0) {
-        finish(self, FAILURE_NONE, NULL);
+        finish(self, (net_failure_t){FAILURE_NONE, NULL});
     } else if (self->redirects++ == self->max_redirects) {
-        finish(self, FAILURE_PROTOCOL, "too many redirects");
-    } else if (!http_builder_redirect(&self->builder, exchange->status, location)) {
-        finish(self, FAILURE_PROTOCOL, "redirected to something that is not an HTTP URL");
+        finish(self, (net_failure_t){FAILURE_PROTOCOL, "too many redirects"});
+    } else if (!http_builder_redirect(&exchange->request, exchange->status, location,
+                                      &self->context->urls)) {
+        finish(self, (net_failure_t){FAILURE_PROTOCOL,
+                                     "redirected to something that is not an HTTP URL"});
     } else {
+        if (self->context->trace)
+            trace_request(self);
+        send_again(self);
+    }
+}
+
+static void go_on(loop_task_t *task)
+{
+    http_call_t *self = LOOP_OWNER(task, http_call_t, task);
+    http_exchange_t *exchange = &self->exchange;
+    http_pool_release(&self->pool_request);
+    if (exchange->state == EXCHANGE_ANSWERED) {
+        take_reply(self);
+    } else if (exchange->state == EXCHANGE_UNSENT) {
+        send_again(self);
+    } else {
+        net_failure_t failure = exchange->failure;
         http_exchange_empty(exchange);
-        send_request(self);
+        finish(self, failure);
     }
 }
 
 static void on_ended(http_exchange_t *exchange)
 {
-    http_call_t *self = LOOP_OWNER(exchange, http_call_t, exchange);
-    failure_t failure = exchange->failure;
-    const char *message = exchange->message;
-    http_pool_release(&self->claim);
-    if (failure) {
-        http_exchange_empty(exchange);
-        finish(self, failure, message);
-    } else {
-        take_reply(self);
-    }
+    defer(LOOP_OWNER(exchange, http_call_t, exchange), go_on);
 }
 
 static void on_deadline(loop_timer_t *timer)
 {
-    static const char *const messages[STAGE_COUNT] = {
-        [STAGE_QUEUE] = "timed out waiting for a free connection in the pool",
-        [STAGE_DNS] = "timed out looking up the host",
-        [STAGE_CONNECT] = "timed out connecting",
-        [STAGE_TLS] = "timed out in the TLS handshake",
-        [STAGE_WAIT] = "timed out waiting for the reply",
-        [STAGE_TRANSFER] = "timed out reading the reply",
-    };
-    http_exchange_t *exchange = &LOOP_OWNER(timer, http_call_t, deadline.timer)->exchange;
-    http_exchange_fail(exchange, FAILURE_TIMEOUT, messages[exchange->meter.stage]);
-    on_ended(exchange);
+    http_call_t *self = LOOP_OWNER(timer, http_call_t, deadline.timer);
+    loop_t *loop = self->context->loop;
+    self->expired = true;
+    if (self->exchange.state != EXCHANGE_PENDING)
+        return;
+    usec_t now = loop_now(loop);
+    if (loop_seen_until(loop) < self->expires_at && now < self->expires_at + MAX_TIMEOUT_DELAY)
+        loop_timer_start(loop, timer, now);
+    else
+        time_out(self);
 }
 
 static void begin(loop_task_t *task)
 {
     http_call_t *self = LOOP_OWNER(task, http_call_t, task);
-    http_exchange_enter(&self->exchange, STAGE_WAIT);
-    deadlines_add(&self->context->deadlines, &self->deadline,
-                  self->exchange.meter.entered_at + self->timeout);
-    send_request(self);
+    if (self->context->trace)
+        trace_request(self);
+    http_session_send(self->session, &self->pool_request);
+    self->expires_at = self->exchange.meter.entered_at + self->timeout;
+    deadlines_add(&self->context->deadlines, &self->deadline, self->expires_at);
 }
 
 static http_call_t *take_call(http_context_t *context)
@@ -195,9 +244,8 @@ static http_call_t *take_call(http_context_t *context)
     self->context = context;
     self->exchange.loop = context->loop;
     self->exchange.ended = on_ended;
-    self->claim.exchange = &self->exchange;
+    self->pool_request.exchange = &self->exchange;
     self->deadline.timer.fire = on_deadline;
-    http_exchange_empty(&self->exchange);
     return self;
 }
 
@@ -210,30 +258,39 @@ http_call_t *http_send(http_session_t *session, const http_request_t *request, h
         return NULL;
     }
     http_call_t *self = take_call(client->context);
-    if (!http_builder_fill(&self->builder, request, &client->base, error)) {
+    http_builder_t *builder = &self->exchange.request;
+    if (!http_builder_fill(builder, request, &client->base, &client->context->urls, error)) {
         recycle(self);
         return NULL;
     }
-    if (self->builder.origin->tls)
+    builder->closes |= !client->options->keep_alive;
+    builder->has_proxy = client->options->proxy != NULL;
+    builder->jar = request->no_cookies ? NULL : &session->jar;
+    if (builder->origin->tls)
         tls_warm_up(client->route->tls);
+
     self->session = session;
     self->done = done;
     self->done_context = context;
-    self->no_cookies = request->no_cookies;
     self->redirects = 0;
     self->max_redirects = request->max_redirects;
     self->timeout = request->timeout;
+    self->expired = false;
     self->exchange.max_body = request->max_body;
-    self->started_at = loop_now(self->context->loop);
-    self->exchange.meter = (http_meter_t){.stage = STAGE_QUEUE, .entered_at = self->started_at};
+    self->exchange.meter =
+        (meter_t){.stage = STAGE_TURN, .entered_at = loop_now(self->context->loop)};
     defer(self, begin);
     return self;
 }
 
-void http_cancel(http_call_t *call)
+usec_t http_cancel(http_call_t *call)
 {
+    http_exchange_t *exchange = &call->exchange;
+    meter_enter(&exchange->meter, STAGE_TURN, loop_now(exchange->loop));
+    usec_t waited = exchange->state == EXCHANGE_PENDING ? meter_latency(&exchange->meter) : 0;
+    http_pool_release(&call->pool_request);
     loop_task_cancel(&call->task);
-    http_pool_release(&call->claim);
     deadlines_remove(&call->context->deadlines, &call->deadline);
     recycle(call);
+    return waited;
 }

@@ -5,16 +5,24 @@
 #include "common/plan/plan.h"
 #include "common/plan/settings.h"
 #include "common/stats/sample.h"
+#include "worker/http/decoder.h"
+#include "worker/http/headers.h"
 #include "worker/loop/loop.h"
 
-typedef struct http_context http_context_t; /* a run's: resolver, trust stores, read buffers */
+typedef struct http_context http_context_t; /* a run's: the network and the engines */
 typedef struct http_client http_client_t;   /* a class's: host, options, connection pool */
 typedef struct http_session http_session_t; /* a user's: cookies, connections, TLS sessions */
 typedef struct http_call http_call_t;       /* a request in flight, with its redirects */
 
+enum {
+    HTTP_MAX_HEADERS = 200,
+    HTTP_MIN_LENT_BYTES = 16384, /* copying fewer costs less than a write of their own */
+};
+
 typedef struct {
-    view_t name, value;
-} http_header_t;
+    view_t bytes;
+    bool lent; /* the caller keeps them as they are until the call ends, so they are not copied */
+} http_body_part_t;
 
 typedef struct {
     enum { HTTP_AUTH_NONE, HTTP_AUTH_BASIC, HTTP_AUTH_DIGEST, HTTP_AUTH_NTLM } scheme;
@@ -26,7 +34,8 @@ typedef struct {
     view_t target; /* a path with its query, to go after the client's host; or a whole URL */
     const http_header_t *headers; /* each replaces a default of the same name */
     size_t header_count;
-    view_t body; /* none if data is NULL */
+    const http_body_part_t *body; /* in parts; none if NULL */
+    size_t body_part_count;
     http_auth_t auth;
     usec_t timeout;
     int max_redirects; /* with 0, a redirect is the reply; otherwise one too many is a failure */
@@ -39,13 +48,19 @@ typedef struct {
     failure_t failure;   /* never FAILURE_STATUS or FAILURE_CHECK: those are the caller's call */
     const char *message; /* of the failure */
     view_t head;         /* the last reply's header lines, for http_head_next */
-    view_t body;         /* decoded; at most max_body bytes */
-    bool body_cut;       /* it was longer than that */
+    buffer_t *body;      /* as it came; the callback may take it over */
+    http_encoding_t encoding;
+    size_t max_body;
+    bool body_cut;       /* it was longer than max_body */
     view_t origin, path; /* together, the last URL; the origin holds no credentials */
     usec_t started_at, latency;
-    usec_t
-        queued; /* for its turn or a pooled connection, before started_at; 0 if it timed out so */
     timings_t timings;
+    usec_t
+        queued; /* for a connection or a stream; 0 if it timed out so, when that is its latency */
+    usec_t deferred; /* for the loop to come to sending it */
+    usec_t unread;   /* between reaching this machine and being read */
+    usec_t unsure;   /* how much of the latency may be the loop's own delay */
+    uint32_t resent;
     uint64_t bytes_sent;     /* heads and bodies */
     uint64_t bytes_received; /* bodies, as they came over the wire */
 } http_reply_t;
@@ -75,11 +90,9 @@ void http_session_clear_cookies(http_session_t *self);
 http_call_t *http_send(http_session_t *session, const http_request_t *request, http_done_fn *done,
                        void *context, GError **error);
 
-/* Abandons a call. `done` is not called. */
-void http_cancel(http_call_t *call);
-
-/* Takes the first header off `head`. False at the end. */
-bool http_head_next(view_t *head, http_header_t *header);
+/* Abandons a call, and returns how long it had been waiting for the server: 0 if it had not been
+ * sent, or has been answered. `done` is not called. */
+usec_t http_cancel(http_call_t *call);
 
 /* Shows each request and reply as it crosses the wire, redirects included, for `throng debug`. */
 typedef void http_trace_fn(void *context, bool sent, view_t head, view_t body);

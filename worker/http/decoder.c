@@ -2,108 +2,183 @@
 
 #define ZLIB_CONST
 #include <brotli/decode.h>
+#include <libdeflate.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include "worker/http/headers.h"
 
-enum { PIECE_BYTES = 16384, GZIP_FIRST_BYTE = 0x1f, ZLIB_OR_GZIP = MAX_WBITS + 32 };
-
-typedef enum { STEP_FAILED, STEP_HAS_MORE, STEP_WANTS_INPUT, STEP_ENDED } decode_step_t;
-
-struct http_decoder {
-    BrotliDecoderState *brotli; /* NULL for gzip and deflate */
-    z_stream zlib;
-    bool started, ended;
+enum {
+    USUAL_RATIO = 5,
+    MIN_GROWTH = 4096,
+    GZIP_FIRST_BYTE = 0x1f,
+    GZIP_MAX_RATIO = 1032,
+    ZLIB_OR_GZIP = MAX_WBITS + 32,
 };
 
-http_decoder_t *http_decoder_new(view_t encoding)
+typedef enum { STEP_FAILED, STEP_GOES_ON, STEP_ENDED } decode_step_t;
+
+/* Takes what it uses off `input`, and leaves in `room` what it does not fill. */
+typedef decode_step_t decode_step_fn(void *state, view_t *input, span_t *room);
+
+static void *must_have(void *state)
 {
-    bool brotli = http_text_is(encoding, "br");
-    if (!brotli && !http_text_is(encoding, "gzip") && !http_text_is(encoding, "x-gzip") &&
-        !http_text_is(encoding, "deflate"))
-        return NULL;
-    http_decoder_t *self = g_new0(http_decoder_t, 1);
-    if (brotli)
-        self->brotli = BrotliDecoderCreateInstance(NULL, NULL, NULL);
-    if (brotli ? !self->brotli : inflateInit2(&self->zlib, ZLIB_OR_GZIP) != Z_OK)
+    if (!state)
         g_error("out of memory");
-    return self;
+    return state;
 }
 
-void http_decoder_destroy(http_decoder_t **self)
+static void *make_zstd(G_GNUC_UNUSED void *unused)
 {
-    if (!*self)
-        return;
-    if ((*self)->brotli)
-        BrotliDecoderDestroyInstance((*self)->brotli);
-    else
-        inflateEnd(&(*self)->zlib);
-    g_clear_pointer(self, g_free);
+    return must_have(ZSTD_createDCtx());
 }
 
-static decode_step_t step_brotli(http_decoder_t *self, view_t *input, uint8_t *piece, size_t *room)
+static void *make_libdeflate(G_GNUC_UNUSED void *unused)
+{
+    return must_have(libdeflate_alloc_decompressor());
+}
+
+http_encoding_t http_encoding_named(view_t name)
+{
+    if (http_text_is(name, "gzip") || http_text_is(name, "x-gzip") || http_text_is(name, "deflate"))
+        return HTTP_GZIP;
+    if (http_text_is(name, "br"))
+        return HTTP_BROTLI;
+    return http_text_is(name, "zstd") ? HTTP_ZSTD : HTTP_IDENTITY;
+}
+
+static decode_step_t step_brotli(void *state, view_t *input, span_t *room)
 {
     const uint8_t *next = (const uint8_t *)input->data;
+    uint8_t *end = (uint8_t *)room->data;
     BrotliDecoderResult result =
-        BrotliDecoderDecompressStream(self->brotli, &input->length, &next, room, &piece, NULL);
+        BrotliDecoderDecompressStream(state, &input->length, &next, &room->length, &end, NULL);
     input->data = (const char *)next;
     if (result == BROTLI_DECODER_RESULT_ERROR)
         return STEP_FAILED;
-    if (result == BROTLI_DECODER_RESULT_SUCCESS)
-        return STEP_ENDED;
-    return BrotliDecoderHasMoreOutput(self->brotli) ? STEP_HAS_MORE : STEP_WANTS_INPUT;
+    return result == BROTLI_DECODER_RESULT_SUCCESS ? STEP_ENDED : STEP_GOES_ON;
 }
 
-static decode_step_t step_zlib(http_decoder_t *self, view_t *input, uint8_t *piece, size_t *room)
+static decode_step_t step_zstd(void *state, view_t *input, span_t *room)
 {
-    z_stream *zlib = &self->zlib;
+    ZSTD_inBuffer in = {input->data, input->length, 0};
+    ZSTD_outBuffer out = {room->data, room->length, 0};
+    size_t result = ZSTD_decompressStream(state, &out, &in);
+    *input = (view_t){input->data + in.pos, input->length - in.pos};
+    room->length -= out.pos;
+    if (ZSTD_isError(result))
+        return STEP_FAILED;
+    return result == 0 && input->length == 0 ? STEP_ENDED : STEP_GOES_ON;
+}
+
+/* gzip may come in several members. Anything else after the end is ignored, as browsers do. */
+static decode_step_t step_zlib(void *state, view_t *input, span_t *room)
+{
+    z_stream *zlib = state;
     zlib->next_in = (const Bytef *)input->data;
     zlib->avail_in = (uInt)input->length;
-    zlib->next_out = piece;
-    zlib->avail_out = (uInt)*room;
+    zlib->next_out = (Bytef *)room->data;
+    zlib->avail_out = (uInt)room->length;
     int result = inflate(zlib, Z_NO_FLUSH);
     *input = (view_t){(const char *)zlib->next_in, zlib->avail_in};
-    *room = zlib->avail_out;
-    if (result == Z_STREAM_END)
+    room->length = zlib->avail_out;
+    if (result != Z_STREAM_END)
+        return result == Z_OK || result == Z_BUF_ERROR ? STEP_GOES_ON : STEP_FAILED;
+    if (input->length == 0 || input->data[0] != GZIP_FIRST_BYTE)
         return STEP_ENDED;
-    if (result != Z_OK && result != Z_BUF_ERROR)
-        return STEP_FAILED;
-    return *room == 0 ? STEP_HAS_MORE : STEP_WANTS_INPUT;
+    inflateReset2(zlib, ZLIB_OR_GZIP);
+    return STEP_GOES_ON;
 }
 
-/* Servers send "deflate" both with zlib's wrapping and without, and gzip may come in several
- * members. Anything else after the end is ignored, as browsers do. */
-static bool begin_stream(http_decoder_t *self, uint8_t first)
+static http_decoded_t run_steps(decode_step_fn *step, void *state, view_t input, size_t limit,
+                                buffer_t *out)
 {
-    if (self->ended && (self->brotli || first != GZIP_FIRST_BYTE))
+    buffer_reserve(out, MIN(USUAL_RATIO * input.length, limit) + 1);
+    for (;;) {
+        span_t room = buffer_room(out);
+        size_t offered = room.length = MIN(room.length, limit + 1 - out->length);
+        decode_step_t result = step(state, &input, &room);
+        out->length += offered - room.length;
+        if (out->length > limit) {
+            out->length = limit;
+            return DECODED_START;
+        }
+        if (result != STEP_GOES_ON)
+            return result == STEP_ENDED ? DECODED_WHOLE : DECODED_CORRUPT;
+        if (room.length == 0)
+            buffer_reserve(out, MIN(MAX(out->length, MIN_GROWTH), limit + 1 - out->length));
+        else if (input.length == 0)
+            return DECODED_CUT_SHORT;
+    }
+}
+
+/* libdeflate is over twice as fast as zlib, but must know the size, with which a gzip member ends.
+ */
+static bool decode_one_gzip_member(view_t input, size_t limit, buffer_t *out)
+{
+    static GOnce decompressor = G_ONCE_INIT;
+    uint32_t size;
+    if (input.length < sizeof size)
         return false;
-    if (!self->brotli) {
-        bool wrapped = first == GZIP_FIRST_BYTE || (first & 0x8f) == Z_DEFLATED;
-        inflateReset2(&self->zlib, wrapped ? ZLIB_OR_GZIP : -MAX_WBITS);
-    }
-    self->started = true;
-    self->ended = false;
+    memcpy(&size, input.data + input.length - sizeof size, sizeof size);
+    size = GUINT32_FROM_LE(size);
+    if (size == 0 || size > limit || size / GZIP_MAX_RATIO > input.length)
+        return false;
+    buffer_reserve(out, size);
+    size_t used = 0;
+    if (libdeflate_gzip_decompress_ex(g_once(&decompressor, make_libdeflate, NULL), input.data,
+                                      input.length, out->data, size, &used,
+                                      NULL) != LIBDEFLATE_SUCCESS ||
+        used != input.length)
+        return false;
+    out->length = size;
     return true;
 }
 
-bool http_decoder_feed(http_decoder_t *self, view_t input, GString *out, size_t limit)
+/* Servers send "deflate" both with zlib's wrapping and without. */
+static http_decoded_t decode_gzip(view_t input, size_t limit, buffer_t *out)
 {
-    decode_step_t step = STEP_WANTS_INPUT;
-    while ((input.length || step == STEP_HAS_MORE) && out->len <= limit) {
-        if ((!self->started || self->ended) && !begin_stream(self, (uint8_t)input.data[0]))
-            break;
-        uint8_t piece[PIECE_BYTES];
-        size_t room = sizeof piece;
-        step = (self->brotli ? step_brotli : step_zlib)(self, &input, piece, &room);
-        if (step == STEP_FAILED)
-            return false;
-        g_string_append_len(out, (const char *)piece, (gssize)(sizeof piece - room));
-        self->ended = step == STEP_ENDED;
-    }
-    return true;
+    uint8_t first = (uint8_t)input.data[0];
+    if (first == GZIP_FIRST_BYTE && decode_one_gzip_member(input, limit, out))
+        return DECODED_WHOLE;
+    bool wrapped = first == GZIP_FIRST_BYTE || (first & 0x8f) == Z_DEFLATED;
+    z_stream zlib = {0};
+    must_have(inflateInit2(&zlib, wrapped ? ZLIB_OR_GZIP : -MAX_WBITS) == Z_OK ? &zlib : NULL);
+    http_decoded_t result = run_steps(step_zlib, &zlib, input, limit, out);
+    inflateEnd(&zlib);
+    return result;
 }
 
-bool http_decoder_is_whole(const http_decoder_t *self)
+static http_decoded_t decode_brotli(view_t input, size_t limit, buffer_t *out)
 {
-    return self->ended || !self->started;
+    BrotliDecoderState *state = must_have(BrotliDecoderCreateInstance(NULL, NULL, NULL));
+    http_decoded_t result = run_steps(step_brotli, state, input, limit, out);
+    BrotliDecoderDestroyInstance(state);
+    return result;
+}
+
+static http_decoded_t decode_zstd(view_t input, size_t limit, buffer_t *out)
+{
+    static GOnce context = G_ONCE_INIT;
+    ZSTD_DCtx *state = g_once(&context, make_zstd, NULL);
+    ZSTD_DCtx_reset(state, ZSTD_reset_session_only);
+    return run_steps(step_zstd, state, input, limit, out);
+}
+
+http_decoded_t http_decode(http_encoding_t encoding, view_t input, size_t limit, buffer_t *out)
+{
+    if (encoding == HTTP_IDENTITY || input.length == 0) {
+        buffer_append(out, (view_t){input.data, MIN(input.length, limit)});
+        return input.length > limit ? DECODED_START : DECODED_WHOLE;
+    }
+    if (encoding == HTTP_GZIP)
+        return decode_gzip(input, limit, out);
+    return (encoding == HTTP_BROTLI ? decode_brotli : decode_zstd)(input, limit, out);
+}
+
+const char *http_decoded_failure(http_decoded_t result)
+{
+    if (result == DECODED_CORRUPT)
+        return "the compressed body is corrupt";
+    return result == DECODED_CUT_SHORT ? "the compressed body is cut short" : NULL;
 }

@@ -1,20 +1,27 @@
-/* Undoes a body's Content-Encoding, piece by piece. */
+/* Undoes a body's Content-Encoding. */
 #pragma once
 
-#include <glib.h>
+#include "worker/net/buffer.h"
 
-#include "common/base/view.h"
+typedef enum {
+    HTTP_IDENTITY,
+    HTTP_GZIP, /* or deflate: servers mix them up, and the first byte tells */
+    HTTP_BROTLI,
+    HTTP_ZSTD,
+} http_encoding_t;
 
-#define HTTP_ENCODINGS "gzip, deflate, br"
+typedef enum {
+    DECODED_WHOLE,
+    DECODED_START, /* there was more than the limit */
+    DECODED_CORRUPT,
+    DECODED_CUT_SHORT,
+} http_decoded_t;
 
-typedef struct http_decoder http_decoder_t;
+/* HTTP_IDENTITY for one that is not known. */
+http_encoding_t http_encoding_named(view_t name);
 
-/* NULL for an encoding that is not one of HTTP_ENCODINGS. */
-http_decoder_t *http_decoder_new(view_t encoding);
-void http_decoder_destroy(http_decoder_t **self);
+/* Fills the empty `out` with at most `limit` bytes, and does little more work than that takes. */
+http_decoded_t http_decode(http_encoding_t encoding, view_t input, size_t limit, buffer_t *out);
 
-/* Appends to `out`, and stops soon after it is longer than `limit`. False if `input` is corrupt. */
-bool http_decoder_feed(http_decoder_t *self, view_t input, GString *out, size_t limit);
-
-/* False if what was fed stops in mid-stream. */
-bool http_decoder_is_whole(const http_decoder_t *self);
+/* Why the request fails; NULL for a result that is no failure. */
+const char *http_decoded_failure(http_decoded_t result);

@@ -1,66 +1,9 @@
 #include "worker/http/exchange.h"
 
-enum { PARTIAL_CONTENT = 206 };
+enum { OK = 200, NO_CONTENT = 204, PARTIAL_CONTENT = 206, NOT_MODIFIED = 304 };
 
-void http_exchange_enter(http_exchange_t *self, http_stage_t stage)
-{
-    http_meter_t *meter = &self->meter;
-    usec_t now = loop_now(self->loop);
-    meter->spent[meter->stage] += now - meter->entered_at;
-    meter->entered_at = now;
-    meter->stage = stage;
-}
-
-bool http_exchange_is_repeatable(const http_exchange_t *self)
-{
-    view_t method = self->request.method;
-    return view_equal(method, HTTP_LITERAL("GET")) || view_equal(method, HTTP_LITERAL("HEAD")) ||
-           view_equal(method, HTTP_LITERAL("PUT")) || view_equal(method, HTTP_LITERAL("DELETE")) ||
-           view_equal(method, HTTP_LITERAL("OPTIONS")) || view_equal(method, HTTP_LITERAL("TRACE"));
-}
-
-static void on_addresses(net_lookup_t *lookup, net_addresses_t *addresses)
-{
-    http_exchange_t *self = LOOP_OWNER(lookup, http_exchange_t, lookup);
-    if (addresses->shortage) {
-        http_exchange_fail_errno(self, FAILURE_DNS, addresses->shortage);
-    } else if (addresses->count == 0) {
-        http_exchange_fail(self, FAILURE_DNS, gai_strerror(addresses->error));
-    } else {
-        self->addresses = g_rc_box_acquire(addresses);
-        self->first_address = addresses->turn++ % addresses->count;
-        self->addresses_tried = 0;
-        http_exchange_enter(self, STAGE_CONNECT);
-        self->line->engine->connect(self);
-    }
-}
-
-void http_exchange_dial(http_exchange_t *self)
-{
-    const http_connection_t *line = self->line;
-    if (!tls_load_identity(line->route->tls, line->identity)) {
-        http_exchange_fail(self, FAILURE_GENERATOR, "a client certificate or its key is not valid");
-        return;
-    }
-    g_clear_pointer(&self->addresses, g_rc_box_release);
-    http_exchange_enter(self, STAGE_DNS);
-    self->lookup.found = on_addresses;
-    route_find(line->route, line->origin, &self->lookup);
-}
-
-const net_address_t *http_exchange_address(const http_exchange_t *self)
-{
-    const net_addresses_t *all = self->addresses;
-    return &all->items[(self->first_address + self->addresses_tried) % all->count];
-}
-
-void http_exchange_redial(http_exchange_t *self, int error)
-{
-    if (!net_is_shortage(error) && ++self->addresses_tried < self->addresses->count)
-        self->line->engine->connect(self);
-    else
-        http_exchange_fail_errno(self, FAILURE_CONNECT, error);
-}
+/* Compressing can make a body a little longer, and max_body is about its decoded length. */
+enum { COMPRESSION_SLACK = 4096, COMPRESSION_SLACK_SHARE = 64 };
 
 bool http_exchange_add_head(http_exchange_t *self, view_t piece)
 {
@@ -69,112 +12,111 @@ bool http_exchange_add_head(http_exchange_t *self, view_t piece)
         http_exchange_fail(self, FAILURE_PROTOCOL, "the reply's headers are too long");
         return false;
     }
-    http_buffer_add(&self->head, piece);
+    buffer_append(&self->head, piece);
     return true;
 }
 
-/* Quicker than splitting every header of every reply. */
-static inline bool has_name(view_t line, const char *name)
+static size_t body_limit(const http_exchange_t *self)
 {
-    size_t length = strlen(name);
-    return line.length > length && line.data[length] == ':' &&
-           http_text_is((view_t){line.data, length}, name);
+    if (self->encoding == HTTP_IDENTITY)
+        return self->max_body;
+    return self->max_body + self->max_body / COMPRESSION_SLACK_SHARE + COMPRESSION_SLACK;
 }
 
-void http_exchange_accept_head(http_exchange_t *self, int status)
+bool http_exchange_has_body(const http_exchange_t *self)
 {
+    return self->status >= OK && self->status != NO_CONTENT && self->status != NOT_MODIFIED &&
+           !view_equal(self->request.method, HTTP_LITERAL("HEAD"));
+}
+
+http_head_facts_t http_exchange_accept_head(http_exchange_t *self, int status)
+{
+    http_head_facts_t facts = http_head_scan(buffer_view(&self->head));
     self->status = status;
-    http_decoder_destroy(&self->decoder);
-    bool decodable = status != PARTIAL_CONTENT; /* a range of a compressed stream is not one */
-    for (view_t rest = self->head.view; rest.length;) {
-        view_t line = http_text_cut(&rest, '\n');
-        if (has_name(line, "set-cookie"))
-            self->sets_cookies = true;
-        else if (has_name(line, "content-encoding") && decodable && !self->decoder)
-            self->decoder = http_decoder_new(http_head_find(line, "content-encoding"));
-    }
+    self->sets_cookies = facts.sets_cookies;
+    /* A range of a compressed stream is not one. */
+    bool decodable = facts.encoding.data && status != PARTIAL_CONTENT;
+    self->encoding = decodable ? http_encoding_named(facts.encoding) : HTTP_IDENTITY;
+    /* With a byte to spare, the read that completes the body also shows that nothing follows. */
+    if (facts.length > 0 && !facts.chunked && http_exchange_has_body(self))
+        buffer_reserve(&self->body, MIN((size_t)facts.length, body_limit(self)) + 1);
+    return facts;
 }
 
-static bool decode(http_exchange_t *self, view_t piece)
+span_t http_exchange_body_room(http_exchange_t *self, size_t least)
 {
-    GString *body = http_buffer_own(&self->body);
-    bool valid = http_decoder_feed(self->decoder, piece, body, self->max_body);
-    self->body_cut = body->len > self->max_body;
-    self->body.view = http_text_of(g_string_truncate(body, self->max_body));
-    if (!valid)
-        http_exchange_fail(self, FAILURE_PROTOCOL, "the compressed body is corrupt");
-    return valid;
+    if (self->body_cut)
+        return (span_t){NULL, SIZE_MAX};
+    buffer_grow(&self->body, least);
+    return buffer_room(&self->body);
 }
 
-bool http_exchange_add_body(http_exchange_t *self, view_t piece)
+/* What is past the limit is only counted. */
+void http_exchange_add_body(http_exchange_t *self, view_t piece)
 {
+    buffer_t *body = &self->body;
     self->meter.bytes_received += piece.length;
-    if (self->body_cut) /* the rest is only counted, which is what defuses a compression bomb */
-        return true;
-    if (self->decoder)
-        return decode(self, piece);
-    size_t room = self->max_body - self->body.view.length;
-    self->body_cut = piece.length > room;
-    http_buffer_add(&self->body, (view_t){piece.data, MIN(piece.length, room)});
-    return true;
+    size_t kept = MIN(piece.length, body_limit(self) - body->length);
+    self->body_cut |= kept < piece.length;
+    if (kept == 0)
+        return;
+    buffer_grow(body, kept);
+    if (piece.data != body->data + body->length)
+        memmove(body->data + body->length, piece.data, kept);
+    body->length += kept;
 }
 
-void http_exchange_keep(http_exchange_t *self)
+static void end(http_exchange_t *self, http_exchange_state_t state)
 {
-    http_buffer_own(&self->head);
-    if (self->body.view.length)
-        http_buffer_own(&self->body);
-}
-
-void http_exchange_succeed(http_exchange_t *self)
-{
-    if (self->decoder && !self->body_cut && !http_decoder_is_whole(self->decoder))
-        http_exchange_fail(self, FAILURE_PROTOCOL, "the compressed body is cut short");
-    else
-        self->ended(self);
-}
-
-static void on_failure_timer(loop_timer_t *timer)
-{
-    http_exchange_t *self = LOOP_OWNER(timer, http_exchange_t, failure_timer);
+    self->state = state;
     self->ended(self);
+}
+
+void http_exchange_succeed(http_exchange_t *self, usec_t arrived_at, usec_t read_at)
+{
+    if (self->state != EXCHANGE_PENDING)
+        return;
+    meter_enter_read(&self->meter, STAGE_TURN, arrived_at, read_at);
+    end(self, EXCHANGE_ANSWERED);
 }
 
 void http_exchange_fail(http_exchange_t *self, failure_t failure, const char *message)
 {
-    if (self->failure)
+    if (self->state != EXCHANGE_PENDING)
         return;
-    self->failure = failure;
-    self->message = message;
-    http_exchange_enter(self, self->meter.stage);
-    self->failure_timer.fire = on_failure_timer;
-    loop_timer_start(self->loop, &self->failure_timer, self->meter.entered_at);
+    self->failure = (net_failure_t){failure, message};
+    meter_enter_unstamped(&self->meter, STAGE_TURN, self->loop);
+    end(self, EXCHANGE_FAILED);
 }
 
-void http_exchange_fail_errno(http_exchange_t *self, failure_t failure, int error)
+void http_exchange_hand_back(http_exchange_t *self)
 {
-    http_exchange_fail(self, net_is_shortage(error) ? FAILURE_GENERATOR : failure,
-                       g_strerror(error));
+    if (self->state == EXCHANGE_PENDING)
+        end(self, EXCHANGE_UNSENT);
 }
 
-void http_exchange_stop(http_exchange_t *self)
+void http_exchange_fail_broken(http_exchange_t *self, net_failure_t failure)
 {
-    if (self->line)
-        self->line->engine->abandon(self);
-    if (self->failure)
-        loop_timer_stop(self->loop, &self->failure_timer);
-    net_lookup_cancel(&self->lookup);
-    g_clear_pointer(&self->addresses, g_rc_box_release);
+    if (failure.message)
+        http_exchange_fail(self, failure.kind, failure.message);
+    else
+        http_exchange_fail(self, FAILURE_RESET, self->head_bytes ? HTTP_CUT_REPLY : HTTP_NO_REPLY);
+}
+
+bool http_exchange_may_resend(const http_exchange_t *self)
+{
+    return self->reused && self->head_bytes == 0 &&
+           (self->never_left || http_builder_is_repeatable(&self->request));
 }
 
 void http_exchange_empty(http_exchange_t *self)
 {
-    http_buffer_empty(&self->head);
-    http_buffer_empty(&self->body);
-    http_decoder_destroy(&self->decoder);
+    buffer_release(&self->head);
+    buffer_release(&self->body);
+    self->state = EXCHANGE_PENDING;
     self->status = 0;
     self->head_bytes = 0;
-    self->body_cut = self->sets_cookies = false;
-    self->failure = FAILURE_NONE;
-    self->message = NULL;
+    self->encoding = HTTP_IDENTITY;
+    self->body_cut = self->sets_cookies = self->never_left = false;
+    self->failure = (net_failure_t){0};
 }

@@ -89,3 +89,60 @@ size_t http_head_end(view_t start, view_t more)
     }
     return 0;
 }
+
+static void scan_length(http_head_facts_t *facts, view_t list)
+{
+    enum { MAX_DIGITS = 18 };
+    do {
+        view_t digits = http_text_trim(http_text_cut(&list, ','));
+        int64_t length = 0;
+        bool valid = digits.length > 0 && digits.length <= MAX_DIGITS;
+        for (size_t i = 0; valid && i < digits.length; i++) {
+            valid = g_ascii_isdigit(digits.data[i]);
+            length = 10 * length + (digits.data[i] - '0');
+        }
+        facts->bad_length |= !valid || (facts->length >= 0 && facts->length != length);
+        facts->length = valid ? length : -1;
+    } while (list.length > 0);
+}
+
+static bool lists(view_t list, const char *word)
+{
+    while (list.length > 0)
+        if (http_text_is(http_text_trim(http_text_cut(&list, ',')), word))
+            return true;
+    return false;
+}
+
+/* Takes the name and its colon off the line, if that is how it starts. */
+static inline bool cut_name(view_t *line, const char *name)
+{
+    size_t length = strlen(name);
+    if (line->length <= length || line->data[length] != ':' ||
+        !http_text_is((view_t){line->data, length}, name))
+        return false;
+    *line = (view_t){line->data + length + 1, line->length - length - 1};
+    return true;
+}
+
+/* Quicker than splitting every header of every reply. */
+http_head_facts_t http_head_scan(view_t head)
+{
+    http_head_facts_t facts = {.length = -1};
+    while (head.length > 0) {
+        view_t line = cut_folded_line(&head);
+        if (cut_name(&line, "content-length")) {
+            scan_length(&facts, line);
+        } else if (cut_name(&line, "connection")) {
+            facts.closes |= lists(line, "close");
+            facts.keeps_alive |= lists(line, "keep-alive");
+        } else if (cut_name(&line, "transfer-encoding")) {
+            facts.chunked |= lists(line, "chunked");
+        } else if (cut_name(&line, "set-cookie")) {
+            facts.sets_cookies = true;
+        } else if (cut_name(&line, "content-encoding") && !facts.encoding.data) {
+            facts.encoding = http_text_trim(line);
+        }
+    }
+    return facts;
+}

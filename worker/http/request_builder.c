@@ -2,9 +2,9 @@
 
 #include "common/base/text.h"
 
-/* Up to here, copying a body after its head is cheaper than a second write. */
-enum { SHORT_BODY_BYTES = 16384 };
+#define ENCODINGS "gzip, deflate, br"
 
+enum { MAX_KEPT_TEXT = 4096 };
 enum { MOVED_PERMANENTLY = 301, FOUND = 302, SEE_OTHER = 303 };
 
 /* The headers that get special treatment. */
@@ -20,6 +20,11 @@ enum {
     FRAMING = 1 << 8,
     ABOUT_BODY = 1 << 9,
     FOR_HOME = HOST | AUTHORIZATION | PROXY_AUTHORIZATION | COOKIE,
+};
+
+struct http_given_header {
+    http_header_t header;
+    unsigned kind;
 };
 
 static unsigned classify(view_t name)
@@ -62,14 +67,14 @@ static bool refuse(GError **error, const char *what, view_t text, const char *fa
 
 static bool breaks_line(view_t text)
 {
-    for (size_t i = 0; i < text.length; i++)
-        if (text.data[i] == '\r' || text.data[i] == '\n' || text.data[i] == '\0')
-            return true;
-    return false;
+    return memchr(text.data, '\r', text.length) || memchr(text.data, '\n', text.length) ||
+           memchr(text.data, '\0', text.length);
 }
 
 static bool check(const http_request_t *request, GError **error)
 {
+    if (request->header_count > HTTP_MAX_HEADERS)
+        return error_set(error, "a request has at most %d headers", HTTP_MAX_HEADERS);
     if (!http_text_is_token(request->method))
         return refuse(error, "the method", request->method, "is not valid");
     for (size_t i = 0; i < request->header_count; i++) {
@@ -80,14 +85,6 @@ static bool check(const http_request_t *request, GError **error)
             return refuse(error, "the header", header->name, "has a CR, LF or NUL in its value");
     }
     return true;
-}
-
-static void append_header(GString *out, view_t name, view_t value)
-{
-    http_text_append(out, name);
-    http_text_append(out, HTTP_LITERAL(": "));
-    http_text_append(out, value);
-    http_text_append(out, HTTP_LITERAL("\r\n"));
 }
 
 static void join_path(GString *out, const char *base, view_t target)
@@ -114,36 +111,77 @@ static http_auth_t choose_auth(http_auth_t given, const url_t *url)
                          view_of(url->password ? url->password : "")};
 }
 
+static view_t keep(buffer_t *store, view_t text)
+{
+    view_t copy = {store->data + store->length, text.length};
+    buffer_append(store, text);
+    return copy;
+}
+
+static char *encode_basic_auth(http_auth_t auth)
+{
+    if (auth.scheme != HTTP_AUTH_BASIC)
+        return NULL;
+    g_autoptr(GString) pair = g_string_new(NULL);
+    http_text_append(pair, auth.user);
+    http_text_append(g_string_append_c(pair, ':'), auth.password);
+    g_autofree char *encoded = g_base64_encode((const guchar *)pair->str, pair->len);
+    return g_strconcat("Basic ", encoded, NULL);
+}
+
+static size_t size_of_texts(const http_request_t *request)
+{
+    size_t size = request->method.length;
+    for (size_t i = 0; i < request->header_count; i++)
+        size += request->headers[i].name.length + request->headers[i].value.length;
+    for (size_t i = 0; i < request->body_part_count; i++)
+        size += request->body[i].lent ? 0 : request->body[i].bytes.length;
+    return size;
+}
+
+/* The store holds the two arrays and then the texts, and never moves once it is reserved. */
 static void store(http_builder_t *self, const http_request_t *request, http_auth_t auth)
 {
-    GString *out = self->store;
-    for (size_t i = 0; i < request->header_count; i++)
-        append_header(out, request->headers[i].name, request->headers[i].value);
-    self->headers.length = out->len;
-    self->method = request->method;
-    self->body = request->body;
-    self->auth = auth;
-    view_t *parts[] = {&self->method, &self->body, &self->auth.user, &self->auth.password};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        http_text_append(out, *parts[i]);
-    const char *next = out->str + self->headers.length;
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        parts[i]->data = parts[i]->data ? next : NULL;
-        next += parts[i]->length;
+    buffer_t *out = &self->store;
+    g_autofree char *basic_auth = encode_basic_auth(auth);
+    view_t basic = basic_auth ? view_of(basic_auth) : (view_t){0};
+    size_t arrays = request->header_count * sizeof(http_given_header_t) +
+                    request->body_part_count * sizeof(view_t);
+    buffer_reserve(out, arrays + size_of_texts(request) + auth.user.length + auth.password.length +
+                            basic.length);
+    http_given_header_t *headers = (http_given_header_t *)out->data;
+    view_t *body = (view_t *)(headers + request->header_count);
+    out->length = arrays;
+
+    self->method = keep(out, request->method);
+    self->auth = (http_auth_t){auth.scheme, keep(out, auth.user), keep(out, auth.password)};
+    self->basic_auth = keep(out, basic);
+    self->headers = headers;
+    self->header_count = request->header_count;
+    for (size_t i = 0; i < request->header_count; i++) {
+        view_t name = request->headers[i].name, value = http_text_trim(request->headers[i].value);
+        headers[i] = (http_given_header_t){{keep(out, name), keep(out, value)}, classify(name)};
+        self->closes |= headers[i].kind == CONNECTION && http_text_is(value, "close");
     }
-    self->headers.data = out->str;
+    self->body = request->body ? body : NULL;
+    self->body_part_count = request->body_part_count;
+    for (size_t i = 0; i < request->body_part_count; i++) {
+        const http_body_part_t *part = &request->body[i];
+        body[i] = part->lent ? part->bytes : keep(out, part->bytes);
+        self->body_length += part->bytes.length;
+    }
 }
 
 static bool aim_at_url(http_builder_t *self, const http_request_t *request, const url_t *base,
-                       GError **error)
+                       url_cache_t *urls, GError **error)
 {
     g_auto(url_t) url = {0};
-    if (!url_parse(&url, request->target, error))
+    if (!url_cache_parse(urls, &url, request->target, error))
         return false;
     bool at_base = base->origin && origin_equal(url.origin, base->origin);
     http_auth_t auth = choose_auth(request->auth, &url);
     store(self, request, at_base ? choose_auth(auth, base) : auth);
-    self->origin = origin_ref(url.origin);
+    self->origin = g_steal_pointer(&url.origin);
     g_string_append(self->path, url.path);
     return true;
 }
@@ -161,129 +199,162 @@ static bool aim_at_path(http_builder_t *self, const http_request_t *request, con
 }
 
 bool http_builder_fill(http_builder_t *self, const http_request_t *request, const url_t *base,
-                       GError **error)
+                       url_cache_t *urls, GError **error)
 {
-    if (!self->store) {
-        self->store = g_string_new(NULL);
+    if (!self->path)
         self->path = g_string_new(NULL);
-        self->wire = g_string_new(NULL);
-    }
-    self->body_dropped = false;
-    return check(request, error) &&
-           (url_is_whole(request->target) ? aim_at_url : aim_at_path)(self, request, base, error);
+    self->body_length = 0;
+    self->body_dropped = self->closes = false;
+    if (!check(request, error))
+        return false;
+    return url_is_whole(request->target) ? aim_at_url(self, request, base, urls, error)
+                                         : aim_at_path(self, request, base, error);
 }
 
-static bool is_away(const http_builder_t *self)
+/* The kinds of header that the script gave and that are not to be sent. */
+static unsigned kinds_left_out(const http_builder_t *self)
 {
-    return self->home && !origin_equal(self->home, self->origin);
+    unsigned kinds = FRAMING | (self->body_dropped ? ABOUT_BODY : 0);
+    if (self->home && !origin_equal(self->home, self->origin))
+        kinds |= self->has_proxy ? FOR_HOME & ~PROXY_AUTHORIZATION : FOR_HOME;
+    return kinds;
 }
 
-/* Returns the kinds that the script gave. Cookies are left for later. */
-static unsigned write_given_headers(const http_builder_t *self, http_message_t *message)
+static bool uses_auth(const http_builder_t *self)
 {
-    unsigned left_out =
-        FRAMING | (is_away(self) ? FOR_HOME : 0) | (self->body_dropped ? ABOUT_BODY : 0);
-    unsigned given = 0;
-    view_t headers = self->headers;
-    for (http_header_t header; headers.length && http_head_next(&headers, &header);) {
-        unsigned kind = classify(header.name);
-        if (kind & left_out)
-            continue;
-        given |= kind;
-        if (kind == CONNECTION && http_text_is(header.value, "close"))
-            message->closes = true;
-        if (kind != COOKIE)
-            append_header(self->wire, header.name, header.value);
-    }
-    return given;
+    if (self->auth.scheme == HTTP_AUTH_NONE || kinds_left_out(self) & AUTHORIZATION)
+        return false;
+    for (size_t i = 0; i < self->header_count; i++)
+        if (self->headers[i].kind == AUTHORIZATION)
+            return false;
+    return true;
 }
 
-static void write_cookies(const http_builder_t *self, const http_jar_t *jar, bool given)
+bool http_builder_negotiates(const http_builder_t *self)
 {
-    GString *out = self->wire;
-    size_t before = out->len;
-    size_t start = g_string_append(out, "Cookie: ")->len;
-    view_t headers = self->headers;
-    for (http_header_t header; given && http_head_next(&headers, &header);)
-        if (classify(header.name) == COOKIE)
-            http_text_append(g_string_append(out, out->len > start ? "; " : ""), header.value);
-    http_jar_append(jar, self->origin, http_text_of(self->path), time(NULL), out, start);
-    if (out->len > start)
-        g_string_append(out, "\r\n");
-    else
-        g_string_truncate(out, before);
+    return self->auth.scheme > HTTP_AUTH_BASIC && uses_auth(self);
 }
 
-static void write_basic_auth(const http_builder_t *self)
+static void add(http_headers_t *out, view_t name, view_t value)
 {
-    g_autoptr(GString) pair = g_string_new(NULL);
-    http_text_append(pair, self->auth.user);
-    http_text_append(g_string_append_c(pair, ':'), self->auth.password);
-    g_autofree char *encoded = g_base64_encode((const guchar *)pair->str, pair->len);
-    g_string_append_printf(self->wire, "Authorization: Basic %s\r\n", encoded);
+    out->headers[out->count++] = (http_header_t){name, value};
 }
 
-static void write_length(const http_builder_t *self)
+static void add_cookies(http_builder_t *self, bool given, http_headers_t *out)
+{
+    GString *text = self->cookies ? g_string_truncate(self->cookies, 0) : g_string_new(NULL);
+    self->cookies = text;
+    for (size_t i = 0; given && i < self->header_count; i++)
+        if (self->headers[i].kind == COOKIE)
+            http_text_append(g_string_append(text, text->len ? "; " : ""),
+                             self->headers[i].header.value);
+    if (self->jar)
+        http_jar_append(*self->jar, self->origin, http_text_of(self->path), time(NULL), text, 0);
+    if (text->len > 0)
+        add(out, HTTP_LITERAL("Cookie"), http_text_of(text));
+}
+
+static void add_length(const http_builder_t *self, http_headers_t *out)
 {
     bool expected = self->method.data[0] == 'P' &&
-                    (http_text_is(self->method, "POST") || http_text_is(self->method, "PUT") ||
-                     http_text_is(self->method, "PATCH"));
-    if (!self->body.data && !expected)
+                    (http_text_is(self->method, "post") || http_text_is(self->method, "put") ||
+                     http_text_is(self->method, "patch"));
+    if (!self->body && !expected)
         return;
-    char digits[24];
-    g_snprintf(digits, sizeof digits, "%zu", self->body.length);
-    append_header(self->wire, HTTP_LITERAL("Content-Length"), view_of(digits));
+    char *end = out->length + sizeof out->length, *start = end;
+    for (size_t rest = self->body_length; rest > 0 || start == end; rest /= 10)
+        *--start = (char)('0' + rest % 10);
+    add(out, HTTP_LITERAL("Content-Length"), (view_t){start, (size_t)(end - start)});
 }
 
-static void write_defaults(const http_builder_t *self, unsigned given, bool keep_alive)
+void http_builder_list_headers(http_builder_t *self, http_headers_t *out)
 {
+    out->authority = self->origin->authority;
+    out->count = 0;
+    unsigned left_out = kinds_left_out(self), given = 0;
+    for (const http_given_header_t *at = self->headers; at < self->headers + self->header_count;
+         at++) {
+        if (at->kind & left_out)
+            continue;
+        given |= at->kind;
+        if (at->kind == HOST)
+            out->authority = at->header.value;
+        else if (at->kind != COOKIE)
+            add(out, at->header.name, at->header.value);
+    }
     if (!(given & USER_AGENT))
-        http_text_append(self->wire, HTTP_LITERAL("User-Agent: throng\r\n"));
+        add(out, HTTP_LITERAL("User-Agent"), HTTP_LITERAL("throng"));
     if (!(given & ACCEPT))
-        http_text_append(self->wire, HTTP_LITERAL("Accept: */*\r\n"));
+        add(out, HTTP_LITERAL("Accept"), HTTP_LITERAL("*/*"));
     if (!(given & ACCEPT_ENCODING))
-        http_text_append(self->wire, HTTP_LITERAL("Accept-Encoding: " HTTP_ENCODINGS "\r\n"));
-    if (!(given & CONNECTION) && !keep_alive)
-        http_text_append(self->wire, HTTP_LITERAL("Connection: close\r\n"));
+        add(out, HTTP_LITERAL("Accept-Encoding"), HTTP_LITERAL(ENCODINGS));
+    if (!(given & CONNECTION) && self->closes)
+        add(out, HTTP_LITERAL("Connection"), HTTP_LITERAL("close"));
+    if ((self->jar && *self->jar) || given & COOKIE)
+        add_cookies(self, given & COOKIE, out);
+    if (self->auth.scheme == HTTP_AUTH_BASIC && uses_auth(self))
+        add(out, HTTP_LITERAL("Authorization"), self->basic_auth);
+    add_length(self, out);
 }
 
-static void write_start(const http_builder_t *self)
+static inline void write_header(buffer_t *out, view_t name, view_t value)
 {
-    GString *out = g_string_truncate(self->wire, 0);
-    http_text_append(out, self->method);
-    http_text_append(g_string_append_c(out, ' '), http_text_of(self->path));
-    http_text_append(out, HTTP_LITERAL(" HTTP/1.1\r\n"));
-    if (is_away(self) || !http_head_find(self->headers, "host").data)
-        append_header(out, HTTP_LITERAL("Host"), self->origin->authority);
+    buffer_append(out, name);
+    buffer_append(out, HTTP_LITERAL(": "));
+    buffer_append(out, value);
+    buffer_append(out, HTTP_LITERAL("\r\n"));
 }
 
-void http_builder_write(http_builder_t *self, const http_jar_t *jar, bool keep_alive,
-                        http_message_t *message)
+size_t http_builder_head_size(const http_builder_t *self, const http_headers_t *list)
 {
-    *message = (http_message_t){.method = self->method,
-                                .path = http_text_of(self->path),
-                                .body = self->body,
-                                .closes = !keep_alive};
-    write_start(self);
-    unsigned given = write_given_headers(self, message);
-    write_defaults(self, given, keep_alive);
-    if (jar || given & COOKIE)
-        write_cookies(self, jar, given & COOKIE);
-    if (self->auth.scheme != HTTP_AUTH_NONE && !(given & AUTHORIZATION) && !is_away(self)) {
-        if (self->auth.scheme == HTTP_AUTH_BASIC)
-            write_basic_auth(self);
-        else
-            message->auth = self->auth;
-    }
-    write_length(self);
-    http_text_append(self->wire, HTTP_LITERAL("\r\n"));
+    size_t size = self->method.length + self->path->len + list->authority.length +
+                  strlen("  HTTP/1.1\r\nHost: \r\n\r\n");
+    for (size_t i = 0; i < list->count; i++)
+        size += list->headers[i].name.length + list->headers[i].value.length + strlen(": \r\n");
+    return size;
+}
 
-    size_t head_length = self->wire->len;
-    if (self->body.length && self->body.length <= SHORT_BODY_BYTES) {
-        http_text_append(self->wire, self->body);
-        message->body.data = self->wire->str + head_length;
+void http_builder_write_head(http_builder_t *self, buffer_t *out)
+{
+    http_headers_t list;
+    http_builder_list_headers(self, &list);
+    buffer_reserve(out, http_builder_head_size(self, &list));
+    buffer_append(out, self->method);
+    buffer_append(out, HTTP_LITERAL(" "));
+    buffer_append(out, http_text_of(self->path));
+    buffer_append(out, HTTP_LITERAL(" HTTP/1.1\r\n"));
+    write_header(out, HTTP_LITERAL("Host"), list.authority);
+    for (size_t i = 0; i < list.count; i++)
+        write_header(out, list.headers[i].name, list.headers[i].value);
+    buffer_append(out, HTTP_LITERAL("\r\n"));
+}
+
+view_t http_builder_body_at(const http_builder_t *self, size_t offset)
+{
+    for (size_t i = 0; i < self->body_part_count; offset -= self->body[i++].length)
+        if (offset < self->body[i].length)
+            return (view_t){self->body[i].data + offset, self->body[i].length - offset};
+    return (view_t){0};
+}
+
+size_t http_builder_copy_body(const http_builder_t *self, size_t offset, span_t room)
+{
+    size_t copied = 0;
+    while (copied < room.length && offset + copied < self->body_length) {
+        view_t rest = http_builder_body_at(self, offset + copied);
+        size_t count = MIN(rest.length, room.length - copied);
+        memcpy(room.data + copied, rest.data, count);
+        copied += count;
     }
-    message->head = (view_t){self->wire->str, head_length};
+    return copied;
+}
+
+bool http_builder_is_repeatable(const http_builder_t *self)
+{
+    view_t method = self->method;
+    return view_equal(method, HTTP_LITERAL("GET")) || view_equal(method, HTTP_LITERAL("HEAD")) ||
+           view_equal(method, HTTP_LITERAL("PUT")) || view_equal(method, HTTP_LITERAL("DELETE")) ||
+           view_equal(method, HTTP_LITERAL("OPTIONS")) || view_equal(method, HTTP_LITERAL("TRACE"));
 }
 
 static bool turns_into_get(view_t method, int status)
@@ -294,10 +365,10 @@ static bool turns_into_get(view_t method, int status)
            view_equal(method, HTTP_LITERAL("POST"));
 }
 
-bool http_builder_redirect(http_builder_t *self, int status, view_t location)
+bool http_builder_redirect(http_builder_t *self, int status, view_t location, url_cache_t *urls)
 {
     g_auto(url_t) url = {0};
-    if (!url_join(&url, self->origin, self->path->str, location, NULL))
+    if (!url_cache_join(urls, &url, self->origin, self->path->str, location, NULL))
         return false;
     if (!self->home)
         self->home = origin_ref(self->origin);
@@ -306,29 +377,32 @@ bool http_builder_redirect(http_builder_t *self, int status, view_t location)
     g_string_assign(self->path, url.path);
     if (turns_into_get(self->method, status)) {
         self->method = HTTP_LITERAL("GET");
-        self->body = (view_t){0};
+        self->body = NULL;
+        self->body_part_count = self->body_length = 0;
         self->body_dropped = true;
     }
     return true;
+}
+
+static void free_text(GString **text)
+{
+    if (*text)
+        g_string_free(g_steal_pointer(text), TRUE);
 }
 
 void http_builder_empty(http_builder_t *self)
 {
     origin_unref(&self->home);
     origin_unref(&self->origin);
-    if (self->store->allocated_len + self->wire->allocated_len > HTTP_KEPT_BUFFER_BYTES) {
-        http_builder_free(self);
-        return;
-    }
-    g_string_truncate(self->store, 0);
-    g_string_truncate(self->path, 0);
+    buffer_release(&self->store);
+    if (g_string_truncate(self->path, 0)->allocated_len > MAX_KEPT_TEXT)
+        free_text(&self->path);
+    if (self->cookies && self->cookies->allocated_len > MAX_KEPT_TEXT)
+        free_text(&self->cookies);
 }
 
 void http_builder_free(http_builder_t *self)
 {
-    if (!self->store)
-        return;
-    g_string_free(g_steal_pointer(&self->store), TRUE);
-    g_string_free(g_steal_pointer(&self->path), TRUE);
-    g_string_free(g_steal_pointer(&self->wire), TRUE);
+    free_text(&self->path);
+    free_text(&self->cookies);
 }

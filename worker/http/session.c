@@ -1,21 +1,14 @@
 #include "worker/http/session.h"
 
-#include <signal.h>
-
-#define DNS_LIFETIME (30 * SECOND)
-
 enum { MANY_POOLS = 256 };
 
 http_context_t *http_context_new(loop_t *loop, engine_t engine)
 {
-    (void)signal(SIGPIPE, SIG_IGN); /* OpenSSL writes to sockets with a plain write */
     http_context_t *self = g_new0(http_context_t, 1);
     self->loop = loop;
     self->choice = engine;
-    self->native = http_native_new(loop);
+    self->network = network_new(loop);
     self->curl = http_curl_new(loop);
-    self->resolver = resolver_new(loop, net_system_name_service, DNS_LIFETIME);
-    self->stores = tls_stores_new();
     self->deadlines.loop = loop;
     self->spare_calls = g_ptr_array_new_with_free_func((GDestroyNotify)http_call_free);
     return self;
@@ -28,10 +21,9 @@ void http_context_destroy(http_context_t **self)
         return;
     g_ptr_array_unref(context->spare_calls);
     deadlines_clear(&context->deadlines);
-    g_hash_table_destroy(context->stores);
-    resolver_destroy(&context->resolver);
-    context->curl->destroy(context->curl);
-    context->native->destroy(context->native);
+    url_cache_clear(&context->urls);
+    http_curl_destroy(&context->curl);
+    network_destroy(&context->network);
     g_free(context);
 }
 
@@ -44,12 +36,12 @@ void http_context_trace(http_context_t *self, http_trace_fn *trace, void *contex
 static bool choose_engine(http_client_t *self, GError **error)
 {
     const http_context_t *context = self->context;
-    bool is_http2 = self->options->version == HTTP_VERSION_2;
-    bool needs_curl = is_http2 || self->options->proxy;
-    if (needs_curl && context->choice == ENGINE_NATIVE)
-        return error_set(error, "the native engine cannot use %s: leave out --engine native",
-                         is_http2 ? "HTTP/2" : "a proxy");
-    self->engine = needs_curl || context->choice == ENGINE_CURL ? context->curl : context->native;
+    if (self->options->proxy && context->choice == ENGINE_NATIVE)
+        return error_set(error, "the native engine cannot use a proxy: leave out --engine native");
+    if (self->options->proxy || context->choice == ENGINE_CURL)
+        self->engine = context->curl;
+    else
+        self->engine = self->options->version == HTTP_VERSION_2 ? &h2_engine : &h1_engine;
     return true;
 }
 
@@ -73,7 +65,7 @@ http_client_t *http_client_new(http_context_t *context, const char *host,
     self->context = context;
     self->options = options;
     if (choose_engine(self, error) && read_host(self, host, error))
-        self->route = route_new(options, context->resolver, context->stores, error);
+        self->route = route_new(options, context->network, error);
     if (!self->route) {
         http_client_destroy(&self);
         return NULL;
@@ -130,7 +122,7 @@ void http_session_clear_cookies(http_session_t *self)
 void http_session_reset(http_session_t *self)
 {
     http_session_clear_cookies(self);
-    http_connections_close(&self->lines);
+    http_connections_close(&self->connections);
 }
 
 void http_session_destroy(http_session_t **self)
@@ -140,17 +132,16 @@ void http_session_destroy(http_session_t **self)
     g_clear_pointer(self, g_free);
 }
 
-void http_session_claim(http_session_t *self, http_pool_request_t *claim, origin_t *origin)
+void http_session_send(http_session_t *self, http_pool_request_t *request)
 {
     http_client_t *client = self->client;
-    bool negotiates = claim->exchange->request.auth.scheme != HTTP_AUTH_NONE;
-    claim->wanted =
-        (http_connection_t){.engine = negotiates ? client->context->curl : client->engine,
-                            .route = client->route,
-                            .origin = origin,
-                            .identity = self->identity};
+    const http_builder_t *builder = &request->exchange->request;
+    request->wanted = (http_connection_t){
+        .engine = http_builder_negotiates(builder) ? client->context->curl : client->engine,
+        .endpoint = {client->route, builder->origin, self->identity, 0},
+    };
     if (client->pools)
-        http_pool_take_shared(claim, find_pool(client, origin));
+        http_pool_take_shared(request, find_pool(client, builder->origin));
     else
-        http_pool_take_own(claim, &self->lines);
+        http_pool_take_own(request, &self->connections);
 }

@@ -8,9 +8,9 @@
 struct http_context {
     loop_t *loop;
     engine_t choice;
-    http_engine_t *native, *curl;
-    resolver_t *resolver;
-    GHashTable *stores;
+    network_t *network;
+    http_engine_t *curl;
+    url_cache_t urls;
     deadlines_t deadlines;
     GPtrArray *spare_calls;
     http_trace_fn *trace;
@@ -22,19 +22,19 @@ struct http_client {
     const plan_http_t *options;
     url_t base;
     route_t *route;
-    http_engine_t *engine; /* unless a request's authentication needs libcurl */
-    GHashTable *pools;     /* origin -> http_pool_t; NULL when users have their own lines */
+    const http_engine_t *engine; /* unless a request's authentication needs libcurl */
+    GHashTable *pools; /* origin -> http_pool_t; NULL when users have their own connections */
 };
 
 struct http_session {
     http_client_t *client;
     http_jar_t *jar;
-    http_connection_t *lines;
+    http_connection_t *connections;
     uint32_t identity;
 };
 
-/* Sends the claim's exchange to `origin` on a line that the session may use. */
-void http_session_claim(http_session_t *self, http_pool_request_t *claim, origin_t *origin);
+/* Sends the request's exchange on a connection that the session may use. */
+void http_session_send(http_session_t *self, http_pool_request_t *request);
 
 /* Frees one of the spare calls. */
 void http_call_free(http_call_t *call);

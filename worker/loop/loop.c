@@ -13,6 +13,9 @@ enum { EVENT_BATCH = 512 };
 /* Events, timers and tasks each get this long in a turn, so none starves the others. */
 #define TIME_SLICE (5 * MILLISECOND)
 
+/* A wait that is over sooner found its events ready. */
+#define MIN_SLEEP (MILLISECOND / 10)
+
 struct loop {
     int epoll, alarm;
     usec_t alarm_at;
@@ -21,7 +24,8 @@ struct loop {
     loop_task_t tasks; /* the head of a ring */
     struct epoll_event events[EVENT_BATCH];
     int next_event, event_count;
-    usec_t woke_at;
+    usec_t woke_at, unseen_since;
+    usec_t drained_at; /* when epoll last gave all that it had */
     _Atomic usec_t busy_since, lag;
 };
 
@@ -143,6 +147,20 @@ void loop_wait(loop_t *self, bool may_block)
     self->next_event = 0;
     self->event_count = MAX(count, 0);
     self->woke_at = clock_now();
+    bool slept = may_block && self->woke_at - now > MIN_SLEEP && count < EVENT_BATCH;
+    self->unseen_since = slept ? self->woke_at : self->drained_at;
+    if (count < EVENT_BATCH)
+        self->drained_at = self->woke_at;
+}
+
+usec_t loop_unseen_since(const loop_t *self)
+{
+    return self->unseen_since;
+}
+
+usec_t loop_seen_until(const loop_t *self)
+{
+    return self->next_event < self->event_count ? self->unseen_since : self->drained_at;
 }
 
 /* Several times cheaper than the true clock, and good to a few milliseconds. */

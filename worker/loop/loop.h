@@ -54,6 +54,12 @@ void loop_task_cancel(loop_task_t *task);
 /* The monotonic clock, read now. */
 usec_t loop_now(const loop_t *self);
 
+/* The events of this turn may have been ready from this time on. */
+usec_t loop_unseen_since(const loop_t *self);
+
+/* Every event that was ready by this time has been handled. */
+usec_t loop_seen_until(const loop_t *self);
+
 /* Waits for events or the first timer, and handles what is ready. */
 void loop_turn(loop_t *self);
 

@@ -73,13 +73,12 @@ static bool read_proxy(route_t *self, GError **error)
     return false;
 }
 
-route_t *route_new(const plan_http_t *options, resolver_t *resolver, GHashTable *stores,
-                   GError **error)
+route_t *route_new(const plan_http_t *options, network_t *network, GError **error)
 {
     route_t *self = g_new0(route_t, 1);
     self->options = options;
-    self->resolver = resolver;
-    self->tls = tls_new(options, stores, error);
+    self->network = network;
+    self->tls = tls_new(options, network->stores, error);
     if (!self->tls || !read_sources(self, error) || !read_pins(self, error) ||
         !read_proxy(self, error))
         route_destroy(&self);
@@ -117,5 +116,5 @@ void route_find(const route_t *self, const origin_t *origin, net_lookup_t *looku
     if (pinned)
         lookup->found(lookup, pinned);
     else
-        resolver_find(self->resolver, peer->host, lookup);
+        resolver_find(self->network->resolver, peer->host, lookup);
 }

@@ -1,21 +1,20 @@
 /* How a class's connections are made: to which addresses, from which, and with what TLS. */
 #pragma once
 
-#include "worker/net/resolver.h"
+#include "worker/net/network.h"
 #include "worker/net/tls.h"
 
 typedef struct {
     const plan_http_t *options;
-    resolver_t *resolver;
+    network_t *network;
     tls_t *tls;
-    origin_t *proxy;          /* or NULL */
-    GHashTable *pins;         /* as options->resolve, to net_addresses_t; or NULL */
-    net_addresses_t *sources; /* or NULL */
-    uint32_t line_count;      /* of all that were ever made */
+    origin_t *proxy;           /* or NULL */
+    GHashTable *pins;          /* as options->resolve, to net_addresses_t; or NULL */
+    net_addresses_t *sources;  /* or NULL */
+    uint32_t connection_count; /* of all that were ever made */
 } route_t;
 
-route_t *route_new(const plan_http_t *options, resolver_t *resolver, GHashTable *stores,
-                   GError **error);
+route_t *route_new(const plan_http_t *options, network_t *network, GError **error);
 void route_destroy(route_t **self);
 
 /* The server that sockets for `origin` connect to: itself, or the proxy. */

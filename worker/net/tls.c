@@ -141,15 +141,10 @@ void tls_destroy(tls_t **self)
 
 void tls_warm_up(tls_t *self)
 {
-    static const unsigned char protocols[] = "\x08http/1.1";
     if (self->context)
         return;
     self->context = SSL_CTX_new(TLS_client_method());
-    SSL_CTX_set_alpn_protos(self->context, protocols, sizeof protocols - 1);
-    SSL_CTX_set_read_ahead(self->context, 1);
-    SSL_CTX_set_mode(self->context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS);
-    /* HTTP's own framing tells a cut reply from a whole one. */
-    SSL_CTX_set_options(self->context, SSL_OP_IGNORE_UNEXPECTED_EOF);
+    SSL_CTX_set_mode(self->context, SSL_MODE_RELEASE_BUFFERS);
     SSL_CTX_set_post_handshake_auth(self->context, self->identities != NULL);
     if (!self->options->insecure) {
         SSL_CTX_set_verify(self->context, SSL_VERIFY_PEER, NULL);
@@ -165,12 +160,12 @@ static bool expect_host(SSL *ssl, const char *host)
     return SSL_set_tlsext_host_name(ssl, name) && SSL_set1_host(ssl, name);
 }
 
-SSL *tls_open(tls_t *self, int fd, const origin_t *origin, uint32_t identity)
+SSL *tls_open(tls_t *self, const origin_t *origin, uint32_t identity)
 {
     tls_warm_up(self);
     const identity_t *own = self->identities ? &self->identities[identity] : NULL;
     SSL *ssl = SSL_new(self->context);
-    if (ssl && SSL_set_fd(ssl, fd) && expect_host(ssl, origin->host) &&
+    if (ssl && expect_host(ssl, origin->host) &&
         (!own || SSL_use_cert_and_key(ssl, own->certificate, own->key, own->chain, 1)))
         return ssl;
     SSL_free(ssl);

@@ -21,8 +21,8 @@ void tls_warm_up(tls_t *self);
 /* Whether that client certificate and its key can be used; true if the class has none. */
 bool tls_load_identity(tls_t *self, uint32_t identity);
 
-/* A client for a connected socket. Like the next, it needs the identity to be loaded. */
-SSL *tls_open(tls_t *self, int fd, const origin_t *origin, uint32_t identity);
+/* A client with no BIO yet. Like the next, it needs the identity to be loaded. */
+SSL *tls_open(tls_t *self, const origin_t *origin, uint32_t identity);
 
 /* Gives the same trust and identity to a context that libcurl made. */
 bool tls_adopt(tls_t *self, SSL_CTX *context, uint32_t identity);

@@ -134,6 +134,66 @@ bool url_join(url_t *self, const origin_t *origin, const char *path, view_t refe
            set_url(url, reference, CURLU_NON_SUPPORT_SCHEME, error) && split(self, url, error);
 }
 
+static bool set_parts(url_t *url, origin_t *origin, view_t path)
+{
+    GString *encoded = g_string_sized_new(path.length);
+    url_append_encoded(encoded, path);
+    *url = (url_t){origin_ref(origin), g_string_free(encoded, FALSE), NULL, NULL};
+    return true;
+}
+
+/* The length of the scheme and host, if a path follows them and they hold no credentials; or 0. */
+static size_t origin_length(view_t text)
+{
+    if (!url_is_whole(text))
+        return 0;
+    size_t at = (size_t)((const char *)memchr(text.data, ':', text.length) - text.data) + 3;
+    while (at < text.length && !strchr("/?#@", text.data[at]))
+        at++;
+    return at < text.length && text.data[at] == '/' ? at : 0;
+}
+
+bool url_cache_parse(url_cache_t *self, url_t *url, view_t text, GError **error)
+{
+    view_t start = {text.data, origin_length(text)};
+    if (start.length == 0)
+        return url_parse(url, text, error);
+    view_t path = {text.data + start.length, text.length - start.length};
+    for (size_t i = 0; i < G_N_ELEMENTS(self->entries) && self->entries[i].text; i++)
+        if (view_equal(start, view_of(self->entries[i].text)))
+            return set_parts(url, self->entries[i].origin, path);
+
+    g_auto(url_t) parsed = {0};
+    if (!url_parse(&parsed, start, error))
+        return false;
+    unsigned slot = self->next++ % G_N_ELEMENTS(self->entries);
+    g_free(self->entries[slot].text);
+    origin_unref(&self->entries[slot].origin);
+    self->entries[slot].text = g_strndup(start.data, start.length);
+    self->entries[slot].origin = origin_ref(parsed.origin);
+    return set_parts(url, parsed.origin, path);
+}
+
+bool url_cache_join(url_cache_t *self, url_t *url, origin_t *origin, const char *path,
+                    view_t reference, GError **error)
+{
+    bool may_have_dots = memmem(reference.data, reference.length, "/.", 2);
+    if (!may_have_dots && url_is_whole(reference))
+        return url_cache_parse(self, url, reference, error);
+    if (!may_have_dots && reference.length > 1 && reference.data[0] == '/' &&
+        reference.data[1] != '/')
+        return set_parts(url, origin, reference);
+    return url_join(url, origin, path, reference, error);
+}
+
+void url_cache_clear(url_cache_t *self)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(self->entries); i++) {
+        g_free(self->entries[i].text);
+        origin_unref(&self->entries[i].origin);
+    }
+}
+
 void url_clear(url_t *self)
 {
     origin_unref(&self->origin);

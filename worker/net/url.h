@@ -45,5 +45,20 @@ bool url_parse(url_t *self, view_t text, GError **error);
 bool url_join(url_t *self, const origin_t *origin, const char *path, view_t reference,
               GError **error);
 
+/* The origins of recent URLs, which take far longer to parse than their paths. Zero it at first. */
+typedef struct {
+    struct {
+        char *text; /* as it was written */
+        origin_t *origin;
+    } entries[16];
+    unsigned next;
+} url_cache_t;
+
+/* As url_parse and url_join. */
+bool url_cache_parse(url_cache_t *self, url_t *url, view_t text, GError **error);
+bool url_cache_join(url_cache_t *self, url_t *url, origin_t *origin, const char *path,
+                    view_t reference, GError **error);
+void url_cache_clear(url_cache_t *self);
+
 void url_clear(url_t *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(url_t, url_clear)

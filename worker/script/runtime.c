@@ -1,6 +1,7 @@
 #include "worker/script/runtime.h"
 
 #include "worker/script/api/data.h"
+#include "worker/script/api/http_body.h"
 #include "worker/script/api/http_reply.h"
 #include "worker/script/api/http_request.h"
 #include "worker/script/api/metrics.h"
@@ -58,7 +59,9 @@ runtime_t *runtime_new(const runtime_config_t *config, GError **error)
     if (config->hooks.trace)
         http_context_trace(self->http, config->hooks.trace, config->hooks.context);
     self->redactor = redactor_new(config->settings->env);
-    self->pending_samples = pending_samples_new(config->stats, self->redactor);
+    self->pending_samples =
+        pending_samples_new(config->stats, self->redactor, (body_reader_t){reply_body_start, self});
+    self->bodies = bodies_new(self);
     self->request = request_args_new(config->settings->timeout);
     self->regexes = regexes_new(self->lua);
     self->shared = shared_new(self);
@@ -84,6 +87,7 @@ void runtime_destroy(runtime_t **self)
         http_client_destroy(&runtime->classes[i].client);
         g_free(runtime->classes[i].weight_sums);
     }
+    bodies_stop(runtime->bodies);
     http_context_destroy(&runtime->http);
     shared_destroy(&runtime->shared);
     regexes_destroy(&runtime->regexes);

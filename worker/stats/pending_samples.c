@@ -22,6 +22,7 @@ typedef struct {
 struct pending_samples {
     recorder_t *stats;
     const redactor_t *redactor;
+    body_reader_t bodies;
     pending_list_t pending;
     pending_list_t spare; /* none is freed before the end, so a sample_ref_t never dangles */
     size_t allocated;
@@ -29,11 +30,13 @@ struct pending_samples {
     cached_row_t rows[CACHED_ROWS];
 };
 
-pending_samples_t *pending_samples_new(recorder_t *stats, const redactor_t *redactor)
+pending_samples_t *pending_samples_new(recorder_t *stats, const redactor_t *redactor,
+                                       body_reader_t bodies)
 {
     pending_samples_t *self = g_new0(pending_samples_t, 1);
     self->stats = stats;
     self->redactor = redactor;
+    self->bodies = bodies;
     TAILQ_INIT(&self->pending);
     TAILQ_INIT(&self->spare);
     return self;
@@ -78,7 +81,8 @@ static void offer_example(pending_samples_t *self, const sample_ref_t *ref)
     if (!recorder_wants_example(self->stats, &ref->sample))
         return;
     g_autofree char *url = redact_text(self->redactor, ref->url);
-    g_autofree char *excerpt = redact_excerpt(self->redactor, ref->body, EXCERPT_LENGTH);
+    view_t body = self->bodies.read(self->bodies.context, ref, EXCERPT_LENGTH + REDACT_MARGIN);
+    g_autofree char *excerpt = redact_excerpt(self->redactor, body, EXCERPT_LENGTH);
     recorder_add_example(self->stats, ref->row, &ref->sample, view_of(url), view_of(excerpt));
 }
 
@@ -129,10 +133,11 @@ void pending_samples_add(pending_samples_t *self, sample_ref_t *ref, pending_lis
         record(self, pending);
 }
 
-void pending_samples_fail(pending_samples_t *self, sample_ref_t *ref, const char *message)
+void pending_samples_fail(pending_samples_t *self, sample_ref_t *ref, failure_t kind,
+                          const char *message)
 {
     g_autofree char *redacted = redact_message(self->redactor, view_of(message));
-    ref->sample.failure = FAILURE_CHECK;
+    ref->sample.failure = kind;
     ref->sample.message = redacted;
     offer_example(self, ref);
     if (ref->pending->serial == ref->serial) {

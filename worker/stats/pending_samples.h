@@ -13,12 +13,19 @@ typedef TAILQ_HEAD(pending_list, pending) pending_list_t;
 typedef struct {
     recorder_row_t *row;
     sample_t sample;
-    view_t url, body;
+    view_t url;
     struct pending *pending; /* private, like the serial */
     uint64_t serial;
 } sample_ref_t;
 
-pending_samples_t *pending_samples_new(recorder_t *stats, const redactor_t *redactor);
+/* Gives at least the first `length` bytes of a reply's decoded body, if it has that many. */
+typedef struct {
+    view_t (*read)(void *context, const sample_ref_t *ref, size_t length);
+    void *context;
+} body_reader_t;
+
+pending_samples_t *pending_samples_new(recorder_t *stats, const redactor_t *redactor,
+                                       body_reader_t bodies);
 void pending_samples_destroy(pending_samples_t **self);
 
 /* recorder_row, with the rows in recent use at hand. */
@@ -29,8 +36,9 @@ recorder_row_t *pending_samples_row(pending_samples_t *self, uint32_t group, vie
 void pending_samples_add(pending_samples_t *self, sample_ref_t *ref, pending_list_t *list,
                          const char *user_name);
 
-/* Turns a success into a failed check, whether or not it is still pending. */
-void pending_samples_fail(pending_samples_t *self, sample_ref_t *ref, const char *message);
+/* Turns a success into a failure, whether or not it is still pending. */
+void pending_samples_fail(pending_samples_t *self, sample_ref_t *ref, failure_t kind,
+                          const char *message);
 
 /* Record what is pending on one list, and on all. */
 void pending_samples_release(pending_samples_t *self, pending_list_t *list);

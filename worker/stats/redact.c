@@ -6,7 +6,7 @@
 
 #define HIDDEN "***"
 
-enum { MIN_VALUE = 6, EXCERPT_MARGIN = 4096 };
+enum { MIN_VALUE = 6 };
 
 /* compile() puts the patterns of credential_names.h in place of these. */
 #define NAME "<likely name>"
@@ -164,7 +164,7 @@ char *redact_text(const redactor_t *self, view_t text)
 char *redact_excerpt(const redactor_t *self, view_t text, size_t length)
 {
     char *start =
-        hide_values(self->values, (view_t){text.data, MIN(text.length, length + EXCERPT_MARGIN)});
+        hide_values(self->values, (view_t){text.data, MIN(text.length, length + REDACT_MARGIN)});
     start[strnlen(start, length)] = '\0';
     return hide_matches(self->secrets, start);
 }

@@ -7,6 +7,9 @@
 
 typedef struct redactor redactor_t;
 
+/* How far past the end of an excerpt it looks. */
+enum { REDACT_MARGIN = 4096 };
+
 /* `env` holds the "KEY=VALUE" of each -e. */
 redactor_t *redactor_new(const GPtrArray *env);
 void redactor_destroy(redactor_t **self);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/base/text.h"
+#include "common/stats/sample.h"
 #include "master/report/terminal/tables.h"
 #include "master/summary/format.h"
 #include "master/summary/read.h"
@@ -118,14 +119,14 @@ static void draw_statuses(screen_t *screen, json_t *statuses)
 
 static void draw_traffic(screen_t *screen, const json_t *total)
 {
-    static const char *const phases[] = {"dns", "connect", "tls", "wait", "transfer"};
     const json_t *timings = json_object_get(total, "timings_ms");
     int64_t connections = summary_count(total, "connections");
     draw_statuses(screen, json_object_get(total, "status_codes"));
     begin_fact(screen, "Mean time");
-    for (size_t i = 0; i < G_N_ELEMENTS(phases); i++)
-        screen_add(screen, STYLE_PLAIN, "%s%s %s", i > 0 ? ", " : "", phases[i],
-                   format_brief(round(summary_number(timings, phases[i]) * 1000) / 1000).text);
+    for (size_t i = 0; i < TIMING_COUNT; i++)
+        screen_add(
+            screen, STYLE_PLAIN, "%s%s %s", i > 0 ? ", " : "", timing_names[i],
+            format_brief(round(summary_number(timings, timing_names[i]) * 1000) / 1000).text);
     screen_add(screen, STYLE_PLAIN, " ms");
     screen_end_line(screen);
     begin_fact(screen, "Traffic");

@@ -68,7 +68,14 @@ const outcomeColumns = [
 ];
 
 /** @type {Record<Phase, string>} */
-const PHASES = { dns: "DNS", connect: "Connect", tls: "TLS", wait: "Wait", transfer: "Transfer" };
+const PHASES = {
+  dns: "DNS",
+  connect: "Connect",
+  tls: "TLS",
+  send: "Send",
+  wait: "Wait",
+  transfer: "Transfer",
+};
 
 /** @param {Row} row */
 function statusCodes(row) {

@@ -2,7 +2,7 @@
 
 type Rank = "min" | "mean" | "p50" | "p90" | "p95" | "p99" | "p99.9" | "max";
 type Latency = Record<Rank, number>;
-type Phase = "dns" | "connect" | "tls" | "wait" | "transfer";
+type Phase = "dns" | "connect" | "tls" | "send" | "wait" | "transfer";
 type Histogram = [milliseconds: number, count: number][];
 
 interface Timed {

@@ -147,8 +147,8 @@ def test_digest_and_ntlm_are_negotiated_within_one_sample(play_auto, target):
 
 def test_the_native_engine_says_what_it_cannot_do(run, target):
     result = run("""
-        require("throng").user { name = "u", http = { version = "2" },
+        require("throng").user { name = "u", http = { proxy = "http://127.0.0.1:1" },
                                  tasks = { { name = "t", run = function(u) u:get("/") end } } }
     """, "-H", target.url, "--engine", "native", "--iterations", 1)
-    assert "the native engine cannot use HTTP/2" in result.output
+    assert "the native engine cannot use a proxy" in result.output
     assert (result.code, target.count) == (2, 0)

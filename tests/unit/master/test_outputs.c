@@ -173,7 +173,8 @@ TEST(samples_are_lines_of_jtl)
     assert_file_has("run.jtl", "timeStamp,elapsed,");
     sample_t sample = success(12400);
     sample.started_at = 1500 * MS;
-    sample.timings = (timings_t){.dns = MS, .connect = 2 * MS, .transfer = 4 * MS};
+    sample.timings =
+        (timings_t){{[TIMING_DNS] = MS, [TIMING_CONNECT] = 2 * MS, [TIMING_TRANSFER] = 4 * MS}};
     record("/a", 1, sample);
     record("=b", 1, failure(SECOND, FAILURE_TIMEOUT, "slow, very"));
     tick();

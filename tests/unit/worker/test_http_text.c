@@ -22,7 +22,7 @@ static void heads_split_into_trimmed_headers(G_GNUC_UNUSED void **state)
 {
     view_t head = view_of("A: 1\r\nno colon\r\nEmpty:\r\nb:\t x:y \nFolded: a\r\n b\r\n\r\n");
     const char *expected[] = {"A", "1", "Empty", "", "b", "x:y", "Folded", "a\r\n b"};
-    assert_view(http_head_find(head, "B"), "x:y");
+    assert_view(http_head_find(head, "a"), "1");
     assert_null(http_head_find(head, "c").data);
     http_header_t header;
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i += 2) {
@@ -205,33 +205,73 @@ static void append_deflated(GString *out, size_t count, int window)
     deflateEnd(&stream);
 }
 
-static void every_wrapping_decodes_a_byte_at_a_time(G_GNUC_UNUSED void **state)
+static http_decoded_t decode_xs(view_t packed, size_t limit, size_t expected)
+{
+    buffer_t out = {0};
+    http_decoded_t result =
+        http_decode(http_encoding_named(view_of("Deflate")), packed, limit, &out);
+    assert_true(result >= DECODED_CORRUPT || out.length == expected);
+    for (size_t i = 0; i < out.length; i++)
+        assert_int_equal(out.data[i], 'x');
+    assert_true(out.capacity <= 2 * limit + 4096);
+    buffer_release(&out);
+    return result;
+}
+
+static void every_wrapping_decodes_whole_and_is_known_when_cut(G_GNUC_UNUSED void **state)
 {
     const int windows[] = {MAX_WBITS, -MAX_WBITS, MAX_WBITS + 16};
     for (size_t i = 0; i < G_N_ELEMENTS(windows); i++) {
         g_autoptr(GString) packed = g_string_new(NULL);
-        g_autoptr(GString) out = g_string_new(NULL);
         append_deflated(packed, 65536, windows[i]);
-        http_decoder_t *decoder = http_decoder_new(view_of("Deflate"));
-        for (size_t at = 0; at < packed->len; at++) {
-            assert_true(http_decoder_feed(decoder, (view_t){packed->str + at, 1}, out, SIZE_MAX));
-            assert_int_equal(http_decoder_is_whole(decoder), at + 1 == packed->len);
-        }
-        assert_int_equal(strspn(out->str, "x"), 65536);
-        http_decoder_destroy(&decoder);
+        assert_int_equal(decode_xs(http_text_of(packed), 65536, 65536), DECODED_WHOLE);
+        assert_int_equal(decode_xs(http_text_of(packed), 65535, 65535), DECODED_START);
+        for (size_t length = 1; length < packed->len; length++)
+            assert_int_equal(decode_xs((view_t){packed->str, length}, 65536, 0), DECODED_CUT_SHORT);
     }
 }
 
 static void gzip_members_add_up_until_the_limit(G_GNUC_UNUSED void **state)
 {
     g_autoptr(GString) packed = g_string_new(NULL);
-    g_autoptr(GString) out = g_string_new(NULL);
     append_deflated(packed, 10, MAX_WBITS + 16);
+    append_deflated(packed, 10, MAX_WBITS + 16);
+    assert_int_equal(decode_xs(http_text_of(packed), 1000, 20), DECODED_WHOLE);
     append_deflated(packed, 4000000, MAX_WBITS + 16);
-    http_decoder_t *decoder = http_decoder_new(view_of("gzip"));
-    assert_true(http_decoder_feed(decoder, http_text_of(packed), out, 1000));
-    assert_in_range(out->len, 1001, 20000);
-    http_decoder_destroy(&decoder);
+    assert_int_equal(decode_xs(http_text_of(packed), 1000, 1000), DECODED_START);
+}
+
+static void cached_origins_give_the_same_urls(G_GNUC_UNUSED void **state)
+{
+    const char *cases[] = {"/x y?a=/b#c",
+                           "//b.test/x",
+                           "/a/../b",
+                           "HTTP://B.test:80/é?",
+                           "/",
+                           "http://b.test",
+                           "http://u:p@b.test/x",
+                           "http://b.test?q=/",
+                           "x:///",
+                           "https://b.test:443/a/./b",
+                           "http://b.test:99999/",
+                           "ftp://b.test/"};
+    g_auto(url_t) base = {0};
+    assert_true(url_parse(&base, view_of("https://a.test/b/c?q"), NULL));
+    url_cache_t cache = {0};
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(cases); i++) {
+        view_t text = view_of(cases[i % G_N_ELEMENTS(cases)]);
+        g_auto(url_t) plain = {0};
+        g_auto(url_t) cached = {0};
+        bool valid = url_join(&plain, base.origin, base.path, text, NULL);
+        assert_int_equal(url_cache_join(&cache, &cached, base.origin, base.path, text, NULL),
+                         valid);
+        if (!valid)
+            continue;
+        assert_true(origin_equal(plain.origin, cached.origin));
+        assert_true(g_str_has_prefix(cached.path, plain.path));
+        assert_true(g_strcmp0(plain.user, cached.user) == 0);
+    }
+    url_cache_clear(&cache);
 }
 
 int main(void)
@@ -246,7 +286,8 @@ int main(void)
         cmocka_unit_test(cookies_go_only_where_they_belong),
         cmocka_unit_test(cookies_are_ordered_replaced_and_merged),
         cmocka_unit_test(a_full_jar_keeps_what_was_set_lately),
-        cmocka_unit_test(every_wrapping_decodes_a_byte_at_a_time),
+        cmocka_unit_test(every_wrapping_decodes_whole_and_is_known_when_cut),
+        cmocka_unit_test(cached_origins_give_the_same_urls),
         cmocka_unit_test(gzip_members_add_up_until_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,10 +4,10 @@
 
 struct http_easy {
     CURL *easy;
-    const http_connection_t *line;
+    const http_connection_t *connection;
     http_share_t *share;
     http_exchange_t *exchange;
-    struct curl_slist *headers, *addresses;
+    struct curl_slist *headers, *proxy_headers, *addresses;
     GString *scratch;
     char error[CURL_ERROR_SIZE];
     struct {
@@ -16,8 +16,14 @@ struct http_easy {
         bool unanswered; /* the request has gone out, and nothing has come back */
         bool in_head;
         int sends, socket_error;
+        size_t head_bytes;
     } attempt;
 };
+
+static void enter(const http_easy_t *self, stage_t stage)
+{
+    meter_enter_unstamped(&self->exchange->meter, stage, self->exchange->loop);
+}
 
 static long get_number(const http_easy_t *self, CURLINFO info)
 {
@@ -35,9 +41,9 @@ static curl_off_t get_amount(const http_easy_t *self, CURLINFO info)
 
 static bool has_prior_knowledge(const http_easy_t *self)
 {
-    const http_connection_t *line = self->line;
-    return line->route->options->version == HTTP_VERSION_2 && !line->origin->tls &&
-           !line->route->proxy;
+    const http_connection_t *connection = self->connection;
+    return connection->endpoint.route->options->version == HTTP_VERSION_2 &&
+           !connection->endpoint.origin->tls && !connection->endpoint.route->proxy;
 }
 
 static bool is_on_http2(const http_easy_t *self)
@@ -57,7 +63,8 @@ static bool is_on_http2(const http_easy_t *self)
 static bool may_send(const http_easy_t *self)
 {
     bool turned_away = self->attempt.on_http2 && !self->error[0];
-    if (!self->attempt.unanswered || turned_away || http_exchange_is_repeatable(self->exchange))
+    if (!self->attempt.unanswered || turned_away ||
+        http_builder_is_repeatable(&self->exchange->request))
         return true;
     http_exchange_fail(self->exchange, FAILURE_RESET, HTTP_NO_REPLY);
     return false;
@@ -71,10 +78,13 @@ static curl_socket_t open_socket(void *transfer, G_GNUC_UNUSED curlsocktype purp
         return CURL_SOCKET_BAD;
     if (self->attempt.warm) {
         self->attempt.needs_connection = true;
+        self->exchange->meter.resent += self->attempt.unanswered;
         return CURL_SOCKET_BAD;
     }
     self->attempt.opened_socket = true;
-    int fd = route_socket(self->line->route, address->family, self->line->number);
+    enter(self, STAGE_CONNECT);
+    int fd = route_socket(self->connection->endpoint.route, address->family,
+                          self->connection->endpoint.number);
     if (fd < 0) {
         self->attempt.socket_error = -fd;
         return CURL_SOCKET_BAD;
@@ -87,9 +97,11 @@ static curl_socket_t open_socket(void *transfer, G_GNUC_UNUSED curlsocktype purp
 static CURLcode begin_tls(G_GNUC_UNUSED CURL *easy, void *context, void *transfer)
 {
     const http_easy_t *self = transfer;
-    http_exchange_enter(self->exchange, STAGE_TLS);
-    return tls_adopt(self->line->route->tls, context, self->line->identity) ? CURLE_OK
-                                                                            : CURLE_SSL_CERTPROBLEM;
+    enter(self, STAGE_TLS);
+    return tls_adopt(self->connection->endpoint.route->tls, context,
+                     self->connection->endpoint.identity)
+               ? CURLE_OK
+               : CURLE_SSL_CERTPROBLEM;
 }
 
 static int begin_request(void *transfer, G_GNUC_UNUSED char *peer, G_GNUC_UNUSED char *local,
@@ -103,17 +115,19 @@ static int begin_request(void *transfer, G_GNUC_UNUSED char *peer, G_GNUC_UNUSED
         self->attempt.has_connection = true;
         return CURL_PREREQFUNC_ABORT;
     }
-    if (!self->attempt.opened_socket) /* any connection that it waited for was another's */
-        self->exchange->meter.stage = STAGE_WAIT;
+    http_exchange_t *exchange = self->exchange;
+    exchange->meter.resent += self->attempt.unanswered;
     self->attempt.opened_socket = false;
     self->attempt.sends++;
     self->attempt.on_http2 = is_on_http2(self);
     /* libcurl 7.88 loses a reply that comes between its writes of a stream's head and body. */
-    if (self->attempt.on_http2 && self->exchange->request.body.length)
+    if (self->attempt.on_http2 && exchange->request.body_length)
         http_multi_cork(self->share->multi, self->share->last_socket);
     self->attempt.unanswered = true;
-    self->exchange->meter.bytes_sent += self->exchange->request.head.length;
-    http_exchange_enter(self->exchange, STAGE_WAIT);
+    http_multi_expect_silence(self->share->multi, self->share->last_socket,
+                              !self->attempt.on_http2);
+    exchange->meter.bytes_sent += self->attempt.head_bytes;
+    enter(self, exchange->request.body_length >= HTTP_MIN_LENT_BYTES ? STAGE_SEND : STAGE_WAIT);
     return CURL_PREREQFUNC_OK;
 }
 
@@ -127,12 +141,11 @@ static size_t take_header(char *data, G_GNUC_UNUSED size_t one, size_t length, v
             return length; /* a trailer */
         self->attempt.in_head = true;
         self->attempt.unanswered = false;
-        http_buffer_empty(&exchange->head);
-        http_exchange_enter(exchange, STAGE_TRANSFER);
+        exchange->head.length = 0;
+        enter(self, STAGE_TRANSFER);
     }
     if (!http_exchange_add_head(exchange, (view_t){data, length}))
         return 0;
-    http_exchange_keep(exchange);
     if (data[0] == '\r' || data[0] == '\n') {
         self->attempt.in_head = false;
         http_exchange_accept_head(exchange, (int)get_number(self, CURLINFO_RESPONSE_CODE));
@@ -142,11 +155,26 @@ static size_t take_header(char *data, G_GNUC_UNUSED size_t one, size_t length, v
 
 static size_t take_body(char *data, G_GNUC_UNUSED size_t one, size_t length, void *transfer)
 {
-    http_exchange_t *exchange = ((http_easy_t *)transfer)->exchange;
-    if (!http_exchange_add_body(exchange, (view_t){data, length}))
-        return 0;
-    http_exchange_keep(exchange);
+    http_exchange_add_body(((http_easy_t *)transfer)->exchange, (view_t){data, length});
     return length;
+}
+
+static size_t give_body(char *out, G_GNUC_UNUSED size_t one, size_t room, void *transfer)
+{
+    const http_easy_t *self = transfer;
+    http_exchange_t *exchange = self->exchange;
+    size_t count =
+        http_builder_copy_body(&exchange->request, exchange->body_sent, (span_t){out, room});
+    exchange->body_sent += count;
+    if (exchange->body_sent == exchange->request.body_length && exchange->meter.stage == STAGE_SEND)
+        enter(self, STAGE_WAIT);
+    return count;
+}
+
+static int rewind_body(void *transfer, curl_off_t offset, G_GNUC_UNUSED int from_start)
+{
+    ((http_easy_t *)transfer)->exchange->body_sent = (size_t)offset;
+    return CURL_SEEKFUNC_OK;
 }
 
 static void set_callbacks(http_easy_t *self)
@@ -165,6 +193,10 @@ static void set_callbacks(http_easy_t *self)
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, self);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, self);
+    curl_easy_setopt(easy, CURLOPT_READFUNCTION, give_body);
+    curl_easy_setopt(easy, CURLOPT_READDATA, self);
+    curl_easy_setopt(easy, CURLOPT_SEEKFUNCTION, rewind_body);
+    curl_easy_setopt(easy, CURLOPT_SEEKDATA, self);
 }
 
 static void set_tls(CURL *easy, const plan_http_t *options)
@@ -180,12 +212,12 @@ static void set_tls(CURL *easy, const plan_http_t *options)
     curl_easy_setopt(easy, CURLOPT_PROXY_SSL_VERIFYHOST, options->insecure ? 0L : 2L);
 }
 
-http_easy_t *http_easy_new(const http_connection_t *line, http_share_t *share)
+http_easy_t *http_easy_new(const http_connection_t *connection, http_share_t *share)
 {
-    const plan_http_t *options = line->route->options;
+    const plan_http_t *options = connection->endpoint.route->options;
     http_easy_t *self = g_new0(http_easy_t, 1);
     CURL *easy = self->easy = curl_easy_init();
-    self->line = line;
+    self->connection = connection;
     self->share = share;
     self->scratch = g_string_new(NULL);
     set_callbacks(self);
@@ -210,6 +242,7 @@ void http_easy_destroy(http_easy_t **self)
         return;
     curl_easy_cleanup(transfer->easy);
     curl_slist_free_all(transfer->headers);
+    curl_slist_free_all(transfer->proxy_headers);
     curl_slist_free_all(transfer->addresses);
     g_string_free(transfer->scratch, TRUE);
     g_free(transfer);
@@ -240,42 +273,60 @@ static void set_text(const http_easy_t *self, CURLoption option, view_t text)
     curl_easy_setopt(self->easy, option, spell(self, text, "", (view_t){0}));
 }
 
-/* Returns whether the request states a length, which is left for libcurl to write. */
-static bool load_headers(http_easy_t *self, view_t head)
+static void add_header(http_easy_t *self, struct curl_slist **list, view_t name, view_t value)
 {
-    bool has_length = false;
+    *list = curl_slist_append(*list, spell(self, name, value.length ? ": " : ";", value));
+}
+
+/* Returns whether the request states a length, which is left for libcurl to write. */
+static bool load_headers(http_easy_t *self, http_builder_t *request)
+{
+    http_headers_t list;
+    http_builder_list_headers(request, &list);
+    self->attempt.head_bytes = http_builder_head_size(request, &list);
     g_clear_pointer(&self->headers, curl_slist_free_all);
-    http_text_cut(&head, '\n');
-    for (http_header_t header; http_head_next(&head, &header);) {
-        if (http_text_is(header.name, "content-length"))
+    g_clear_pointer(&self->proxy_headers, curl_slist_free_all);
+    add_header(self, &self->headers, HTTP_LITERAL("Host"), list.authority);
+    bool has_length = false;
+    for (const http_header_t *header = list.headers; header < list.headers + list.count; header++) {
+        if (http_text_is(header->name, "content-length"))
             has_length = true;
+        else if (request->has_proxy && http_text_is(header->name, "proxy-authorization"))
+            add_header(self, &self->proxy_headers, header->name, header->value);
         else
-            self->headers = curl_slist_append(
-                self->headers,
-                spell(self, header.name, header.value.length ? ": " : ";", header.value));
+            add_header(self, &self->headers, header->name, header->value);
     }
     if (has_length) { /* a name with no value keeps libcurl from adding its own */
         self->headers = curl_slist_append(self->headers, "Expect:");
         self->headers = curl_slist_append(self->headers, "Content-Type:");
     }
     curl_easy_setopt(self->easy, CURLOPT_HTTPHEADER, self->headers);
+    curl_easy_setopt(self->easy, CURLOPT_PROXYHEADER, self->proxy_headers);
     return has_length;
 }
 
-static void load_request(http_easy_t *self, const http_message_t *request)
+/* A short body is one part, and goes in the same write as the head. give_body supplies the rest. */
+static void load_body(const http_easy_t *self, const http_builder_t *request)
+{
+    const char *whole = request->body_length > 0 ? request->body[0].data : "";
+    curl_easy_setopt(self->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_length);
+    curl_easy_setopt(self->easy, CURLOPT_POSTFIELDS,
+                     request->body_length < HTTP_MIN_LENT_BYTES ? whole : NULL);
+}
+
+static void load_request(http_easy_t *self, http_builder_t *request)
 {
     CURL *easy = self->easy;
-    curl_easy_setopt(easy, CURLOPT_URL, spell(self, self->line->origin->text, "", request->path));
+    curl_easy_setopt(easy, CURLOPT_URL,
+                     spell(self, request->origin->text, "", http_text_of(request->path)));
     curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
-    if (load_headers(self, request->head)) {
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.length);
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body.data ? request->body.data : "");
-    }
+    if (load_headers(self, request))
+        load_body(self, request);
     if (view_equal(request->method, HTTP_LITERAL("HEAD")))
         curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
     set_text(self, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, (long)request->closes);
-    if (request->auth.scheme != HTTP_AUTH_NONE) {
+    if (http_builder_negotiates(request)) {
         /* Without CURLAUTH_ONLY libcurl probes first, and a POST that needs no login goes twice. */
         unsigned long scheme =
             request->auth.scheme == HTTP_AUTH_NTLM ? CURLAUTH_NTLM : CURLAUTH_DIGEST;
@@ -287,11 +338,10 @@ static void load_request(http_easy_t *self, const http_message_t *request)
 
 /* The entry is for any host, since libcurl may spell the name differently; but a SOCKS proxy may
  * need the target's true address as well. */
-static void load_address(http_easy_t *self)
+static void load_address(http_easy_t *self, const net_address_t *address)
 {
-    const route_t *route = self->line->route;
-    const origin_t *peer = route_peer(route, self->line->origin);
-    const net_address_t *address = http_exchange_address(self->exchange);
+    const route_t *route = self->connection->endpoint.route;
+    const origin_t *peer = route_peer(route, self->connection->endpoint.origin);
     char text[NI_MAXHOST];
     getnameinfo(&address->any, sizeof *address, text, sizeof text, NULL, 0, NI_NUMERICHOST);
     g_string_printf(self->scratch, address->any.sa_family == AF_INET6 ? "%s:%u:[%s]" : "%s:%u:%s",
@@ -304,28 +354,29 @@ static void load_address(http_easy_t *self)
 
 static long choose_version(const http_easy_t *self)
 {
-    if (self->line->route->options->version != HTTP_VERSION_2)
+    if (self->connection->endpoint.route->options->version != HTTP_VERSION_2)
         return CURL_HTTP_VERSION_1_1;
     return has_prior_knowledge(self) && !self->attempt.warm ? CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE
                                                             : CURL_HTTP_VERSION_2TLS;
 }
 
-void http_easy_load(http_easy_t *self, http_exchange_t *exchange, bool warm)
+void http_easy_load(http_easy_t *self, http_exchange_t *exchange, const net_address_t *address)
 {
     self->exchange = exchange;
     memset(&self->attempt, 0, sizeof self->attempt);
-    self->attempt.warm = warm;
+    self->attempt.warm = !address;
+    exchange->body_sent = 0;
     curl_easy_setopt(self->easy, CURLOPT_HTTP_VERSION, choose_version(self));
     load_request(self, &exchange->request);
-    if (!warm)
-        load_address(self);
+    if (address)
+        load_address(self, address);
 }
 
 /* A handle remembers credentials and challenges, and libcurl 7.88 never resets its count of
  * retries. */
 bool http_easy_is_reusable(const http_easy_t *self)
 {
-    return self->exchange->request.auth.scheme == HTTP_AUTH_NONE && self->attempt.sends <= 1 &&
+    return !http_builder_negotiates(&self->exchange->request) && self->attempt.sends <= 1 &&
            !self->attempt.unanswered;
 }
 
@@ -345,8 +396,7 @@ static void fail_broken(const http_easy_t *self)
     else if (strstr(self->error, " alert "))
         http_exchange_fail(exchange, FAILURE_TLS, "TLS failed: the server sent an alert");
     else
-        http_exchange_fail(exchange, FAILURE_RESET,
-                           exchange->head_bytes ? HTTP_CUT_REPLY : HTTP_NO_REPLY);
+        http_exchange_fail_broken(exchange, (net_failure_t){FAILURE_RESET, NULL});
 }
 
 /* libcurl checks the name itself, after OpenSSL has accepted the chain. */
@@ -378,7 +428,7 @@ static void fail(const http_easy_t *self, CURLcode result)
         fail_broken(self);
         break;
     case CURLE_HTTP2_STREAM:
-        http_exchange_fail(exchange, FAILURE_RESET, "the HTTP/2 stream was reset");
+        http_exchange_fail(exchange, FAILURE_RESET, HTTP_STREAM_RESET);
         break;
     case CURLE_UNSUPPORTED_PROTOCOL:
     case CURLE_WEIRD_SERVER_REPLY:
@@ -393,7 +443,7 @@ http_outcome_t http_easy_conclude(http_easy_t *self, CURLcode result)
 {
     http_exchange_t *exchange = self->exchange;
     exchange->meter.bytes_sent += (uint64_t)get_amount(self, CURLINFO_SIZE_UPLOAD_T);
-    if (exchange->failure)
+    if (exchange->state != EXCHANGE_PENDING)
         return TRANSFER_FAILED;
     if (self->attempt.needs_connection)
         return TRANSFER_NEEDS_CONNECTION;
@@ -404,7 +454,7 @@ http_outcome_t http_easy_conclude(http_easy_t *self, CURLcode result)
     if (result == CURLE_OK && (self->attempt.in_head || exchange->status < 101))
         result = CURLE_PARTIAL_FILE;
     if (result == CURLE_OK) {
-        http_exchange_enter(exchange, STAGE_TRANSFER);
+        enter(self, STAGE_TURN);
         return TRANSFER_SUCCEEDED;
     }
     if (result == CURLE_PROXY || get_number(self, CURLINFO_HTTP_CONNECTCODE) >= 300)

@@ -1,13 +1,14 @@
-/* The libcurl engine. Each line has a connection cache of its own, which keeps users apart and
- * libcurl's searches short; and lines are spread over multi handles, whose tables do not grow. */
+/* The libcurl engine. Each connection has a cache of its own, which keeps users apart and
+ * libcurl's searches short; and connections are spread over multi handles, whose tables do not
+ * grow. */
 #include "worker/http/curl/easy.h"
 #include "worker/http/curl/multi.h"
 
-enum { LINES_PER_SHARD = 512, MAX_STREAMS = 100 };
+enum { CONNECTIONS_PER_SHARD = 512, MAX_STREAMS = 100 };
 
 typedef struct {
     http_multi_t *multi;
-    unsigned lines;
+    unsigned connections;
 } shard_t;
 
 typedef struct {
@@ -17,49 +18,83 @@ typedef struct {
 } curl_t;
 
 typedef struct {
-    http_connection_t line;
+    http_connection_t connection;
     shard_t *shard;
     http_share_t share;
-    GPtrArray *spare_transfers;
-    bool warm; /* it had a connection when last seen */
+    GPtrArray *spare_handles;
+    bool warm;       /* it had a socket when last seen */
+    bool is_limited; /* its room is what the server was found to allow */
 } curl_connection_t;
 
-static void start(http_exchange_t *exchange, bool warm)
+/* An exchange's attempts, each on a handle of its own. */
+typedef struct {
+    dial_t dial;
+    http_exchange_t *exchange;
+    http_easy_t *easy; /* NULL between attempts */
+} transfer_t;
+
+static curl_connection_t *connection_of(const transfer_t *self)
 {
-    curl_connection_t *self = (curl_connection_t *)exchange->line;
-    GPtrArray *spares = self->spare_transfers;
-    http_easy_t *transfer = spares->len ? g_ptr_array_steal_index_fast(spares, spares->len - 1)
-                                        : http_easy_new(&self->line, &self->share);
-    exchange->transfer = transfer;
-    http_easy_load(transfer, exchange, warm);
-    if (!http_multi_add(self->share.multi, http_easy_handle(transfer)))
-        http_exchange_fail(exchange, FAILURE_GENERATOR, "libcurl could not start a transfer");
+    return (curl_connection_t *)self->exchange->connection;
 }
 
-static void engine_connect(http_exchange_t *exchange)
+static void start(transfer_t *self, const net_address_t *address)
 {
-    start(exchange, false);
+    curl_connection_t *connection = connection_of(self);
+    GPtrArray *spares = connection->spare_handles;
+    self->easy = spares->len ? g_ptr_array_steal_index_fast(spares, spares->len - 1)
+                             : http_easy_new(&connection->connection, &connection->share);
+    meter_enter_unstamped(&self->exchange->meter, STAGE_TURN, self->exchange->loop);
+    http_easy_load(self->easy, self->exchange, address);
+    if (!http_multi_add(connection->share.multi, http_easy_handle(self->easy)))
+        http_exchange_fail(self->exchange, FAILURE_GENERATOR, "libcurl could not start a transfer");
+}
+
+static void stop(transfer_t *self)
+{
+    curl_connection_t *connection = connection_of(self);
+    http_easy_t *easy = g_steal_pointer(&self->easy);
+    if (!easy)
+        return;
+    http_multi_remove(connection->share.multi, http_easy_handle(easy));
+    if (http_easy_is_reusable(easy))
+        g_ptr_array_add(connection->spare_handles, easy);
+    else
+        http_easy_destroy(&easy);
+}
+
+static void on_address(dial_t *dial)
+{
+    start(LOOP_OWNER(dial, transfer_t, dial), dial_address(dial));
+}
+
+static void on_unreachable(dial_t *dial, net_failure_t failure)
+{
+    http_exchange_fail_broken(LOOP_OWNER(dial, transfer_t, dial)->exchange, failure);
+}
+
+static void dial(transfer_t *self)
+{
+    meter_enter_unstamped(&self->exchange->meter, STAGE_DNS, self->exchange->loop);
+    dial_start(&self->dial, &self->exchange->connection->endpoint);
 }
 
 static void engine_send(http_exchange_t *exchange)
 {
-    if (((curl_connection_t *)exchange->line)->warm)
-        start(exchange, true);
+    transfer_t *self = exchange->transfer = g_new(transfer_t, 1);
+    *self = (transfer_t){.dial = {on_address, on_unreachable}, .exchange = exchange};
+    if (connection_of(self)->warm)
+        start(self, NULL);
     else
-        http_exchange_dial(exchange);
+        dial(self);
 }
 
 static void engine_abandon(http_exchange_t *exchange)
 {
-    curl_connection_t *self = (curl_connection_t *)exchange->line;
-    http_easy_t *transfer = g_steal_pointer(&exchange->transfer);
-    if (!transfer)
-        return;
-    http_multi_remove(self->share.multi, http_easy_handle(transfer));
-    if (http_easy_is_reusable(transfer))
-        g_ptr_array_add(self->spare_transfers, transfer);
-    else
-        http_easy_destroy(&transfer);
+    transfer_t *self = g_steal_pointer(&exchange->transfer);
+    stop(self);
+    dial_stop(&self->dial);
+    g_free(self);
 }
 
 static bool spoke_http2(CURL *easy)
@@ -69,31 +104,52 @@ static bool spoke_http2(CURL *easy)
     return version == CURL_HTTP_VERSION_2_0;
 }
 
+/* libcurl wants a further socket when the server allows no more streams, or is closing this one.
+ * A pool has no sockets to spare, so the exchange queues for those that are under way. */
+static void find_socket(transfer_t *self)
+{
+    http_connection_t *connection = self->exchange->connection;
+    bool is_pooled = connection->endpoint.route->options->pool_size > 0;
+    if (is_pooled && connection->load > 1) {
+        connection->room = connection->load - 1;
+        connection_of(self)->is_limited = true;
+        http_exchange_hand_back(self->exchange);
+    } else {
+        connection_of(self)->warm = connection_of(self)->is_limited = false;
+        connection->room = is_pooled ? 1 : connection->room;
+        dial(self);
+    }
+}
+
 static void on_done(CURL *easy, CURLcode result)
 {
     http_exchange_t *exchange = http_easy_exchange(easy);
-    curl_connection_t *self = (curl_connection_t *)exchange->line;
-    http_outcome_t outcome = http_easy_conclude(exchange->transfer, result);
-    int error = outcome == TRANSFER_UNCONNECTED ? http_easy_connect_error(exchange->transfer) : 0;
-    self->warm = outcome == TRANSFER_SUCCEEDED && !exchange->request.closes;
-    if (self->warm && spoke_http2(easy))
-        self->line.room = MAX_STREAMS;
-    engine_abandon(exchange);
+    transfer_t *self = exchange->transfer;
+    curl_connection_t *connection = connection_of(self);
+    http_outcome_t outcome = http_easy_conclude(self->easy, result);
+    int error = outcome == TRANSFER_UNCONNECTED ? http_easy_connect_error(self->easy) : 0;
+    if (outcome == TRANSFER_SUCCEEDED) {
+        connection->warm = !exchange->request.closes;
+        if (connection->warm && !connection->is_limited && spoke_http2(easy))
+            connection->connection.room = MAX_STREAMS;
+    }
+    stop(self);
+
     if (outcome == TRANSFER_SUCCEEDED)
-        http_exchange_succeed(exchange);
+        http_exchange_succeed(exchange, exchange->meter.entered_at, exchange->meter.entered_at);
     else if (outcome == TRANSFER_NEEDS_CONNECTION)
-        http_exchange_dial(exchange);
+        find_socket(self);
     else if (outcome == TRANSFER_HAS_CONNECTION)
-        start(exchange, true);
+        start(self, NULL);
     else if (outcome == TRANSFER_UNCONNECTED)
-        http_exchange_redial(exchange, error);
+        dial_next(&self->dial, error);
 }
 
 static shard_t *find_shard(curl_t *self)
 {
     for (unsigned i = self->shards->len; i-- > 0;) {
         shard_t *shard = self->shards->pdata[i];
-        if (shard->lines < LINES_PER_SHARD)
+        if (shard->connections < CONNECTIONS_PER_SHARD)
             return shard;
     }
     shard_t *shard = g_new0(shard_t, 1);
@@ -102,35 +158,35 @@ static shard_t *find_shard(curl_t *self)
     return shard;
 }
 
-static void transfer_free(void *transfer)
+static void easy_free(void *easy)
 {
-    http_easy_destroy(&(http_easy_t *){transfer});
+    http_easy_destroy(&(http_easy_t *){easy});
 }
 
-static http_connection_t *engine_open(const http_connection_t *line)
+static http_connection_t *engine_open(const http_connection_t *connection)
 {
     curl_connection_t *self = g_new0(curl_connection_t, 1);
-    self->line = *line;
-    self->shard = find_shard((curl_t *)line->engine);
-    self->shard->lines++;
-    self->spare_transfers = g_ptr_array_new_with_free_func(transfer_free);
+    self->connection = *connection;
+    self->shard = find_shard((curl_t *)connection->engine);
+    self->shard->connections++;
+    self->spare_handles = g_ptr_array_new_with_free_func(easy_free);
     self->share = (http_share_t){curl_share_init(), self->shard->multi, .last_socket = -1};
     curl_share_setopt(self->share.cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
     curl_share_setopt(self->share.cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
     curl_share_setopt(self->share.cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
     /* A pool must not count on streams until the server has agreed to HTTP/2. */
-    const plan_http_t *options = line->route->options;
+    const plan_http_t *options = connection->endpoint.route->options;
     if (options->version == HTTP_VERSION_2 && options->keep_alive && !options->pool_size)
-        self->line.room = MAX_STREAMS;
-    return &self->line;
+        self->connection.room = MAX_STREAMS;
+    return &self->connection;
 }
 
-static void engine_close(http_connection_t *line)
+static void engine_close(http_connection_t *connection)
 {
-    curl_connection_t *self = (curl_connection_t *)line;
-    g_ptr_array_unref(self->spare_transfers);
+    curl_connection_t *self = (curl_connection_t *)connection;
+    g_ptr_array_unref(self->spare_handles);
     curl_share_cleanup(self->share.cache);
-    self->shard->lines--;
+    self->shard->connections--;
     g_free(self);
 }
 
@@ -140,8 +196,9 @@ static void shard_free(void *shard)
     g_free(shard);
 }
 
-static void engine_destroy(http_engine_t *engine)
+void http_curl_destroy(http_engine_t **self)
 {
+    http_engine_t *engine = g_steal_pointer(self);
     g_ptr_array_unref(((curl_t *)engine)->shards);
     g_free(engine);
     curl_global_cleanup();
@@ -151,8 +208,7 @@ http_engine_t *http_curl_new(loop_t *loop)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     curl_t *self = g_new(curl_t, 1);
-    self->engine = (http_engine_t){engine_open,    engine_close,   engine_send,
-                                   engine_connect, engine_abandon, engine_destroy};
+    self->engine = (http_engine_t){engine_open, engine_close, engine_send, engine_abandon};
     self->loop = loop;
     self->shards = g_ptr_array_new_with_free_func(shard_free);
     return &self->engine;

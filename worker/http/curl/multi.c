@@ -20,7 +20,8 @@ typedef struct {
     int fd;
     uint32_t events; /* those that the loop is watching for */
     bool adopted;    /* we shall hear when it closes, so its watch can outlast a request */
-    bool wanted;     /* by libcurl, just now */
+    bool silent_when_idle;
+    bool wanted; /* by libcurl, just now */
 } socket_t;
 
 static void set_cork(int fd, int on)
@@ -57,15 +58,25 @@ static void watch_for(socket_t *socket, uint32_t events)
     socket->events = events;
 }
 
+static bool discard_input(int fd)
+{
+    char bytes[16384];
+    return recv(fd, bytes, sizeof bytes, MSG_DONTWAIT) > 0;
+}
+
 /* libcurl hands the events to whichever of the connection's streams runs first, and that one may
  * have a body to write. An error is left for a read to find, after what the server sent. */
 static void on_ready(loop_watch_t *watch, G_GNUC_UNUSED uint32_t events)
 {
     socket_t *socket = LOOP_OWNER(watch, socket_t, watch);
-    if (socket->wanted)
+    if (socket->wanted) {
         act(socket->multi, socket->fd, CURL_CSELECT_IN | CURL_CSELECT_OUT);
-    else
-        watch_for(socket, 0);
+        return;
+    }
+    watch_for(socket, 0);
+    /* libcurl would take a server's parting words, such as a 408, for the next reply. */
+    if (socket->silent_when_idle && discard_input(socket->fd))
+        shutdown(socket->fd, SHUT_RDWR);
 }
 
 static void on_timer(loop_timer_t *timer)
@@ -93,6 +104,13 @@ static socket_t *find_socket(http_multi_t *self, int fd)
 void http_multi_adopt(http_multi_t *self, int fd)
 {
     find_socket(self, fd)->adopted = true;
+}
+
+void http_multi_expect_silence(http_multi_t *self, int fd, bool expected)
+{
+    socket_t *socket = g_hash_table_lookup(self->sockets, &fd);
+    if (socket)
+        socket->silent_when_idle = expected;
 }
 
 int http_multi_close(void *multi, curl_socket_t fd)

@@ -24,3 +24,6 @@ void http_multi_cork(http_multi_t *self, int fd);
  */
 void http_multi_adopt(http_multi_t *self, int fd);
 int http_multi_close(void *multi, curl_socket_t fd);
+
+/* Whether anything that comes on that socket between requests means that it is of no more use. */
+void http_multi_expect_silence(http_multi_t *self, int fd, bool expected);

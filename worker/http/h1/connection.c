@@ -1,368 +1,197 @@
-/* The native engine. A socket is watched once, for edges, so that a request on a warm connection
- * costs one write and one read. */
-#include <errno.h>
-#include <openssl/err.h>
-#include <unistd.h>
+#include "worker/http/h1/connection.h"
 
-#include "worker/http/h1/parser.h"
-
-#define EDGES (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET)
-#define HANG_UP (EPOLLRDHUP | EPOLLHUP | EPOLLERR)
 #define LONG_IDLE (50 * MILLISECOND)
 
-enum { READ_BYTES = 65536, READS_PER_TURN = 16 };
+/* A server may have had to stop sending while this much waited to be read. */
+enum { FULL_WINDOW_BYTES = 32 << 10 };
 
-/* What reading and writing give when they give no count; otherwise, minus an errno value. */
-enum { IO_CLOSED = 0, IO_BLOCKED = -EAGAIN, IO_TLS_FAILED = -EPROTO };
-
-typedef struct {
-    http_engine_t engine;
-    loop_t *loop;
-    char buffer[READ_BYTES]; /* every connection reads into this one */
-} native_t;
-
-typedef struct {
-    http_connection_t line;
-    loop_watch_t watch;
-    enum { H1_CLOSED, H1_CONNECTING, H1_SECURING, H1_OPEN } state;
-    int fd;
-    SSL *ssl;
-    SSL_SESSION *session;
-    usec_t idle_since;
-
-    http_exchange_t *exchange; /* NULL while it is idle */
-    bool reused, write_failed;
-    size_t written;
-    h1_parser_t reader;
-} h1_connection_t;
-
-static native_t *engine_of(const h1_connection_t *self)
-{
-    return (native_t *)self->line.engine;
-}
-
-static void drop_tls(h1_connection_t *self)
-{
-    SSL_SESSION_free(self->session);
-    self->session = self->state == H1_OPEN ? SSL_get1_session(self->ssl) : NULL;
-    SSL_set_shutdown(self->ssl, SSL_SENT_SHUTDOWN); /* or the session could not be resumed */
-    g_clear_pointer(&self->ssl, SSL_free);
-    ERR_clear_error();
-}
-
-static void disconnect(h1_connection_t *self)
-{
-    if (self->state == H1_CLOSED)
-        return;
-    if (self->ssl)
-        drop_tls(self);
-    loop_unwatch(engine_of(self)->loop, &self->watch, -1);
-    close(self->fd);
-    self->state = H1_CLOSED;
-}
+static const stream_events_t events;
 
 static http_exchange_t *hang_up(h1_connection_t *self)
 {
-    disconnect(self);
+    stream_close(&self->stream);
     return g_steal_pointer(&self->exchange);
 }
 
-/* Has what is still true of the socket reported again, on the next turn. */
-static void look_again(h1_connection_t *self)
+static void dial(h1_connection_t *self, http_exchange_t *exchange)
 {
-    loop_rewatch(engine_of(self)->loop, &self->watch, self->fd, EDGES);
+    self->exchange = exchange;
+    exchange->reused = false;
+    self->parser = (h1_parser_t){0};
+    self->stream = stream_open(&(stream_config_t){.endpoint = &self->connection.endpoint,
+                                                  .session = &self->tls_session,
+                                                  .protocols = HTTP_LITERAL("\x08http/1.1"),
+                                                  .meter = &exchange->meter,
+                                                  .events = &events,
+                                                  .owner = self});
 }
 
-static ssize_t tls_outcome(const h1_connection_t *self, int result)
+static void resend(h1_connection_t *self)
 {
-    int cause = errno;
-    /* SSL_get_error would be misled by anything that libcurl left in the thread's error queue. */
-    if (!SSL_want_nothing(self->ssl) && BIO_should_retry(SSL_get_rbio(self->ssl)))
-        return IO_BLOCKED;
-    switch (SSL_get_error(self->ssl, result)) {
-    case SSL_ERROR_ZERO_RETURN:
-        return IO_CLOSED;
-    case SSL_ERROR_SYSCALL:
-        return cause == EAGAIN ? IO_CLOSED : -cause;
-    default:
-        return IO_TLS_FAILED;
+    self->exchange->meter.resent++;
+    dial(self, hang_up(self));
+}
+
+static bool is_all_sent(const h1_connection_t *self)
+{
+    return self->exchange->body_sent == self->exchange->request.body_length &&
+           !stream_is_congested(self->stream);
+}
+
+static void write_body(h1_connection_t *self)
+{
+    http_exchange_t *exchange = self->exchange;
+    for (size_t count = 1; count > 0 && !is_all_sent(self);) {
+        count = stream_send_some(self->stream,
+                                 http_builder_body_at(&exchange->request, exchange->body_sent));
+        exchange->body_sent += count;
+        exchange->meter.bytes_sent += count;
     }
+    if (exchange->meter.stage == STAGE_SEND && is_all_sent(self))
+        meter_enter(&exchange->meter, STAGE_WAIT, loop_now(exchange->loop));
 }
 
-static ssize_t read_some(const h1_connection_t *self, char *buffer, size_t size)
-{
-    if (self->ssl) {
-        int count = SSL_read(self->ssl, buffer, (int)size);
-        return count > 0 ? count : tls_outcome(self, count);
-    }
-    ssize_t count = recv(self->fd, buffer, size, 0);
-    return count >= 0 ? count : -errno;
-}
-
-static ssize_t write_some(const h1_connection_t *self, view_t bytes)
-{
-    if (self->ssl) {
-        int count = SSL_write(self->ssl, bytes.data, (int)MIN(bytes.length, INT_MAX));
-        return count > 0 ? count : tls_outcome(self, count);
-    }
-    ssize_t count = send(self->fd, bytes.data, bytes.length, MSG_NOSIGNAL);
-    return count >= 0 ? count : -errno;
-}
-
-static view_t unwritten(const h1_connection_t *self)
-{
-    view_t head = self->exchange->request.head;
-    view_t body = self->exchange->request.body;
-    if (self->written >= head.length) {
-        size_t done = self->written - head.length;
-        return done < body.length ? (view_t){body.data + done, body.length - done} : (view_t){0};
-    }
-    size_t joined = body.data == head.data + head.length ? body.length : 0;
-    return (view_t){head.data + self->written, head.length - self->written + joined};
-}
-
-/* A failure is left for reading to find, since the server may have answered before it hung up. */
+/* Short parts at the start of the body go in one write with the head. */
 static void write_request(h1_connection_t *self)
 {
-    for (view_t rest; !self->write_failed && (rest = unwritten(self)).length;) {
-        ssize_t count = write_some(self, rest);
-        if (count == IO_BLOCKED)
-            return;
-        if (count > 0) {
-            self->written += (size_t)count;
-            self->exchange->meter.bytes_sent += (size_t)count;
-        } else if (net_is_shortage((int)-count)) {
-            http_exchange_fail_errno(hang_up(self), FAILURE_GENERATOR, (int)-count);
-            return;
-        } else {
-            self->write_failed = true;
-            ERR_clear_error();
-            look_again(self);
-        }
+    http_exchange_t *exchange = self->exchange;
+    http_builder_t *request = &exchange->request;
+    buffer_t start = {0};
+    http_builder_write_head(request, &start);
+    exchange->body_sent = 0;
+    for (size_t i = 0;
+         i < request->body_part_count && request->body[i].length < HTTP_MIN_LENT_BYTES; i++) {
+        buffer_append(&start, request->body[i]);
+        exchange->body_sent += request->body[i].length;
+    }
+    self->parser = (h1_parser_t){0};
+    self->active_at = loop_now(exchange->loop);
+    meter_enter(&exchange->meter, STAGE_SEND, self->active_at);
+    exchange->meter.bytes_sent += start.length;
+    exchange->never_left = !stream_send(self->stream, buffer_view(&start));
+    buffer_release(&start);
+    if (is_all_sent(self))
+        exchange->meter.stage = STAGE_WAIT;
+    else
+        write_body(self);
+}
+
+static void on_opened(void *owner)
+{
+    write_request(owner);
+}
+
+static void on_writable(void *owner)
+{
+    h1_connection_t *self = owner;
+    if (!self->exchange)
+        return;
+    meter_enter_unstamped(&self->exchange->meter, self->exchange->meter.stage,
+                          self->exchange->loop);
+    write_body(self);
+}
+
+static span_t on_room(void *owner)
+{
+    h1_connection_t *self = owner;
+    return self->exchange ? h1_parser_room(&self->parser, self->exchange) : (span_t){NULL, 1};
+}
+
+static void end_reply(h1_connection_t *self, bool reusable, usec_t read_at)
+{
+    http_exchange_t *exchange = self->exchange;
+    if (!reusable || exchange->request.closes || !is_all_sent(self))
+        stream_close(&self->stream);
+    self->exchange = NULL;
+    http_exchange_succeed(exchange, self->active_at, read_at);
+}
+
+/* Between requests a server has nothing to say but goodbye, with a 408 for instance. */
+static void on_received(void *owner, const stream_piece_t *piece)
+{
+    h1_connection_t *self = owner;
+    http_exchange_t *exchange = self->exchange;
+    if (!exchange) {
+        stream_close(&self->stream);
+        return;
+    }
+    if (piece->arrived_at < self->active_at - STAMPS_NOISE && http_exchange_may_resend(exchange)) {
+        resend(self);
+        return;
+    }
+    self->active_at = piece->arrived_at;
+    meter_enter(&exchange->meter, STAGE_TRANSFER, piece->arrived_at);
+    h1_parser_feed(&self->parser, exchange, piece->bytes);
+    if (self->parser.state == H1_ENDED)
+        end_reply(self, self->parser.reusable, piece->read_at);
+    else if (self->parser.state == H1_FAILED)
+        hang_up(self);
+    else if (piece->read_bytes >= FULL_WINDOW_BYTES)
+        meter_doubt_between(&exchange->meter, piece->arrived_at, piece->read_at);
+}
+
+static void on_ended(void *owner, net_failure_t failure)
+{
+    h1_connection_t *self = owner;
+    if (!self->exchange)
+        stream_close(&self->stream);
+    else if (failure.kind == FAILURE_NONE && self->parser.state == H1_BODY_UNTIL_CLOSE)
+        end_reply(self, false, self->active_at);
+    else if (failure.kind != FAILURE_GENERATOR && http_exchange_may_resend(self->exchange))
+        resend(self);
+    else
+        http_exchange_fail_broken(hang_up(self), failure);
+}
+
+static const stream_events_t events = {on_opened, on_room, on_received, on_writable, on_ended};
+
+void h1_connection_adopt(h1_connection_t *self, stream_t *stream, http_exchange_t *exchange)
+{
+    stream_hand_over(stream, &events, self);
+    self->stream = stream;
+    self->exchange = exchange;
+    if (exchange) {
+        exchange->reused = false;
+        write_request(self);
     }
 }
 
-static void begin_request(h1_connection_t *self, bool reused)
+static void engine_send(http_exchange_t *exchange)
 {
-    self->reused = reused;
-    self->write_failed = false;
-    self->written = 0;
-    h1_parser_start(&self->reader, self->exchange);
+    h1_connection_t *self = (h1_connection_t *)exchange->connection;
+    /* The loop may not have seen a goodbye yet, and this request would have no second chance. */
+    if (self->stream && exchange->meter.entered_at - self->active_at > LONG_IDLE &&
+        !http_builder_is_repeatable(&exchange->request))
+        stream_poll(self->stream);
+    if (!self->stream) {
+        dial(self, exchange);
+        return;
+    }
+    self->exchange = exchange;
+    exchange->reused = true;
     write_request(self);
 }
 
-/* Between requests a server has nothing to say but goodbye; TLS takes its own messages out. */
-static void check_idle(h1_connection_t *self)
+static void engine_abandon(http_exchange_t *exchange)
 {
-    char byte = 0;
-    if (read_some(self, &byte, 1) != IO_BLOCKED)
-        disconnect(self);
-}
-
-static void end_reply(h1_connection_t *self, bool reusable)
-{
-    http_exchange_t *exchange = self->exchange;
-    if (!reusable || exchange->request.closes || unwritten(self).length)
-        disconnect(self);
-    else if (self->ssl && SSL_has_pending(self->ssl))
-        check_idle(self);
-    self->idle_since = exchange->meter.entered_at;
-    self->exchange = NULL;
-    http_exchange_succeed(exchange);
-}
-
-static void on_broken(h1_connection_t *self, ssize_t outcome)
-{
-    http_exchange_t *exchange = self->exchange;
-    bool unanswered = exchange->head_bytes == 0;
-    if (outcome == IO_CLOSED && h1_parser_ends_at_close(&self->reader)) {
-        http_exchange_enter(exchange, STAGE_TRANSFER);
-        end_reply(self, false);
-    } else if (self->reused && unanswered &&
-               (self->written == 0 || http_exchange_is_repeatable(exchange))) {
-        http_exchange_dial(hang_up(self));
-    } else if (outcome == IO_TLS_FAILED) {
-        const char *message = tls_describe_failure(self->ssl);
-        http_exchange_fail(hang_up(self), FAILURE_TLS, message);
-    } else if (net_is_shortage((int)-outcome)) {
-        http_exchange_fail_errno(hang_up(self), FAILURE_GENERATOR, (int)-outcome);
-    } else {
-        http_exchange_fail(hang_up(self), FAILURE_RESET,
-                           unanswered ? HTTP_NO_REPLY : HTTP_CUT_REPLY);
-    }
-}
-
-static void read_reply(h1_connection_t *self, bool hung_up)
-{
-    char *buffer = engine_of(self)->buffer;
-    for (int i = 0; i < READS_PER_TURN; i++) {
-        ssize_t count = read_some(self, buffer, READ_BYTES);
-        if (count == IO_BLOCKED)
-            return;
-        if (count <= 0) {
-            on_broken(self, count);
-            return;
-        }
-        http_exchange_enter(self->exchange, STAGE_TRANSFER);
-        switch (h1_parser_feed(&self->reader, (view_t){buffer, (size_t)count})) {
-        case READ_ENDED:
-            end_reply(self, self->reader.reusable && !hung_up);
-            return;
-        case READ_FAILED:
-            hang_up(self);
-            return;
-        case READ_MORE:
-            if (count < READ_BYTES && !self->ssl && !hung_up) /* the socket is drained */
-                return;
-        }
-    }
-    look_again(self);
-}
-
-static void become_open(h1_connection_t *self)
-{
-    self->state = H1_OPEN;
-    http_exchange_enter(self->exchange, STAGE_WAIT);
-    begin_request(self, false);
-}
-
-static void shake_hands(h1_connection_t *self)
-{
-    int result = SSL_connect(self->ssl);
-    if (result == 1) {
-        become_open(self);
-    } else if (tls_outcome(self, result) != IO_BLOCKED) {
-        const char *message = tls_describe_failure(self->ssl);
-        http_exchange_fail(hang_up(self), FAILURE_TLS, message);
-    }
-}
-
-static void secure(h1_connection_t *self)
-{
-    const http_connection_t *line = &self->line;
-    http_exchange_enter(self->exchange, STAGE_TLS);
-    self->ssl = tls_open(line->route->tls, self->fd, line->origin, line->identity);
-    if (!self->ssl) {
-        http_exchange_fail(hang_up(self), FAILURE_TLS, tls_describe_failure(NULL));
-        return;
-    }
-    if (self->session && SSL_SESSION_is_resumable(self->session))
-        SSL_set_session(self->ssl, self->session);
-    self->state = H1_SECURING;
-    shake_hands(self);
-}
-
-/* Returns 0 or an errno value. */
-static int start_connecting(h1_connection_t *self, net_address_t address)
-{
-    self->fd = route_socket(self->line.route, address.any.sa_family, self->line.number);
-    if (self->fd < 0)
-        return -self->fd;
-    address.v4.sin_port = htons(self->line.origin->port); /* IPv6 has it in the same place */
-    int error = connect(self->fd, &address.any, sizeof address) == 0 ? 0 : errno;
-    if (error == 0 || error == EINPROGRESS)
-        error = loop_watch(engine_of(self)->loop, &self->watch, self->fd, EDGES);
-    if (error)
-        close(self->fd);
-    else
-        self->state = H1_CONNECTING;
-    return error;
-}
-
-static void finish_connecting(h1_connection_t *self, uint32_t events)
-{
-    int error = 0;
-    if (events & EPOLLERR)
-        getsockopt(self->fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
-    if (error) {
-        http_exchange_redial(hang_up(self), error);
-        return;
-    }
-    if (events & (EPOLLIN | HANG_UP))
-        look_again(self);
-    if (self->line.origin->tls)
-        secure(self);
-    else
-        become_open(self);
-}
-
-static void on_ready(loop_watch_t *watch, uint32_t events)
-{
-    h1_connection_t *self = LOOP_OWNER(watch, h1_connection_t, watch);
-    bool readable = events & (EPOLLIN | HANG_UP);
-    if (self->state == H1_CONNECTING) {
-        finish_connecting(self, events);
-    } else if (self->state == H1_SECURING) {
-        shake_hands(self);
-        if (self->state == H1_OPEN && (events & HANG_UP || SSL_has_pending(self->ssl)))
-            read_reply(self, events & HANG_UP);
-    } else if (self->exchange) {
-        write_request(self);
-        if (readable && self->exchange)
-            read_reply(self, events & HANG_UP);
-    } else if (readable) {
-        check_idle(self);
-    }
-}
-
-static void native_connect(http_exchange_t *exchange)
-{
-    h1_connection_t *self = (h1_connection_t *)exchange->line;
-    int error = start_connecting(self, *http_exchange_address(exchange));
-    if (error)
-        http_exchange_redial(exchange, error);
-    else
-        self->exchange = exchange;
-}
-
-static void native_send(http_exchange_t *exchange)
-{
-    h1_connection_t *self = (h1_connection_t *)exchange->line;
-    /* The loop may not have seen a goodbye yet, and this request would have no second chance. */
-    if (self->state == H1_OPEN && exchange->meter.entered_at - self->idle_since > LONG_IDLE &&
-        !http_exchange_is_repeatable(exchange))
-        check_idle(self);
-    if (self->state == H1_OPEN) {
-        self->exchange = exchange;
-        begin_request(self, true);
-    } else {
-        http_exchange_dial(exchange);
-    }
-}
-
-static void native_abandon(http_exchange_t *exchange)
-{
-    h1_connection_t *self = (h1_connection_t *)exchange->line;
-    if (self->exchange)
+    h1_connection_t *self = (h1_connection_t *)exchange->connection;
+    if (self->exchange == exchange)
         hang_up(self);
 }
 
-static http_connection_t *native_open(const http_connection_t *line)
+static http_connection_t *engine_open(const http_connection_t *connection)
 {
-    h1_connection_t *self = g_new0(h1_connection_t, 1);
-    self->line = *line;
-    self->watch.ready = on_ready;
-    return &self->line;
+    h1_connection_t *self = g_new(h1_connection_t, 1);
+    *self = (h1_connection_t){.connection = *connection};
+    return &self->connection;
 }
 
-static void native_close(http_connection_t *line)
+static void engine_close(http_connection_t *connection)
 {
-    h1_connection_t *self = (h1_connection_t *)line;
-    disconnect(self);
-    SSL_SESSION_free(self->session);
+    h1_connection_t *self = (h1_connection_t *)connection;
+    stream_close(&self->stream);
+    SSL_SESSION_free(self->tls_session);
     g_free(self);
 }
 
-static void native_destroy(http_engine_t *self)
-{
-    g_free(self);
-}
-
-http_engine_t *http_native_new(loop_t *loop)
-{
-    native_t *self = g_new(native_t, 1);
-    self->engine = (http_engine_t){native_open,    native_close,   native_send,
-                                   native_connect, native_abandon, native_destroy};
-    self->loop = loop;
-    return &self->engine;
-}
+const http_engine_t h1_engine = {engine_open, engine_close, engine_send, engine_abandon};

@@ -1,111 +1,155 @@
 #include "worker/http/h1/parser.h"
 
-enum { SKIP_BODY = 1 };
+enum { CONTINUE = 100, SWITCHING_PROTOCOLS = 101, OK = 200 };
 
-static bool is_interim(int status)
+/* What is read with the head has to be copied, which up to here costs less than another read. */
+enum { FIRST_READ_BYTES = 32 << 10, MIN_ROOM = 16 << 10 };
+
+#define MAX_CHUNK (UINT64_C(1) << 56)
+
+static view_t take(view_t *bytes, size_t count)
 {
-    return status / 100 == 1 && status != HTTP_STATUS_SWITCHING_PROTOCOLS;
+    view_t taken = {bytes->data, count};
+    *bytes = (view_t){bytes->data + count, bytes->length - count};
+    return taken;
 }
 
-static int on_headers_complete(llhttp_t *parser)
+static h1_state_t refuse(http_exchange_t *exchange)
 {
-    h1_parser_t *self = LOOP_OWNER(parser, h1_parser_t, parser);
-    int status = parser->status_code;
-    self->has_head = true;
-    if (status < HTTP_STATUS_CONTINUE)
-        return -1;
-    bool bodiless = status < HTTP_STATUS_OK || status == HTTP_STATUS_NO_CONTENT ||
-                    status == HTTP_STATUS_NOT_MODIFIED ||
-                    view_equal(self->exchange->request.method, HTTP_LITERAL("HEAD"));
-    return bodiless ? SKIP_BODY : 0;
+    http_exchange_fail(exchange, FAILURE_PROTOCOL, HTTP_BAD_REPLY);
+    return H1_FAILED;
 }
 
-static int on_body(llhttp_t *parser, const char *data, size_t length)
+/* Whether the head is, so far, of the form "HTTP/1.1 200" and then not a digit. */
+static bool has_status_line(view_t head)
 {
-    h1_parser_t *self = LOOP_OWNER(parser, h1_parser_t, parser);
-    return http_exchange_add_body(self->exchange, (view_t){data, length}) ? 0 : -1;
+    static const char form[] = "HTTP/0.0 000";
+    for (size_t i = 0; i < MIN(head.length, sizeof form - 1); i++)
+        if (form[i] == '0' ? !g_ascii_isdigit(head.data[i]) : head.data[i] != form[i])
+            return false;
+    return head.length < sizeof form || g_ascii_isspace(head.data[sizeof form - 1]);
 }
 
-static int on_message_complete(llhttp_t *parser)
+static h1_state_t finish_head(h1_parser_t *self, http_exchange_t *exchange)
 {
-    h1_parser_t *self = LOOP_OWNER(parser, h1_parser_t, parser);
-    self->ended = true;
-    self->reusable =
-        llhttp_should_keep_alive(parser) && parser->status_code != HTTP_STATUS_SWITCHING_PROTOCOLS;
-    return HPE_PAUSED;
-}
-
-void h1_parser_start(h1_parser_t *self, http_exchange_t *exchange)
-{
-    static const llhttp_settings_t settings = {
-        .on_headers_complete = on_headers_complete,
-        .on_body = on_body,
-        .on_message_complete = on_message_complete,
-    };
-    llhttp_init(&self->parser, HTTP_RESPONSE, &settings);
-    llhttp_set_lenient_headers(&self->parser, 1); /* as forgiving as a browser */
-#if LLHTTP_VERSION_MAJOR > 9 || (LLHTTP_VERSION_MAJOR == 9 && LLHTTP_VERSION_MINOR >= 1)
-    llhttp_set_lenient_optional_cr_before_lf(&self->parser, 1);
-#endif
-    self->exchange = exchange;
-    self->has_head = self->ended = false;
-}
-
-static bool refuse(const h1_parser_t *self)
-{
-    http_exchange_fail(self->exchange, FAILURE_PROTOCOL, HTTP_BAD_REPLY);
-    return false;
-}
-
-/* Takes what the parser used off `bytes`, which is at most `length` of them. */
-static bool parse(h1_parser_t *self, view_t *bytes, size_t length)
-{
-    llhttp_errno_t result = llhttp_execute(&self->parser, bytes->data, length);
-    if (result == HPE_PAUSED)
-        length = (size_t)(llhttp_get_error_pos(&self->parser) - bytes->data);
-    else if (result != HPE_OK)
-        return refuse(self);
-    *bytes = (view_t){bytes->data + length, bytes->length - length};
-    return true;
-}
-
-/* The parser is fed no further than the head's end, so the head is known as one run of bytes
- * without a callback for each header. */
-static bool read_head(h1_parser_t *self, view_t *bytes)
-{
-    http_exchange_t *exchange = self->exchange;
-    size_t end = http_head_end(exchange->head.view, *bytes);
-    if (!http_exchange_add_head(exchange, (view_t){bytes->data, end ? end : bytes->length}) ||
-        !parse(self, bytes, end ? end - 1 : bytes->length))
-        return false;
-    if (self->has_head) /* llhttp 8 takes a lone CR for the blank line */
-        return refuse(self);
-    if (end && !parse(self, bytes, 1))
-        return false;
-    if (self->has_head && is_interim(self->parser.status_code)) {
-        http_buffer_empty(&exchange->head);
-        h1_parser_start(self, exchange);
-    } else if (self->has_head) {
-        http_exchange_accept_head(exchange, self->parser.status_code);
+    const char *line = exchange->head.data;
+    int status = (line[9] - '0') * 100 + (line[10] - '0') * 10 + (line[11] - '0');
+    if (status < CONTINUE)
+        return refuse(exchange);
+    if (status < OK && status != SWITCHING_PROTOCOLS) {
+        exchange->head.length = 0;
+        return H1_HEAD;
     }
-    return true;
+    bool is_old = line[5] == '0' || (line[5] == '1' && line[7] == '0');
+    http_head_facts_t facts = http_exchange_accept_head(exchange, status);
+    self->reusable = !facts.closes && (facts.keeps_alive || !is_old) && status >= OK;
+    if (!http_exchange_has_body(exchange))
+        return H1_ENDED;
+    if (facts.chunked)
+        return H1_CHUNK_START;
+    if (facts.bad_length)
+        return refuse(exchange);
+    if (facts.length < 0)
+        return H1_BODY_UNTIL_CLOSE;
+    self->left = (uint64_t)facts.length;
+    return self->left > 0 ? H1_SIZED_BODY : H1_ENDED;
 }
 
-http_read_t h1_parser_feed(h1_parser_t *self, view_t bytes)
+static h1_state_t read_head(h1_parser_t *self, http_exchange_t *exchange, view_t *bytes)
 {
-    while (bytes.length && !self->ended)
-        if (!(self->has_head ? parse(self, &bytes, bytes.length) : read_head(self, &bytes)))
-            return READ_FAILED;
-    if (!self->ended) {
-        http_exchange_keep(self->exchange);
-        return READ_MORE;
+    if (exchange->head.length == 0 && (bytes->data[0] == '\r' || bytes->data[0] == '\n')) {
+        take(bytes, 1);
+        return H1_HEAD;
     }
-    if (bytes.length) /* they would be taken for the next reply */
+    size_t end = http_head_end(buffer_view(&exchange->head), *bytes);
+    if (!http_exchange_add_head(exchange, take(bytes, end ? end : bytes->length)))
+        return H1_FAILED;
+    if (!has_status_line(buffer_view(&exchange->head)))
+        return refuse(exchange);
+    return end ? finish_head(self, exchange) : H1_HEAD;
+}
+
+static h1_state_t read_counted(h1_parser_t *self, http_exchange_t *exchange, view_t *bytes,
+                               h1_state_t next)
+{
+    view_t piece = take(bytes, MIN(bytes->length, self->left));
+    self->left -= piece.length;
+    http_exchange_add_body(exchange, piece);
+    return self->left > 0 ? self->state : next;
+}
+
+static h1_state_t read_chunk_size(h1_parser_t *self, http_exchange_t *exchange, view_t *bytes)
+{
+    char next = bytes->data[0];
+    if (g_ascii_isxdigit(next) && self->left < MAX_CHUNK) {
+        self->left = 16 * self->left + (uint64_t)g_ascii_xdigit_value(take(bytes, 1).data[0]);
+        return H1_CHUNK_SIZE;
+    }
+    bool ends_size = self->state == H1_CHUNK_SIZE && (next == ';' || g_ascii_isspace(next));
+    return ends_size ? H1_CHUNK_LINE : refuse(exchange);
+}
+
+/* Whether the line ended within `bytes`. */
+static bool skip_line(view_t *bytes)
+{
+    const char *end = memchr(bytes->data, '\n', bytes->length);
+    take(bytes, end ? (size_t)(end + 1 - bytes->data) : bytes->length);
+    return end != NULL;
+}
+
+/* Reads a byte where a line is likely to end. */
+static h1_state_t read_line_end(const h1_parser_t *self, view_t *bytes, h1_state_t if_ended,
+                                h1_state_t if_not)
+{
+    char next = take(bytes, 1).data[0];
+    if (next == '\r')
+        return self->state;
+    return next == '\n' ? if_ended : if_not;
+}
+
+static h1_state_t step(h1_parser_t *self, http_exchange_t *exchange, view_t *bytes)
+{
+    switch (self->state) {
+    case H1_HEAD:
+        return read_head(self, exchange, bytes);
+    case H1_SIZED_BODY:
+        return read_counted(self, exchange, bytes, H1_ENDED);
+    case H1_BODY_UNTIL_CLOSE:
+        http_exchange_add_body(exchange, take(bytes, bytes->length));
+        return H1_BODY_UNTIL_CLOSE;
+    case H1_CHUNK_START:
+    case H1_CHUNK_SIZE:
+        return read_chunk_size(self, exchange, bytes);
+    case H1_CHUNK_LINE:
+        if (!skip_line(bytes))
+            return H1_CHUNK_LINE;
+        return self->left > 0 ? H1_CHUNK_DATA : H1_TRAILER_START;
+    case H1_CHUNK_DATA:
+        return read_counted(self, exchange, bytes, H1_CHUNK_END);
+    case H1_CHUNK_END: {
+        h1_state_t next = read_line_end(self, bytes, H1_CHUNK_START, H1_FAILED);
+        return next == H1_FAILED ? refuse(exchange) : next;
+    }
+    case H1_TRAILER_START:
+        return read_line_end(self, bytes, H1_ENDED, H1_TRAILER);
+    case H1_TRAILER:
+        return skip_line(bytes) ? H1_TRAILER_START : H1_TRAILER;
+    default:
+        return self->state;
+    }
+}
+
+span_t h1_parser_room(const h1_parser_t *self, http_exchange_t *exchange)
+{
+    if (self->state == H1_HEAD)
+        return (span_t){NULL, FIRST_READ_BYTES};
+    return http_exchange_body_room(exchange, self->state == H1_SIZED_BODY ? 1 : MIN_ROOM);
+}
+
+void h1_parser_feed(h1_parser_t *self, http_exchange_t *exchange, view_t bytes)
+{
+    while (bytes.length > 0 && self->state < H1_ENDED)
+        self->state = step(self, exchange, &bytes);
+    if (bytes.length > 0) /* they would be taken for the next reply */
         self->reusable = false;
-    return READ_ENDED;
-}
-
-bool h1_parser_ends_at_close(const h1_parser_t *self)
-{
-    return self->has_head && llhttp_message_needs_eof(&self->parser);
 }

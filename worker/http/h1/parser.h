@@ -1,23 +1,31 @@
-/* Turns the bytes of an HTTP/1 reply into an exchange's head and body. */
+/* Turns the bytes of an HTTP/1 reply into an exchange's head and body. It is as forgiving as a
+ * browser, since a load test must read whatever its users' clients do. */
 #pragma once
-
-#include <llhttp.h>
 
 #include "worker/http/exchange.h"
 
+typedef enum {
+    H1_HEAD,
+    H1_SIZED_BODY,
+    H1_BODY_UNTIL_CLOSE,
+    H1_CHUNK_START,
+    H1_CHUNK_SIZE,
+    H1_CHUNK_LINE, /* the rest of it, after the size */
+    H1_CHUNK_DATA,
+    H1_CHUNK_END,
+    H1_TRAILER_START,
+    H1_TRAILER,
+    H1_ENDED,
+    H1_FAILED, /* and so has the exchange */
+} h1_state_t;
+
+/* Zeroed for each reply. */
 typedef struct {
-    llhttp_t parser;
-    http_exchange_t *exchange;
-    bool has_head, ended;
+    h1_state_t state;
     bool reusable; /* once it has ended: whether the connection can carry another request */
+    uint64_t left; /* of the body or chunk */
 } h1_parser_t;
 
-typedef enum { READ_MORE, READ_ENDED, READ_FAILED } http_read_t;
-
-void h1_parser_start(h1_parser_t *self, http_exchange_t *exchange);
-
-/* A reply that ends here may still borrow from `bytes`. One that fails has failed the exchange. */
-http_read_t h1_parser_feed(h1_parser_t *self, view_t bytes);
-
-/* Whether the end of the connection is the proper end of the reply. */
-bool h1_parser_ends_at_close(const h1_parser_t *self);
+/* Where the next bytes should be put. With no data, only how many of them are best. */
+span_t h1_parser_room(const h1_parser_t *self, http_exchange_t *exchange);
+void h1_parser_feed(h1_parser_t *self, http_exchange_t *exchange, view_t bytes);

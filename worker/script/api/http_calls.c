@@ -12,6 +12,7 @@ typedef struct {
     fiber_t *fiber;
     http_call_t *in_flight; /* NULL once it is answered */
     recorder_row_t *row;
+    int lent; /* keeps the strings alive that its body is written from */
     expectation_t expect;
 } call_t;
 
@@ -44,16 +45,24 @@ static void send_request(fiber_t *fiber, lua_State *lua, call_t *call, http_done
     if (!call->in_flight)
         refuse(user, lua, error);
     call->fiber = fiber;
+    call->lent = params_take_lent(request->params);
     call->expect = request->expect;
     call->row = pending_samples_row(user->runtime->pending_samples, user->spec.group,
                                     request->http.method, request->name);
     user->iteration.sent = true;
 }
 
+static void end_call(call_t *call)
+{
+    call->in_flight = NULL;
+    if (call->lent != LUA_NOREF)
+        luaL_unref(call->fiber->user->runtime->lua, LUA_REGISTRYINDEX, call->lent);
+}
+
 /* Records the reply and pushes it. False if the request failed. */
 static bool receive(call_t *call, lua_State *lua, const http_reply_t *answer)
 {
-    call->in_flight = NULL;
+    end_call(call);
     bool expected = expectation_holds(&call->expect, answer->status);
     return reply_push(lua, call->fiber, call->row, answer, expected);
 }
@@ -72,7 +81,8 @@ static void cancel(call_t *call)
 {
     if (!call->in_flight)
         return;
-    http_cancel(g_steal_pointer(&call->in_flight));
+    http_cancel(call->in_flight);
+    end_call(call);
     recorder_record_interrupted(call->fiber->user->runtime->config.stats, call->row);
 }
 
@@ -139,7 +149,7 @@ static void on_batch_reply(void *context, const http_reply_t *answer)
     call_t *call = context;
     batch_t *batch = *batch_of(call->fiber);
     lua_State *lua = call->fiber->user->runtime->lua;
-    batch->bytes += answer->head.length + answer->body.length;
+    batch->bytes += answer->head.length + answer->body->length;
     user_allow_reply(call->fiber->user, batch->bytes);
     lua_rawgeti(lua, LUA_REGISTRYINDEX, batch->replies);
     batch->failed |= !receive(call, lua, answer);

@@ -4,7 +4,14 @@
 
 #include "worker/script/users/binding.h"
 
+typedef struct {
+    size_t offset; /* in the body's own text */
+    view_t bytes;
+} lent_t;
+
 struct params {
+    GArray *lent, *parts; /* of lent_t and http_body_part_t */
+    int lent_strings;     /* a reference to their list */
     GPtrArray *texts;
     GArray *names; /* of view_t */
     GString *out;
@@ -19,6 +26,9 @@ params_t *params_new(void)
 {
     params_t *self = g_new0(params_t, 1);
     self->texts = g_ptr_array_new_with_free_func(g_free);
+    self->lent = g_array_new(FALSE, FALSE, sizeof(lent_t));
+    self->parts = g_array_new(FALSE, FALSE, sizeof(http_body_part_t));
+    self->lent_strings = LUA_NOREF;
     self->names = g_array_new(FALSE, FALSE, sizeof(view_t));
     return self;
 }
@@ -30,11 +40,24 @@ void params_destroy(params_t **self)
         return;
     g_ptr_array_unref(params->texts);
     g_array_unref(params->names);
+    g_array_unref(params->lent);
+    g_array_unref(params->parts);
     g_free(params);
 }
 
-void params_forget(params_t *self)
+int params_take_lent(params_t *self)
 {
+    int reference = self->lent_strings;
+    self->lent_strings = LUA_NOREF;
+    return reference;
+}
+
+void params_forget(params_t *self, lua_State *lua)
+{
+    if (self->lent->len > 0)
+        g_array_set_size(self->lent, 0);
+    if (self->lent_strings != LUA_NOREF)
+        luaL_unref(lua, LUA_REGISTRYINDEX, params_take_lent(self));
     if (self->texts->len > 0)
         g_ptr_array_set_size(self->texts, 0);
 }
@@ -184,6 +207,53 @@ void params_append_encoded(params_t *self, lua_State *lua, int index, const char
         binding_raise_type(lua, index, what, "a table or a string");
 }
 
+/* As params_text, for a value that append_bytes is to be given. */
+static view_t read_bytes(params_t *self, lua_State *lua, int index, const char *what)
+{
+    view_t bytes = params_text(self, lua, index, what);
+    if (bytes.length < HTTP_MIN_LENT_BYTES)
+        return bytes;
+    lua_pushvalue(lua, index);
+    if (self->lent_strings == LUA_NOREF) {
+        lua_createtable(lua, 1, 0);
+        self->lent_strings = luaL_ref(lua, LUA_REGISTRYINDEX);
+    }
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, self->lent_strings);
+    lua_insert(lua, -2);
+    lua_rawseti(lua, -2, (int)lua_objlen(lua, -2) + 1);
+    lua_pop(lua, 1);
+    return bytes;
+}
+
+static void append_bytes(params_t *self, view_t bytes, GString *out)
+{
+    if (bytes.length < HTTP_MIN_LENT_BYTES)
+        http_text_append(out, bytes);
+    else
+        g_array_append_vals(self->lent, &(lent_t){out->len, bytes}, 1);
+}
+
+void params_append_string(params_t *self, lua_State *lua, int index, GString *out)
+{
+    append_bytes(self, read_bytes(self, lua, index, "body"), out);
+}
+
+void params_set_body(params_t *self, const GString *body, http_request_t *request)
+{
+    g_array_set_size(self->parts, 2 * self->lent->len + 1);
+    http_body_part_t *parts = (void *)self->parts->data;
+    size_t count = 0, from = 0;
+    for (guint i = 0; i < self->lent->len; i++) {
+        const lent_t *lent = &g_array_index(self->lent, lent_t, i);
+        parts[count++] = (http_body_part_t){{body->str + from, lent->offset - from}, false};
+        parts[count++] = (http_body_part_t){lent->bytes, true};
+        from = lent->offset;
+    }
+    parts[count++] = (http_body_part_t){{body->str + from, body->len - from}, false};
+    request->body = parts;
+    request->body_part_count = count;
+}
+
 enum { PART_VALUE, PART_NAME, PART_FILENAME, PART_TYPE, PART_KEY_COUNT };
 
 /* If the string on top of the stack came from throng.file, the file's name without its folder. */
@@ -207,13 +277,13 @@ static void read_part(params_t *self, lua_State *lua, view_t part[PART_KEY_COUNT
     static const char *const keys[] = {"value", "name", "filename", "content_type", NULL};
     int table = lua_gettop(lua);
     if (!lua_istable(lua, table)) {
-        part[PART_VALUE] = params_text(self, lua, table, "a part of multipart");
+        part[PART_VALUE] = read_bytes(self, lua, table, "a part of multipart");
         part[PART_FILENAME] = find_filename(lua);
         return;
     }
     for (lua_pushnil(lua); lua_next(lua, table); lua_pop(lua, 1)) {
         int key = binding_key(lua, -2, "key of a part", keys);
-        part[key] = params_text(self, lua, -1, keys[key]);
+        part[key] = (key == PART_VALUE ? read_bytes : params_text)(self, lua, -1, keys[key]);
     }
 }
 
@@ -254,7 +324,7 @@ static void append_part(params_t *self, lua_State *lua, view_t name)
     if (type)
         g_string_append_printf(out, "Content-Type: %s\r\n", type);
     g_string_append(out, "\r\n");
-    g_string_append_len(out, part[PART_VALUE].data, (gssize)part[PART_VALUE].length);
+    append_bytes(self, part[PART_VALUE], out);
     g_string_append(out, "\r\n");
 }
 

@@ -5,15 +5,15 @@
 #include <glib.h>
 #include <lua.h>
 
-#include "common/base/view.h"
+#include "worker/http/client.h"
 
 typedef struct params params_t;
 
 params_t *params_new(void);
 void params_destroy(params_t **self);
 
-/* Drops the texts that the functions below have returned. */
-void params_forget(params_t *self);
+/* Drops the texts that the functions below have returned, and the strings that were lent. */
+void params_forget(params_t *self, lua_State *lua);
 
 /* A string, number or boolean as text. */
 view_t params_text(params_t *self, lua_State *lua, int index, const char *what);
@@ -25,3 +25,12 @@ void params_append_encoded(params_t *self, lua_State *lua, int index, const char
 
 /* Returns the body's content type. */
 view_t params_append_multipart(params_t *self, lua_State *lua, int index, GString *out);
+
+/* Appends the string at `index` to a body. A long one, like a long part above, is only lent. */
+void params_append_string(params_t *self, lua_State *lua, int index, GString *out);
+
+/* Gives the request that body, with the lent strings in their places. */
+void params_set_body(params_t *self, const GString *body, http_request_t *request);
+
+/* A reference that keeps the lent strings alive, which the caller releases; or LUA_NOREF. */
+int params_take_lent(params_t *self);

@@ -1,6 +1,10 @@
 #include "worker/script/api/http_reply.h"
 
+#include <math.h>
+
 #include "common/lua/json.h"
+#include "worker/script/api/check.h"
+#include "worker/script/api/http_body.h"
 #include "worker/script/api/regex.h"
 #include "worker/script/users/binding.h"
 
@@ -11,15 +15,17 @@
 /* Making a shorter body a string again costs less than a table to remember it in. */
 enum { MIN_CACHED_BODY = 2048 };
 
-enum { STATUS, OK, ERROR, BODY, HEADERS, HEAD, URL, TIME, JSON };
-static const char *const MEMBER_NAMES[] = {"status", "ok",   "error", "body",  "headers", "head",
-                                           "url",    "time", "json",  "match", "check",   NULL};
+enum { STATUS, OK, ERROR, BODY, HEADERS, HEAD, URL, TIME, TIMINGS, SIZE, JSON };
+static const char *const MEMBER_NAMES[] = {"status", "ok",    "error", "body",    "headers",
+                                           "head",   "url",   "time",  "timings", "size",
+                                           "json",   "match", "check", NULL};
 
 typedef struct {
     sample_ref_t ref;
     view_t head, error;
-    bool body_cut;
-    bool has_cache; /* its environment is a table of the values made so far, by member */
+    body_t body;
+    bool awaits_reading; /* it came compressed, and no script has asked for its body */
+    bool has_cache;      /* its environment is a table of the values made so far, by member */
     char bytes[];
 } reply_t;
 
@@ -38,21 +44,46 @@ static view_t copy_to(char **end, view_t text)
 
 static reply_t *push_copy(lua_State *lua, user_t *user, const http_reply_t *answer, view_t error)
 {
+    runtime_t *runtime = user->runtime;
+    bool has_buffer = body_needs_buffer(answer);
+    view_t copied = has_buffer ? (view_t){0} : buffer_view(answer->body);
     size_t size = sizeof(reply_t) + answer->origin.length + answer->path.length +
-                  answer->head.length + answer->body.length + error.length;
-    user_allow_reply(user, size);
+                  answer->head.length + copied.length + error.length;
+    user_allow_reply(user, size + answer->body->length);
     reply_t *self = lua_newuserdata(lua, size);
-    lua_rawgeti(lua, LUA_REGISTRYINDEX, user->runtime->reply_type.reference);
-    lua_setmetatable(lua, -2);
+
     char *end = self->bytes;
     self->ref.url = copy_to(&end, answer->origin);
     self->ref.url.length += copy_to(&end, answer->path).length;
-    self->ref.body = copy_to(&end, answer->body);
     self->head = copy_to(&end, answer->head);
     self->error = copy_to(&end, error);
-    self->body_cut = answer->body_cut;
+    self->body = (body_t){.bytes = copy_to(&end, copied),
+                          .encoding = has_buffer ? answer->encoding : HTTP_IDENTITY,
+                          .cut = answer->body_cut,
+                          .limit = answer->max_body};
+    self->awaits_reading = self->body.encoding != HTTP_IDENTITY;
     self->has_cache = false;
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, runtime->reply_types[has_buffer].reference);
+    lua_setmetatable(lua, -2);
+    if (has_buffer)
+        body_hold(runtime->bodies, &self->body, answer->body);
     return self;
+}
+
+/* Returns why the request fails, or NULL. */
+static const char *decode(reply_t *self, user_t *user)
+{
+    bodies_t *bodies = user->runtime->bodies;
+    const char *failure = body_decode(bodies, &self->body);
+    if (failure)
+        bodies_note_corrupt(bodies, self->ref.row);
+    user_allow_reply(user, self->body.bytes.length);
+    return failure;
+}
+
+view_t reply_body_start(void *runtime, const sample_ref_t *ref, size_t length)
+{
+    return body_start(((runtime_t *)runtime)->bodies, &LOOP_OWNER(ref, reply_t, ref)->body, length);
 }
 
 static void enter(reply_t *self, fiber_t *fiber)
@@ -80,7 +111,11 @@ bool reply_push(lua_State *lua, fiber_t *fiber, recorder_row_t *row, const http_
     sample_t sample = {
         .started_at = answer->started_at,
         .latency = answer->latency,
-        .lateness = lateness < 0 ? lateness : lateness + answer->queued,
+        .lateness = lateness < 0 ? lateness : lateness + answer->deferred + answer->queued,
+        .queued = answer->queued,
+        .unread = answer->unread,
+        .unsure = answer->unsure,
+        .resent = answer->resent,
         .timings = answer->timings,
         .bytes_sent = answer->bytes_sent,
         .bytes_received = answer->bytes_received,
@@ -99,6 +134,14 @@ bool reply_push(lua_State *lua, fiber_t *fiber, recorder_row_t *row, const http_
         push_copy(lua, fiber->user, answer, view_of(sample.message ? sample.message : ""));
     self->ref.row = row;
     self->ref.sample = sample;
+    if (self->awaits_reading && bodies_want_verified(fiber->user->runtime->bodies, row)) {
+        const char *failure = decode(self, fiber->user);
+        if (failure && !has_failed(self)) {
+            self->ref.sample.failure = FAILURE_PROTOCOL;
+            self->ref.sample.message = failure;
+            self->error = view_of(failure);
+        }
+    }
     enter(self, fiber);
     self->ref.sample.message = NULL;
     return !has_failed(self);
@@ -128,13 +171,49 @@ static void cache(lua_State *lua, reply_t *self, int member)
     lua_pop(lua, 1);
 }
 
-static view_t whole_body(lua_State *lua, const reply_t *self)
+/* Fails the request with the message on top of the stack. One that has failed counts once. */
+static void fail(lua_State *lua, reply_t *self, fiber_t *fiber, failure_t kind)
 {
-    if (self->body_cut)
+    runtime_t *runtime = fiber->user->runtime;
+    fiber->failures++;
+    fiber->user->had_failure = true;
+    if (has_failed(self)) {
+        runtime_note(runtime, NOTE_DETAIL, "and then: %s", lua_tostring(lua, -1));
+        return;
+    }
+    runtime_note(runtime, NOTE_FAILURE, "%s: %s", failure_name(kind), lua_tostring(lua, -1));
+    cache(lua, self, ERROR);
+    pending_samples_fail(runtime->pending_samples, &self->ref, kind, lua_tostring(lua, -1));
+}
+
+/* False if decoding the body has failed the request. */
+static bool prepare_body(lua_State *lua, reply_t *self)
+{
+    if (self->awaits_reading) {
+        fiber_t *fiber = fiber_running(lua);
+        self->awaits_reading = false;
+        bodies_note_read(fiber->user->runtime->bodies, self->ref.row);
+        const char *failure =
+            self->body.encoding != HTTP_IDENTITY ? decode(self, fiber->user) : NULL;
+        if (failure) {
+            lua_pushstring(lua, failure);
+            fail(lua, self, fiber, FAILURE_PROTOCOL);
+            lua_pop(lua, 1);
+            return false;
+        }
+    }
+    if (self->body.cut)
         binding_raise(lua,
                       "the body is longer than the %zu bytes kept; raise the request's max_body",
-                      self->ref.body.length);
-    return self->ref.body;
+                      self->body.limit);
+    return true;
+}
+
+/* Applies on_error to a request that has just failed, or else returns the values on the stack. */
+static int go_on_after_failure(lua_State *lua, int value_count)
+{
+    fiber_t *fiber = fiber_running(lua);
+    return fiber_ends_on_failure(fiber) ? fiber_end(fiber, lua, JOB_GAVE_UP) : value_count;
 }
 
 static void push_view(lua_State *lua, view_t text)
@@ -180,23 +259,52 @@ static void push_headers(lua_State *lua, view_t head)
     lua_setmetatable(lua, table);
 }
 
-static void push_field(lua_State *lua, reply_t *self, int field)
+static void push_milliseconds(lua_State *lua, usec_t duration)
 {
-    const sample_ref_t *ref = &self->ref;
+    lua_pushnumber(lua, (double)duration / MILLISECOND);
+}
+
+static void push_timings(lua_State *lua, const timings_t *timings)
+{
+    lua_createtable(lua, 0, TIMING_COUNT);
+    for (size_t i = 0; i < TIMING_COUNT; i++) {
+        push_milliseconds(lua, timings->of[i]);
+        lua_setfield(lua, -2, timing_names[i]);
+    }
+}
+
+/* Once a long body is a string, that serves in place of its buffer. */
+static int push_body(lua_State *lua, reply_t *self)
+{
+    bool is_sound = prepare_body(lua, self);
+    push_view(lua, self->body.bytes);
+    if (self->body.bytes.length >= MIN_CACHED_BODY) {
+        cache(lua, self, BODY);
+        body_release(binding_runtime(lua)->bodies, &self->body);
+        self->body.bytes = binding_view(lua, -1);
+    }
+    return is_sound ? 1 : go_on_after_failure(lua, 1);
+}
+
+static int push_field(lua_State *lua, reply_t *self, int field)
+{
+    const sample_t *sample = &self->ref.sample;
     if (field == STATUS) {
-        lua_pushinteger(lua, ref->sample.status);
+        lua_pushinteger(lua, sample->status);
     } else if (field == OK) {
         lua_pushboolean(lua, !has_failed(self));
     } else if (field == TIME) {
-        lua_pushnumber(lua, (double)ref->sample.latency / MILLISECOND);
+        push_milliseconds(lua, sample->latency);
+    } else if (field == TIMINGS) {
+        push_timings(lua, &sample->timings);
+    } else if (field == SIZE) {
+        lua_pushnumber(lua, (lua_Number)sample->bytes_received);
     } else if (field == URL || field == HEAD) {
-        push_view(lua, field == URL ? ref->url : self->head);
+        push_view(lua, field == URL ? self->ref.url : self->head);
     } else if (push_cached(lua, self, field)) {
-        return;
+        return 1;
     } else if (field == BODY) {
-        push_view(lua, whole_body(lua, self));
-        if (ref->body.length >= MIN_CACHED_BODY)
-            cache(lua, self, BODY);
+        return push_body(lua, self);
     } else if (field == HEADERS) {
         push_headers(lua, self->head);
         cache(lua, self, HEADERS);
@@ -205,6 +313,7 @@ static void push_field(lua_State *lua, reply_t *self, int field)
     } else {
         lua_pushnil(lua);
     }
+    return 1;
 }
 
 static int get_member(lua_State *lua)
@@ -216,8 +325,8 @@ static int get_member(lua_State *lua)
     lua_rawget(lua, MEMBERS);
     int type = lua_type(lua, -1);
     if (type == LUA_TNUMBER)
-        push_field(lua, self, (int)lua_tointeger(lua, -1));
-    else if (type == LUA_TNIL)
+        return push_field(lua, self, (int)lua_tointeger(lua, -1));
+    if (type == LUA_TNIL)
         binding_raise_unknown(lua, 2, "field of a reply", MEMBER_NAMES);
     return 1;
 }
@@ -229,72 +338,73 @@ static int set_member(lua_State *lua)
 
 static reply_t *check_reply(lua_State *lua)
 {
-    reply_t *self = binding_object(lua, 1, &binding_runtime(lua)->reply_type);
+    const object_type_t *types = binding_runtime(lua)->reply_types;
+    reply_t *self = binding_object(lua, 1, &types[false]);
+    self = self ? self : binding_object(lua, 1, &types[true]);
     if (!self)
         binding_raise(lua, "call the methods of a reply with a colon, as in r:json()");
     return self;
 }
 
-/* Fails the request with the message on top of the stack. One that has failed counts once. */
-static void fail(lua_State *lua, reply_t *self, fiber_t *fiber)
+static void check_path(lua_State *lua, int count)
 {
-    runtime_t *runtime = fiber->user->runtime;
-    fiber->failures++;
-    fiber->user->had_failure = true;
-    if (has_failed(self)) {
-        runtime_note(runtime, NOTE_DETAIL, "and then: %s", lua_tostring(lua, -1));
-        return;
-    }
-    runtime_note(runtime, NOTE_FAILURE, "check: %s", lua_tostring(lua, -1));
-    cache(lua, self, ERROR);
-    pending_samples_fail(runtime->pending_samples, &self->ref, lua_tostring(lua, -1));
+    for (int i = 2; i < 2 + count; i++)
+        if (lua_type(lua, i) != LUA_TSTRING &&
+            (lua_type(lua, i) != LUA_TNUMBER ||
+             lua_tonumber(lua, i) != floor(lua_tonumber(lua, i))))
+            binding_raise_type(lua, i, "each part of a JSON path", "a key or a position in a list");
+}
+
+static bool push_json(lua_State *lua, reply_t *self, int count)
+{
+    if (count > 0)
+        return prepare_body(lua, self) &&
+               lua_json_decode_path(lua, self->body.bytes, 2, count, NULL);
+    if (push_cached(lua, self, JSON))
+        return true;
+    if (!prepare_body(lua, self) || !lua_json_decode(lua, self->body.bytes, NULL))
+        return false;
+    cache(lua, self, JSON);
+    return true;
 }
 
 static int reply_json(lua_State *lua)
 {
     reply_t *self = check_reply(lua);
-    if (push_cached(lua, self, JSON))
+    int count = lua_gettop(lua) - 1;
+    check_path(lua, count);
+    if (push_json(lua, self, count))
         return 1;
-    if (lua_json_decode(lua, whole_body(lua, self), NULL)) {
-        cache(lua, self, JSON);
-        return 1;
-    }
     fiber_t *fiber = fiber_running(lua);
     lua_pushliteral(lua, "the body is not JSON");
-    fail(lua, self, fiber);
+    fail(lua, self, fiber, FAILURE_CHECK);
     return fiber_end(fiber, lua, JOB_GAVE_UP);
 }
 
 static int reply_match(lua_State *lua)
 {
-    const reply_t *self = check_reply(lua);
-    return regexes_push_match(binding_runtime(lua)->regexes, lua, whole_body(lua, self), 2);
-}
-
-static void push_default_label(lua_State *lua)
-{
-    char label[LUA_IDSIZE + 32];
-    char *where = sandbox_where(lua);
-    g_snprintf(label, sizeof label, "check failed%s%s", where ? " at " : "", where ? where : "");
-    g_free(where);
-    lua_pushstring(lua, label);
+    reply_t *self = check_reply(lua);
+    bool is_sound = prepare_body(lua, self);
+    int count = regexes_push_match(binding_runtime(lua)->regexes, lua, self->body.bytes, 2);
+    return is_sound ? count : go_on_after_failure(lua, count);
 }
 
 static int reply_check(lua_State *lua)
 {
     reply_t *self = check_reply(lua);
-    bool holds = lua_toboolean(lua, 2);
-    if (!holds) {
-        fiber_t *fiber = fiber_running(lua);
-        lua_settop(lua, 3);
-        if (lua_type(lua, 3) != LUA_TSTRING)
-            push_default_label(lua);
-        fail(lua, self, fiber);
-        if (fiber_ends_on_failure(fiber))
-            return fiber_end(fiber, lua, JOB_GAVE_UP);
-    }
+    bool holds = check_holds(lua);
+    if (!holds)
+        fail(lua, self, fiber_running(lua), FAILURE_CHECK);
     lua_pushboolean(lua, holds);
-    return 1;
+    return holds ? 1 : go_on_after_failure(lua, 1);
+}
+
+/* It may run after the runtime is gone. */
+static int collect(lua_State *lua)
+{
+    body_release(lua_touserdata(lua, lua_upvalueindex(1)),
+                 &((reply_t *)lua_touserdata(lua, 1))->body);
+    return 0;
 }
 
 static void push_members(runtime_t *runtime)
@@ -309,7 +419,8 @@ static void push_members(runtime_t *runtime)
     }
 }
 
-void reply_register(runtime_t *runtime)
+/* Only replies that have a buffer pay for a finalizer. */
+static object_type_t make_type(runtime_t *runtime, bool has_buffer)
 {
     static const luaL_Reg events[] = {
         {"__index", get_member}, {"__newindex", set_member}, {NULL, NULL}};
@@ -321,5 +432,16 @@ void reply_register(runtime_t *runtime)
     lua_pushcfunction(lua, get_header);
     lua_setfield(lua, -2, "__index");
     luaL_setfuncs(lua, events, 3);
-    runtime->reply_type = binding_new_type(lua);
+    if (has_buffer) {
+        lua_pushlightuserdata(lua, runtime->bodies);
+        lua_pushcclosure(lua, collect, 1);
+        lua_setfield(lua, -2, "__gc");
+    }
+    return binding_new_type(lua);
+}
+
+void reply_register(runtime_t *runtime)
+{
+    runtime->reply_types[false] = make_type(runtime, false);
+    runtime->reply_types[true] = make_type(runtime, true);
 }

@@ -8,3 +8,6 @@ void reply_register(runtime_t *runtime);
 /* Records the fiber's request and pushes its reply. False if the request failed. */
 bool reply_push(lua_State *lua, fiber_t *fiber, recorder_row_t *row, const http_reply_t *answer,
                 bool status_expected);
+
+/* For the examples of pending_samples_new. */
+view_t reply_body_start(void *runtime, const sample_ref_t *ref, size_t length);

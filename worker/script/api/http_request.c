@@ -3,7 +3,7 @@
 #include "common/lua/json.h"
 #include "worker/script/users/binding.h"
 
-enum { DEFAULT_REDIRECTS = 10, MAX_REDIRECTS = 100, MAX_HEADERS = 200 };
+enum { DEFAULT_REDIRECTS = 10, MAX_REDIRECTS = 100 };
 #define DEFAULT_MAX_BODY ((size_t)10 << 20)
 #define MAX_KEPT_BODY ((size_t)1 << 30)
 
@@ -71,9 +71,10 @@ void request_args_begin(request_args_t *self, lua_State *lua, view_t method, int
     self->name = self->content_type = self->authorization = (view_t){0};
     self->expect.listed = false;
     self->body_option = NULL;
+    self->has_query = false;
     if (self->headers->len > 0)
         g_array_set_size(self->headers, 0);
-    params_forget(self->params);
+    params_forget(self->params, lua);
 }
 
 /* Whichever is added first under a name wins. */
@@ -95,8 +96,8 @@ static void read_headers(request_args_t *self, lua_State *lua, int table)
         binding_raise_type(lua, table, "headers", "a table");
     for (lua_pushnil(lua); lua_next(lua, table); lua_pop(lua, 1)) {
         view_t name = binding_string(lua, -2, "the name of a header");
-        if (self->headers->len >= MAX_HEADERS)
-            binding_raise(lua, "a request has at most %d headers", MAX_HEADERS);
+        if (self->headers->len >= HTTP_MAX_HEADERS)
+            binding_raise(lua, "a request has at most %d headers", HTTP_MAX_HEADERS);
         add_header(self, name,
                    lua_toboolean(lua, -1) ? params_text(self->params, lua, -1, name.data)
                                           : (view_t){0});
@@ -105,6 +106,9 @@ static void read_headers(request_args_t *self, lua_State *lua, int table)
 
 static void read_query(request_args_t *self, lua_State *lua, int value)
 {
+    if (self->has_query)
+        binding_raise(lua, "a request has one query, but this entry of the batch gives two");
+    self->has_query = true;
     GString *target = g_string_truncate(self->target, 0);
     view_t path = self->http.target;
     const char *fragment = memchr(path.data, '#', path.length);
@@ -125,13 +129,12 @@ static void read_body(request_args_t *self, lua_State *lua, int value, int optio
         binding_raise(lua, "a request has one body: give %s or %s, not both", self->body_option,
                       OPTIONS[option]);
     self->body_option = OPTIONS[option];
-    if (option == BODY) {
-        self->http.body = binding_string(lua, value, "body (for a table, use json or form)");
-        return;
-    }
     GString *body = g_string_truncate(self->body, 0);
     GError *error = NULL;
-    if (option == MULTIPART) {
+    if (option == BODY) {
+        binding_string(lua, value, "body (for a table, use json or form)");
+        params_append_string(self->params, lua, value, body);
+    } else if (option == MULTIPART) {
         self->content_type = params_append_multipart(self->params, lua, value, body);
     } else if (option == FORM) {
         params_append_encoded(self->params, lua, value, "form", body);
@@ -140,7 +143,7 @@ static void read_body(request_args_t *self, lua_State *lua, int value, int optio
         g_prefix_error(&error, "json: ");
         binding_raise_error(lua, error);
     }
-    self->http.body = (view_t){body->str, body->len};
+    params_set_body(self->params, body, &self->http);
 }
 
 static void read_auth(request_args_t *self, lua_State *lua, int table)

@@ -32,6 +32,7 @@ typedef struct request_args {
     GString *target, *body;
     GArray *headers; /* of http_header_t; one whose value has no data is left out */
     const char *body_option;
+    bool has_query;
     view_t content_type, authorization;
     char method[32];
 } request_args_t;

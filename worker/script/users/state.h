@@ -31,7 +31,9 @@ struct runtime {
     struct regexes *regexes;
     struct request_args *request; /* the one being put together */
     struct shared *shared;
-    object_type_t user_type, reply_type;
+    struct bodies *bodies;
+    object_type_t user_type;
+    object_type_t reply_types[2]; /* without a buffer, and with one */
 
     LIST_HEAD(, user) users;
     LIST_HEAD(, fiber) idle_fibers;
