@@ -169,7 +169,7 @@ $(FUZZERS:=.run): %.run: %
 bench:
 	@scripts/setup.sh build bench
 	@$(MAKE) $(PARALLEL) $(BUILD)/throng $(STAND_INS)
-	THRONG_BINARY=$(BUILD)/throng $(PYTHON) tests/bench/bench.py $(BENCH)
+	@THRONG_BINARY=$(BUILD)/throng $(PYTHON) tests/bench/bench.py $(BENCH)
 
 # Linters
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness import BINARY, free_port
-from rig import Rig
+from rig import Failure, Rig
 
 
 @dataclass
@@ -20,6 +20,13 @@ class Lab:
     def ctl(self, verb: str, *options: object) -> Any:
         command = [BINARY, "ctl", verb, "--master", self.address, "--json", *options]
         return json.loads(self.rig.output(command))
+
+    def stats(self) -> Any:
+        """The summary of a run in which nothing has gone wrong."""
+        summary = self.ctl("stats")
+        if summary["verdict"] != "pass":
+            raise Failure(" ".join(summary["reasons"]))
+        return summary
 
     def timed(self, verb: str, *options: object) -> float:
         began = time.monotonic()
@@ -37,8 +44,8 @@ class Lab:
 
 
 @contextmanager
-def open_lab(rig: Rig, scenario: str, *options: object) -> Iterator[Lab]:
+def open_lab(rig: Rig, flow: str, *options: object) -> Iterator[Lab]:
     address = f"127.0.0.1:{free_port()}"
-    with rig.running([BINARY, "master", scenario, "--bind", address, "--web", "127.0.0.1:0",
-                      "-H", rig.nginx.url, *options]) as process:
+    with rig.running([BINARY, "master", "flows.lua", "-e", f"FLOW={flow}", "-H", rig.nginx.url,
+                      "--bind", address, "--web", "127.0.0.1:0", *options]) as process:
         yield Lab(rig, address, process.pid)

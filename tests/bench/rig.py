@@ -6,41 +6,25 @@ import secrets
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
-import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from harness import BINARY, children_of, wait_until
-from harness.nginx import Nginx
+import content
+from harness import BINARY, accepts_connections, children_of, wait_until
+from server import Server
 
 Command = Sequence[object]
 
 GENERATOR_CORE, SERVER_CORE = (
     ["taskset", "-c", str(core)] for core in sorted(os.sched_getaffinity(0))[:2])
 
-ITEMS = json.dumps({"items": [{"id": n, "name": f"Item {n}", "price": n + 0.5} for n in range(10)]})
 
-# With resumption off, every new TLS connection is a full handshake, for every generator.
-LOCATIONS = f"""
-    ssl_session_tickets off;
-    keepalive_timeout 600;
-    default_type application/json;
-    location /items/ {{ return 200 '{{"id": 1, "name": "Item 1", "price": 1.5}}'; }}
-    location = /count {{ stub_status; }}
-    location = /login {{
-        add_header Set-Cookie "session=0123456789abcdef; Path=/";
-        return 200 '{{"token": "fedcba9876543210"}}';
-    }}
-    location /shop/ {{
-        set $proof "$cookie_session $http_authorization";
-        if ($proof != "0123456789abcdef Bearer fedcba9876543210") {{ return 401; }}
-        if ($uri = /shop/items) {{ return 200 '{ITEMS}'; }}
-        return 200 '{{"ok": true, "id": 1, "name": "Item 1", "price": 1.5}}';
-    }}
-"""
+class Failure(Exception):
+    """A program did not do the work that was to be measured."""
 
 
 def family(pid: int) -> list[int]:
@@ -57,73 +41,93 @@ def memory_bytes(pid: int, field: str = "VmRSS") -> int:
     return int(status.split(f"{field}:")[1].split()[0]) * 1024
 
 
-def cpu_percent(pid: int, seconds: float) -> float:
-    before = cpu_seconds([pid])
+def cpu_percent(pids: Sequence[int], seconds: float) -> float:
+    before = cpu_seconds(pids)
     time.sleep(seconds)
-    return 100 * (cpu_seconds([pid]) - before) / seconds
+    return 100 * (cpu_seconds(pids) - before) / seconds
+
+
+class Program(subprocess.Popen[bytes]):
+    """A process whose output is kept."""
+
+    def __init__(self, command: Command, directory: Path, env: dict[str, str]) -> None:
+        self._words = [str(word) for word in command]
+        self._log = tempfile.TemporaryFile("a+", errors="replace")
+        super().__init__(self._words, cwd=directory, env=env, stdin=subprocess.DEVNULL,
+                         stdout=self._log, stderr=self._log)
+
+    def output(self) -> str:
+        self._log.seek(0)
+        return self._log.read()
+
+    def require(self, condition: object, otherwise: str) -> None:
+        if not condition:
+            raise Failure(f"{otherwise}: {' '.join(self._words)}\n{self.output()[-2000:]}")
+
+    def require_running(self) -> None:
+        self.require(self.poll() is None, "ended early")
+
+    def run_until(self, condition: Callable[[], bool], what: str, timeout: float = 30) -> None:
+        deadline = time.monotonic() + timeout
+        while not condition():
+            self.require_running()
+            self.require(time.monotonic() < deadline, f"waited {timeout} s for {what}")
+            time.sleep(0.02)
 
 
 class Rig:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
         self.env = os.environ | {"THRONG_TOKEN": secrets.token_hex(16)}
-        self.nginx = Nginx(directory / "nginx", LOCATIONS, log=False, connections=12000,
-                           prefix=SERVER_CORE)
-        self._own_requests = 0
+        self.nginx = Server(directory / "nginx", directory)
         shutil.copytree(Path(__file__).parent / "scripts", directory, dirs_exist_ok=True)
-        shutil.copy(self.nginx.authority.certificate, directory / "ca.pem")
+        shutil.copy(self.nginx.authority, directory / "ca.pem")
 
-    def _status(self) -> list[str]:
-        self._own_requests += 1
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"{self.nginx.url}/count") as reply:
-            return reply.read().decode().split()
-
-    def served(self) -> int:
-        """nginx's own count of the requests that generators have sent it."""
-        return int(self._status()[9]) - self._own_requests
-
-    def connections(self) -> int:
-        return int(self._status()[2]) - 1
+    def provide(self, name: str) -> None:
+        """Puts a file of content.py where nginx and the scripts find it."""
+        if not (path := self.directory / name).exists():
+            path.write_bytes(content.generate(name))
 
     @contextmanager
-    def running(self, command: Command,
-                core: Command = GENERATOR_CORE) -> Iterator["subprocess.Popen[str]"]:
-        with (self.directory / "output.log").open("a") as log:
-            process = subprocess.Popen([str(word) for word in (*core, *command)], text=True,
-                                       cwd=self.directory, env=self.env, stdout=log, stderr=log,
-                                       stdin=subprocess.DEVNULL)
+    def running(self, command: Command, core: Command = GENERATOR_CORE,
+                stop: int = signal.SIGTERM) -> Iterator[Program]:
+        program = Program([*core, *command], self.directory, self.env)
         try:
-            yield process
+            yield program
         finally:
-            process.send_signal(signal.SIGTERM)
+            program.send_signal(stop)
             try:
-                process.wait(20)
+                program.wait(20)
             except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
+                for pid in family(program.pid):
+                    os.kill(pid, signal.SIGKILL)
+                program.wait()
+
+    @contextmanager
+    def serving(self, command: Command, port: int) -> Iterator[Program]:
+        with self.running(command, SERVER_CORE) as program:
+            program.run_until(lambda: accepts_connections(port), "its port")
+            yield program
+
+    def await_quiet(self) -> None:
+        """Until nginx has finished with the last generator."""
+        wait_until(lambda: self.nginx.connections() == 0, "nginx's connections to close")
 
     def output(self, command: Command) -> str:
-        return subprocess.run([str(word) for word in (*GENERATOR_CORE, *command)], text=True,
-                              cwd=self.directory, env=self.env, capture_output=True).stdout
+        """Runs a command that must succeed."""
+        words = [str(word) for word in (*GENERATOR_CORE, *command)]
+        done = subprocess.run(words, text=True, cwd=self.directory, env=self.env, timeout=240,
+                              stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode:
+            raise Failure(f"exit status {done.returncode}: {' '.join(words)}\n"
+                          + (done.stdout + done.stderr)[-2000:])
+        return done.stdout
 
-    def summary(self, *arguments: object) -> Any:
-        """The summary of one `throng run`."""
-        self.output([BINARY, "run", *arguments, "--workers", 1, "--summary", "summary.json"])
-        return json.loads((self.directory / "summary.json").read_text())
-
-    def efficiency(self, command: Command, seconds: float, connections: int = 0,
-                   settle: float = 1) -> float:
-        """Requests that nginx counts for each CPU-second of the generator and its children, once
-        the load is up. So no generator pays for its start or its report."""
-        idle = self.served()
-        with self.running(command) as process:
-            wait_until(lambda: process.poll() is not None or (
-                self.served() > idle + 100 and self.connections() >= connections),
-                f"load from {command}", timeout=90, interval=0.1)
-            assert process.poll() is None, (self.directory / "output.log").read_text()[-2000:]
-            time.sleep(settle)
-            pids = family(process.pid)
-            requests, cpu = self.served(), cpu_seconds(pids)
-            time.sleep(seconds)
-            return (self.served() - requests) / (cpu_seconds(pids) - cpu)
+    def summary(self, flow: str, *options: object) -> Any:
+        """The summary of one `throng run`, which must pass."""
+        self.output([BINARY, "run", "flows.lua", "-e", f"FLOW={flow}", "-H", self.nginx.url,
+                     "--workers", 1, "--summary", "summary.json", *options])
+        summary = json.loads((self.directory / "summary.json").read_text())
+        if summary["errors"]:
+            raise Failure(f"requests failed: {summary['errors']}")
+        return summary

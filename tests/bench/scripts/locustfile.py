@@ -1,8 +1,12 @@
-"""The same work as items.lua and shop.lua, for Locust."""
+"""The flows of flows.lua that Locust is timed on."""
 
+import itertools
+import os
 import random
+import statistics
+import time
 
-from locust import FastHttpUser, task
+from locust import FastHttpUser, events, task
 
 
 class Items(FastHttpUser):
@@ -23,3 +27,37 @@ class Shop(FastHttpUser):
         assert item.json()["price"] > 0
         cart = self.client.post("/shop/cart", headers=headers, json={"item": chosen, "count": 1})
         assert cart.json()["ok"]
+
+
+class Probe(FastHttpUser):
+    """Keeps Locust's own response times after the warm-up, since its percentiles are rounded."""
+
+    insecure = True
+    numbers = itertools.count(1)
+    latencies: list[float] = []
+    measured_from = 0.0
+
+    def on_start(self) -> None:
+        self.number = next(self.numbers)
+        if self.number == 1:
+            Probe.measured_from = time.time() + float(os.environ["WARM_UP"])
+            events.request.add_listener(self.record)
+            events.quitting.add_listener(self.report)
+
+    def record(self, response_time: float, **_: object) -> None:
+        if time.time() > self.measured_from:
+            self.latencies.append(response_time)
+
+    def report(self, **_: object) -> None:
+        print(f"\np99: {statistics.quantiles(self.latencies, n=100, method='inclusive')[-1]}")
+
+    @task
+    def probe(self) -> None:
+        if self.number <= int(os.environ["SIZE"]):
+            self.client.get(os.environ["ROUTE"])
+            time.sleep(random.random() * 0.01)
+        else:
+            time.sleep((self.number * 0.025 - time.time()) % 0.1)
+            finish = time.time() + 0.02
+            while time.time() < finish:
+                pass

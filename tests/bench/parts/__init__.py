@@ -1,0 +1,1 @@
+"""Each module gives TABLES, which bench.py measures and prints."""
