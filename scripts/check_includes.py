@@ -65,4 +65,5 @@ def problems(graph: Graph) -> list[str]:
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(problems(read_graph(Path(sys.argv[1] if sys.argv[1:] else ".")))) or None)
+    if found := problems(read_graph(Path("."))):
+        sys.exit("\n".join(found))

@@ -1,12 +1,17 @@
 """TLS, client certificates and HTTP/2, against a real nginx."""
 
 import collections
+import contextlib
+import queue
 import select
 import socket
+import ssl
+import threading
 import uuid
 
 import pytest
 
+from harness import Reply
 from harness.http_support import RawServer, failures
 from harness.nginx import Nginx
 
@@ -18,6 +23,7 @@ LOCATIONS = """
     location ~ /drop$ { return 444; }
     location ~ /moved$ { add_header Set-Cookie "a=1; Secure"; return 302 "cookie"; }
     location ~ /cookie$ { return 200 "$http_cookie"; }
+    location ~ /proxy$ { return 200 "$http_proxy_authorization"; }
     location ~ /stored$ { root .; dav_methods PUT; create_full_put_path on; }
 """
 TRUST = 'ca_file = "ca.pem"'
@@ -84,8 +90,8 @@ def test_users_present_their_own_certificates_and_resume_their_own_sessions(play
 
 
 @pytest.mark.parametrize("url", ["tls_url", "h2c_url"])
-def test_http2_multiplexes_on_one_connection_for_each_user(play_auto, nginx, base, url):
-    result = play_auto("""
+def test_http2_multiplexes_on_one_connection_for_each_user(play, nginx, base, url):
+    result = play("""
         for _, r in ipairs(u:batch { "/a", "/b", "/c" }) do same(r.body, "ok") end
         same(u:post("/d", { body = "x" }).headers["Content-Length"], "2")
         same(u:head("/e").status, 200)
@@ -96,9 +102,9 @@ def test_http2_multiplexes_on_one_connection_for_each_user(play_auto, nginx, bas
 
 
 @pytest.mark.parametrize("url", ["tls_url", "h2c_url"])
-def test_http2_posts_that_were_turned_away_are_sent_again(play_auto, tmp_path, url):
+def test_http2_posts_that_were_turned_away_are_sent_again(play, tmp_path, url):
     with Nginx(tmp_path / "brief", "keepalive_requests 5;" + LOCATIONS) as brief:
-        result = play_auto("""
+        result = play("""
             local post = { "POST", "/", { body = "x" } }
             for _ = 1, 10 do u:batch { post, post, post, post } end
             u:post("/drop"); u:get("/after")
@@ -107,8 +113,8 @@ def test_http2_posts_that_were_turned_away_are_sent_again(play_auto, tmp_path, u
         assert tally(brief.requests(42), "server_protocol") == {"HTTP/2.0": 42}
 
 
-def test_an_http2_pool_spreads_users_over_its_connections(play_auto, nginx, base):
-    result = play_auto('u:post("/", { body = "x" })', nginx.h2c_url + base, users=30, loops=5,
+def test_an_http2_pool_spreads_users_over_its_connections(play, nginx, base):
+    result = play('u:post("/", { body = "x" })', nginx.h2c_url + base, users=30, loops=5,
                        http='version = "2", connections = 2')
     assert (result.code, len(tally(nginx.requests(150, base), "connection"))) == (0, 2)
 
@@ -117,7 +123,7 @@ def test_tls_goes_through_a_proxys_tunnel(play_auto, nginx, base):
     asked = []
 
     def tunnel(client, method, authority, headers):
-        asked.append((method, authority))
+        asked.append((method, authority, headers["proxy-authorization"]))
         with socket.create_connection(("127.0.0.1", nginx.tls_port)) as server:
             client.sendall(b"HTTP/1.1 200 OK\r\nSet-Cookie: proxy=1\r\n\r\n")
             while True:
@@ -127,7 +133,63 @@ def test_tls_goes_through_a_proxys_tunnel(play_auto, nginx, base):
                 (server if ready is client else client).sendall(data)
 
     with RawServer(tunnel) as proxy:
-        result = play_auto('same(u:post("/moved", { body = "x" }).body, "a=1")',
-                           f"https://localhost:{nginx.tls_port}{base}",
+        result = play_auto("""
+            u.headers["Proxy-Authorization"] = "Bearer for-the-proxy"
+            same(u:post("/moved", { body = "x" }).body, "a=1")
+            same(u:get("/proxy").body, "")
+        """, f"https://localhost:{nginx.tls_port}{base}",
                            http=f'{TRUST}, version = "2", proxy = "{proxy.url}"')
-    assert (result.code, asked) == (0, [("CONNECT", f"localhost:{nginx.tls_port}")])
+    assert (result.code, asked) == (
+        0, [("CONNECT", f"localhost:{nginx.tls_port}", "Bearer for-the-proxy")])
+
+
+def test_http2_keeps_its_count_while_nginx_retires_connections(play_auto, tmp_path):
+    with Nginx(tmp_path / "brief", "keepalive_requests 50;" + LOCATIONS) as brief:
+        result = play_auto('u:post("/", { body = "x" })', brief.tls_url, users=200, loops=5,
+                           http='insecure = true, version = "2", connections = 2')
+        assert (result.code, result.summary["total"]["count"]) == (0, 1000)
+        assert len(brief.requests(1000)) == 1000
+
+
+class Http1OverTls:
+    """Offers no HTTP/2, and notes whether each client said goodbye before it closed."""
+
+    def __init__(self, authority):
+        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.context.load_cert_chain(*authority.issue("old"))
+        self.context.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"https://127.0.0.1:{self.listener.getsockname()[1]}"
+        self.requests, self.endings = [], queue.Queue()
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=self._serve, args=self.listener.accept(), daemon=True).start()
+
+    def _serve(self, client, address):
+        try:
+            with self.context.wrap_socket(client, True, suppress_ragged_eofs=False) as secured:
+                while request := secured.recv(65536):
+                    self.requests.append(request)
+                    secured.sendall(Reply().encode("GET"))
+            self.endings.put("close_notify")
+        except OSError as error:
+            self.endings.put(error)
+
+
+def test_closing_a_tls_connection_says_goodbye(play_auto, nginx):
+    server = Http1OverTls(nginx.authority)
+    with server.listener:
+        play_auto('u:get("/")', server.url, http="insecure = true")
+        assert server.endings.get(timeout=30) == "close_notify"
+
+
+@pytest.mark.parametrize("pool", ["", ", connections = 2"])
+def test_http2_falls_back_where_tls_does_not_agree_on_it(play, nginx, pool):
+    server = Http1OverTls(nginx.authority)
+    with server.listener:
+        result = play('for _, r in ipairs(u:batch { "/a", "/b", "/c" }) do same(r.body, "ok") end',
+                      server.url, users=3, loops=2, http='insecure = true, version = "2"' + pool)
+    assert (result.code, len(server.requests)) == (0, 18)

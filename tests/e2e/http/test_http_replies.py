@@ -1,9 +1,14 @@
 """What comes back: every framing and encoding, and replies that are broken or never end."""
 
 import gzip
+import hashlib
+import json
 import threading
 import zlib
 
+import zstandard
+
+from harness import Reply
 from harness.http_support import RawServer, failures
 
 pytest_plugins = ["harness.http_support"]
@@ -130,3 +135,121 @@ def test_a_reply_may_trickle_in_or_come_before_the_upload_ends(play):
         """, server.url)
     over.set()
     assert result.code == 0
+
+
+def test_sloppy_framing_is_read_as_browsers_read_it(play, target):
+    chunks = b"2\r\nok\r\n0\r\n\r\n"
+    sloppy = {
+        "/extension": CHUNKED + b"2 ; a=b\r\nok\r\n0\r\n\r\n",
+        "/spaces": CHUNKED + b"2  \r\nok\r\n0 \r\n\r\n",
+        "/bare": CHUNKED + b"2\nok\n0\n\n",
+        "/tab": OK + b"Content-Length: 2\t\r\n\r\nok",
+        "/chunked-tab": OK + b"Transfer-Encoding: Chunked\t\r\n\r\n" + chunks,
+        "/twice": OK + b"Content-Length: 2\r\nContent-Length: 2\r\n\r\nok",
+        "/both": OK + b"Content-Length: 99\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks,
+    }
+    for path, raw in sloppy.items():
+        target.route(path, raw=raw)
+    result = play("".join(f'same(u:get("{path}").body, "ok")\n' for path in sloppy), target.url)
+    assert (result.code, target.count) == (0, len(sloppy))
+
+
+def test_lengths_that_disagree_are_refused(play_auto, target):
+    target.route("/", raw=OK + b"Content-Length: 2\r\nContent-Length: 3\r\n\r\nok!")
+    assert failures(play_auto('u:get("/")', target.url)) == {"/": "protocol"}
+
+
+def test_large_bodies_are_whole_in_every_encoding_and_framing(play, target):
+    page = json.dumps({"items": [{"id": i, "name": f"é{i * 7919}"} for i in range(9000)]}).encode()
+    half = len(page) // 2
+    for encoding, body in [
+        ("identity", page), ("gzip", gzip.compress(page)), ("deflate", zlib.compress(page)),
+        ("x-gzip", gzip.compress(page[:half]) + gzip.compress(page[half:])),
+        ("zstd", zstandard.compress(page[:half]) + zstandard.compress(page[half:])),
+    ]:
+        head = OK + f"Content-Encoding: {encoding}\r\n".encode()
+        pieces = [body[at:at + 7001] for at in range(0, len(body), 7001)] + [b""]
+        target.route(f"/sized/{encoding}", body=body, headers={"Content-Encoding": encoding})
+        target.route(f"/chunked/{encoding}", raw=head + b"Transfer-Encoding: chunked\r\n\r\n"
+                     + b"".join(b"%x\r\n%s\r\n" % (len(piece), piece) for piece in pieces))
+    result = play(f"""
+        local kept = {{}}
+        for _, encoding in ipairs {{ "identity", "gzip", "x-gzip", "deflate", "zstd" }} do
+          for _, framing in ipairs {{ "/sized/", "/chunked/" }} do
+            for _ = 1, 6 do kept[#kept + 1] = u:get(framing .. encoding) end
+          end
+        end
+        for _, r in ipairs(kept) do
+          same(r:json("items", 9000, "id"), 8999)
+          same(throng.md5(r.body), "{hashlib.md5(page).hexdigest()}")
+          same(r:match([["id": (\\d+)]]), "0")
+        end
+    """, target.url)
+    assert (result.code, target.count) == (0, 60)
+
+
+def test_a_value_is_found_by_its_path(play_auto, target):
+    target.route("/", json={"items": [{"id": 7, "tags": ["a"]}], "none": None})
+    target.route("/broken", body='{"id": 1, "rest": [}')
+    result = play_auto("""
+        local r = u:get("/")
+        same(r:json("items", 1, "id"), 7); same(r:json("items", 1).tags[1], "a")
+        same(r:json("items", 2, "id"), nil); same(r:json("none"), throng.json.null)
+        assert(not pcall(r.json, r, "items", 1.5) and not pcall(r.json, r, "items", nil))
+        u:get("/broken"):json("id")
+        error("a body that is not JSON ends the task")
+    """, target.url)
+    assert failures(result) == {"/broken": "check"}
+
+
+def test_corrupt_bodies_are_caught_whether_or_not_they_are_read(play_auto, target):
+    packed = gzip.compress(b"ok")
+
+    def corrupt_after(count):
+        return lambda request: Reply(
+            body=packed if len(target.requests_to(request.path)) <= count else packed[:-8] + bytes(8),
+            headers={"Content-Encoding": "gzip"})
+
+    for path, sound in ("/always", 0), ("/read", 10), ("/unread", 10):
+        target.route(path, corrupt_after(sound))
+    result = play_auto("""
+        for _ = 1, 20 do u:get("/always") end
+        for _ = 1, 10 do u:get("/read") end
+        local r = u:get("/read")
+        assert(r.ok)
+        same(r.body, ""); same(r.error, "the compressed body is corrupt")
+        for _ = 1, 300 do u:get("/unread") end
+    """, target.url)
+    assert failures(result) == dict.fromkeys(["/always", "/read", "/unread"], "protocol")
+    assert [result.row(name)["failures"] for name in ("/always", "/read", "/unread")] == [20, 1, 45]
+
+
+def test_an_example_shows_a_compressed_reply_decoded(play_auto, target):
+    target.route("/", lambda request: Reply(500 if target.count > 9 else 200,
+                                            gzip.compress(b"sorry " * 9000),
+                                            {"Content-Encoding": "gzip"}))
+    result = play_auto('u:get("/")', target.url, loops=10)
+    assert "sorry sorry" in json.dumps(result.summary["examples"]["failed"])
+
+
+def test_unread_bodies_take_only_the_memory_that_they_came_in(play_auto, target):
+    """Decoded, these replies would pass the limit on a script's memory forty times over."""
+    target.route("/", body=gzip.compress(bytes(9000000)), headers={"Content-Encoding": "gzip"})
+    result = play_auto("""
+        local kept = {}
+        for i = 1, 300 do kept[i] = u:get("/") end
+        same(#kept[300].body, 9000000)
+    """, target.url, "--script-memory", 64)
+    assert (result.code, target.count) == (0, 300)
+
+
+def test_kept_bodies_count_towards_a_scripts_memory_and_dropped_ones_do_not(run, target):
+    target.route("/", body="x" * 500000)
+    scenario = """
+        local kept = {}
+        require("throng").user { tasks = { function(u) kept[%s] = u:get("/") end } }
+    """
+    options = "-H", target.url, "--iterations", 200, "--script-memory", 16
+    assert run(scenario % "1", *options).code == 0
+    result = run(scenario % "#kept + 1", *options)
+    assert result.code == 3 and "MB of memory" in result.output

@@ -152,3 +152,35 @@ def test_the_native_engine_says_what_it_cannot_do(run, target):
     """, "-H", target.url, "--engine", "native", "--iterations", 1)
     assert "the native engine cannot use a proxy" in result.output
     assert (result.code, target.count) == (2, 0)
+
+
+def test_long_strings_are_uploaded_whole_though_the_script_lets_go_of_them(play, target):
+    target.route("/move", status=307, headers={"Location": "/kept"})
+    result = play("""
+        local options = { multipart = { a = ("a"):rep(3000000), b = "b", c = ("c"):rep(20000) } }
+        _G.shared_options = _G.shared_options or {}
+        if u.id == 1 then
+          table.insert(_G.shared_options, options)
+          u:post("/move", options)
+        else
+          for _ = 1, 20 do
+            for _, other in ipairs(_G.shared_options) do other.multipart = nil end
+            collectgarbage()
+            _G.noise = ("z"):rep(3000000 - u.iteration)
+            u:sleep(0.001)
+          end
+        end
+    """, target.url, users=2)
+    assert (result.code, target.paths) == (0, ["/move", "/kept"])
+    for request in target.requests:
+        values = [part.split(b"\r\n")[0] for part in request.body.split(b"\r\n\r\n")[1:]]
+        assert values == [b"a" * 3000000, b"b", b"c" * 20000]
+
+
+def test_an_entry_of_a_batch_with_two_queries_is_refused(play_auto, target):
+    play_auto("""
+        local entry = { "/abc", { query = { a = 1 } }, query = { b = 2 } }
+        assert(select(2, pcall(u.batch, u, { entry })):find("one query"))
+        u:get("/after")
+    """, target.url)
+    assert target.paths == ["/after"]

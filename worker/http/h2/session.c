@@ -205,8 +205,9 @@ static void on_received(void *session, const stream_piece_t *piece)
     if (nghttp2_session_mem_recv(self->http2, (const uint8_t *)piece->bytes.data,
                                  piece->bytes.length) < 0)
         break_off(self);
-    else
-        self->hooks.changed(self->hooks.owner);
+    else if (nghttp2_session_want_write(self->http2))
+        h2_session_flush(self);
+    self->hooks.changed(self->hooks.owner);
 }
 
 static span_t on_room(G_GNUC_UNUSED void *session)
