@@ -6,6 +6,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "common/base/redact/redact.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
 
@@ -27,9 +28,10 @@ static void prepare_process(void)
 static int invoke(const command_t *command, char *const *words, GError **error)
 {
     invocation_t invocation;
-    int status = arguments_parse(&invocation, command, words, error)
-                     ? command->run(&invocation, error)
-                     : EXIT_USAGE;
+    bool parsed = arguments_parse(&invocation, command, words, error);
+    if (invocation.settings)
+        redact_use_env(invocation.settings->env);
+    int status = parsed ? command->run(&invocation, error) : EXIT_USAGE;
     arguments_clear(&invocation, command);
     return status;
 }
@@ -58,9 +60,10 @@ static int dispatch(char *const *words, GError **error)
 
 static void print_error(const GError *error)
 {
-    g_auto(GStrv) lines = g_strsplit(error->message, "\n", -1);
+    g_autofree char *message = redact_message(view_of(error->message));
+    g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
     for (char **line = lines; *line; line++) {
-        g_autofree char *printable = text_printable(view_of(g_strdelimit(*line, "\t", ' ')));
+        g_autofree char *printable = text_escaped(view_of(g_strdelimit(*line, "\t", ' ')));
         fprintf(stderr, "%s%s\n", line == lines ? "throng: " : "", printable);
     }
 }

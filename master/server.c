@@ -251,7 +251,7 @@ int server_run(server_t *self, GError **error)
         say_how_to_join(self);
     if (self->web) {
         g_autofree char *link = web_link(self->web);
-        log_info("dashboard: %s", link);
+        log_link("dashboard: ", link);
     }
     self->give_up_at = clock_now() + self->config.expect_workers_max_wait;
     while (true) {

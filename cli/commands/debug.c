@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "cli/command.h"
+#include "common/base/redact/redact.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "worker/script/runtime.h"
-#include "worker/stats/redact.h"
 
 typedef struct {
     char *class_name;
@@ -32,18 +32,18 @@ typedef struct {
     const plan_t *plan;
     loop_t *loop;
     runtime_t *runtime;
-    redactor_t *redactor;
     GPtrArray *rows; /* of tickets_t, for each data file */
     enum { STARTING, READY, ITERATING, ENDED } progress;
     int64_t requests, failures, script_errors;
 } debug_run_t;
 
-static void print_lines(const char *prefix, const char *text)
+static void print_lines(const char *prefix, const char *lines)
 {
-    while (*text) {
+    g_autofree char *redacted = redact_message(view_of(lines));
+    for (const char *text = redacted; *text;) {
         size_t length = strcspn(text, "\n");
         bool has_return = length > 0 && text[length - 1] == '\r';
-        g_autofree char *line = text_printable((view_t){text, length - has_return});
+        g_autofree char *line = text_escaped((view_t){text, length - has_return});
         printf("%s%s\n", prefix, line);
         text += length + (text[length] == '\n');
     }
@@ -53,7 +53,7 @@ static void print_body(const debug_run_t *self, const char *prefix, view_t body)
 {
     size_t limit = (size_t)self->options->body_bytes;
     bool binary = memchr(body.data, '\0', MIN(body.length, limit)) != NULL;
-    g_autofree char *shown = redact_excerpt(self->redactor, body, limit);
+    g_autofree char *shown = redact_excerpt(body, limit);
     print_lines(prefix, "\n");
     if (!binary)
         print_lines(prefix, shown);
@@ -66,7 +66,7 @@ static void on_trace(void *context, bool sent, view_t head, view_t body)
 {
     debug_run_t *self = context;
     const char *prefix = sent ? "    > " : "    < ";
-    g_autofree char *redacted = redact_text(self->redactor, head);
+    g_autofree char *redacted = redact_http(head);
     self->requests += sent;
     print_lines(prefix, g_strchomp(redacted));
     if (body.length > 0)
@@ -85,8 +85,7 @@ static void on_note(void *context, note_kind_t kind, const char *text)
     debug_run_t *self = context;
     self->failures += kind == NOTE_FAILURE;
     self->script_errors += kind == NOTE_SCRIPT_ERROR;
-    g_autofree char *redacted = redact_message(self->redactor, view_of(text));
-    print_lines(prefixes[kind], redacted);
+    print_lines(prefixes[kind], text);
     fflush(stdout);
 }
 
@@ -198,7 +197,6 @@ static int debug_scenario(const invocation_t *invocation, scenario_t *scenario, 
     if (!choose_classes(plan, self.options->class_name, pending, error))
         return EXIT_USAGE;
     self.loop = loop_new();
-    self.redactor = redactor_new(invocation->settings->env);
     self.rows = g_ptr_array_new_with_free_func(destroy_tickets);
     for (size_t i = 0; i < plan->data_count; i++)
         g_ptr_array_add(self.rows,
@@ -219,7 +217,6 @@ static int debug_scenario(const invocation_t *invocation, scenario_t *scenario, 
     runtime_destroy(&self.runtime);
     recorder_destroy(&config.stats);
     g_ptr_array_unref(self.rows);
-    redactor_destroy(&self.redactor);
     loop_destroy(&self.loop);
     return status;
 }
@@ -242,8 +239,8 @@ const command_t command_debug = {
     .summary = "Run one iteration of each class, showing each request and reply",
     .description = "Runs one user of each class in turn: its on_start, one iteration and its "
                    "on_stop. Setup classes go first and teardown classes last. An iteration of a "
-                   "class with tasks is one task; choose among them with --tags. Credentials and "
-                   "the values given with -e are masked. The exit status is 1 if anything failed, "
+                   "class with tasks is one task; choose among them with --tags. Secrets "
+                   "are masked. The exit status is 1 if anything failed, "
                    "and 3 after a script error.",
     .examples = "throng debug shop.lua -H http://127.0.0.1:8080\n"
                 "throng debug shop.lua -H http://127.0.0.1:8080 --class buyer",

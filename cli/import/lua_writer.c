@@ -100,7 +100,7 @@ const char *writer_comment(lua_writer_t *self, const char *text)
     GString *out = g_string_new("");
     for (const char *end; *text; text = end + (*end != '\0')) {
         end = text + strcspn(text, "\r\n");
-        g_autofree char *line = g_strstrip(text_printable((view_t){text, (size_t)(end - text)}));
+        g_autofree char *line = g_strstrip(text_escaped((view_t){text, (size_t)(end - text)}));
         /* The linter would take such a comment for an order. */
         const char *guard = g_str_has_prefix(line, "luacheck:") ? "- " : "";
         if (*line)

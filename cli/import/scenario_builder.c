@@ -31,7 +31,7 @@ void builder_destroy(scenario_builder_t **self)
 
 static void say_once(scenario_builder_t *self, GPtrArray *list, const char *text)
 {
-    g_autofree char *line = text_printable(view_of(text));
+    g_autofree char *line = text_escaped(view_of(text));
     if (g_hash_table_contains(self->said, line))
         return;
     g_hash_table_add(self->said, line);
@@ -62,7 +62,7 @@ const char *builder_mark(scenario_builder_t *self, const char *statements)
 
 const char *builder_name(scenario_builder_t *self, const char *label)
 {
-    g_autofree char *name = text_printable(view_of(label));
+    g_autofree char *name = text_escaped(view_of(label));
     if (strlen(name) > MAX_NAME_LENGTH)
         *g_utf8_find_prev_char(name, name + MAX_NAME_LENGTH) = '\0';
     return writer_string(self->writer, writer_unique(self->writer, "class", name, " "));

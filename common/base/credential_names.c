@@ -20,12 +20,13 @@ static const struct {
     const char *pattern;
 } words[] = {
     {CREDENTIAL_SURE, ANYWHERE("passw|passphrase|passcode|pwd|secret|credential|signature")},
-    {CREDENTIAL_SURE, ANYWHERE("token|jwt|bearer|saml|csrf|xsrf|authorization|authentication")},
+    {CREDENTIAL_SURE,
+     ANYWHERE("token(?!s" WORD_END ")|jwt|bearer|saml|csrf|xsrf|authorization|authentication")},
     {CREDENTIAL_SURE, ANYWHERE("api" THEN "key|access" THEN "key|private" THEN "key")},
     {CREDENTIAL_SURE, ANYWHERE("sessid|session" THEN "id|card" THEN "number")},
     {CREDENTIAL_SURE, ENDING("otp")},
     {CREDENTIAL_SURE, WHOLE("pass|pw|auth|sig|sid|pin|cvv|cvc")},
-    {CREDENTIAL_LIKELY, ANYWHERE("session|cookie|authoriz|verifier|assertion")},
+    {CREDENTIAL_LIKELY, ANYWHERE("tokens|session|cookie|authoriz|verifier|assertion")},
     {CREDENTIAL_LIKELY, WHOLE("key|ticket|nonce|hmac")},
     {CREDENTIAL_POSSIBLE, ENDING("key")},
     {CREDENTIAL_POSSIBLE, WHOLE("code")},

@@ -1,5 +1,7 @@
 #include "common/base/text.h"
 
+#include "common/base/redact/redact.h"
+
 enum { MAX_WORD_LENGTH = 64 };
 
 /* The length of the character at `at` if it can be shown as it is, else 0. */
@@ -28,11 +30,17 @@ static void append_escaped(GString *out, view_t text, const char *quoted, bool d
     }
 }
 
-char *text_printable(view_t text)
+char *text_escaped(view_t text)
 {
     GString *out = g_string_sized_new(text.length);
     append_escaped(out, text, "", false);
     return g_string_free(out, FALSE);
+}
+
+char *text_printable(view_t text)
+{
+    g_autoptr(GString) redacted = redact_if_secret(text);
+    return text_escaped(redacted ? (view_t){redacted->str, redacted->len} : text);
 }
 
 char *text_lua_literal(view_t text)

@@ -6,6 +6,9 @@
 #include "common/base/view.h"
 
 /* Valid UTF-8 on one line: control characters and stray bytes appear as escapes such as \n. */
+char *text_escaped(view_t text);
+
+/* The same without its secrets: the form in which any text is shown. */
 char *text_printable(view_t text);
 
 /* A Lua string literal, quotes included, whose value is exactly these bytes. */

@@ -50,7 +50,7 @@ const option_t settings_options[] = {
      .value_name = "TAG,...",
      .help = "Leave out the tasks that have one of these tags"},
     {.name = "env", .letter = 'e', .kind = OPTION_LIST, FIELD(env), .value_name = "KEY=VALUE",
-     .help = "Set throng.env.KEY; the value is never logged or reported"},
+     .help = "Set throng.env.KEY; a secret value is shown as ${KEY}"},
     {.name = "threshold", .kind = OPTION_LIST, FIELD(thresholds), .value_name = "EXPR",
      .help = "A limit that decides the verdict, such as 'p95 < 300ms'"},
     {.name = "seed", .kind = OPTION_INTEGER, FIELD(seed), .value_name = "N", .max = MAX_EXACT,

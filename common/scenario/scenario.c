@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "common/base/embed.h"
+#include "common/base/redact/redact.h"
 #include "common/base/rng.h"
 #include "common/base/units.h"
 #include "common/scenario/loader.h"
@@ -157,6 +158,7 @@ scenario_t *scenario_load(bundle_t *bundle, const settings_t *settings, uint64_t
         error_set(error, "the scenario has no files");
         return NULL;
     }
+    redact_use_env(settings->env);
     scenario_t *self = g_new(scenario_t, 1);
     *self = (scenario_t){.bundle = bundle,
                          .settings = settings,

@@ -47,19 +47,13 @@ static gboolean keys_equal(const void *first, const void *second)
     return a->number == b->number;
 }
 
-static bool key_is_plain(const name_table_key_t *key)
-{
-    for (size_t i = 0; i < NAME_TABLE_TEXTS; i++)
-        if (!label_is_plain(key->texts[i]))
-            return false;
-    return true;
-}
-
-static name_table_key_t key_of_labels(const name_table_key_t *key)
+static name_table_key_t key_copy(const name_table_key_t *key)
 {
     name_table_key_t copy = {.number = key->number};
     for (size_t i = 0; i < NAME_TABLE_TEXTS; i++)
-        copy.texts[i] = view_of(label_new(key->texts[i]));
+        copy.texts[i] =
+            (view_t){g_strndup(key->texts[i].data ? key->texts[i].data : "", key->texts[i].length),
+                     key->texts[i].length};
     return copy;
 }
 
@@ -97,7 +91,7 @@ void name_table_destroy(name_table_t **self_pointer)
 static void *insert(name_table_t *self, const name_table_key_t *key)
 {
     name_table_key_t *entry = g_malloc0(self->type->entry_size);
-    *entry = key_of_labels(key);
+    *entry = key_copy(key);
     g_hash_table_add(self->index, entry);
     g_ptr_array_add(self->entries, entry);
     return entry;
@@ -118,13 +112,17 @@ void *name_table_get(name_table_t *self, const name_table_key_t *key)
     void *entry = g_hash_table_lookup(self->index, key);
     if (G_LIKELY(entry))
         return entry;
-    if (key_is_plain(key))
-        return admit(self, key);
-    name_table_key_t labels = key_of_labels(key);
-    entry = g_hash_table_lookup(self->index, &labels);
+    name_table_key_t labels = *key;
+    char *made[NAME_TABLE_TEXTS];
+    for (size_t i = 0; i < NAME_TABLE_TEXTS; i++)
+        if ((made[i] = label_if_different(key->texts[i])))
+            labels.texts[i] = view_of(made[i]);
+    if (memcmp(&labels, key, sizeof labels) != 0)
+        entry = g_hash_table_lookup(self->index, &labels);
     if (!entry)
         entry = admit(self, &labels);
-    key_clear(&labels);
+    for (size_t i = 0; i < NAME_TABLE_TEXTS; i++)
+        g_free(made[i]);
     return entry;
 }
 

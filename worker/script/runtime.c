@@ -9,7 +9,6 @@
 #include "worker/script/api/user.h"
 #include "worker/script/users/fiber.h"
 #include "worker/script/users/shared.h"
-#include "worker/stats/redact.h"
 
 /* Keeps the draws of tasks and waits apart from the sequence of math.random. */
 #define RNG_STREAM (UINT64_C(1) << 40)
@@ -58,9 +57,8 @@ runtime_t *runtime_new(const runtime_config_t *config, GError **error)
     self->http = http_context_new(config->loop, config->settings->engine);
     if (config->hooks.trace)
         http_context_trace(self->http, config->hooks.trace, config->hooks.context);
-    self->redactor = redactor_new(config->settings->env);
     self->pending_samples =
-        pending_samples_new(config->stats, self->redactor, (body_reader_t){reply_body_start, self});
+        pending_samples_new(config->stats, (body_reader_t){reply_body_start, self});
     self->bodies = bodies_new(self);
     self->request = request_args_new(config->settings->timeout);
     self->regexes = regexes_new(self->lua);
@@ -93,7 +91,6 @@ void runtime_destroy(runtime_t **self)
     regexes_destroy(&runtime->regexes);
     request_args_destroy(&runtime->request);
     pending_samples_destroy(&runtime->pending_samples);
-    redactor_destroy(&runtime->redactor);
     loop_timer_stop(runtime->config.loop, &runtime->stop.timer);
     g_free(runtime->stop.reason);
     g_free(runtime->next_rows);

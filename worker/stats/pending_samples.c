@@ -1,5 +1,7 @@
 #include "worker/stats/pending_samples.h"
 
+#include "common/base/redact/redact.h"
+
 enum { MAX_PENDING = 100000, CACHED_ROWS = 256, EXCERPT_LENGTH = 500 };
 
 typedef struct pending {
@@ -21,7 +23,6 @@ typedef struct {
 
 struct pending_samples {
     recorder_t *stats;
-    const redactor_t *redactor;
     body_reader_t bodies;
     pending_list_t pending;
     pending_list_t spare; /* none is freed before the end, so a sample_ref_t never dangles */
@@ -30,12 +31,10 @@ struct pending_samples {
     cached_row_t rows[CACHED_ROWS];
 };
 
-pending_samples_t *pending_samples_new(recorder_t *stats, const redactor_t *redactor,
-                                       body_reader_t bodies)
+pending_samples_t *pending_samples_new(recorder_t *stats, body_reader_t bodies)
 {
     pending_samples_t *self = g_new0(pending_samples_t, 1);
     self->stats = stats;
-    self->redactor = redactor;
     self->bodies = bodies;
     TAILQ_INIT(&self->pending);
     TAILQ_INIT(&self->spare);
@@ -65,9 +64,7 @@ recorder_row_t *pending_samples_row(pending_samples_t *self, uint32_t group, vie
         view_equal(name, (view_t){cached->name, cached->name_length}) &&
         view_equal(method, (view_t){cached->method, cached->method_length}))
         return cached->row;
-    g_autofree char *redacted = redact_name(self->redactor, name);
-    recorder_row_t *row =
-        recorder_row(self->stats, group, method, redacted ? view_of(redacted) : name);
+    recorder_row_t *row = recorder_row(self->stats, group, method, name);
     if (method.length <= sizeof cached->method && name.length <= sizeof cached->name) {
         *cached = (cached_row_t){row, group, (uint8_t)method.length, (uint8_t)name.length, "", ""};
         memcpy(cached->method, method.data, method.length);
@@ -80,9 +77,9 @@ static void offer_example(pending_samples_t *self, const sample_ref_t *ref)
 {
     if (!recorder_wants_example(self->stats, &ref->sample))
         return;
-    g_autofree char *url = redact_text(self->redactor, ref->url);
+    g_autofree char *url = redact_http(ref->url);
     view_t body = self->bodies.read(self->bodies.context, ref, EXCERPT_LENGTH + REDACT_MARGIN);
-    g_autofree char *excerpt = redact_excerpt(self->redactor, body, EXCERPT_LENGTH);
+    g_autofree char *excerpt = redact_excerpt(body, EXCERPT_LENGTH);
     recorder_add_example(self->stats, ref->row, &ref->sample, view_of(url), view_of(excerpt));
 }
 
@@ -114,31 +111,44 @@ static pending_t *take_spare(pending_samples_t *self)
     return pending;
 }
 
+/* Examples are told apart by their messages, so this comes before one is offered. The sample
+ * borrows what is returned. */
+static GString *redact_failure(sample_t *sample)
+{
+    GString *redacted = sample->message ? redact_if_secret(view_of(sample->message)) : NULL;
+    if (redacted)
+        sample->message = redacted->str;
+    return redacted;
+}
+
 void pending_samples_add(pending_samples_t *self, sample_ref_t *ref, pending_list_t *list,
                          const char *user_name)
 {
+    const char *message = ref->sample.message;
+    g_autoptr(GString) redacted = redact_failure(&ref->sample);
     pending_t *pending = ref->pending = take_spare(self);
     pending->serial = ref->serial = ++self->last_serial;
     pending->list = list;
     pending->row = ref->row;
     pending->sample = ref->sample;
     if (user_name) {
-        pending->url = redact_text(self->redactor, ref->url);
-        pending->user_name = g_strdup(user_name);
+        pending->url = redact_http(ref->url);
+        pending->user_name = redact_message(view_of(user_name));
     }
     TAILQ_INSERT_TAIL(list, pending, by_job);
     TAILQ_INSERT_TAIL(&self->pending, pending, by_age);
     offer_example(self, ref);
     if (ref->sample.failure != FAILURE_NONE)
         record(self, pending);
+    ref->sample.message = message;
 }
 
 void pending_samples_fail(pending_samples_t *self, sample_ref_t *ref, failure_t kind,
                           const char *message)
 {
-    g_autofree char *redacted = redact_message(self->redactor, view_of(message));
     ref->sample.failure = kind;
-    ref->sample.message = redacted;
+    ref->sample.message = message;
+    g_autoptr(GString) redacted = redact_failure(&ref->sample);
     offer_example(self, ref);
     if (ref->pending->serial == ref->serial) {
         ref->pending->sample = ref->sample;

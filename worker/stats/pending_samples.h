@@ -4,7 +4,6 @@
 #include <sys/queue.h>
 
 #include "worker/stats/recorder.h"
-#include "worker/stats/redact.h"
 
 typedef struct pending_samples pending_samples_t;
 typedef TAILQ_HEAD(pending_list, pending) pending_list_t;
@@ -24,8 +23,7 @@ typedef struct {
     void *context;
 } body_reader_t;
 
-pending_samples_t *pending_samples_new(recorder_t *stats, const redactor_t *redactor,
-                                       body_reader_t bodies);
+pending_samples_t *pending_samples_new(recorder_t *stats, body_reader_t bodies);
 void pending_samples_destroy(pending_samples_t **self);
 
 /* recorder_row, with the rows in recent use at hand. */

@@ -1,5 +1,5 @@
 /* What a worker has measured since its last report. Groups, classes and steps are the plan's
- * indexes. Names and messages may hold any bytes. */
+ * indexes. Names and messages may hold any bytes, and lose their secrets as they become labels. */
 #pragma once
 
 #include <glib.h>

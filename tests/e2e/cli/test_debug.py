@@ -47,8 +47,8 @@ def test_masks_credentials(throng, target):
         u:post("/a?access_token=" .. token, { auth = { token = token },
                                               form = { pwd = "s3cret-4" } })
         u:post("/b", { headers = { ["X-Api-Key"] = "s3cret-5" },
-                       multipart = { password = "s3cret-6", note = throng.env.NOTE } })
-    """)), "-H", target.url, "-e", "NOTE=s3cret-7")
+                       multipart = { password = "s3cret-6", note = throng.env.NOTE_KEY } })
+    """)), "-H", target.url, "-e", "NOTE_KEY=s3cret-7")
     assert result.code == 0, result
     assert "s3cret" not in result.output
     assert '"user": "ann"' in result.stdout and "Authorization: Bearer ***" in result.stdout

@@ -286,9 +286,9 @@ def test_examples_samples_and_errors_hold_no_credentials(run, target, tmp_path):
     result = once(run, target, one_task("""
         local denied = u:get("/login?api_key=s3cret-2&page=3")
         u:get("/bot" .. throng.env.BOT_TOKEN):check(false, "after " .. denied.body)
-        u:get("/fine/" .. throng.env.HIDDEN, { name = "/fine" })
-        error("cannot use " .. throng.env.HIDDEN)
-    """), "-e", "HIDDEN=s3cret-3", "-e", "BOT_TOKEN=s3cret-4", "--samples", "samples.csv")
+        u:get("/fine/" .. throng.env.PASSCODE, { name = "/fine" })
+        error("cannot use " .. throng.env.PASSCODE)
+    """), "-e", "PASSCODE=s3cret-3", "-e", "BOT_TOKEN=s3cret-4", "--samples", "samples.csv")
     example, _ = result.summary["examples"]["failed"]
     assert example["url"] == f"{target.url}/login?api_key=***&page=3"
     assert "visible" in example["reply"]

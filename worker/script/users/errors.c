@@ -4,7 +4,6 @@
 
 #include "worker/script/users/shared.h"
 #include "worker/script/users/transactions.h"
-#include "worker/stats/redact.h"
 
 enum { MAX_FRAMES = 20, MAX_MESSAGE_LENGTH = 2000 };
 
@@ -47,18 +46,15 @@ char *errors_traceback(lua_State *lua)
 
 void errors_record_script_error(runtime_t *runtime, const char *message, const char *traceback)
 {
-    g_autofree char *redacted = redact_message(runtime->redactor, view_of(message));
-    recorder_record_script_error(runtime->config.stats, view_of(redacted), view_of(traceback));
-    runtime_note(runtime, NOTE_SCRIPT_ERROR, "%s\n%s", redacted, traceback);
+    recorder_record_script_error(runtime->config.stats, view_of(message), view_of(traceback));
+    runtime_note(runtime, NOTE_SCRIPT_ERROR, "%s\n%s", message, traceback);
 }
 
 void errors_record_failure(fiber_t *fiber, view_t message)
 {
     runtime_t *runtime = fiber->user->runtime;
-    g_autofree char *redacted = redact_message(runtime->redactor, message);
-    recorder_record_user_failure(runtime->config.stats, view_of(fiber->job.name),
-                                 view_of(redacted));
-    runtime_note(runtime, NOTE_FAILURE, "%s", redacted);
+    recorder_record_user_failure(runtime->config.stats, view_of(fiber->job.name), message);
+    runtime_note(runtime, NOTE_FAILURE, "%.*s", (int)message.length, message.data);
 }
 
 static bool starts_with_place(const char *message)

@@ -27,7 +27,6 @@ struct runtime {
     class_state_t *classes;
     size_t *next_rows; /* of each `cycle` file */
     struct pending_samples *pending_samples;
-    struct redactor *redactor;
     struct regexes *regexes;
     struct request_args *request; /* the one being put together */
     struct shared *shared;

@@ -1,26 +1,19 @@
 #include "tests/support/test.h"
 
-#include "worker/stats/redact.h"
+#include "common/base/redact/redact.h"
 
-static int make_redactor(void **state)
+static int use_env(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GPtrArray) env = g_ptr_array_new();
     g_ptr_array_add(env, "SHORT=on");
-    g_ptr_array_add(env, "PART=open s");
-    g_ptr_array_add(env, "WHOLE=open sesame");
+    g_ptr_array_add(env, "PART_KEY=open s");
+    g_ptr_array_add(env, "WHOLE_KEY=open sesame");
     g_ptr_array_add(env, "BOT_TOKEN=a \"b\\c/d");
-    *state = redactor_new(env);
+    redact_use_env(env);
     return 0;
 }
 
-static int free_redactor(void **state)
-{
-    redactor_t *redactor = *state;
-    redactor_destroy(&redactor);
-    return 0;
-}
-
-static void hides_credentials_by_their_names(void **state)
+static void hides_credentials_by_their_names(void **state G_GNUC_UNUSED)
 {
     static const char *const cases[][2] = {
         {"http://ann:pw@host/a?api_key=k&page=2", "http://***@host/a?api_key=***&page=2"},
@@ -53,48 +46,41 @@ static void hides_credentials_by_their_names(void **state)
         {"\xff token=x", "\xff token=***"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *masked = redact_text(*state, view_of(cases[i][0]));
+        g_autofree char *masked = redact_http(view_of(cases[i][0]));
         assert_string_equal(masked, cases[i][1]);
     }
 }
 
-static void leaves_ordinary_text(void **state)
+static void leaves_ordinary_text(void **state G_GNUC_UNUSED)
 {
     const char *text = "GET /sessions/7?author=ann&monkey=on&keyword=a\r\n"
                        "{\"passed\": 3, \"code\": \"OUT_OF_STOCK\"}";
-    g_autofree char *masked = redact_text(*state, view_of(text));
+    g_autofree char *masked = redact_http(view_of(text));
     assert_string_equal(masked, text);
 }
 
-static void hides_the_values_of_the_environment(void **state)
+static void hides_the_values_of_the_environment(void **state G_GNUC_UNUSED)
 {
-    g_autofree char *masked = redact_message(*state, view_of("on open sesame, open%20sesame"));
-    assert_string_equal(masked, "on ***, ***");
+    g_autofree char *masked = redact_message(view_of("on open sesame, open%20sesame"));
+    assert_string_equal(masked, "on ${WHOLE_KEY}, ${WHOLE_KEY}");
 }
 
-static void hides_a_value_however_it_is_escaped(void **state)
+static void hides_a_value_however_it_is_escaped(void **state G_GNUC_UNUSED)
 {
-    g_autofree char *masked = redact_text(*state, view_of("a \\\"b\\\\c/d, a%20\"b\\c/d"));
-    assert_string_equal(masked, "***, ***");
+    g_autofree char *masked = redact_http(view_of("a \\\"b\\\\c/d, a%20\"b\\c/d"));
+    assert_string_equal(masked, "${BOT_TOKEN}, ${BOT_TOKEN}");
 }
 
-static void a_message_loses_what_it_quotes_and_keeps_its_words(void **state)
+static void a_message_loses_what_it_quotes_and_keeps_its_words(void **state G_GNUC_UNUSED)
 {
-    g_autofree char *masked = redact_message(*state, view_of("session.lua:3: {\"token\":\"x\"}"));
+    g_autofree char *masked = redact_message(view_of("session.lua:3: {\"token\":\"x\"}"));
     assert_string_equal(masked, "session.lua:3: {\"token\":\"***\"}");
 }
 
-static void a_name_loses_only_credentials(void **state)
+static void an_excerpt_shows_no_part_of_a_value(void **state G_GNUC_UNUSED)
 {
-    g_autofree char *masked = redact_name(*state, view_of("/bot/a \"b\\c/d/open sesame"));
-    assert_string_equal(masked, "/bot/***/open sesame");
-    assert_null(redact_name(*state, view_of("/open sesame")));
-}
-
-static void an_excerpt_shows_no_part_of_a_value(void **state)
-{
-    g_autofree char *masked = redact_excerpt(*state, view_of("say open sesame now"), 9);
-    assert_string_equal(masked, "say *** n");
+    g_autofree char *masked = redact_excerpt(view_of("say open sesame now"), 9);
+    assert_string_equal(masked, "say ${WHOLE_KEY}");
 }
 
 int main(void)
@@ -105,8 +91,7 @@ int main(void)
         cmocka_unit_test(hides_the_values_of_the_environment),
         cmocka_unit_test(hides_a_value_however_it_is_escaped),
         cmocka_unit_test(a_message_loses_what_it_quotes_and_keeps_its_words),
-        cmocka_unit_test(a_name_loses_only_credentials),
         cmocka_unit_test(an_excerpt_shows_no_part_of_a_value),
     };
-    return cmocka_run_group_tests(tests, make_redactor, free_redactor);
+    return cmocka_run_group_tests(tests, use_env, NULL);
 }
