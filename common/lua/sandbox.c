@@ -18,6 +18,11 @@ enum {
     LARGE_BLOCK = MEGABYTE,
     /* One operation may briefly need a few copies of its data before the hook can object. */
     PEAK_FACTOR = 4,
+    /* The collector frees small blocks by the thousand, and the script soon wants the same sizes
+     * again. Keeping some as spares costs less than LuaJIT's heap does to merge and split them. */
+    MAX_SPARE_BYTES = MEGABYTE,
+    MAX_SPARE_SIZE = 1024,
+    SPARE_SIZE_STEP = 4,
 };
 
 typedef enum { OVERRUN_NONE, OVERRUN_TIME, OVERRUN_DEPTH } overrun_t;
@@ -34,6 +39,9 @@ struct sandbox {
     void *heap;
     int64_t used, memory_limit;
     bool collection_due, out_of_memory;
+
+    size_t spare_bytes;
+    void *spares[MAX_SPARE_SIZE / SPARE_SIZE_STEP + 1]; /* by size; each points to the next */
 };
 
 static sandbox_t *sandbox_of(lua_State *lua)
@@ -139,13 +147,54 @@ static void watch_growth(sandbox_t *self)
     }
 }
 
+static void *take_spare(sandbox_t *self, size_t size)
+{
+    void **list = &self->spares[size / SPARE_SIZE_STEP];
+    void **block = *list;
+    if (block) {
+        *list = *block;
+        __builtin_prefetch(*list);
+        self->spare_bytes -= size;
+    }
+    return block;
+}
+
+/* When there are too many, all go, so that sizes which are no longer wanted do not stay. */
+static void keep_spare(sandbox_t *self, void **block, size_t size)
+{
+    if (self->spare_bytes + size > MAX_SPARE_BYTES) {
+        for (size_t each = 0; each <= MAX_SPARE_SIZE; each += SPARE_SIZE_STEP) {
+            for (void *spare; (spare = take_spare(self, each));)
+                self->allocate(self->heap, spare, each, 0);
+        }
+    }
+    *block = self->spares[size / SPARE_SIZE_STEP];
+    self->spares[size / SPARE_SIZE_STEP] = block;
+    self->spare_bytes += size;
+}
+
+static bool is_spare_size(size_t size)
+{
+    return size >= sizeof(void *) && size <= MAX_SPARE_SIZE && size % SPARE_SIZE_STEP == 0;
+}
+
+static void *resize(sandbox_t *self, void *block, size_t old_size, size_t new_size)
+{
+    if (block && new_size == 0 && is_spare_size(old_size)) {
+        keep_spare(self, block, old_size);
+        return NULL;
+    }
+    void *spare = !block && is_spare_size(new_size) ? take_spare(self, new_size) : NULL;
+    return spare ? spare : self->allocate(self->heap, block, old_size, new_size);
+}
+
 static void *allocate(void *context, void *block, size_t old_size, size_t new_size)
 {
     sandbox_t *self = context;
     int64_t growth = (int64_t)new_size - (int64_t)old_size;
     if (!admit(self, growth))
         return NULL;
-    void *result = self->allocate(self->heap, block, old_size, new_size);
+    void *result = resize(self, block, old_size, new_size);
     if (result || new_size == 0)
         self->used += growth;
     if (growth > 0)
