@@ -1,8 +1,9 @@
-/* Whatever decodes also encodes, and that text is a fixed point of decoding and encoding. */
+/* Whatever decodes also encodes, and that text is a fixed point of decoding and encoding.
+ * Decoding by a path accepts the same texts, and finds the same values. */
 #include <lauxlib.h>
 #include <stdint.h>
 
-#include "common/lua/json.h"
+#include "tests/support/json_paths.h"
 
 static bool recode(lua_State *lua, view_t text, GString *out)
 {
@@ -24,5 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_assert_true(recode(lua, view_of(first->str), second));
         g_assert_true(g_string_equal(first, second));
     }
+    rng_t rng = rng_seeded(size, 0);
+    g_assert_true(json_paths_agree(lua, (view_t){(const char *)data, size}, &rng));
     return 0;
 }

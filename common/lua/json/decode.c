@@ -2,307 +2,339 @@
  * allocate a parser or a tree every time, and would round or refuse long ids. */
 #include "common/lua/json/decode.h"
 
-#include <lauxlib.h>
-#include <math.h>
-
+#include "common/lua/json/keys.h"
+#include "common/lua/json/token.h"
 #include "common/lua/json/types.h"
+#include "common/lua/json/utf8.h"
 
 /* A double holds 15 digits, but Lua rounds to 14 when it joins a number to a string. */
-enum { EXACT_DIGITS = 15, PRINTED_DIGITS = 14, STACK_SLOTS_FOR_A_LEVEL = 8, END = -1 };
+enum { PRINTED_DIGITS = 14, STACK_SLOTS_FOR_A_LEVEL = 8, SHORT_STRING = 1024 };
+/* An object with more members is a map, whose keys do not repeat. */
+enum { MAX_REMEMBERED_MEMBERS = 128 };
+enum { SMALL_TABLE = 8 };
+
+/* What to do with a value. The grammar is written once, and the compiler makes a copy of it for
+ * each of these. */
+typedef enum {
+    CHECK, /* only validate it */
+    BUILD, /* push it */
+    SEEK,  /* it is on the path: look for the next step in it */
+} action_t;
 
 typedef struct {
+    json_reader_t reader;
     lua_State *lua;
-    const char *at, *end;
-    int array_mark; /* stack index */
-    int depth;
-    const char *problem;
-} json_parser_t;
+    json_keys_t *keys;
+    int result, array_mark, key_list, path; /* stack indices */
+    int path_length, depth;
+} parser_t;
 
-static bool parse_value(json_parser_t *self);
+/* Where to find and to leave the guesses for a table, and for the tables that are its items. */
+typedef struct {
+    json_guess_t *table, *item;
+} guess_t;
 
-static bool fail(json_parser_t *self, const char *problem)
+static const guess_t NO_GUESS;
+
+static const char *check_container(parser_t *self, const char *at);
+static const char *build_container(parser_t *self, const char *at, guess_t guess);
+static const char *follow_path(parser_t *self, const char *at);
+
+static const char *fail(parser_t *self, const char *at, const char *problem)
 {
-    self->problem = problem;
-    return false;
+    return json_fail(&self->reader, at, problem);
 }
 
-static int peek(const json_parser_t *self)
+/* Not inlined, to keep its buffer out of the frames that recurse. */
+G_GNUC_NO_INLINE static void push_unescaped(lua_State *lua, view_t text)
 {
-    return self->at < self->end ? (unsigned char)*self->at : END;
+    char buffer[SHORT_STRING + JSON_BLOCK];
+    char *out =
+        text.length > SHORT_STRING ? lua_newuserdata(lua, text.length + JSON_BLOCK) : buffer;
+    size_t length = json_unescape(text, out);
+    lua_pushlstring(lua, out, length);
+    if (out != buffer)
+        lua_remove(lua, -2);
 }
 
-static bool take(json_parser_t *self, char expected)
+JSON_INLINE void push_string(lua_State *lua, json_string_t string)
 {
-    bool found = peek(self) == expected;
-    self->at += found;
-    return found;
-}
-
-static bool take_word(json_parser_t *self, const char *word)
-{
-    size_t length = strlen(word);
-    if ((size_t)(self->end - self->at) < length || memcmp(self->at, word, length) != 0)
-        return false;
-    self->at += length;
-    return true;
-}
-
-static inline int skip_space(json_parser_t *self)
-{
-    int c = peek(self);
-    for (; c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t'); c = peek(self))
-        self->at++;
-    return c;
-}
-
-static inline bool take_token(json_parser_t *self, char expected)
-{
-    skip_space(self);
-    return take(self, expected);
-}
-
-/* Returns how many there were. `value` means nothing once they overflow it. */
-static size_t take_digits(json_parser_t *self, uint64_t *value)
-{
-    const char *start = self->at;
-    for (int c = peek(self); c >= '0' && c <= '9'; c = peek(self)) {
-        *value = *value * 10 + (uint64_t)(c - '0');
-        self->at++;
-    }
-    return (size_t)(self->at - start);
-}
-
-static bool push_long_number(json_parser_t *self, const char *start)
-{
-    lua_pushlstring(self->lua, start, (size_t)(self->at - start));
-    double number = g_ascii_strtod(lua_tostring(self->lua, -1), NULL);
-    lua_pop(self->lua, 1);
-    lua_pushnumber(self->lua, number);
-    if (isfinite(number))
-        return true;
-    self->at = start;
-    return fail(self, "a number is too large");
-}
-
-static bool parse_exponent(json_parser_t *self)
-{
-    uint64_t unused = 0;
-    if (!take(self, '+'))
-        take(self, '-');
-    return take_digits(self, &unused) > 0 || fail(self, "expected a digit");
-}
-
-static bool parse_number(json_parser_t *self)
-{
-    static const double POWERS[EXACT_DIGITS] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
-                                                1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
-    const char *start = self->at;
-    double sign = take(self, '-') ? -1 : 1;
-    uint64_t digits = 0;
-    size_t whole = take(self, '0') ? 1 : take_digits(self, &digits);
-    if (whole == 0)
-        return fail(self, self->at == start ? "expected a value" : "expected a digit");
-    bool has_point = take(self, '.');
-    size_t decimals = has_point ? take_digits(self, &digits) : 0;
-    if (has_point && decimals == 0)
-        return fail(self, "expected a digit");
-    if (take(self, 'e') || take(self, 'E'))
-        return parse_exponent(self) && push_long_number(self, start);
-
-    /* One division of two exact doubles is correctly rounded. */
-    if (!has_point && whole > PRINTED_DIGITS)
-        json_push_big_integer(self->lua, (view_t){start, (size_t)(self->at - start)});
-    else if (whole + decimals <= EXACT_DIGITS)
-        lua_pushnumber(self->lua, sign * (double)digits / POWERS[decimals]);
+    if (string.has_escapes)
+        push_unescaped(lua, string.text);
     else
-        return push_long_number(self, start);
-    return true;
+        lua_pushlstring(lua, string.text.data, string.text.length);
 }
 
-/* Moves to the next quote or backslash. */
-static bool take_plain_text(json_parser_t *self, view_t *text)
+JSON_INLINE void push_number(lua_State *lua, json_number_t number)
 {
-    const char *start = self->at;
-    const char *at = start;
-    unsigned char seen = 0;
-    for (; at < self->end && *at != '"' && *at != '\\' && (unsigned char)*at >= ' '; at++)
-        seen |= (unsigned char)*at;
-    self->at = at;
-    *text = (view_t){start, (size_t)(at - start)};
-    if (seen >= 0x80 && !g_utf8_validate_len(start, text->length, &self->at))
-        return fail(self, "a string is not UTF-8");
-    return peek(self) >= ' ' || fail(self, "a string holds a control character");
+    if (!number.whole)
+        lua_pushnumber(lua, json_number_to_double(&number));
+    else if (number.digit_count > PRINTED_DIGITS)
+        json_push_big_integer(lua, number.text);
+    else
+        lua_pushnumber(lua, (number.text.data[0] == '-' ? -1 : 1) * (double)(int64_t)number.digits);
 }
 
-static bool take_code_unit(json_parser_t *self, gunichar *unit)
+JSON_INLINE const char *parse_word(parser_t *self, const char *at, action_t action)
 {
-    *unit = 0;
-    for (int i = 0; i < 4; i++, self->at++) {
-        int digit = g_ascii_xdigit_value((char)peek(self));
-        if (digit < 0)
-            return fail(self, "expected four hex digits after \\u");
-        *unit = *unit << 4 | (gunichar)digit;
-    }
-    return true;
-}
-
-/* Half a surrogate pair is valid JSON but has no UTF-8 form, so it becomes U+FFFD. */
-static gunichar join_surrogates(json_parser_t *self, gunichar high)
-{
-    const char *start = self->at;
-    gunichar low = 0;
-    if (high < 0xdc00 && take_word(self, "\\u") && take_code_unit(self, &low) &&
-        (low & 0xfc00) == 0xdc00)
-        return 0x10000 + ((high & 0x3ff) << 10) + (low & 0x3ff);
-    self->at = start;
-    return 0xfffd;
-}
-
-static bool parse_escape(json_parser_t *self, luaL_Buffer *buffer)
-{
-    static const char LETTERS[] = "\"\\/bfnrt";
-    static const char MEANINGS[] = "\"\\/\b\f\n\r\t";
-    const char *letter = memchr(LETTERS, peek(self), sizeof LETTERS - 1);
-    if (letter) {
-        self->at++;
-        luaL_addchar(buffer, MEANINGS[letter - LETTERS]);
-        return true;
-    }
-    gunichar character = 0;
-    if (!take(self, 'u'))
-        return fail(self, "unknown escape");
-    if (!take_code_unit(self, &character))
-        return false;
-    if ((character & 0xf800) == 0xd800)
-        character = join_surrogates(self, character);
-    char bytes[6];
-    luaL_addlstring(buffer, bytes, (size_t)g_unichar_to_utf8(character, bytes));
-    return true;
-}
-
-/* Not inlined, to keep its large buffer out of the frames that recurse. */
-G_GNUC_NO_INLINE static bool parse_escaped_string(json_parser_t *self, view_t text)
-{
-    luaL_Buffer buffer;
-    luaL_buffinit(self->lua, &buffer);
-    luaL_addlstring(&buffer, text.data, text.length);
-    while (take(self, '\\')) {
-        if (!parse_escape(self, &buffer) || !take_plain_text(self, &text))
-            return false;
-        luaL_addlstring(&buffer, text.data, text.length);
-    }
-    luaL_pushresult(&buffer);
-    return take(self, '"');
-}
-
-/* From just after the opening quote. */
-static bool parse_string(json_parser_t *self)
-{
-    view_t text;
-    if (!take_plain_text(self, &text))
-        return false;
-    if (!take(self, '"'))
-        return parse_escaped_string(self, text);
-    lua_pushlstring(self->lua, text.data, text.length);
-    return true;
-}
-
-static bool parse_array(json_parser_t *self)
-{
-    bool empty = take_token(self, ']');
-    lua_createtable(self->lua, empty ? 0 : 4, 0);
-    lua_pushvalue(self->lua, self->array_mark);
-    lua_setmetatable(self->lua, -2);
-    if (empty)
-        return true;
-    int count = 0;
-    do {
-        if (!parse_value(self))
-            return false;
-        lua_rawseti(self->lua, -2, ++count);
-    } while (take_token(self, ','));
-    return take(self, ']') || fail(self, "expected , or ]");
-}
-
-static bool parse_member(json_parser_t *self)
-{
-    if (!take_token(self, '"'))
-        return fail(self, "expected a key in double quotes");
-    return parse_string(self) && (take_token(self, ':') || fail(self, "expected :")) &&
-           parse_value(self);
-}
-
-static bool parse_object(json_parser_t *self)
-{
-    bool empty = take_token(self, '}');
-    lua_createtable(self->lua, 0, empty ? 0 : 8);
-    if (empty)
-        return true;
-    do {
-        if (!parse_member(self))
-            return false;
-        lua_rawset(self->lua, -3);
-    } while (take_token(self, ','));
-    return take(self, '}') || fail(self, "expected , or }");
-}
-
-static bool parse_container(json_parser_t *self)
-{
-    if (self->depth == JSON_MAX_DEPTH || !lua_checkstack(self->lua, STACK_SLOTS_FOR_A_LEVEL))
-        return fail(self, "nested too deeply");
-    self->depth++;
-    bool parsed = *self->at++ == '[' ? parse_array(self) : parse_object(self);
-    self->depth--;
-    return parsed;
-}
-
-static bool parse_value(json_parser_t *self)
-{
-    int c = skip_space(self);
-    if (take(self, '"'))
-        return parse_string(self);
-    if (c == '[' || c == '{')
-        return parse_container(self);
-    if (c >= 'a' && (take_word(self, "true") || take_word(self, "false")))
-        lua_pushboolean(self->lua, c == 't');
-    else if (c == 'n' && take_word(self, "null"))
+    bool null = json_has_word(&self->reader, at, "null");
+    bool is_false = json_has_word(&self->reader, at, "false");
+    if (!null && !is_false && !json_has_word(&self->reader, at, "true"))
+        return fail(self, at, "expected a value");
+    if (action == BUILD && null)
         lua_pushlightuserdata(self->lua, NULL);
-    else
-        return parse_number(self);
-    return true;
+    else if (action == BUILD)
+        lua_pushboolean(self->lua, !is_false);
+    return at + 4 + is_false;
 }
 
-bool lua_json_decode(lua_State *lua, view_t text, GError **error)
+/* To check or to build. */
+JSON_INLINE const char *parse_value(parser_t *self, const char *at, action_t action, guess_t guess)
 {
-    if (text.length == 0)
-        return error_set(error, "invalid JSON: the text is empty");
-    json_push_array_mark(lua);
-    json_parser_t parser = {lua, text.data, text.data + text.length, .array_mark = lua_gettop(lua)};
-    take_word(&parser, "\xef\xbb\xbf");
-    if (parse_value(&parser) &&
-        (skip_space(&parser) == END || fail(&parser, "more text follows the value"))) {
-        lua_replace(lua, parser.array_mark);
-        return true;
+    unsigned char next;
+    at = json_skip_space(&self->reader, at, &next);
+    if (next == '"') {
+        json_string_t string;
+        if ((at = json_read_string(&self->reader, at + 1, &string)) && action == BUILD)
+            push_string(self->lua, string);
+        return at;
     }
-    lua_settop(lua, parser.array_mark - 1);
-    if (parser.at == parser.end)
-        return error_set(error, "invalid JSON: the text ends too soon");
-    return error_set(error, "invalid JSON at byte %td: %s", parser.at - text.data + 1,
-                     parser.problem);
+    if ((next >= '0' && next <= '9') || next == '-') {
+        json_number_t number;
+        if ((at = json_read_number(&self->reader, at, &number)) && action == BUILD)
+            push_number(self->lua, number);
+        return at;
+    }
+    if (next == '[' || next == '{')
+        return action == BUILD ? build_container(self, at, guess) : check_container(self, at);
+    return parse_word(self, at, action);
+}
+
+static int step_index(const parser_t *self)
+{
+    return self->path + self->depth - 1;
+}
+
+static bool is_step(parser_t *self, json_string_t key, view_t step)
+{
+    if (!key.has_escapes)
+        return view_equal(key.text, step);
+    push_unescaped(self->lua, key.text);
+    bool equal = lua_rawequal(self->lua, -1, step_index(self));
+    lua_pop(self->lua, 1);
+    return equal;
+}
+
+JSON_INLINE guess_t guess_from(json_guesses_t *guesses)
+{
+    return (guess_t){&guesses->value, &guesses->item};
+}
+
+/* Returns what is remembered of the key, or NULL. */
+G_GNUC_NO_INLINE static json_key_t *push_unexpected_key(parser_t *self, json_string_t string,
+                                                        int position, uint16_t *expected)
+{
+    if (string.text.length > JSON_MAX_KEY || position > MAX_REMEMBERED_MEMBERS) {
+        push_string(self->lua, string);
+        return NULL;
+    }
+    int index = json_keys_find(self->keys, string.text, self->reader.end, self->depth);
+    if (index >= 0) {
+        lua_rawgeti(self->lua, self->key_list, index + 1);
+    } else {
+        push_string(self->lua, string);
+        index = json_keys_add(self->keys, string.text, self->depth, self->lua, self->key_list);
+    }
+    *expected = (uint16_t)index;
+    return &self->keys->keys[index];
+}
+
+/* From just after the opening quote. Moves `expected` on to the guess at the next key. */
+JSON_INLINE const char *build_key(parser_t *self, const char *at, int position, uint16_t **expected,
+                                  guess_t *guess)
+{
+    json_key_t *key = &self->keys->keys[**expected];
+    json_string_t string;
+    if (G_LIKELY(json_key_is_at(key, at, self->reader.end))) {
+        at += key->length + 1;
+        lua_rawgeti(self->lua, self->key_list, **expected + 1);
+    } else if ((at = json_read_string(&self->reader, at, &string))) {
+        key = push_unexpected_key(self, string, position, *expected);
+    }
+    *expected = key ? &key->next_key : *expected;
+    *guess = guess_from(key ? &key->guesses : &self->keys->others);
+    return at;
+}
+
+/* These two start inside a container that is not empty, and count its entries. */
+JSON_INLINE const char *parse_items(parser_t *self, const char *at, action_t action, guess_t guess,
+                                    int *count)
+{
+    double step = action == SEEK ? lua_tonumber(self->lua, step_index(self)) : 0;
+    guess.table = guess.item;
+    for (unsigned char next;; at++) {
+        ++*count;
+        at = action == SEEK && *count == step ? follow_path(self, at)
+                                              : parse_value(self, at, action, guess);
+        if (!at)
+            return NULL;
+        if (action == BUILD)
+            lua_rawseti(self->lua, -2, *count);
+        at = json_skip_space(&self->reader, at, &next);
+        if (next != ',')
+            return next == ']' ? at + 1 : fail(self, at, "expected , or ]");
+    }
+}
+
+JSON_INLINE const char *parse_members(parser_t *self, const char *at, action_t action,
+                                      guess_t guess, int *count)
+{
+    uint16_t *expected = action == BUILD ? &guess.table->first_key : NULL;
+    view_t step = {0};
+    if (action == SEEK)
+        step.data = lua_tolstring(self->lua, step_index(self), &step.length);
+    for (unsigned char next;; at++) {
+        ++*count;
+        json_string_t key;
+        at = json_skip_space(&self->reader, at, &next);
+        if (next != '"')
+            return fail(self, at, "expected a key in double quotes");
+        at = action == BUILD ? build_key(self, at + 1, *count, &expected, &guess)
+                             : json_read_string(&self->reader, at + 1, &key);
+        if (!at)
+            return NULL;
+        at = json_skip_space(&self->reader, at, &next);
+        if (next != ':')
+            return fail(self, at, "expected :");
+        at = action == SEEK && is_step(self, key, step) ? follow_path(self, at + 1)
+                                                        : parse_value(self, at + 1, action, guess);
+        if (!at)
+            return NULL;
+        if (action == BUILD)
+            lua_rawset(self->lua, -3);
+        at = json_skip_space(&self->reader, at, &next);
+        if (next != ',')
+            return next == '}' ? at + 1 : fail(self, at, "expected , or }");
+    }
+}
+
+static void push_table(parser_t *self, bool is_list, int size)
+{
+    lua_createtable(self->lua, is_list ? size : 0, is_list ? 0 : size);
+    if (is_list) {
+        lua_pushvalue(self->lua, self->array_mark);
+        lua_setmetatable(self->lua, -2);
+    }
+}
+
+/* Growing a table costs more than a few spare slots do. A large size is used once, and only if the
+ * text has room for it, so wrong guesses waste little. */
+static int take_size(json_guess_t *guess, ptrdiff_t bytes_left)
+{
+    int size = guess->size;
+    guess->size = MIN(size, SMALL_TABLE);
+    return size > 0 && size <= bytes_left / 2 ? size : SMALL_TABLE / 2;
+}
+
+JSON_INLINE const char *parse_container(parser_t *self, const char *at, action_t action,
+                                        guess_t guess)
+{
+    if (self->depth == JSON_MAX_DEPTH ||
+        (action == BUILD && !lua_checkstack(self->lua, STACK_SLOTS_FOR_A_LEVEL)))
+        return fail(self, at, "nested too deeply");
+    bool is_list = *at == '[';
+    unsigned char next;
+    at = json_skip_space(&self->reader, at + 1, &next);
+    if (next == (is_list ? ']' : '}')) {
+        if (action == BUILD)
+            push_table(self, is_list, 0);
+        return at + 1;
+    }
+    if (action == BUILD)
+        push_table(self, is_list, take_size(guess.table, self->reader.end - at));
+    int count = 0;
+    self->depth++;
+    at = is_list ? parse_items(self, at, action, guess, &count)
+                 : parse_members(self, at, action, guess, &count);
+    self->depth--;
+    if (action == BUILD)
+        guess.table->size = (uint16_t)CLAMP(count, guess.table->size, UINT16_MAX);
+    return at;
+}
+
+static const char *check_container(parser_t *self, const char *at)
+{
+    return parse_container(self, at, CHECK, NO_GUESS);
+}
+
+static const char *build_container(parser_t *self, const char *at, guess_t guess)
+{
+    return parse_container(self, at, BUILD, guess);
+}
+
+/* For a value that the path leads to or through. */
+static const char *follow_path(parser_t *self, const char *at)
+{
+    if (self->depth == self->path_length) {
+        if ((at = parse_value(self, at, BUILD, guess_from(&self->keys->root))))
+            lua_replace(self->lua, self->result);
+        return at;
+    }
+    /* The last of repeated keys wins, even if the path goes no further in it. */
+    lua_pushnil(self->lua);
+    lua_replace(self->lua, self->result);
+    unsigned char next;
+    at = json_skip_space(&self->reader, at, &next);
+    if (next == (lua_type(self->lua, self->path + self->depth) == LUA_TSTRING ? '{' : '['))
+        return parse_container(self, at, SEEK, NO_GUESS);
+    return parse_value(self, at, CHECK, NO_GUESS);
+}
+
+static bool parse_text(parser_t *self, view_t text)
+{
+    /* One pass for UTF-8 spares each string its own. The reader stops where that finds a fault. */
+    const char *at = text.data, *end = at + text.length;
+    self->reader.end = end;
+    if (!json_is_utf8(text)) {
+        const char *valid = at;
+        while (!g_utf8_validate_len(valid, (size_t)(end - valid), &self->reader.end) &&
+               *self->reader.end == '\0')
+            valid = self->reader.end + 1;
+    }
+    if (json_has_word(&self->reader, at, "\xef\xbb\xbf"))
+        at += 3;
+    if (!(at = follow_path(self, at)))
+        return false;
+    unsigned char next;
+    at = json_skip_space(&self->reader, at, &next);
+    return at == end || fail(self, at, "more text follows the value");
 }
 
 bool lua_json_decode_path(lua_State *lua, view_t text, int first, int count, GError **error)
 {
-    if (!lua_json_decode(lua, text, error))
-        return false;
-    for (int step = first; step < first + count; step++) {
-        if (lua_istable(lua, -1)) {
-            lua_pushvalue(lua, step);
-            lua_rawget(lua, -2);
-        } else {
-            lua_pushnil(lua);
-        }
-        lua_remove(lua, -2);
-    }
-    return true;
+    if (text.length == 0)
+        return error_set(error, "invalid JSON: the text is empty");
+    int top = lua_gettop(lua);
+    parser_t parser = {.lua = lua,
+                       .result = top + 1,
+                       .array_mark = top + 2,
+                       .key_list = top + 3,
+                       .path = first,
+                       .path_length = count};
+    lua_pushnil(lua);
+    json_push_array_mark(lua);
+    parser.keys = json_keys_push_list(lua);
+    bool parsed = parse_text(&parser, text);
+    lua_settop(lua, top + parsed);
+    if (parsed)
+        return true;
+    size_t offset = (size_t)(parser.reader.problem_at - text.data);
+    if (offset == text.length)
+        return error_set(error, "invalid JSON: the text ends too soon");
+    return error_set(error, "invalid JSON at byte %zu: %s", offset + 1, parser.reader.problem);
+}
+
+bool lua_json_decode(lua_State *lua, view_t text, GError **error)
+{
+    return lua_json_decode_path(lua, text, 0, 0, error);
 }
