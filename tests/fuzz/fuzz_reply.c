@@ -14,7 +14,7 @@ static h1_state_t read_in_pieces(http_exchange_t *exchange, view_t bytes, size_t
         span_t room = h1_parser_room(&parser, exchange);
         count = MIN(MIN(piece, room.length), bytes.length - at);
         const char *data = room.data ? memcpy(room.data, bytes.data + at, count) : bytes.data + at;
-        h1_parser_feed(&parser, exchange, (view_t){data, count});
+        h1_parser_feed(&parser, exchange, &(view_t){data, count});
     }
     return parser.state;
 }

@@ -21,6 +21,7 @@ struct http_call {
     int redirects, max_redirects;
     bool expired;
     http_pool_request_t pool_request;
+    http_connection_t *own_connections;
     http_exchange_t exchange;
 };
 
@@ -34,6 +35,10 @@ static void recycle(http_call_t *self)
 {
     http_exchange_empty(&self->exchange);
     http_builder_empty(&self->exchange.request);
+    http_connections_close(&self->own_connections);
+    buffer_release(&self->exchange.outbox.bytes);
+    self->exchange.outbox.dropped = 0;
+    self->exchange.outbox.has_ended = false;
     if (self->context->spare_calls->len < MAX_SPARE_CALLS)
         g_ptr_array_add(self->context->spare_calls, self);
     else
@@ -96,7 +101,7 @@ static void send_again(http_call_t *self)
     if (self->expired)
         time_out(self);
     else
-        http_session_send(self->session, &self->pool_request);
+        http_session_send(self->session, &self->pool_request, &self->own_connections);
 }
 
 static view_t header_lines(const http_exchange_t *exchange)
@@ -122,26 +127,34 @@ static void set_times(http_reply_t *reply, const meter_t *meter)
     reply->unsure = MIN(meter->unsure, reply->latency);
 }
 
-static void finish(http_call_t *self, net_failure_t failure)
+static http_reply_t make_reply(http_exchange_t *exchange, net_failure_t failure)
 {
-    http_exchange_t *exchange = &self->exchange;
-    deadlines_remove(&self->context->deadlines, &self->deadline);
     http_reply_t reply = {
         .status = exchange->status,
         .failure = failure.kind,
         .message = failure.message,
         .head = header_lines(exchange),
+        .trailers = buffer_view(&exchange->trailers),
+        .reset_code = exchange->reset_code,
         .body = &exchange->body,
         .encoding = exchange->encoding,
         .max_body = exchange->max_body,
         .body_cut = exchange->body_cut,
         .origin = exchange->request.origin->text,
         .path = http_text_of(exchange->request.path),
+        .arrived_at = exchange->arrived_at,
         .resent = exchange->meter.resent,
         .bytes_sent = exchange->meter.bytes_sent,
         .bytes_received = exchange->meter.bytes_received,
     };
     set_times(&reply, &exchange->meter);
+    return reply;
+}
+
+static void finish(http_call_t *self, net_failure_t failure)
+{
+    deadlines_remove(&self->context->deadlines, &self->deadline);
+    http_reply_t reply = make_reply(&self->exchange, failure);
     self->done(self->done_context, &reply);
     recycle(self);
 }
@@ -167,13 +180,32 @@ static view_t find_location(const http_call_t *self)
     return http_head_find(header_lines(&self->exchange), "location");
 }
 
+static void take_head(const http_call_t *self)
+{
+    if (self->context->trace)
+        trace_reply(self);
+    if (self->exchange.sets_cookies && self->exchange.request.jar)
+        store_cookies(self);
+}
+
+static void on_opened(http_exchange_t *exchange)
+{
+    http_call_t *self = LOOP_OWNER(exchange, http_call_t, exchange);
+    deadlines_remove(&self->context->deadlines, &self->deadline);
+    if (exchange->is_streaming) {
+        take_head(self);
+        http_reply_t reply = make_reply(exchange, (net_failure_t){FAILURE_NONE, NULL});
+        exchange->stream->head(self->done_context, &reply);
+    } else {
+        exchange->stream->sent(self->done_context);
+    }
+}
+
 static void take_reply(http_call_t *self)
 {
     http_exchange_t *exchange = &self->exchange;
-    if (self->context->trace)
-        trace_reply(self);
-    if (exchange->sets_cookies && exchange->request.jar)
-        store_cookies(self);
+    if (!exchange->is_streaming)
+        take_head(self);
     view_t location = find_location(self);
     if (location.length == 0) {
         finish(self, (net_failure_t){FAILURE_NONE, NULL});
@@ -201,7 +233,9 @@ static void go_on(loop_task_t *task)
         send_again(self);
     } else {
         net_failure_t failure = exchange->failure;
+        int64_t reset_code = exchange->reset_code;
         http_exchange_empty(exchange);
+        exchange->reset_code = reset_code;
         finish(self, failure);
     }
 }
@@ -230,7 +264,7 @@ static void begin(loop_task_t *task)
     http_call_t *self = LOOP_OWNER(task, http_call_t, task);
     if (self->context->trace)
         trace_request(self);
-    http_session_send(self->session, &self->pool_request);
+    http_session_send(self->session, &self->pool_request, &self->own_connections);
     self->expires_at = self->exchange.meter.entered_at + self->timeout;
     deadlines_add(&self->context->deadlines, &self->deadline, self->expires_at);
 }
@@ -244,6 +278,8 @@ static http_call_t *take_call(http_context_t *context)
     self->context = context;
     self->exchange.loop = context->loop;
     self->exchange.ended = on_ended;
+    self->exchange.opened = on_opened;
+    self->exchange.reset_code = -1;
     self->pool_request.exchange = &self->exchange;
     self->deadline.timer.fire = on_deadline;
     return self;
@@ -255,6 +291,11 @@ http_call_t *http_send(http_session_t *session, const http_request_t *request, h
     const http_client_t *client = session->client;
     if (request->auth.scheme > HTTP_AUTH_BASIC && client->context->choice == ENGINE_NATIVE) {
         error_set(error, "the native engine cannot use digest or NTLM: leave out --engine native");
+        return NULL;
+    }
+    if (request->transport != HTTP_AS_CLASS &&
+        (client->options->proxy || request->auth.scheme > HTTP_AUTH_BASIC)) {
+        error_set(error, "WebSocket and gRPC cannot use a proxy, digest or NTLM");
         return NULL;
     }
     http_call_t *self = take_call(client->context);
@@ -276,11 +317,38 @@ http_call_t *http_send(http_session_t *session, const http_request_t *request, h
     self->max_redirects = request->max_redirects;
     self->timeout = request->timeout;
     self->expired = false;
+    self->exchange.stream = request->stream;
+    self->exchange.stream_context = context;
+    self->exchange.body_sent = 0;
     self->exchange.max_body = request->max_body;
     self->exchange.meter =
         (meter_t){.stage = STAGE_TURN, .entered_at = loop_now(self->context->loop)};
     defer(self, begin);
     return self;
+}
+
+static void resume(http_exchange_t *exchange)
+{
+    if (exchange->connection)
+        exchange->connection->engine->resume(exchange);
+}
+
+void http_call_write(http_call_t *call, view_t bytes)
+{
+    buffer_append(&call->exchange.outbox.bytes, bytes);
+    resume(&call->exchange);
+}
+
+void http_call_end_body(http_call_t *call)
+{
+    call->exchange.outbox.has_ended = true;
+    resume(&call->exchange);
+}
+
+size_t http_call_unsent_bytes(const http_call_t *call)
+{
+    const http_exchange_t *exchange = &call->exchange;
+    return exchange->outbox.dropped + exchange->outbox.bytes.length - exchange->body_sent;
 }
 
 usec_t http_cancel(http_call_t *call)

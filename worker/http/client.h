@@ -8,6 +8,7 @@
 #include "worker/http/decoder.h"
 #include "worker/http/headers.h"
 #include "worker/loop/loop.h"
+#include "worker/net/stream.h"
 
 typedef struct http_context http_context_t; /* a run's: the network and the engines */
 typedef struct http_client http_client_t;   /* a class's: host, options, connection pool */
@@ -29,6 +30,26 @@ typedef struct {
     view_t user, password;
 } http_auth_t;
 
+typedef struct http_reply http_reply_t;
+
+/* For a reply that is wanted as it comes. That holds for a 101 or a 2xx; any other arrives whole at
+ * `done`, as does the end of every call. These are called from within an engine, so they may not
+ * send or cancel. The request's timeout ends with `sent` if its body is open, else with `head`. */
+typedef struct {
+    void (*sent)(void *context);     /* an open body's head is on its way */
+    void (*writable)(void *context); /* all of an open body so far is */
+    void (*head)(void *context, const http_reply_t *reply);
+    void (*data)(void *context, view_t bytes, usec_t arrived_at); /* not decoded */
+    /* After the head of a 101: takes over the stream, and what was read past the head. */
+    void (*upgraded)(void *context, stream_t *stream, const stream_piece_t *rest);
+} http_stream_events_t;
+
+typedef enum {
+    HTTP_AS_CLASS,
+    HTTP_NATIVE_1_1, /* on a connection of its own, to be upgraded */
+    HTTP_NATIVE_2,
+} http_transport_t;
+
 typedef struct {
     view_t method;
     view_t target; /* a path with its query, to go after the client's host; or a whole URL */
@@ -40,20 +61,26 @@ typedef struct {
     usec_t timeout;
     int max_redirects; /* with 0, a redirect is the reply; otherwise one too many is a failure */
     size_t max_body;
-    bool no_cookies; /* the jar is neither read nor written */
+    bool no_cookies;   /* the jar is neither read nor written */
+    bool body_is_open; /* it comes by http_call_write, over HTTP_NATIVE_2 */
+    http_transport_t transport;
+    const http_stream_events_t *stream; /* NULL: the reply is wanted whole */
 } http_request_t;
 
-typedef struct {
+struct http_reply {
     int status;          /* 0 with no whole reply */
     failure_t failure;   /* never FAILURE_STATUS or FAILURE_CHECK: those are the caller's call */
     const char *message; /* of the failure */
     view_t head;         /* the last reply's header lines, for http_head_next */
+    view_t trailers;     /* likewise; of HTTP/2 only */
+    int64_t reset_code;  /* with which the server reset an HTTP/2 stream, or -1 */
     buffer_t *body;      /* as it came; the callback may take it over */
     http_encoding_t encoding;
     size_t max_body;
     bool body_cut;       /* it was longer than max_body */
     view_t origin, path; /* together, the last URL; the origin holds no credentials */
     usec_t started_at, latency;
+    usec_t arrived_at;
     timings_t timings;
     usec_t
         queued; /* for a connection or a stream; 0 if it timed out so, when that is its latency */
@@ -63,7 +90,7 @@ typedef struct {
     uint32_t resent;
     uint64_t bytes_sent;     /* heads and bodies */
     uint64_t bytes_received; /* bodies, as they came over the wire */
-} http_reply_t;
+};
 
 /* The reply's memory is valid only during the callback, and the call is already gone. The callback
  * may send again, cancel other calls, and reset or destroy the session. */
@@ -89,6 +116,14 @@ void http_session_clear_cookies(http_session_t *self);
  * request itself is wrong: a bad URL or method, or CR or LF in a header. */
 http_call_t *http_send(http_session_t *session, const http_request_t *request, http_done_fn *done,
                        void *context, GError **error);
+
+/* Add to an open body, and end it. */
+void http_call_write(http_call_t *call, view_t bytes);
+void http_call_end_body(http_call_t *call);
+size_t http_call_unsent_bytes(const http_call_t *call);
+
+/* For a connection of the user's that is not HTTP. False if the class has a proxy. */
+bool http_session_endpoint(http_session_t *self, origin_t *origin, endpoint_t *endpoint);
 
 /* Abandons a call, and returns how long it had been waiting for the server: 0 if it had not been
  * sent, or has been answered. `done` is not called. */

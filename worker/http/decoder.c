@@ -11,6 +11,7 @@
 enum {
     USUAL_RATIO = 5,
     MIN_GROWTH = 4096,
+    PIECE_BYTES = 16384,
     GZIP_FIRST_BYTE = 0x1f,
     GZIP_MAX_RATIO = 1032,
     ZLIB_OR_GZIP = MAX_WBITS + 32,
@@ -136,14 +137,20 @@ static bool decode_one_gzip_member(view_t input, size_t limit, buffer_t *out)
 }
 
 /* Servers send "deflate" both with zlib's wrapping and without. */
+static void start_zlib(z_stream *zlib, uint8_t first)
+{
+    bool wrapped = first == GZIP_FIRST_BYTE || (first & 0x8f) == Z_DEFLATED;
+    *zlib = (z_stream){0};
+    must_have(inflateInit2(zlib, wrapped ? ZLIB_OR_GZIP : -MAX_WBITS) == Z_OK ? zlib : NULL);
+}
+
 static http_decoded_t decode_gzip(view_t input, size_t limit, buffer_t *out)
 {
     uint8_t first = (uint8_t)input.data[0];
     if (first == GZIP_FIRST_BYTE && decode_one_gzip_member(input, limit, out))
         return DECODED_WHOLE;
-    bool wrapped = first == GZIP_FIRST_BYTE || (first & 0x8f) == Z_DEFLATED;
-    z_stream zlib = {0};
-    must_have(inflateInit2(&zlib, wrapped ? ZLIB_OR_GZIP : -MAX_WBITS) == Z_OK ? &zlib : NULL);
+    z_stream zlib;
+    start_zlib(&zlib, first);
     http_decoded_t result = run_steps(step_zlib, &zlib, input, limit, out);
     inflateEnd(&zlib);
     return result;
@@ -181,4 +188,70 @@ const char *http_decoded_failure(http_decoded_t result)
     if (result == DECODED_CORRUPT)
         return "the compressed body is corrupt";
     return result == DECODED_CUT_SHORT ? "the compressed body is cut short" : NULL;
+}
+
+struct http_decoder {
+    http_encoding_t encoding;
+    void *state; /* NULL until the first byte */
+    z_stream zlib;
+    bool has_ended;
+};
+
+http_decoder_t *http_decoder_new(http_encoding_t encoding)
+{
+    return g_memdup2(&(http_decoder_t){.encoding = encoding}, sizeof(http_decoder_t));
+}
+
+static void stop_decoder(http_decoder_t *self)
+{
+    if (self->state && self->encoding == HTTP_GZIP)
+        inflateEnd(&self->zlib);
+    else if (self->state && self->encoding == HTTP_BROTLI)
+        BrotliDecoderDestroyInstance(self->state);
+    else if (self->state)
+        ZSTD_freeDCtx(self->state);
+    self->state = NULL;
+}
+
+void http_decoder_destroy(http_decoder_t **self)
+{
+    if (*self)
+        stop_decoder(*self);
+    g_clear_pointer(self, g_free);
+}
+
+static void start_decoder(http_decoder_t *self, uint8_t first)
+{
+    stop_decoder(self);
+    self->has_ended = false;
+    if (self->encoding == HTTP_GZIP)
+        start_zlib(self->state = &self->zlib, first);
+    else if (self->encoding == HTTP_BROTLI)
+        self->state = must_have(BrotliDecoderCreateInstance(NULL, NULL, NULL));
+    else
+        self->state = make_zstd(NULL);
+}
+
+http_decoded_t http_decoder_feed(http_decoder_t *self, view_t input, http_decoder_take_fn *take,
+                                 void *context)
+{
+    static decode_step_fn *const steps[] = {
+        [HTTP_GZIP] = step_zlib, [HTTP_BROTLI] = step_brotli, [HTTP_ZSTD] = step_zstd};
+    bool goes_on = self->encoding == HTTP_ZSTD || (self->encoding == HTTP_GZIP && input.length &&
+                                                   input.data[0] == GZIP_FIRST_BYTE);
+    if (input.length > 0 && (!self->state || (self->has_ended && goes_on)))
+        start_decoder(self, (uint8_t)input.data[0]);
+    for (bool was_full = false; !self->has_ended && (input.length > 0 || was_full);) {
+        char piece[PIECE_BYTES];
+        span_t room = {piece, sizeof piece};
+        decode_step_t step = steps[self->encoding](self->state, &input, &room);
+        if (step == STEP_FAILED)
+            return DECODED_CORRUPT;
+        self->has_ended = step == STEP_ENDED;
+        was_full = room.length == 0;
+        if (room.length < sizeof piece &&
+            !take(context, (view_t){piece, sizeof piece - room.length}))
+            return DECODED_START;
+    }
+    return self->has_ended || !self->state ? DECODED_WHOLE : DECODED_CUT_SHORT;
 }

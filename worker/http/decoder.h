@@ -25,3 +25,14 @@ http_decoded_t http_decode(http_encoding_t encoding, view_t input, size_t limit,
 
 /* Why the request fails; NULL for a result that is no failure. */
 const char *http_decoded_failure(http_decoded_t result);
+
+/* For a body that comes in pieces. Each feed stops early if `take` returns false. */
+typedef struct http_decoder http_decoder_t;
+typedef bool http_decoder_take_fn(void *context, view_t decoded);
+
+http_decoder_t *http_decoder_new(http_encoding_t encoding);
+void http_decoder_destroy(http_decoder_t **self);
+
+/* DECODED_CUT_SHORT while there is more to come. */
+http_decoded_t http_decoder_feed(http_decoder_t *self, view_t input, http_decoder_take_fn *take,
+                                 void *context);

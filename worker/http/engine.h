@@ -25,6 +25,8 @@ struct http_engine {
     void (*send)(http_exchange_t *exchange);
     /* Called once for each send. Lets go of the exchange, if it has not already. */
     void (*abandon)(http_exchange_t *exchange);
+    /* There is more of an open body. NULL in an engine that cannot send one. */
+    void (*resume)(http_exchange_t *exchange);
 };
 
 /* The native engine, plain and over TLS. HTTP/2 falls back to HTTP/1.1 where TLS agrees on that. */

@@ -1,17 +1,32 @@
 #include "worker/http/exchange.h"
 
-enum { OK = 200, NO_CONTENT = 204, PARTIAL_CONTENT = 206, NOT_MODIFIED = 304 };
+enum {
+    SWITCHING_PROTOCOLS = 101,
+    OK = 200,
+    MULTIPLE_CHOICES = 300,
+    NO_CONTENT = 204,
+    PARTIAL_CONTENT = 206,
+    NOT_MODIFIED = 304
+};
 
 /* Compressing can make a body a little longer, and max_body is about its decoded length. */
 enum { COMPRESSION_SLACK = 4096, COMPRESSION_SLACK_SHARE = 64 };
 
+enum { MAX_RESENT_OUTBOX = 256 << 10 };
+
+bool http_exchange_count_head(http_exchange_t *self, size_t length)
+{
+    self->head_bytes += length;
+    if (self->head_bytes <= HTTP_MAX_HEAD_BYTES)
+        return true;
+    http_exchange_fail(self, FAILURE_PROTOCOL, "the reply's headers are too long");
+    return false;
+}
+
 bool http_exchange_add_head(http_exchange_t *self, view_t piece)
 {
-    self->head_bytes += piece.length;
-    if (self->head_bytes > HTTP_MAX_HEAD_BYTES) {
-        http_exchange_fail(self, FAILURE_PROTOCOL, "the reply's headers are too long");
+    if (!http_exchange_count_head(self, piece.length))
         return false;
-    }
     buffer_append(&self->head, piece);
     return true;
 }
@@ -21,6 +36,46 @@ static size_t body_limit(const http_exchange_t *self)
     if (self->encoding == HTTP_IDENTITY)
         return self->max_body;
     return self->max_body + self->max_body / COMPRESSION_SLACK_SHARE + COMPRESSION_SLACK;
+}
+
+bool http_exchange_is_upgraded(const http_exchange_t *self)
+{
+    return self->status == SWITCHING_PROTOCOLS && self->stream && self->stream->upgraded;
+}
+
+static size_t take_from_outbox(http_exchange_t *self, span_t room)
+{
+    buffer_t *bytes = &self->outbox.bytes;
+    size_t taken = self->body_sent - self->outbox.dropped;
+    size_t count = MIN(room.length, bytes->length - taken);
+    if (count == 0)
+        return 0;
+    memcpy(room.data, bytes->data + taken, count);
+    if (taken + count < bytes->length)
+        return count;
+    if (self->head_bytes > 0 || self->outbox.dropped + bytes->length > MAX_RESENT_OUTBOX) {
+        self->outbox.dropped += bytes->length;
+        buffer_release(bytes);
+    }
+    self->stream->writable(self->stream_context);
+    return count;
+}
+
+size_t http_exchange_take_body(http_exchange_t *self, span_t room)
+{
+    size_t count = self->request.body_is_open
+                       ? take_from_outbox(self, room)
+                       : http_builder_copy_body(&self->request, self->body_sent, room);
+    self->body_sent += count;
+    return count;
+}
+
+bool http_exchange_has_sent_body(const http_exchange_t *self)
+{
+    if (!self->request.body_is_open)
+        return self->body_sent == self->request.body_length;
+    return self->outbox.has_ended &&
+           self->body_sent == self->outbox.dropped + self->outbox.bytes.length;
 }
 
 bool http_exchange_has_body(const http_exchange_t *self)
@@ -33,10 +88,17 @@ http_head_facts_t http_exchange_accept_head(http_exchange_t *self, int status)
 {
     http_head_facts_t facts = http_head_scan(buffer_view(&self->head));
     self->status = status;
+    self->arrived_at = self->meter.entered_at;
     self->sets_cookies = facts.sets_cookies;
     /* A range of a compressed stream is not one. */
     bool decodable = facts.encoding.data && status != PARTIAL_CONTENT;
     self->encoding = decodable ? http_encoding_named(facts.encoding) : HTTP_IDENTITY;
+    self->is_streaming = self->stream && (http_exchange_is_upgraded(self) ||
+                                          (status >= OK && status < MULTIPLE_CHOICES));
+    if (self->is_streaming) {
+        self->opened(self);
+        return facts;
+    }
     /* With a byte to spare, the read that completes the body also shows that nothing follows. */
     if (facts.length > 0 && !facts.chunked && http_exchange_has_body(self))
         buffer_reserve(&self->body, MIN((size_t)facts.length, body_limit(self)) + 1);
@@ -45,7 +107,7 @@ http_head_facts_t http_exchange_accept_head(http_exchange_t *self, int status)
 
 span_t http_exchange_body_room(http_exchange_t *self, size_t least)
 {
-    if (self->body_cut)
+    if (self->body_cut || self->is_streaming)
         return (span_t){NULL, SIZE_MAX};
     buffer_grow(&self->body, least);
     return buffer_room(&self->body);
@@ -56,6 +118,10 @@ void http_exchange_add_body(http_exchange_t *self, view_t piece)
 {
     buffer_t *body = &self->body;
     self->meter.bytes_received += piece.length;
+    if (self->is_streaming) {
+        self->stream->data(self->stream_context, piece, self->meter.entered_at);
+        return;
+    }
     size_t kept = MIN(piece.length, body_limit(self) - body->length);
     self->body_cut |= kept < piece.length;
     if (kept == 0)
@@ -76,6 +142,7 @@ void http_exchange_succeed(http_exchange_t *self, usec_t arrived_at, usec_t read
 {
     if (self->state != EXCHANGE_PENDING)
         return;
+    self->arrived_at = arrived_at;
     meter_enter_read(&self->meter, STAGE_TURN, arrived_at, read_at);
     end(self, EXCHANGE_ANSWERED);
 }
@@ -86,6 +153,7 @@ void http_exchange_fail(http_exchange_t *self, failure_t failure, const char *me
         return;
     self->failure = (net_failure_t){failure, message};
     meter_enter_unstamped(&self->meter, STAGE_TURN, self->loop);
+    self->arrived_at = self->meter.entered_at;
     end(self, EXCHANGE_FAILED);
 }
 
@@ -113,6 +181,9 @@ void http_exchange_empty(http_exchange_t *self)
 {
     buffer_release(&self->head);
     buffer_release(&self->body);
+    buffer_release(&self->trailers);
+    self->reset_code = -1;
+    self->is_streaming = false;
     self->state = EXCHANGE_PENDING;
     self->status = 0;
     self->head_bytes = 0;

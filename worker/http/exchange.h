@@ -33,9 +33,26 @@ struct http_exchange {
     bool body_cut, sets_cookies;
     buffer_t head, body; /* the head starts with its status line */
     size_t head_bytes, max_body;
+    usec_t arrived_at; /* of the head, and then of the whole */
     net_failure_t failure;
 
     http_builder_t request;
+
+    /* For a reply that is wanted as it comes; otherwise `stream` is NULL. */
+    const http_stream_events_t *stream;
+    void *stream_context;
+    void (*opened)(http_exchange_t *self); /* at its head, and when an open body's head is sent */
+    bool is_streaming;
+
+    /* An open body from offset `dropped` on. It is kept for sending again while that is cheap. */
+    struct {
+        buffer_t bytes;
+        size_t dropped;
+        bool has_ended;
+    } outbox;
+
+    buffer_t trailers;
+    int64_t reset_code;
 
     /* The engine's. */
     void *transfer;
@@ -47,11 +64,19 @@ struct http_exchange {
     GList link;
 };
 
-/* False once it has failed. */
+/* False once it has failed. The first only counts bytes towards the limit. */
+bool http_exchange_count_head(http_exchange_t *self, size_t length);
 bool http_exchange_add_head(http_exchange_t *self, view_t piece);
 
 /* The head is whole, and is not an interim one. */
 http_head_facts_t http_exchange_accept_head(http_exchange_t *self, int status);
+
+/* Whether a 101 was what its request asked for. */
+bool http_exchange_is_upgraded(const http_exchange_t *self);
+
+/* Fills `room` with what comes next of the request's body, open or not, and returns the count. */
+size_t http_exchange_take_body(http_exchange_t *self, span_t room);
+bool http_exchange_has_sent_body(const http_exchange_t *self);
 
 /* Whether a body follows the head that was accepted. */
 bool http_exchange_has_body(const http_exchange_t *self);

@@ -204,6 +204,8 @@ bool http_builder_fill(http_builder_t *self, const http_request_t *request, cons
     if (!self->path)
         self->path = g_string_new(NULL);
     self->body_length = 0;
+    self->body_is_open = request->body_is_open;
+    self->transport = request->transport;
     self->body_dropped = self->closes = false;
     if (!check(request, error))
         return false;
@@ -259,7 +261,7 @@ static void add_length(const http_builder_t *self, http_headers_t *out)
     bool expected = self->method.data[0] == 'P' &&
                     (http_text_is(self->method, "post") || http_text_is(self->method, "put") ||
                      http_text_is(self->method, "patch"));
-    if (!self->body && !expected)
+    if (self->body_is_open || (!self->body && !expected))
         return;
     char *end = out->length + sizeof out->length, *start = end;
     for (size_t rest = self->body_length; rest > 0 || start == end; rest /= 10)

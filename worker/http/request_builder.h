@@ -17,7 +17,8 @@ typedef struct {
     http_auth_t auth;
     view_t basic_auth; /* the header's value */
     bool closes;       /* it asks for the connection to be closed */
-    bool body_dropped, has_proxy;
+    bool body_is_open, body_dropped, has_proxy;
+    http_transport_t transport;
 
     origin_t *home; /* where it was first sent: no other origin gets its credentials */
     origin_t *origin;

@@ -132,15 +132,33 @@ void http_session_destroy(http_session_t **self)
     g_clear_pointer(self, g_free);
 }
 
-void http_session_send(http_session_t *self, http_pool_request_t *request)
+bool http_session_endpoint(http_session_t *self, origin_t *origin, endpoint_t *endpoint)
+{
+    route_t *route = self->client->route;
+    *endpoint = (endpoint_t){route, origin, self->identity, route->connection_count++};
+    if (origin->tls)
+        tls_warm_up(route->tls);
+    return !route->proxy;
+}
+
+static const http_engine_t *engine_for(const http_client_t *client, const http_builder_t *request)
+{
+    if (request->transport != HTTP_AS_CLASS)
+        return request->transport == HTTP_NATIVE_2 ? &h2_engine : &h1_engine;
+    return http_builder_negotiates(request) ? client->context->curl : client->engine;
+}
+
+void http_session_send(http_session_t *self, http_pool_request_t *request, http_connection_t **own)
 {
     http_client_t *client = self->client;
     const http_builder_t *builder = &request->exchange->request;
     request->wanted = (http_connection_t){
-        .engine = http_builder_negotiates(builder) ? client->context->curl : client->engine,
+        .engine = engine_for(client, builder),
         .endpoint = {client->route, builder->origin, self->identity, 0},
     };
-    if (client->pools)
+    if (builder->transport == HTTP_NATIVE_1_1)
+        http_pool_take_own(request, own);
+    else if (client->pools)
         http_pool_take_shared(request, find_pool(client, builder->origin));
     else
         http_pool_take_own(request, &self->connections);

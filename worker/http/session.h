@@ -33,8 +33,9 @@ struct http_session {
     uint32_t identity;
 };
 
-/* Sends the request's exchange on a connection that the session may use. */
-void http_session_send(http_session_t *self, http_pool_request_t *request);
+/* Sends the request's exchange on a connection that the session may use. One that is to be
+ * upgraded goes on a connection in the list `own`. */
+void http_session_send(http_session_t *self, http_pool_request_t *request, http_connection_t **own);
 
 /* Frees one of the spare calls. */
 void http_call_free(http_call_t *call);

@@ -12,7 +12,12 @@
 /* Where a time may be wrong by more than this, it is worth asking the kernel for more. */
 #define LATE_NOTICE (MILLISECOND / 10)
 
-enum { READS_PER_TURN = 16, TLS_WRITE_BYTES = 128 << 10, TLS_RECORD_OVERHEAD = 2048 };
+enum {
+    READS_PER_TURN = 16,
+    BYTES_PER_TURN = 1 << 20,
+    TLS_WRITE_BYTES = 128 << 10,
+    TLS_RECORD_OVERHEAD = 2048
+};
 
 typedef struct {
     dial_t dial;
@@ -31,9 +36,10 @@ struct stream {
     const stream_events_t *events; /* NULL once it is closed */
     void *owner;
     int fd;
-    bool in_use;     /* by a function here that is calling the owner, and will free it if need be */
-    bool congested;  /* the owner is to be told when that is over */
-    int write_error; /* an errno value */
+    bool in_use;    /* by a function here that is calling the owner, and will free it if need be */
+    bool congested; /* the owner is to be told when that is over */
+    bool ends_sending;
+    int write_error;    /* an errno value */
     uint32_t reordered; /* segments, as last counted */
     usec_t arrived_at;
     opening_t *opening; /* NULL once it is open */
@@ -122,6 +128,17 @@ size_t stream_send_some(stream_t *self, view_t bytes)
     return bytes.length;
 }
 
+void stream_end_sending(stream_t *self)
+{
+    self->ends_sending = true;
+    if (self->tls.ssl)
+        tls_channel_say_goodbye(&self->tls);
+    if (!self->congested)
+        write_backlog(self);
+    if (!self->congested)
+        shutdown(self->fd, SHUT_WR);
+}
+
 bool stream_is_congested(const stream_t *self)
 {
     return self->congested || self->write_error;
@@ -133,6 +150,8 @@ static void on_writable(stream_t *self)
         return;
     self->congested = false;
     write_backlog(self);
+    if (!self->congested && self->ends_sending)
+        shutdown(self->fd, SHUT_WR);
     if (!self->congested && !self->opening)
         self->events->writable(self->owner);
 }
@@ -243,8 +262,8 @@ static void finish_connecting(stream_t *self, uint32_t events)
     book_connecting(self, secure ? STAGE_TLS : STAGE_TURN);
     if (!secure)
         become_open(self);
-    else if (tls_channel_open(&self->tls, opening->endpoint, opening->protocols, *self->session,
-                              &self->backlog))
+    else if (tls_channel_open(&self->tls, opening->endpoint, opening->protocols,
+                              self->session ? *self->session : NULL, &self->backlog))
         shake_hands(self);
     else
         fail_handshake(self);
@@ -340,7 +359,7 @@ static void decrypt(stream_t *self, stream_piece_t *piece)
 static void on_readable(stream_t *self, bool hung_up)
 {
     span_t shared = {self->network->input, sizeof self->network->input};
-    for (int i = 0; i < READS_PER_TURN; i++) {
+    for (size_t total = 0, reads = 0; total < BYTES_PER_TURN && reads < READS_PER_TURN; reads++) {
         span_t room = self->tls.ssl ? shared : ask_for_room(self, shared);
         stream_piece_t piece;
         ssize_t count = read_socket(self, room, &piece);
@@ -354,6 +373,7 @@ static void on_readable(stream_t *self, bool hung_up)
             self->events->received(self->owner, &piece);
         if (self->fd < 0 || ((size_t)count < room.length && !hung_up))
             return;
+        total += (size_t)count;
     }
     look_again(self);
 }
@@ -426,6 +446,11 @@ void stream_forget_meter(stream_t *self)
 {
     if (self->opening)
         self->opening->meter = &self->opening->no_meter;
+}
+
+void stream_forget_session(stream_t *self)
+{
+    self->session = NULL;
 }
 
 void stream_hand_over(stream_t *self, const stream_events_t *events, void *owner)

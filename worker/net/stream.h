@@ -30,10 +30,10 @@ typedef struct {
 } stream_events_t;
 
 typedef struct {
-    const endpoint_t *endpoint; /* must outlive the stream, as must `session` */
-    SSL_SESSION **session;      /* passes from each stream to the next; the owner frees it */
-    view_t protocols;           /* offered by ALPN */
-    meter_t *meter;             /* is booked the stages of opening */
+    const endpoint_t *endpoint; /* must last until it is open */
+    SSL_SESSION **session; /* NULL, or passes from each stream to the next; the owner frees it */
+    view_t protocols;      /* offered by ALPN */
+    meter_t *meter;        /* is booked the stages of opening */
     const stream_events_t *events;
     void *owner;
 } stream_config_t;
@@ -43,8 +43,9 @@ stream_t *stream_open(const stream_config_t *config);
 /* What was sent but has not gone to the kernel is dropped. */
 void stream_close(stream_t **self);
 
-/* Stops booking to the meter, which is going away. */
+/* For when those parts of its configuration go away before it does. */
 void stream_forget_meter(stream_t *self);
+void stream_forget_session(stream_t *self);
 void stream_hand_over(stream_t *self, const stream_events_t *events, void *owner);
 
 /* What ALPN agreed on; empty if nothing. */
@@ -56,6 +57,9 @@ bool stream_send(stream_t *self, view_t bytes);
 
 /* Takes as many as can go at once, which may be none, and returns their count. */
 size_t stream_send_some(stream_t *self, view_t bytes);
+
+/* Sends the end of the data once all before it has gone. Reading goes on. */
+void stream_end_sending(stream_t *self);
 
 /* Whether bytes are waiting for `writable`, or can never be sent. */
 bool stream_is_congested(const stream_t *self);

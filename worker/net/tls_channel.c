@@ -56,12 +56,18 @@ bool tls_channel_open(tls_channel_t *self, const endpoint_t *endpoint, view_t pr
     return true;
 }
 
+void tls_channel_say_goodbye(tls_channel_t *self)
+{
+    if (SSL_is_init_finished(self->ssl) && !(SSL_get_shutdown(self->ssl) & SSL_SENT_SHUTDOWN))
+        SSL_shutdown(self->ssl);
+}
+
 void tls_channel_close(tls_channel_t *self, SSL_SESSION **session)
 {
-    g_clear_pointer(session, SSL_SESSION_free);
-    if (SSL_is_init_finished(self->ssl)) {
-        SSL_shutdown(self->ssl);
-        *session = SSL_get1_session(self->ssl);
+    tls_channel_say_goodbye(self);
+    if (session) {
+        SSL_SESSION_free(*session);
+        *session = SSL_is_init_finished(self->ssl) ? SSL_get1_session(self->ssl) : NULL;
     }
     g_clear_pointer(&self->ssl, SSL_free);
     ERR_clear_error();

@@ -18,8 +18,11 @@ typedef enum { TLS_DONE = 1, TLS_NEEDS_INPUT = 0, TLS_CLOSED = -1, TLS_FAILED = 
 bool tls_channel_open(tls_channel_t *self, const endpoint_t *endpoint, view_t protocols,
                       SSL_SESSION *session, buffer_t *output);
 
-/* Says goodbye, if the handshake was done, and then replaces *session with its own. */
+/* Says goodbye, if the handshake was done, and then replaces *session with its own unless
+ * `session` is NULL. */
 void tls_channel_close(tls_channel_t *self, SSL_SESSION **session);
+
+void tls_channel_say_goodbye(tls_channel_t *self);
 
 tls_result_t tls_channel_shake_hands(tls_channel_t *self);
 view_t tls_channel_protocol(const tls_channel_t *self);

@@ -155,7 +155,10 @@ static size_t take_header(char *data, G_GNUC_UNUSED size_t one, size_t length, v
 
 static size_t take_body(char *data, G_GNUC_UNUSED size_t one, size_t length, void *transfer)
 {
-    http_exchange_add_body(((http_easy_t *)transfer)->exchange, (view_t){data, length});
+    const http_easy_t *self = transfer;
+    if (self->exchange->is_streaming)
+        enter(self, STAGE_TRANSFER);
+    http_exchange_add_body(self->exchange, (view_t){data, length});
     return length;
 }
 
@@ -163,10 +166,8 @@ static size_t give_body(char *out, G_GNUC_UNUSED size_t one, size_t room, void *
 {
     const http_easy_t *self = transfer;
     http_exchange_t *exchange = self->exchange;
-    size_t count =
-        http_builder_copy_body(&exchange->request, exchange->body_sent, (span_t){out, room});
-    exchange->body_sent += count;
-    if (exchange->body_sent == exchange->request.body_length && exchange->meter.stage == STAGE_SEND)
+    size_t count = http_exchange_take_body(exchange, (span_t){out, room});
+    if (http_exchange_has_sent_body(exchange) && exchange->meter.stage == STAGE_SEND)
         enter(self, STAGE_WAIT);
     return count;
 }

@@ -208,7 +208,7 @@ http_engine_t *http_curl_new(loop_t *loop)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     curl_t *self = g_new(curl_t, 1);
-    self->engine = (http_engine_t){engine_open, engine_close, engine_send, engine_abandon};
+    self->engine = (http_engine_t){engine_open, engine_close, engine_send, engine_abandon, NULL};
     self->loop = loop;
     self->shards = g_ptr_array_new_with_free_func(shard_free);
     return &self->engine;

@@ -121,7 +121,12 @@ static void on_received(void *owner, const stream_piece_t *piece)
     }
     self->active_at = piece->arrived_at;
     meter_enter(&exchange->meter, STAGE_TRANSFER, piece->arrived_at);
-    h1_parser_feed(&self->parser, exchange, piece->bytes);
+    stream_piece_t rest = *piece;
+    h1_parser_feed(&self->parser, exchange, &rest.bytes);
+    if (self->parser.state == H1_ENDED && http_exchange_is_upgraded(exchange)) {
+        stream_forget_session(self->stream);
+        exchange->stream->upgraded(exchange->stream_context, g_steal_pointer(&self->stream), &rest);
+    }
     if (self->parser.state == H1_ENDED)
         end_reply(self, self->parser.reusable, piece->read_at);
     else if (self->parser.state == H1_FAILED)
@@ -194,4 +199,4 @@ static void engine_close(http_connection_t *connection)
     g_free(self);
 }
 
-const http_engine_t h1_engine = {engine_open, engine_close, engine_send, engine_abandon};
+const http_engine_t h1_engine = {engine_open, engine_close, engine_send, engine_abandon, NULL};

@@ -146,10 +146,10 @@ span_t h1_parser_room(const h1_parser_t *self, http_exchange_t *exchange)
     return http_exchange_body_room(exchange, self->state == H1_SIZED_BODY ? 1 : MIN_ROOM);
 }
 
-void h1_parser_feed(h1_parser_t *self, http_exchange_t *exchange, view_t bytes)
+void h1_parser_feed(h1_parser_t *self, http_exchange_t *exchange, view_t *bytes)
 {
-    while (bytes.length > 0 && self->state < H1_ENDED)
-        self->state = step(self, exchange, &bytes);
-    if (bytes.length > 0) /* they would be taken for the next reply */
+    while (bytes->length > 0 && self->state < H1_ENDED)
+        self->state = step(self, exchange, bytes);
+    if (bytes->length > 0) /* they would be taken for the next reply */
         self->reusable = false;
 }

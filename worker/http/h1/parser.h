@@ -28,4 +28,6 @@ typedef struct {
 
 /* Where the next bytes should be put. With no data, only how many of them are best. */
 span_t h1_parser_room(const h1_parser_t *self, http_exchange_t *exchange);
-void h1_parser_feed(h1_parser_t *self, http_exchange_t *exchange, view_t bytes);
+
+/* Leaves in `bytes` whatever follows the reply. */
+void h1_parser_feed(h1_parser_t *self, http_exchange_t *exchange, view_t *bytes);

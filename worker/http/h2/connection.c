@@ -55,11 +55,20 @@ static void on_returned(void *owner, http_exchange_t *exchange)
     serve_soon(self);
 }
 
+/* Fails it if not. */
+static bool suits_http1(http_exchange_t *exchange)
+{
+    if (exchange->request.transport == HTTP_NATIVE_2)
+        http_exchange_fail(exchange, FAILURE_PROTOCOL, "the server does not offer HTTP/2 over TLS");
+    return exchange->request.transport != HTTP_NATIVE_2;
+}
+
 static void fall_back(h2_connection_t *self, stream_t *stream)
 {
     self->fell_back = true;
     self->h1.connection.room = 1;
-    h1_connection_adopt(&self->h1, stream, take_waiting(self));
+    http_exchange_t *first = take_waiting(self);
+    h1_connection_adopt(&self->h1, stream, suits_http1(first) ? first : NULL);
     serve_soon(self);
 }
 
@@ -139,7 +148,8 @@ static void engine_send(http_exchange_t *exchange)
 {
     h2_connection_t *self = (h2_connection_t *)exchange->connection;
     if (self->fell_back) {
-        h1_engine.send(exchange);
+        if (suits_http1(exchange))
+            h1_engine.send(exchange);
         return;
     }
     exchange->transfer = &self->waiting;
@@ -172,6 +182,13 @@ static void engine_abandon(http_exchange_t *exchange)
         h1_engine.abandon(exchange);
 }
 
+static void engine_resume(http_exchange_t *exchange)
+{
+    h2_connection_t *self = (h2_connection_t *)exchange->connection;
+    if (exchange->transfer && exchange->transfer != &self->waiting)
+        h2_session_resume(exchange->transfer, exchange);
+}
+
 static http_connection_t *engine_open(const http_connection_t *connection)
 {
     h2_connection_t *self = g_new(h2_connection_t, 1);
@@ -197,4 +214,5 @@ static void engine_close(http_connection_t *connection)
     h1_engine.close(connection);
 }
 
-const http_engine_t h2_engine = {engine_open, engine_close, engine_send, engine_abandon};
+const http_engine_t h2_engine = {engine_open, engine_close, engine_send, engine_abandon,
+                                 engine_resume};

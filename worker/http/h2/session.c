@@ -57,18 +57,22 @@ static void book_arrival(const h2_session_t *self, http_exchange_t *exchange)
 
 static bool add_line(http_exchange_t *exchange, view_t name, view_t between, view_t value)
 {
-    return http_exchange_add_head(exchange, name) && http_exchange_add_head(exchange, between) &&
-           http_exchange_add_head(exchange, value) &&
-           http_exchange_add_head(exchange, HTTP_LITERAL("\r\n"));
+    const view_t parts[] = {name, between, value, HTTP_LITERAL("\r\n")};
+    buffer_t *out = exchange->status == 0 ? &exchange->head : &exchange->trailers;
+    if (!http_exchange_count_head(exchange, name.length + between.length + value.length + 2))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        buffer_append(out, parts[i]);
+    return true;
 }
 
-/* nghttp2 has checked that :status comes first and is three digits. Trailers are left out. */
+/* nghttp2 has checked that :status comes first and is three digits. */
 static int on_header(G_GNUC_UNUSED nghttp2_session *http2, const nghttp2_frame *frame,
                      const uint8_t *name, size_t name_length, const uint8_t *value,
                      size_t value_length, G_GNUC_UNUSED uint8_t flags, void *session)
 {
     http_exchange_t *exchange = find(session, frame->hd.stream_id);
-    if (!exchange || exchange->status != 0)
+    if (!exchange)
         return 0;
     view_t text = {(const char *)value, value_length};
     if (name[0] == ':' ? add_line(exchange, HTTP_LITERAL("HTTP/2"), HTTP_LITERAL(" "), text)
@@ -103,6 +107,8 @@ static int on_data(G_GNUC_UNUSED nghttp2_session *http2, G_GNUC_UNUSED uint8_t f
                    int32_t stream_id, const uint8_t *data, size_t length, void *session)
 {
     http_exchange_t *exchange = find(session, stream_id);
+    if (exchange && exchange->is_streaming)
+        book_arrival(session, exchange);
     if (exchange)
         http_exchange_add_body(exchange, (view_t){(const char *)data, length});
     return 0;
@@ -127,7 +133,7 @@ static void take_reply_frame(h2_session_t *self, http_exchange_t *exchange,
     if (!(frame->flags & NGHTTP2_FLAG_END_STREAM))
         return;
     book_arrival(self, exchange);
-    (exchange->body_sent < exchange->request.body_length ? reset : let_go)(self, exchange);
+    (http_exchange_has_sent_body(exchange) ? let_go : reset)(self, exchange);
     self->has_replied = true;
     http_exchange_succeed(exchange, self->piece->arrived_at, self->piece->read_at);
 }
@@ -148,6 +154,7 @@ static int on_frame(G_GNUC_UNUSED nghttp2_session *http2, const nghttp2_frame *f
     } else if (exchange && type == NGHTTP2_RST_STREAM &&
                frame->rst_stream.error_code != NGHTTP2_REFUSED_STREAM) {
         let_go(self, exchange);
+        exchange->reset_code = frame->rst_stream.error_code;
         http_exchange_fail(exchange, FAILURE_RESET, HTTP_STREAM_RESET);
     }
     return 0;
@@ -166,7 +173,7 @@ static int on_stream_closed(G_GNUC_UNUSED nghttp2_session *http2, int32_t stream
     let_go(self, exchange);
     if (error != NGHTTP2_REFUSED_STREAM) /* nghttp2 has reset it */
         http_exchange_fail(exchange, FAILURE_PROTOCOL, HTTP_BAD_REPLY);
-    else if (exchange->head_bytes > 0)
+    else if (exchange->head_bytes > 0 || exchange->outbox.dropped > 0)
         http_exchange_fail(exchange, FAILURE_RESET, HTTP_STREAM_RESET);
     else if (self->said_goodbye_politely || ++exchange->refusals <= MAX_REFUSALS)
         give_back(self, exchange);
@@ -225,11 +232,11 @@ static ssize_t read_body(G_GNUC_UNUSED nghttp2_session *http2, int32_t stream_id
     http_exchange_t *exchange = find(self, stream_id);
     if (!exchange) /* its reset is on the way */
         return NGHTTP2_ERR_DEFERRED;
-    size_t count = http_builder_copy_body(&exchange->request, exchange->body_sent,
-                                          (span_t){(char *)out, length});
-    exchange->body_sent += count;
+    size_t count = http_exchange_take_body(exchange, (span_t){(char *)out, length});
     exchange->meter.bytes_sent += count;
-    if (exchange->body_sent == exchange->request.body_length) {
+    if (count == 0 && !http_exchange_has_sent_body(exchange))
+        return NGHTTP2_ERR_DEFERRED;
+    if (http_exchange_has_sent_body(exchange)) {
         *flags |= NGHTTP2_DATA_FLAG_EOF;
         if (exchange->meter.stage == STAGE_SEND)
             meter_enter(&exchange->meter, STAGE_WAIT, loop_now(self->loop));
@@ -278,7 +285,7 @@ void h2_session_start(h2_session_t *self, http_exchange_t *exchange, usec_t now)
         if (!is_for_http1(&list.headers[i]))
             fields[count++] = field(list.headers[i].name, list.headers[i].value);
 
-    bool has_body = request->body_length > 0;
+    bool has_body = request->body_length > 0 || request->body_is_open;
     exchange->stream_id = nghttp2_submit_request(
         self->http2, NULL, fields, count,
         has_body ? &(nghttp2_data_provider){.read_callback = read_body} : NULL, exchange);
@@ -291,7 +298,9 @@ void h2_session_start(h2_session_t *self, http_exchange_t *exchange, usec_t now)
     exchange->body_sent = 0;
     exchange->reused = self->has_replied;
     g_queue_push_tail_link(&self->exchanges, &exchange->link);
-    meter_enter(&exchange->meter, has_body ? STAGE_SEND : STAGE_WAIT, now);
+    meter_enter(&exchange->meter, request->body_length > 0 ? STAGE_SEND : STAGE_WAIT, now);
+    if (request->body_is_open)
+        exchange->opened(exchange);
 }
 
 static bool write_some(h2_session_t *self)
@@ -320,6 +329,12 @@ void h2_session_flush(h2_session_t *self)
 static void on_writable(void *session)
 {
     const h2_session_t *self = session;
+    self->hooks.changed(self->hooks.owner);
+}
+
+void h2_session_resume(h2_session_t *self, const http_exchange_t *exchange)
+{
+    nghttp2_session_resume_data(self->http2, exchange->stream_id);
     self->hooks.changed(self->hooks.owner);
 }
 

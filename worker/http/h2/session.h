@@ -33,5 +33,8 @@ bool h2_session_is_idle(const h2_session_t *self);
 void h2_session_start(h2_session_t *self, http_exchange_t *exchange, usec_t now);
 void h2_session_flush(h2_session_t *self);
 
+/* There is more of its open body. */
+void h2_session_resume(h2_session_t *self, const http_exchange_t *exchange);
+
 /* Resets the exchange's stream. Its `transfer` is the session that has it. */
 void h2_session_cancel(h2_session_t *self, http_exchange_t *exchange);

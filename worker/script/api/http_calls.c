@@ -9,14 +9,6 @@
 enum { MAX_BATCH = 1000 };
 
 typedef struct {
-    fiber_t *fiber;
-    http_call_t *in_flight; /* NULL once it is answered */
-    recorder_row_t *row;
-    int lent; /* keeps the strings alive that its body is written from */
-    expectation_t expect;
-} call_t;
-
-typedef struct {
     int replies; /* a reference to their list */
     size_t sent, answered;
     size_t bytes; /* of the replies so far, which are all kept at once */
@@ -33,15 +25,14 @@ static _Noreturn void refuse(const user_t *user, lua_State *lua, GError *error)
     binding_raise_error(lua, error);
 }
 
-/* Sends the request that has just been read, for the user at index 1. */
-static void send_request(fiber_t *fiber, lua_State *lua, call_t *call, http_done_fn *done)
+void call_send(call_t *call, fiber_t *fiber, lua_State *lua, http_done_fn *done, void *context)
 {
     user_t *user = fiber->user;
     request_args_t *request = user->runtime->request;
     user_object_push_headers(lua, 1);
     request_args_finish(request, lua, lua_gettop(lua));
     GError *error = NULL;
-    call->in_flight = http_send(user_session(user), &request->http, done, call, &error);
+    call->in_flight = http_send(user_session(user), &request->http, done, context, &error);
     if (!call->in_flight)
         refuse(user, lua, error);
     call->fiber = fiber;
@@ -52,17 +43,17 @@ static void send_request(fiber_t *fiber, lua_State *lua, call_t *call, http_done
     user->iteration.sent = true;
 }
 
-static void end_call(call_t *call)
+void call_end(call_t *call, runtime_t *runtime)
 {
     call->in_flight = NULL;
     if (call->lent != LUA_NOREF)
-        luaL_unref(call->fiber->user->runtime->lua, LUA_REGISTRYINDEX, call->lent);
+        luaL_unref(runtime->lua, LUA_REGISTRYINDEX, call->lent);
 }
 
 /* Records the reply and pushes it. False if the request failed. */
 static bool receive(call_t *call, lua_State *lua, const http_reply_t *answer)
 {
-    end_call(call);
+    call_end(call, call->fiber->user->runtime);
     bool expected = expectation_holds(&call->expect, answer->status);
     return reply_push(lua, call->fiber, call->row, answer, expected);
 }
@@ -77,18 +68,18 @@ static void on_reply(void *context, const http_reply_t *answer)
         fiber_wake(fiber, 1);
 }
 
-static void cancel(call_t *call)
+void call_cancel(call_t *call)
 {
     if (!call->in_flight)
         return;
     http_cancel(call->in_flight);
-    end_call(call);
+    call_end(call, call->fiber->user->runtime);
     recorder_record_interrupted(call->fiber->user->runtime->config.stats, call->row);
 }
 
 static void cancel_single(fiber_t *fiber)
 {
-    cancel(FIBER_WAIT_STATE(fiber, call_t));
+    call_cancel(FIBER_WAIT_STATE(fiber, call_t));
 }
 
 static int send_one(lua_State *lua, fiber_t *fiber, view_t method, int path)
@@ -97,7 +88,8 @@ static int send_one(lua_State *lua, fiber_t *fiber, view_t method, int path)
     fiber_check_can_wait(fiber, lua, "a request");
     request_args_begin(request, lua, method, path);
     request_args_read_options(request, lua, path + 1);
-    send_request(fiber, lua, FIBER_WAIT_STATE(fiber, call_t), on_reply);
+    call_t *call = FIBER_WAIT_STATE(fiber, call_t);
+    call_send(call, fiber, lua, on_reply, call);
     static const fiber_wait_t single = {cancel_single, .sends = true};
     return fiber_wait(fiber, &single);
 }
@@ -168,7 +160,8 @@ static int send_entries(lua_State *lua)
         lua_settop(lua, 2);
         lua_rawgeti(lua, 2, (int)batch->sent + 1);
         request_args_read_entry(fiber->user->runtime->request, lua, 3);
-        send_request(fiber, lua, &batch->calls[batch->sent], on_batch_reply);
+        call_t *call = &batch->calls[batch->sent];
+        call_send(call, fiber, lua, on_batch_reply, call);
     }
     return 0;
 }
@@ -191,7 +184,7 @@ static void cancel_batch(fiber_t *fiber)
 {
     batch_t *batch = *batch_of(fiber);
     for (size_t i = 0; i < batch->sent; i++)
-        cancel(&batch->calls[i]);
+        call_cancel(&batch->calls[i]);
     free_batch(fiber);
 }
 

@@ -10,7 +10,8 @@
 
 /* The upvalues of __index. MEMBERS has each method's function and each field's number. */
 #define MEMBERS lua_upvalueindex(2)
-#define HEADERS_METATABLE lua_upvalueindex(3)
+
+#define HEADERS_TYPE "throng.headers"
 
 /* Making a shorter body a string again costs less than a table to remember it in. */
 enum { MIN_CACHED_BODY = 2048 };
@@ -239,7 +240,7 @@ static int get_header(lua_State *lua)
     return 1;
 }
 
-static void push_headers(lua_State *lua, view_t head)
+void reply_push_headers(lua_State *lua, view_t head)
 {
     lua_createtable(lua, 0, 8);
     int table = lua_gettop(lua);
@@ -255,8 +256,7 @@ static void push_headers(lua_State *lua, view_t head)
         lua_concat(lua, lua_gettop(lua) - table - 1);
         lua_rawset(lua, table);
     }
-    lua_pushvalue(lua, HEADERS_METATABLE);
-    lua_setmetatable(lua, table);
+    luaL_setmetatable(lua, HEADERS_TYPE);
 }
 
 static void push_milliseconds(lua_State *lua, usec_t duration)
@@ -306,7 +306,7 @@ static int push_field(lua_State *lua, reply_t *self, int field)
     } else if (field == BODY) {
         return push_body(lua, self);
     } else if (field == HEADERS) {
-        push_headers(lua, self->head);
+        reply_push_headers(lua, self->head);
         cache(lua, self, HEADERS);
     } else if (has_failed(self)) {
         push_view(lua, self->error);
@@ -428,10 +428,7 @@ static object_type_t make_type(runtime_t *runtime, bool has_buffer)
     lua_newtable(lua);
     lua_pushlightuserdata(lua, runtime);
     push_members(runtime);
-    lua_newtable(lua);
-    lua_pushcfunction(lua, get_header);
-    lua_setfield(lua, -2, "__index");
-    luaL_setfuncs(lua, events, 3);
+    luaL_setfuncs(lua, events, 2);
     if (has_buffer) {
         lua_pushlightuserdata(lua, runtime->bodies);
         lua_pushcclosure(lua, collect, 1);
@@ -442,6 +439,10 @@ static object_type_t make_type(runtime_t *runtime, bool has_buffer)
 
 void reply_register(runtime_t *runtime)
 {
+    luaL_newmetatable(runtime->lua, HEADERS_TYPE);
+    lua_pushcfunction(runtime->lua, get_header);
+    lua_setfield(runtime->lua, -2, "__index");
+    lua_pop(runtime->lua, 1);
     runtime->reply_types[false] = make_type(runtime, false);
     runtime->reply_types[true] = make_type(runtime, true);
 }

@@ -11,3 +11,6 @@ bool reply_push(lua_State *lua, fiber_t *fiber, recorder_row_t *row, const http_
 
 /* For the examples of pending_samples_new. */
 view_t reply_body_start(void *runtime, const sample_ref_t *ref, size_t length);
+
+/* Pushes header lines as a table like r.headers. */
+void reply_push_headers(lua_State *lua, view_t head);

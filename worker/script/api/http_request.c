@@ -77,8 +77,7 @@ void request_args_begin(request_args_t *self, lua_State *lua, view_t method, int
     params_forget(self->params, lua);
 }
 
-/* Whichever is added first under a name wins. */
-static void add_header(request_args_t *self, view_t name, view_t value)
+void request_args_add_header(request_args_t *self, view_t name, view_t value)
 {
     for (guint i = 0; i < self->headers->len; i++) {
         view_t known = g_array_index(self->headers, http_header_t, i).name;
@@ -98,9 +97,9 @@ static void read_headers(request_args_t *self, lua_State *lua, int table)
         view_t name = binding_string(lua, -2, "the name of a header");
         if (self->headers->len >= HTTP_MAX_HEADERS)
             binding_raise(lua, "a request has at most %d headers", HTTP_MAX_HEADERS);
-        add_header(self, name,
-                   lua_toboolean(lua, -1) ? params_text(self->params, lua, -1, name.data)
-                                          : (view_t){0});
+        request_args_add_header(
+            self, name,
+            lua_toboolean(lua, -1) ? params_text(self->params, lua, -1, name.data) : (view_t){0});
     }
 }
 
@@ -306,14 +305,14 @@ void request_args_finish(request_args_t *self, lua_State *lua, int user_headers)
     if (!self->name.data)
         self->name = default_name(self->http.target.data);
     if (self->authorization.data || self->http.auth.scheme != HTTP_AUTH_NONE)
-        add_header(self, view_of("Authorization"), self->authorization);
+        request_args_add_header(self, view_of("Authorization"), self->authorization);
     if (self->content_type.data)
-        add_header(self, view_of("Content-Type"), self->content_type);
+        request_args_add_header(self, view_of("Content-Type"), self->content_type);
     if (!lua_isnil(lua, user_headers))
         read_headers(self, lua, user_headers);
     /* After the user's headers, which may name a more exact type of JSON. */
     if (self->body_option == OPTIONS[JSON])
-        add_header(self, view_of("Content-Type"), view_of("application/json"));
+        request_args_add_header(self, view_of("Content-Type"), view_of("application/json"));
     http_header_t *headers = (void *)self->headers->data;
     for (guint i = 0; i < self->headers->len; i++) {
         if (headers[i].value.data)

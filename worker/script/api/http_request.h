@@ -49,5 +49,8 @@ void request_args_read_options(request_args_t *self, lua_State *lua, int options
 /* Does both for an entry of u:batch. It leaves values on the stack. */
 void request_args_read_entry(request_args_t *self, lua_State *lua, int entry);
 
+/* Whichever is added first under a name wins. */
+void request_args_add_header(request_args_t *self, view_t name, view_t value);
+
 /* Adds what the options imply, and the user's headers (a table or nil) that they leave open. */
 void request_args_finish(request_args_t *self, lua_State *lua, int user_headers);
