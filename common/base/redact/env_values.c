@@ -67,7 +67,8 @@ static void add_base64(env_values_t *self, const char *shown, const char *value,
 /* A request line has no origin, and a request's name no query. */
 static void add_url_parts(env_values_t *self, const char *shown, const char *url)
 {
-    const char *path = *url == '/' ? url : strchr(strstr(url, "://") + strlen("://"), '/');
+    const char *scheme_end = g_uri_peek_scheme(url) ? strstr(url, "://") : NULL;
+    const char *path = scheme_end ? strchr(scheme_end + strlen("://"), '/') : url;
     if (!path)
         return;
     size_t length = strcspn(path, "?#");
@@ -101,7 +102,7 @@ static void add_value(env_values_t *self, const char *key, const char *value)
         unescaped_clear(&unescaped);
     }
     add_base64(self, shown, value, !is_url);
-    if (is_url)
+    if (is_url || strpbrk(value, "?#"))
         add_url_parts(self, shown, value);
 }
 

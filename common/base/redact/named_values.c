@@ -6,94 +6,151 @@
 #include "common/base/credential_names.h"
 #include "common/base/invariant.h"
 
-/* compile() puts the patterns of credential_names.h in place of these. */
-#define SURE "<sure name>"
-#define LIKELY "<likely name>"
-#define POSSIBLE "<possible name>"
-
-/* What a name such as "/reset?token={token}" has in place of a value. */
-#define NO_STAND_IN "(?!(?:\\$?\\{\\w++\\}|\\[\\w++\\]|\\.\\.\\.)(?:[&;,:/?)\\s\"'<]|\\z))"
-
-/* What follows this is hidden. */
-#define HIDE "\\K" NO_STAND_IN
-
-/* These come after a name. */
-#define IN_JSON "\"\\s*+:\\s*+\\[?(?:\"" HIDE "(?:[^\"\\\\]++|\\\\.)++|\\K[\\d.-]++)"
-#define IN_SINGLE_QUOTES "'\\s*+:\\s*+'" HIDE "[^']++"
-#define IN_MULTIPART "\"\\r\\n(?:[^\\r\\n]++\\r\\n){0,3}\\r\\n" HIDE "[^\\r]++"
-#define ATTRIBUTE " [\\w:-]++=[\"'][^\"'<>]{0,200}+[\"']"
-#define IN_MARKUP                                                                                  \
-    "[\"'](?:" ATTRIBUTE "){0,5}? (?:value|content)=[\"']" HIDE "[^\"']++|"                        \
-    "(?:" ATTRIBUTE "){0,5}>" HIDE "[^<]++(?=</|<?\\z)"
-#define IN_DOCUMENT IN_JSON "|" IN_SINGLE_QUOTES "|" IN_MULTIPART "|" IN_MARKUP
+/* In the patterns, what follows \K is hidden. These come after a name. */
+#define IN_JSON "\"\\s*+:\\s*+\\[?(?:\"\\K(?:[^\"\\\\]++|\\\\.)++|\\K[\\d.-]++)"
+#define IN_SINGLE_QUOTES "'\\s*+:\\s*+'\\K[^']++"
+#define IN_MULTIPART "\"\\r\\n(?:[^\\r\\n]++\\r\\n){0,3}\\r\\n\\K[^\\r]++"
+#define ATTRIBUTES "(?: [\\w:-]++=[\"'][^\"'<>]{0,200}+[\"']){0,5}?"
+#define IN_ATTRIBUTE "[\"']" ATTRIBUTES " (?:value|content)=[\"']\\K[^\"']++"
+#define IN_ELEMENT ATTRIBUTES ">\\K[^<]++"
+#define IN_QUOTES "=(?:\"\\K[^\"\\r\\n]++|'\\K[^'\\r\\n]++)"
+#define IN_HEADER ": *+\\K[^\\r\\n]++"
 #define FIELD "[^&;\\s\"'<]"
-#define QUOTED_FIELD "=(?:\"" HIDE "[^\"\\r\\n]++|'" HIDE "[^'\\r\\n]++)"
-#define IN_FORM QUOTED_FIELD "|=" HIDE FIELD "++"
-#define IN_SENTENCE QUOTED_FIELD "|=(?!=)" HIDE FIELD "+(?<![,:)])"
+#define BEFORE_PUNCTUATION "(?<![,:)])"
 
 /* Eight characters or more that are not a word: there is a digit, or a capital inside. */
-#define TOKEN_CHARACTER "[\\w.~+/=%-]"
-#define NO_WORD "(?=" TOKEN_CHARACTER "{1,64}?(?-i:[A-Z0-9]))" TOKEN_CHARACTER "{8,}+(?!:)"
+#define TOKEN "[\\w.~+/=%-]"
+#define NO_WORD "(?=" TOKEN "{1,64}?(?-i:[A-Z0-9]))" TOKEN "{8,}+(?!:)"
 
-#define HEADER_NAME(name) "^[\\w-]{0,40}?" name ": *+"
-#define REST_OF_LINE HIDE "[^\\r\\n]++"
+#define AUTHORIZATION "auth(?:orization|entication): *+"
 
-static const char *const EVERYWHERE[] = {
-    "\\b(?:proxy-)?auth(?:orization|entication): *+(?:basic|bearer|digest) " REST_OF_LINE,
-    "\\bset-cookie: *+[^=\\s]*+=" HIDE "[^;\\r\\n]++",
-    "\\bcookie: *+[^=\\s]*+=" REST_OF_LINE,
-    "://" HIDE "[^/@\\s\"]++(?=@)",
-    /* A path goes on after its parameter. */
-    "/[\\w.-]{0,32}+;[\\w.-]{0,40}?" LIKELY "=" HIDE "[^/?&;\\s\"'<]+(?<![,:)])",
-    LIKELY "(?:" IN_DOCUMENT ")",
-    "\\b(?:bearer|basic) \\K" NO_WORD,
-    "\\b(?-i:eyJ)[\\w-]{8,}+\\.[\\w.-]++",
-    NULL,
+/* These need no name. */
+#define IN_URL "://\\K[^/@\\s\"]++(?=@)"
+#define WEB_TOKEN "(?<![\\w-])(?-i:eyJ)[\\w-]{8,}+\\.[\\w.-]++"
+#define BASIC "\\bbasic \\K" NO_WORD
+
+enum { MAX_NAME_LENGTH = 40 };
+
+/* What comes before a name. */
+typedef enum { ANYTHING, LINE_START, RETURN_AND_NEWLINE, PATH_SEGMENT } place_t;
+
+/* Each is tried where a word of the list starts, and the first that matches decides. Messages have
+ * narrower rules: "auth: log in" is no header, and "sort_key=price" tells one row from another. */
+static const struct {
+    unsigned kinds;
+    place_t place;
+    credential_rank_t least; /* of the name before `pattern`; CREDENTIAL_NO if that has its own */
+    const char *pattern;
+} rules[] = {
+    {IN_ANY, ANYTHING, CREDENTIAL_NO, AUTHORIZATION "(?:basic|bearer|digest) \\K[^\\r\\n]++"},
+    {IN_HTTP, LINE_START, CREDENTIAL_NO, AUTHORIZATION "(?:\\w++ )?\\K[^\\r\\n]++"},
+    {IN_ANY, ANYTHING, CREDENTIAL_NO, "(?<=set-)cookie: *+[^=\\s]{0,200}+=\\K[^;\\r\\n]++"},
+    {IN_ANY, ANYTHING, CREDENTIAL_NO, "cookie: *+[^=\\s]{0,200}+=\\K[^\\r\\n]++"},
+    {IN_HTTP, LINE_START, CREDENTIAL_LIKELY, IN_HEADER},
+    {IN_MESSAGE, RETURN_AND_NEWLINE, CREDENTIAL_LIKELY, ": *+(?:\\w++ )?\\K[^\\r\\n]++"},
+    {IN_ANY, PATH_SEGMENT, CREDENTIAL_LIKELY, "=\\K[^/?&;\\s\"'<]+" BEFORE_PUNCTUATION},
+    {IN_ANY, ANYTHING, CREDENTIAL_LIKELY,
+     IN_JSON "|" IN_SINGLE_QUOTES "|" IN_MULTIPART "|" IN_ATTRIBUTE "|" IN_ELEMENT "(?=</)"},
+    {IN_HTTP, ANYTHING, CREDENTIAL_LIKELY, IN_QUOTES "|=\\K" FIELD "++|" IN_ELEMENT "(?=<?\\z)"},
+    {IN_MESSAGE, ANYTHING, CREDENTIAL_SURE, IN_QUOTES "|=(?!=)\\K" FIELD "+" BEFORE_PUNCTUATION},
+    {IN_MESSAGE, ANYTHING, CREDENTIAL_LIKELY, ": \\K" NO_WORD},
+    /* An OAuth code travels in a URL or form. In JSON, a "code" mostly says what went wrong. */
+    {IN_HTTP, ANYTHING, CREDENTIAL_POSSIBLE, "=\\K" FIELD "{8,}+"},
+    {IN_MESSAGE, ANYTHING, CREDENTIAL_POSSIBLE, "=\\K" NO_WORD},
+    {IN_HTTP, ANYTHING, CREDENTIAL_NO, "\\bbearer \\K" TOKEN "{8,}+"},
+    {IN_MESSAGE, ANYTHING, CREDENTIAL_NO, "\\bbearer \\K" NO_WORD},
 };
 
-static const char *const ONLY[][8] = {
-    /* "auth: log in" is no header, and "sort_key=price" tells one row from another. */
-    [IN_MESSAGE] = {"(?<=\\r\\n)" HEADER_NAME(LIKELY) REST_OF_LINE, SURE "(?:" IN_SENTENCE ")",
-                    LIKELY ": \\K" NO_WORD, POSSIBLE "=\\K" NO_WORD},
-    [IN_HTTP] = {"^(?:proxy-)?auth(?:orization|entication): *+(?:\\w++ )?+" REST_OF_LINE,
-                 HEADER_NAME("(?!(?:set-)?cookie|auth(?:orization|entication):)" LIKELY)
-                     REST_OF_LINE,
-                 LIKELY "(?:" IN_FORM ")",
-                 /* An OAuth code travels in a URL or form. In JSON, a "code" names an error. */
-                 POSSIBLE "=" HIDE FIELD "{8,}+", "\\bbearer \\K" TOKEN_CHARACTER "{8,}+"},
-};
-
-static pcre2_code *compile(text_kind_t kind)
+static pcre2_code *compile(credential_rank_t least, const char *rest, uint32_t options)
 {
-    static const char *const names[] = {
-        [CREDENTIAL_POSSIBLE] = POSSIBLE, [CREDENTIAL_LIKELY] = LIKELY, [CREDENTIAL_SURE] = SURE};
-    g_autofree char *shared = g_strjoinv("|", (char **)EVERYWHERE);
-    g_autofree char *own = g_strjoinv("|", (char **)ONLY[kind]);
-    g_autoptr(GString) pattern = g_string_new(NULL);
-    g_string_printf(pattern, "%s|%s", shared, own);
-    for (credential_rank_t rank = CREDENTIAL_POSSIBLE; rank <= CREDENTIAL_SURE; rank++) {
-        g_autofree char *words = credential_name_pattern(rank);
-        g_string_replace(pattern, names[rank], words, 0);
-    }
+    g_autofree char *name = least == CREDENTIAL_NO ? NULL : credential_name_pattern(least);
+    g_autofree char *pattern = g_strdup_printf("%s(?:%s)", name ? name : "", rest);
     int error;
     PCRE2_SIZE offset;
-    pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern->str, pattern->len,
-                                     PCRE2_CASELESS | PCRE2_MULTILINE, &error, &offset, NULL);
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
+                                     PCRE2_CASELESS | options, &error, &offset, NULL);
     INVARIANT(code);
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
     return code;
 }
 
-/* Each pattern needs one of these, and most names and messages have none. */
-static bool has_sign(view_t text)
+/* What cannot be searched counts as a match, and so is hidden. */
+static bool match(const pcre2_code *code, view_t text, size_t at, span_t *span)
 {
-    for (size_t i = 0; i < text.length; i++) {
-        char byte = text.data[i];
-        if (byte == '=' || byte == ':' || byte == '>' || byte == '\r')
-            return true;
-        if (i >= 2 && ((byte == 'J' && text.data[i - 1] == 'y') ||
-                       (byte == ' ' && (g_ascii_strncasecmp(text.data + i - 2, "er", 2) == 0 ||
-                                        g_ascii_strncasecmp(text.data + i - 2, "ic", 2) == 0))))
+    static pcre2_match_data *data;
+    if (!data)
+        data = pcre2_match_data_create(1, NULL);
+    int result = pcre2_match(code, (PCRE2_SPTR)text.data, text.length, at, 0, data, NULL);
+    if (result == PCRE2_ERROR_NOMATCH)
+        return false;
+    const PCRE2_SIZE *found = pcre2_get_ovector_pointer(data);
+    *span = result < 0 ? (span_t){at, text.length, NULL} : (span_t){found[0], found[1], NULL};
+    return true;
+}
+
+/* A name such as "/reset?token={token}" has no value to hide. */
+static void add_unless_stand_in(view_t text, span_t span, GArray **spans)
+{
+    static pcre2_code *stand_in;
+    if (!stand_in)
+        stand_in =
+            compile(CREDENTIAL_NO, "(?:\\$?\\{\\w+\\}|\\[\\w+\\]|\\.\\.\\.)\\z", PCRE2_ANCHORED);
+    if (!match(stand_in, (view_t){text.data, span.end}, span.start, &(span_t){0}))
+        spans_add(spans, span);
+}
+
+static bool is_in_name(char byte)
+{
+    return g_ascii_isalnum(byte) || byte == '_' || byte == '-' || byte == '.';
+}
+
+static size_t name_start(view_t text, size_t at)
+{
+    size_t start = at;
+    while (start > 0 && at - start < MAX_NAME_LENGTH && is_in_name(text.data[start - 1]))
+        start--;
+    return start;
+}
+
+static bool comes_after(view_t text, size_t at, const char *before)
+{
+    size_t length = strlen(before);
+    return at >= length && memcmp(text.data + at - length, before, length) == 0;
+}
+
+static bool is_at(place_t place, view_t text, size_t name)
+{
+    switch (place) {
+    case LINE_START:
+        return name == 0 || comes_after(text, name, "\n");
+    case RETURN_AND_NEWLINE:
+        return comes_after(text, name, "\r\n");
+    case PATH_SEGMENT:
+        return comes_after(text, name, ";") && comes_after(text, name_start(text, name - 1), "/");
+    default:
+        return true;
+    }
+}
+
+/* Most words of the list that turn up in names are segments of a path, as in /api/session. */
+static bool may_have_value(view_t text, size_t word)
+{
+    size_t end = word;
+    while (end < text.length && end - word < MAX_NAME_LENGTH && is_in_name(text.data[end]))
+        end++;
+    return end < text.length && text.data[end] != '/' && text.data[end] != '?';
+}
+
+static bool match_rules(text_kind_t kind, view_t text, size_t word, span_t *span)
+{
+    static pcre2_code *codes[G_N_ELEMENTS(rules)];
+    size_t name = name_start(text, word);
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        if (!(rules[i].kinds & kind) || !is_at(rules[i].place, text, name))
+            continue;
+        if (!codes[i])
+            codes[i] = compile(rules[i].least, rules[i].pattern, PCRE2_ANCHORED);
+        if (match(codes[i], text, word, span))
             return true;
     }
     return false;
@@ -101,24 +158,16 @@ static bool has_sign(view_t text)
 
 void named_values_find(text_kind_t kind, view_t text, GArray **spans)
 {
-    static pcre2_code *codes[G_N_ELEMENTS(ONLY)];
-    static pcre2_match_data *match;
-    if (!has_sign(text))
-        return;
-    if (!codes[kind])
-        codes[kind] = compile(kind);
-    if (!match)
-        match = pcre2_match_data_create(1, NULL);
-    for (size_t at = 0; at < text.length;) {
-        int result =
-            pcre2_match(codes[kind], (PCRE2_SPTR)text.data, text.length, at, 0, match, NULL);
-        if (result == PCRE2_ERROR_NOMATCH)
-            return;
-        const PCRE2_SIZE *found = pcre2_get_ovector_pointer(match);
-        /* What cannot be searched is hidden. */
-        span_t span =
-            result < 0 ? (span_t){at, text.length, NULL} : (span_t){found[0], found[1], NULL};
-        spans_add(spans, span);
-        at = span.end;
+    static pcre2_code *unnamed;
+    if (!unnamed)
+        unnamed = compile(CREDENTIAL_NO, IN_URL "|" WEB_TOKEN "|" BASIC, 0);
+    span_t span;
+    for (size_t at = 0; at < text.length && match(unnamed, text, at, &span); at = span.end)
+        add_unless_stand_in(text, span, spans);
+    for (size_t at = 0; (at = credential_name_next_word(text, at)) < text.length;) {
+        bool found = may_have_value(text, at) && match_rules(kind, text, at, &span);
+        if (found)
+            add_unless_stand_in(text, span, spans);
+        at = found ? span.end : at + 1;
     }
 }

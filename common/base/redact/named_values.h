@@ -5,8 +5,9 @@
 #include "common/base/view.h"
 
 typedef enum {
-    IN_MESSAGE, /* or in a name: these have words of their own, which must stay */
-    IN_HTTP,
+    IN_MESSAGE = 1, /* or in a name: these have words of their own, which must stay */
+    IN_HTTP = 2,
+    IN_ANY = IN_MESSAGE | IN_HTTP,
 } text_kind_t;
 
 /* One thread at a time. */

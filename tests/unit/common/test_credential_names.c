@@ -5,9 +5,9 @@
 static const char *const names[] = {
     [CREDENTIAL_NO] = "name author passed passenger compass design signal inside shipping pint "
                       "keyword hotpot barcode codec tickets announce card number \xff",
-    [CREDENTIAL_POSSIBLE] = "code zip_code statusCode monkey appkey",
+    [CREDENTIAL_POSSIBLE] = "code zip_code statusCode monkey appkey SLACK_WEBHOOK",
     [CREDENTIAL_LIKELY] = "key sort_key SSHKey keyId session Set-Cookie authorized ticket nonce "
-                          "code_verifier client_assertion X-Hmac",
+                          "code_verifier client_assertion X-Hmac max_tokens",
     [CREDENTIAL_SURE] = "password user[passwd] passphrase passcode userPass PASS newpwd pw2 "
                         "client_secret credentials X-Amz-Signature sig accessToken jwt bearer "
                         "SAMLResponse _csrf X-XSRF Authorization Authentication-Info X-Auth-User "
