@@ -1,4 +1,5 @@
 /* The commands that `ctl` and the dashboard give the master. */
+#include "common/base/redact/redact.h"
 #include "master/master_internal.h"
 
 typedef struct {
@@ -145,12 +146,13 @@ void master_command(master_t *self, const char *verb, char *const *arguments, bu
     char *const none[] = {NULL};
     command_call_t call = {arguments ? arguments : none, bundle, answer, context};
     g_autoptr(GError) error = NULL;
+    g_autofree char *refusal = NULL;
     size_t i = 0;
     while (i < G_N_ELEMENTS(commands) && strcmp(commands[i].verb, verb) != 0)
         i++;
     if (i == G_N_ELEMENTS(commands))
         answer(context, NULL, "unknown command");
     else if (!commands[i].run(self, &call, &error))
-        answer(context, NULL, error->message);
+        answer(context, NULL, refusal = redact_message(view_of(error->message)));
     bundle_destroy(&call.bundle);
 }

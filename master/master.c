@@ -228,7 +228,7 @@ json_t *master_status(const master_t *self)
     json_t *status = status_json(self->registry, run, self->now);
     const bundle_t *bundle = run ? run_bundle(run) : self->config.bundle;
     const char *path = self->config.scenario_path;
-    g_autofree char *name = bundle ? g_utf8_make_valid(bundle_file(bundle, 0)->name, -1)
+    g_autofree char *name = bundle ? text_printable(view_of(bundle_file(bundle, 0)->name))
                             : path ? g_filename_display_basename(path)
                                    : NULL;
     json_object_update_new(status, json_pack("{ss? so sI}", "scenario", name, "defaults",

@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+#include "common/base/redact/redact.h"
+#include "common/base/text.h"
+#include "master/summary/values.h"
+
 static json_t *rounded(double value)
 {
     return json_real(round(value * 1000) / 1000);
@@ -15,7 +19,7 @@ static void set_users(json_t *object, const run_context_t *context, const member
     for (size_t i = 0; context && i < context->plan->class_count; i++) {
         int64_t count = member ? user_counts_of_member(context->user_counts, member->number, i)
                                : user_counts_of_class(context->user_counts, i);
-        g_autofree char *name = g_utf8_make_valid(context->plan->classes[i].name, -1);
+        g_autofree char *name = text_printable(view_of(context->plan->classes[i].name));
         json_object_set_new(classes, name, json_integer(count));
         users += count;
     }
@@ -62,6 +66,8 @@ json_t *status_json(const registry_t *registry, const run_t *run, usec_t now)
     size_t working = context ? members_count(&context->members, MEMBER_WORKING) : 0;
     double hatch_rate = working > 0 ? run_spawn_rate(run) / (double)working : 0;
 
+    if (context)
+        redact_use_env(context->settings->env);
     json_t *status = json_pack("{ss}", "state", state), *list = json_array();
     set_users(status, context, NULL);
     const GPtrArray *workers = registry_workers(registry);
@@ -81,7 +87,7 @@ json_t *status_defaults(const settings_t *settings)
     /* A host with credentials in it is not shown, and a start that gives none still uses it. */
     bool showable = settings->host && !strchr(settings->host, '@');
     return json_pack(
-        "{so? so so so}", "host", showable ? json_string(settings->host) : NULL, "users",
+        "{so? so so so}", "host", showable ? value_text_or_null(settings->host) : NULL, "users",
         settings->users == SETTING_UNSET ? json_null() : json_integer(settings->users),
         "spawn_rate", number_if_set(settings->spawn_rate, settings->spawn_rate != SETTING_UNSET),
         "run_time_s",

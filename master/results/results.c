@@ -235,8 +235,8 @@ void results_add_health(results_t *self, const char *worker, const health_t *hea
 
 static json_t *event_json(usec_t at, const char *kind, const char *worker, const char *message)
 {
-    return json_pack("{sfsososo}", "time_s", clock_seconds(at), "kind", value_text_or_null(kind),
-                     "worker", value_text_or_null(worker), "message", value_text_or_null(message));
+    return json_pack("{sfsososo}", "time_s", clock_seconds(at), "kind", json_string(kind), "worker",
+                     value_text_or_null(worker), "message", value_text_or_null(message));
 }
 
 void results_add_event(results_t *self, usec_t at, const char *kind, const char *worker,

@@ -1,6 +1,7 @@
 #include "master/run/run.h"
 
 #include "common/base/invariant.h"
+#include "common/base/redact/redact.h"
 #include "master/run/preflight.h"
 #include "master/run/run_internal.h"
 #include "master/run/run_members.h"
@@ -128,6 +129,7 @@ static void begin(run_t *self, usec_t now)
 {
     run_context_t *context = &self->context;
     g_autoptr(GError) error = NULL;
+    redact_use_env(context->settings->env);
     self->origin = now + group_lead(context, plan_most_users(context->plan));
     self->schedule = schedule_new(context);
     self->collector = collector_new(context, self->schedule, self->bundle, self->config.outputs,
@@ -270,5 +272,7 @@ double run_spawn_rate(const run_t *self)
 
 json_t *run_summary(const run_t *self, usec_t now, bool brief)
 {
+    /* A later start, even one that failed, may have brought other -e values. */
+    redact_use_env(self->context.settings->env);
     return results_summary(collector_results(self->collector), MAX(now - self->origin, 0), brief);
 }

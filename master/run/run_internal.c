@@ -1,6 +1,7 @@
 #include "master/run/run_internal.h"
 
 #include "common/base/invariant.h"
+#include "common/base/redact/redact.h"
 
 void run_set_state(run_t *self, run_state_t state)
 {
@@ -30,7 +31,8 @@ void run_order_finish(run_t *self)
 void run_fail(run_t *self, const char *why)
 {
     run_set_state(self, RUN_FAILED);
-    self->trouble = g_strdup(why);
+    redact_use_env(self->context.settings->env);
+    self->trouble = redact_message(view_of(why));
     run_order_finish(self);
 }
 

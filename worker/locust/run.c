@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/log.h"
+#include "common/base/redact/redact.h"
 #include "proto/prepare.h"
 #include "worker/locust/report.h"
 #include "worker/locust/scenario.h"
@@ -48,7 +49,8 @@ static void send_exception(const locust_run_t *self, view_t message, view_t trac
 static void report_problem(const locust_run_t *self, const char *problem)
 {
     log_warning("%s", problem);
-    send_exception(self, view_of(problem), view_of(""));
+    g_autofree char *redacted = redact_message(view_of(problem));
+    send_exception(self, view_of(redacted), view_of(""));
 }
 
 static bool check_place(const locust_run_t *self, GError **error)
