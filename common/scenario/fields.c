@@ -338,7 +338,7 @@ char *fields_pop_name(const fields_t *self)
     g_autofree char *name = fields_pop_text(self, "name");
     if (!name)
         return NULL;
-    g_autofree char *printable = text_printable(view_of(name));
+    g_autofree char *printable = text_escaped(view_of(name));
     if (strlen(name) > FIELDS_MAX_NAME)
         fields_fail(self, "name is longer than %d bytes", FIELDS_MAX_NAME);
     else if (!g_str_equal(name, printable))
