@@ -3,6 +3,7 @@
 #include "common/base/units.h"
 #include "proto/file_transfer.h"
 #include "proto/transport/dialer.h"
+#include "proto/transport/node_id.h"
 
 enum { MAX_ANSWER = 512 << 20, UPLOAD_CHUNK = 1 << 20 };
 
@@ -20,7 +21,7 @@ ctl_client_t *ctl_client_new(const address_t *master, const char *token, usec_t 
                              GError **error)
 {
     ctl_client_t *self = g_new0(ctl_client_t, 1);
-    self->node_id = dialer_node_id();
+    self->node_id = node_id_new();
     self->address = address_text(master);
     self->patience = patience;
     self->dialer = dialer_new(master, token, self->node_id, MAX_ANSWER, error);
@@ -42,6 +43,9 @@ void ctl_client_destroy(ctl_client_t **self)
 static bool await_connection(ctl_client_t *self, GError **error)
 {
     for (usec_t deadline = clock_now() + self->patience; !dialer_can_send(self->dialer);) {
+        /* The resolver has a time limit of its own. */
+        if (dialer_is_looking_up(self->dialer))
+            deadline = clock_now() + self->patience;
         if (clock_now() >= deadline)
             return error_set(error, "no master answers at %s (waited %s)", self->address,
                              units_duration(self->patience).text);

@@ -1,6 +1,7 @@
 #include "proto/transport/dialer.h"
 
 #include "common/base/log.h"
+#include "proto/transport/lookup.h"
 #include "proto/transport/socket.h"
 
 /* TCP's own retries back off for longer than a link was down, so it is quicker to dial again. */
@@ -17,43 +18,53 @@ enum {
 struct dialer {
     char *address, *token, *node_id;
     int max_bytes;
+    lookup_t *lookup;
+    address_t dialled; /* numeric */
+    usec_t dialled_at;
     zsock_t *dealer, *monitor;
-    bool ipv6, ipv6_only;
     /* ZMQ_IMMEDIATE would tell this too, but it discards unread messages when the master hangs up.
      */
     bool connected;
-    usec_t connected_at; /* when a connection was last known to be up */
     int failures;
     bool warned;
 };
 
-char *dialer_node_id(void)
+static void open_socket(dialer_t *self)
 {
-    return g_strdup_printf("%.64s-%d-%04x", g_get_host_name(), getpid(), g_random_int() >> 16);
+    self->dealer = socket_new(self->token, SOCKET_PEER);
+    zsock_set_identity(self->dealer, self->node_id);
+    zsock_set_maxmsgsize(self->dealer, self->max_bytes);
+    zsock_set_tcp_maxrt(self->dealer, TCP_PATIENCE_MS);
+    zsock_set_connect_timeout(self->dealer, TCP_PATIENCE_MS);
+    zsock_set_reconnect_ivl(self->dealer, REDIAL_MS);
+    self->monitor = socket_monitor(
+        self->dealer, ZMQ_EVENT_CONNECTED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED |
+                          ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
+                          ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
 }
 
-static void hang_up(dialer_t *self)
+static void close_socket(dialer_t *self)
 {
     socket_unmonitor(self->dealer, &self->monitor);
     zsock_destroy(&self->dealer);
     self->connected = false;
 }
 
-static bool dial(dialer_t *self, GError **error)
+static bool dial_if_due(dialer_t *self, GError **error)
 {
-    self->dealer = socket_new(self->token, SOCKET_PEER);
-    zsock_set_identity(self->dealer, self->node_id);
-    zsock_set_ipv6(self->dealer, self->ipv6);
-    zsock_set_maxmsgsize(self->dealer, self->max_bytes);
-    zsock_set_tcp_maxrt(self->dealer, TCP_PATIENCE_MS);
-    zsock_set_connect_timeout(self->dealer, TCP_PATIENCE_MS);
-    zsock_set_reconnect_ivl(self->dealer, REDIAL_MS);
-    self->monitor = socket_monitor(
-        self->dealer, ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED |
-                          ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
-                          ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
-    self->connected_at = clock_now();
-    return zsock_connect(self->dealer, "tcp://%s", self->address) == 0 ||
+    usec_t now = clock_now();
+    if (self->connected)
+        lookup_stay_until(self->lookup, now + REBUILD_AFTER);
+    const address_t *address = lookup_next(self->lookup, now);
+    if (!address)
+        return true;
+    if (self->dialled_at) {
+        close_socket(self);
+        open_socket(self);
+    }
+    self->dialled = *address;
+    self->dialled_at = now;
+    return socket_connect(zsock_resolve(self->dealer), address) ||
            error_set(error, "cannot connect to %s: %s", self->address, zmq_strerror(errno));
 }
 
@@ -65,8 +76,9 @@ dialer_t *dialer_new(const address_t *master, const char *token, const char *nod
     self->token = g_strdup(token);
     self->node_id = g_strdup(node_id);
     self->max_bytes = max_bytes;
-    self->ipv6 = self->ipv6_only = strchr(master->host, ':') != NULL;
-    if (!dial(self, error))
+    self->lookup = lookup_new(master);
+    open_socket(self);
+    if (!dial_if_due(self, error))
         dialer_destroy(&self);
     return self;
 }
@@ -75,7 +87,8 @@ void dialer_destroy(dialer_t **self)
 {
     if (!*self)
         return;
-    hang_up(*self);
+    close_socket(*self);
+    lookup_destroy(&(*self)->lookup);
     g_free((*self)->address);
     g_free((*self)->token);
     g_free((*self)->node_id);
@@ -101,6 +114,11 @@ bool dialer_can_send(const dialer_t *self)
     return self->connected;
 }
 
+bool dialer_is_looking_up(const dialer_t *self)
+{
+    return lookup_is_pending(self->lookup);
+}
+
 /* A master hangs up on a wrong key without a word, but so does a port forwarder whose master is
  * not up yet. Only the master opens with ZeroMQ's signature. */
 static bool zeromq_answers(const dialer_t *self)
@@ -108,9 +126,8 @@ static bool zeromq_answers(const dialer_t *self)
     zsock_t *probe = zsock_new(ZMQ_STREAM);
     if (!probe)
         return false;
-    zsock_set_ipv6(probe, self->ipv6);
     zsock_set_rcvtimeo(probe, TCP_PATIENCE_MS);
-    zsock_connect(probe, "tcp://%s", self->address);
+    socket_connect(zsock_resolve(probe), &self->dialled);
     zmsg_t *connected = zmsg_recv(probe);
     zmsg_t *greeting = connected ? zmsg_recv(probe) : NULL;
     view_t bytes = greeting ? socket_frame_view(zmsg_last(greeting)) : (view_t){0};
@@ -125,7 +142,9 @@ static bool read_events(dialer_t *self, GError **error)
 {
     for (int event; (event = socket_next_event(self->monitor));) {
         self->connected = event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED;
-        if (event == ZMQ_EVENT_DISCONNECTED)
+        if (event == ZMQ_EVENT_CONNECTED)
+            lookup_stay_until(self->lookup, self->dialled_at + REBUILD_AFTER);
+        if (event == ZMQ_EVENT_CONNECTED || event == ZMQ_EVENT_DISCONNECTED)
             continue;
         if (event == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL)
             return error_set(error, "what listens at %s is not a Throng master", self->address);
@@ -148,17 +167,13 @@ bool dialer_wait(dialer_t *self, int descriptor, usec_t until, GError **error)
     zmq_pollitem_t items[] = {socket_poll_item(self->dealer),
                               socket_poll_item(self->monitor),
                               {.fd = descriptor, .events = ZMQ_POLLIN}};
-    socket_poll(items, descriptor < 0 ? 2 : 3, until);
+    socket_poll(items, descriptor < 0 ? 2 : 3, MIN(until, lookup_due(self->lookup)));
+    if (self->connected)
+        lookup_stay_until(self->lookup, clock_now() + REBUILD_AFTER);
     if (items[1].revents && !read_events(self, error))
         return false;
-    if (self->connected)
-        self->connected_at = clock_now();
-    if (clock_now() - self->connected_at < REBUILD_AFTER)
-        return true;
-    /* libzmq tries one address of a name, so the families take turns. */
-    self->ipv6 = self->ipv6_only || !self->ipv6;
-    hang_up(self);
-    return dial(self, error);
+    /* A new socket would lose what waits to be read. */
+    return items[0].revents || dial_if_due(self, error);
 }
 
 message_t *dialer_receive(dialer_t *self)

@@ -6,9 +6,6 @@
 
 typedef struct dialer dialer_t;
 
-/* A name for this process that no other has: "HOST-PID-RANDOM". The caller frees it. */
-char *dialer_node_id(void);
-
 /* A message longer than `max_bytes` ends the connection. */
 dialer_t *dialer_new(const address_t *master, const char *token, const char *node_id, int max_bytes,
                      GError **error);
@@ -17,6 +14,9 @@ void dialer_destroy(dialer_t **self);
 /* Frames are lost while there is no connection. */
 wire_t dialer_wire(dialer_t *self);
 bool dialer_can_send(const dialer_t *self);
+
+/* Whether it has yet to learn the address of the master's name. */
+bool dialer_is_looking_up(const dialer_t *self);
 
 /* Waits until something arrives or connects, `descriptor` (unless -1) is readable, or `until`.
  * Fails when trying on is useless: the token is wrong, or what answers is not a master. */

@@ -49,6 +49,15 @@ zsock_t *socket_new(const char *token, socket_role_t role)
     return socket;
 }
 
+bool socket_connect(void *socket, const address_t *address)
+{
+    g_autofree char *text = address_text(address);
+    g_autofree char *endpoint = g_strconcat("tcp://", text, NULL);
+    int ipv6 = strchr(address->host, ':') != NULL;
+    return zmq_setsockopt(socket, ZMQ_IPV6, &ipv6, sizeof ipv6) == 0 &&
+           zmq_connect(socket, endpoint) == 0;
+}
+
 zsock_t *socket_monitor(zsock_t *socket, int events)
 {
     static atomic_int monitors;

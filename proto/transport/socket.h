@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/view.h"
+#include "proto/transport/address.h"
 
 typedef enum { SOCKET_MASTER, SOCKET_PEER } socket_role_t;
 
@@ -13,6 +14,9 @@ zcert_t *socket_keys(const char *token, socket_role_t role);
 
 /* A ROUTER for the master or a DEALER for a peer, secured but not yet bound or connected. */
 zsock_t *socket_new(const char *token, socket_role_t role);
+
+/* Starts to connect any ZeroMQ socket to a numeric address. Sets errno if it fails. */
+bool socket_connect(void *socket, const address_t *address);
 
 /* A socket that reports the given ZMQ_EVENT_ bits. Destroy it with socket_unmonitor. */
 zsock_t *socket_monitor(zsock_t *socket, int events);

@@ -1,10 +1,14 @@
 """Fixtures for tests that run the real program. Each test has its own token, files and ports."""
 
+import os
+import subprocess
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 from harness import Cluster, Target, Throng  # noqa: E402
+from harness.network import Network  # noqa: E402
 
 
 @pytest.fixture
@@ -31,6 +35,17 @@ def cluster(throng):
 def target():
     with Target() as server:
         yield server
+
+
+@pytest.fixture
+def network():
+    """Namespaces for a master, a target and three workers."""
+    try:
+        namespaces = Network(f"throng{os.getpid()}", workers=3)
+    except (OSError, subprocess.CalledProcessError) as error:
+        pytest.skip(f"cannot make network namespaces, which takes root and iproute2: {error}")
+    with namespaces:
+        yield namespaces
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/base/signals.h"
-#include "proto/transport/dialer.h"
+#include "proto/transport/node_id.h"
 #include "worker/control/orders.h"
 
 /* A long queue of orders, such as a million seats, takes turns with the users. */
@@ -82,7 +82,7 @@ bool threads_run(threads_serve_fn *serve, const void *context, GError **error)
     process_t self = {.serve = serve, .context = context, .signals = signals_open()};
     reserve_descriptor_table(self.signals);
     threads_t *threads = &self.threads;
-    threads->worker_id = dialer_node_id();
+    threads->worker_id = node_id_new();
     threads->orders = mailbox_new();
     threads->reports = mailbox_new();
     threads->loop = loop_new();

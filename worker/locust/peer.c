@@ -1,13 +1,16 @@
 #include "worker/locust/peer.h"
 
-#include <zmq.h>
-
 #include "common/base/log.h"
+#include "proto/transport/lookup.h"
+#include "proto/transport/socket.h"
 
 enum { MAX_FRAME = 16 << 20, LINGER_MS = 500, PING_MS = 1000 };
 
 struct locust_peer {
-    char *id, *endpoint;
+    char *id;
+    lookup_t *lookup;
+    address_t dialled; /* numeric; the host is empty until one is known */
+    bool connected;
     void *context, *socket, *monitor;
     unsigned sockets_made;
     msgpack_sbuffer frame;
@@ -16,7 +19,7 @@ struct locust_peer {
 };
 
 /* Locust spreads users over hosts, which it takes to be the text before the first underscore. */
-static char *node_id_new(void)
+static char *locust_id_new(void)
 {
     g_autofree char *host = g_utf8_make_valid(g_get_host_name(), -1);
     g_autofree char *uuid = g_uuid_string_random();
@@ -35,7 +38,6 @@ static bool open_sockets(locust_peer_t *self)
     self->socket = zmq_socket(self->context, ZMQ_DEALER);
     zmq_setsockopt(self->socket, ZMQ_ROUTING_ID, self->id, strlen(self->id));
     zmq_setsockopt(self->socket, ZMQ_MAXMSGSIZE, &largest, sizeof largest);
-    set_option(self->socket, ZMQ_IPV6, g_str_has_prefix(self->endpoint, "tcp://["));
     set_option(self->socket, ZMQ_SNDHWM, 0);
     /* Older masters never answer a heartbeat, but their ZeroMQ answers these. */
     set_option(self->socket, ZMQ_HEARTBEAT_IVL, PING_MS);
@@ -43,10 +45,11 @@ static bool open_sockets(locust_peer_t *self)
 
     g_autofree char *events = g_strdup_printf("inproc://events-%u", self->sockets_made++);
     zmq_socket_monitor(self->socket, events,
-                       ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED);
+                       ZMQ_EVENT_CONNECTED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED |
+                           ZMQ_EVENT_DISCONNECTED);
     self->monitor = zmq_socket(self->context, ZMQ_PAIR);
     return zmq_connect(self->monitor, events) == 0 &&
-           zmq_connect(self->socket, self->endpoint) == 0;
+           (!*self->dialled.host || socket_connect(self->socket, &self->dialled));
 }
 
 static void close_sockets(locust_peer_t *self, int linger_ms)
@@ -55,14 +58,15 @@ static void close_sockets(locust_peer_t *self, int linger_ms)
     set_option(self->socket, ZMQ_LINGER, linger_ms);
     zmq_close(self->socket);
     zmq_close(self->monitor);
+    self->connected = false;
 }
 
 locust_peer_t *locust_peer_new(const address_t *master, GError **error)
 {
     g_autofree char *address = address_text(master);
     locust_peer_t *self = g_new0(locust_peer_t, 1);
-    self->id = node_id_new();
-    self->endpoint = g_strconcat("tcp://", address, NULL);
+    self->id = locust_id_new();
+    self->lookup = lookup_new(master);
     self->context = zmq_ctx_new();
     msgpack_packer_init(&self->packer, &self->frame, msgpack_sbuffer_write);
     if (!open_sockets(self)) {
@@ -80,7 +84,7 @@ void locust_peer_destroy(locust_peer_t **self)
     close_sockets(peer, LINGER_MS);
     zmq_ctx_term(peer->context);
     msgpack_sbuffer_destroy(&peer->frame);
-    g_free(peer->endpoint);
+    lookup_destroy(&peer->lookup);
     g_free(peer->id);
     g_free(peer);
 }
@@ -89,16 +93,21 @@ void locust_peer_reconnect(locust_peer_t *self)
 {
     close_sockets(self, 0);
     if (!open_sockets(self))
-        log_warning("cannot connect to %s: %s", self->endpoint, zmq_strerror(zmq_errno()));
+        log_warning("cannot connect to %s: %s", self->dialled.host, zmq_strerror(zmq_errno()));
 }
 
 void locust_peer_wait(locust_peer_t *self, int descriptor, usec_t until)
 {
+    const address_t *next = self->connected ? NULL : lookup_next(self->lookup, clock_now());
+    if (next && !g_str_equal(next->host, self->dialled.host)) {
+        self->dialled = *next;
+        locust_peer_reconnect(self);
+    }
     zmq_pollitem_t items[] = {{.socket = self->socket, .events = ZMQ_POLLIN},
                               {.socket = self->monitor, .events = ZMQ_POLLIN},
                               {.fd = descriptor, .events = ZMQ_POLLIN}};
-    usec_t left = until - clock_now();
-    zmq_poll(items, G_N_ELEMENTS(items), left > 0 ? left / MILLISECOND + 1 : 0);
+    socket_poll(items, G_N_ELEMENTS(items),
+                self->connected ? until : MIN(until, lookup_due(self->lookup)));
 }
 
 locust_change_t locust_peer_take_change(locust_peer_t *self)
@@ -108,6 +117,9 @@ locust_change_t locust_peer_take_change(locust_peer_t *self)
         return LOCUST_NO_CHANGE;
     char unused_address;
     zmq_recv(self->monitor, &unused_address, 1, 0);
+    self->connected = event != ZMQ_EVENT_DISCONNECTED;
+    if (event == ZMQ_EVENT_CONNECTED)
+        return LOCUST_NO_CHANGE;
     return event == ZMQ_EVENT_DISCONNECTED ? LOCUST_DISCONNECTED : LOCUST_CONNECTED;
 }
 

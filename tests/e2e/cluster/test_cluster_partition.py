@@ -1,25 +1,11 @@
 """A master and three workers, each in a network namespace of its own, with a real partition."""
 
 import functools
-import os
-import subprocess
 import time
 
-import pytest
 from harness.clustering import VISITORS, assert_ids_are_held_once, event_kinds, wait_for_shares
 from harness import wait_until
-from harness.network import MASTER, Network
-
-
-@pytest.fixture
-def network():
-    name = f"throng{os.getpid()}"
-    try:
-        lab = Network(name, workers=3)
-    except (OSError, subprocess.CalledProcessError) as error:
-        pytest.skip(f"cannot make network namespaces, which takes root and iproute2: {error}")
-    with lab:
-        yield lab
+from harness.network import MASTER
 
 
 def test_a_short_cut_stops_nobody_and_a_long_one_loses_no_results(network, cluster):

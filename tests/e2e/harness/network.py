@@ -48,6 +48,14 @@ class Network:
             ip("-n", namespace, "address", "add", f"{address}/24", "dev", "eth0")
             ip("-n", namespace, "link", "set", "eth0", "up")
 
+    def address(self, host):
+        return self._addresses[host]
+
+    def pids(self, host):
+        listed = subprocess.run(["ip", "netns", "pids", self._namespace(host)], check=True,
+                                capture_output=True)
+        return [int(pid) for pid in listed.stdout.split()]
+
     def inside(self, host):
         """A command prefix."""
         return ["ip", "netns", "exec", self._namespace(host)]
@@ -72,6 +80,13 @@ class Network:
             chain in {{ type filter hook input priority 0; ip saddr {address} drop; }}
             chain out {{ type filter hook postrouting priority 0; ip daddr {address} drop; }}
         }}""")
+
+    def close_master(self):
+        """Lets nothing connect to the master's machine. Its own connections still work."""
+        self._filter("""table ip closed {
+            chain in { type filter hook input priority 0;
+                       iifname eth0 tcp flags & (syn | ack) == syn drop; }
+        }""")
 
     def heal(self, worker):
         self._filter(f"delete table ip cut{worker}")
