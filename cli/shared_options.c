@@ -59,6 +59,12 @@ bool shared_scenario(const invocation_t *invocation, const char *option, const c
     return true;
 }
 
+bool shared_check_ssh(const invocation_t *invocation, const lab_options_t *lab, GError **error)
+{
+    return lab->hosts->len > 0 || !invocation_typed(invocation, "ssh-command") ||
+           error_set(error, "--ssh-command goes with --ssh, which names the hosts");
+}
+
 int shared_exit_status(int status, int64_t exit_code_on_error)
 {
     return status == EXIT_FAIL ? (int)exit_code_on_error : status;

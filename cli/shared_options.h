@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/lab/lab.h"
 #include "proto/transport/address.h"
 
 /* A row's kind and field, and the name of its value in the help. */
@@ -42,6 +43,12 @@ typedef struct {
     {.name = "master-port", OPTION_AT(type, master.port, OPTION_INTEGER, "PORT"),                  \
      .min = 1, .max = 65535, .help = "The port of --master alone"}
 
+#define SSH_OPTIONS(type)                                                                          \
+    {.name = "ssh", OPTION_AT(type, lab.hosts, OPTION_LIST, "HOST,...|@FILE"),                     \
+     .help = "Start the workers on these hosts, each [USER@]HOST[:PORT], over SSH"},               \
+    {.name = "ssh-command", OPTION_AT(type, lab.command, OPTION_TEXT, "COMMAND"),                  \
+     .fallback = "ssh", .help = "What reaches those hosts, with any options of its own"}
+
 #define WEB_OPTIONS(type, by_default)                                                              \
     {.name = "web", OPTION_AT(type, web.address, OPTION_TEXT, "HOST:PORT|off"),                    \
      .help = "Where to serve the dashboard (default " by_default ")"},                             \
@@ -63,5 +70,8 @@ bool shared_web_address(const invocation_t *invocation, const endpoint_options_t
 /* The scenario argument, else the value of --scenario, which may be NULL. */
 bool shared_scenario(const invocation_t *invocation, const char *option, const char **scenario,
                      GError **error);
+
+/* Refuses --ssh-command without --ssh. */
+bool shared_check_ssh(const invocation_t *invocation, const lab_options_t *lab, GError **error);
 
 int shared_exit_status(int status, int64_t exit_code_on_error);

@@ -36,8 +36,9 @@ as_root() {
 # Debian starts a server when it is installed, but only the programs are wanted here.
 disable_new_servers() {
     [ -d /run/systemd/system ] || return 0
-    for server in nginx prometheus; do
-        case $1 in *" $server "*) continue ;; esac
+    for pair in nginx:nginx prometheus:prometheus openssh-server:ssh; do
+        case $1 in *" ${pair%:*} "*) continue ;; esac
+        server=${pair#*:}
         if systemctl -q is-enabled "$server" 2>/dev/null; then
             echo "Turning off the $server service that came with its package"
             as_root systemctl disable --now "$server"

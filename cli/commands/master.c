@@ -5,6 +5,7 @@
 typedef struct {
     char *scenario, *token_file;
     endpoint_options_t bind, web;
+    lab_options_t lab;
     bool headless;
     int64_t expect_workers, exit_code_on_error;
     usec_t expect_workers_max_wait, heartbeat_timeout;
@@ -26,6 +27,9 @@ static const option_t master_options[] = {
     {.name = "expect-workers-max-wait",
      OPTION_AT(master_options_t, expect_workers_max_wait, OPTION_DURATION, "TIME"), .fallback = "5m",
      .help = "How long it waits for them; 0 is forever"},
+    SSH_OPTIONS(master_options_t),
+    {.name = "workers", OPTION_AT(master_options_t, lab.workers, OPTION_TEXT, "N"),
+     .help = "With --ssh: worker processes on each host (default one for each of its cores)"},
     HEARTBEAT_OPTION(master_options_t),
     TOKEN_FILE_OPTION(master_options_t),
     SCENARIO_OPTION(master_options_t),
@@ -37,12 +41,16 @@ static const option_t master_options[] = {
 static bool check_mode(const invocation_t *invocation, const server_config_t *config,
                        GError **error)
 {
+    const master_options_t *options = invocation->options;
+    if (options->lab.hosts->len == 0 && invocation_typed(invocation, "workers"))
+        return error_set(error, "--workers goes with --ssh; to wait for workers that you start "
+                                "yourself, use --expect-workers N");
     if (config->headless && !config->scenario_path)
         return error_set(error, "--headless needs a scenario to run");
     if (!config->headless && invocation_typed(invocation, "expect-workers"))
         return error_set(error, "--expect-workers goes with --headless; for a master that takes "
                                 "commands, use throng ctl wait --workers N");
-    return true;
+    return shared_check_ssh(invocation, &options->lab, error);
 }
 
 static int serve(const server_config_t *config, GError **error)
@@ -76,7 +84,9 @@ static int run(const invocation_t *invocation, GError **error)
         return EXIT_USAGE;
     config.token = token;
     config.web = *web.host ? &web : NULL;
-    return shared_exit_status(serve(&config, error), options->exit_code_on_error);
+    int status = options->lab.hosts->len > 0 ? lab_serve(&options->lab, config, error)
+                                             : serve(&config, error);
+    return shared_exit_status(status, options->exit_code_on_error);
 }
 
 const command_t command_master = {
@@ -89,8 +99,10 @@ const command_t command_master = {
         "asks, and reads the scenario afresh for each. Load options given here are the defaults "
         "of those runs.\n\n"
         "With --headless it waits for the expected workers, runs once, tells the workers to quit "
-        "and exits with the verdict.",
+        "and exits with the verdict.\n\n"
+        "With --ssh it starts workers on those hosts itself, and they end when it does.",
     .examples = "throng master shop.lua -H http://127.0.0.1:8080\n"
+                "throng master shop.lua --ssh @hosts.txt\n"
                 "throng master shop.lua --headless --expect-workers 8 -u 5000 -t 10m "
                 "--html shop.html",
     .max_arguments = 1,

@@ -1,3 +1,4 @@
+#include "cli/lab/lab.h"
 #include "cli/local/local.h"
 #include "cli/local/supervisor.h"
 #include "cli/local/url_scenario.h"
@@ -5,7 +6,8 @@
 #include "common/scenario/scenario.h"
 
 typedef struct {
-    char *scenario, *workers;
+    char *scenario;
+    lab_options_t lab;
     url_request_t request;
     endpoint_options_t web;
     usec_t heartbeat_timeout;
@@ -15,8 +17,10 @@ typedef struct {
 
 /* clang-format off */
 static const option_t run_options[] = {
-    {.name = "workers", .alias = "processes", OPTION_AT(run_options_t, workers, OPTION_TEXT, "N"),
-     .help = "Worker processes (default one for each core, but no more than there are users)"},
+    {.name = "workers", .alias = "processes", OPTION_AT(run_options_t, lab.workers, OPTION_TEXT, "N"),
+     .help = "Worker processes (default one for each core, but no more than there are users); "
+             "with --ssh, on each host (default one for each of its cores)"},
+    SSH_OPTIONS(run_options_t),
     {.name = "method", .letter = 'X', OPTION_AT(run_options_t, request.method, OPTION_TEXT, "METHOD"),
      .help = "For a URL: the method (default GET, or POST with a body)"},
     {.name = "header", OPTION_AT(run_options_t, request.headers, OPTION_LIST, "'NAME: VALUE'"),
@@ -106,11 +110,26 @@ static bool count_workers(const char *option, server_config_t *config, GError **
     return true;
 }
 
+static int run_here(const run_options_t *options, server_config_t config, GError **error)
+{
+    if (count_workers(options->lab.workers, &config, error))
+        return local_run(config, error);
+    bundle_destroy(&config.bundle);
+    return EXIT_USAGE;
+}
+
+static int run_in_lab(const run_options_t *options, server_config_t config, GError **error)
+{
+    g_autofree char *token = local_configure(&config);
+    return lab_serve(&options->lab, config, error);
+}
+
 static int run(const invocation_t *invocation, GError **error)
 {
     const run_options_t *options = invocation->options;
     address_t web;
-    if (!shared_web_address(invocation, &options->web, false, &web, error))
+    if (!shared_check_ssh(invocation, &options->lab, error) ||
+        !shared_web_address(invocation, &options->web, false, &web, error))
         return EXIT_USAGE;
     server_config_t config = {
         .web = *web.host ? &web : NULL,
@@ -119,25 +138,27 @@ static int run(const invocation_t *invocation, GError **error)
         .settings = invocation->settings,
         .outputs = invocation->outputs,
     };
-    if (!config.bundle || !count_workers(options->workers, &config, error)) {
-        bundle_destroy(&config.bundle);
+    if (!config.bundle)
         return EXIT_USAGE;
-    }
-    return shared_exit_status(local_run(config, error), options->exit_code_on_error);
+    int status = (options->lab.hosts->len > 0 ? run_in_lab : run_here)(options, config, error);
+    return shared_exit_status(status, options->exit_code_on_error);
 }
 
 const command_t command_run = {
     .name = "run",
     .usage = "SCENARIO|URL [OPTIONS]",
-    .summary = "Run a test on this machine",
+    .summary = "Run a test on this machine, or on several over SSH",
     .description =
         "Runs a scenario with a master and worker processes on this machine, prints the results "
         "and exits with the verdict: 0 pass, 1 fail, 3 invalid. A URL stands for a scenario whose "
         "users request it over and over.\n\n"
+        "With --ssh the workers run on those hosts instead. They need no open port, no token and "
+        "nothing installed.\n\n"
         "Without --run-time, --iterations or an end in the scenario, it runs until Ctrl-C. The "
         "first Ctrl-C lets users finish their iteration, and the second stops them at once.",
     .examples = "throng run http://127.0.0.1:8080/ -u 64 -t 10s\n"
                 "throng run shop.lua -H http://127.0.0.1:8080 -u 500 -r 50 -t 5m --html shop.html\n"
+                "throng run shop.lua --ssh lab1,lab2,ann@lab3 -u 10000 -t 10m\n"
                 "throng run shop.lua -H http://127.0.0.1:8080 --rate 200/s -t 1m "
                 "--threshold 'p95 < 300ms'",
     .max_arguments = 1,

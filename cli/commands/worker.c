@@ -1,14 +1,16 @@
 #include "worker/worker.h"
 #include "cli/arguments.h"
+#include "cli/lab/relay.h"
 #include "cli/local/supervisor.h"
 #include "cli/shared_options.h"
+#include "proto/transport/node_id.h"
 #include "proto/transport/token.h"
 #include "worker/locust/worker.h"
 
 typedef struct {
     endpoint_options_t master;
-    char *processes, *token_file, *locust;
-    bool quiet;
+    char *processes, *token_file, *locust, *machine;
+    bool quiet, relay;
 } worker_options_t;
 
 /* clang-format off */
@@ -19,6 +21,10 @@ static const option_t worker_options[] = {
     TOKEN_FILE_OPTION(worker_options_t),
     {.name = "locust", OPTION_AT(worker_options_t, locust, OPTION_FILE, "SCENARIO"),
      .help = "Join a Locust master instead, and run this scenario for it"},
+    {.name = "machine", OPTION_AT(worker_options_t, machine, OPTION_TEXT, "NAME"),
+     .help = "What the status and the results call this machine (default its host name)"},
+    {.name = "relay", OPTION_AT(worker_options_t, relay, OPTION_FLAG, NULL),
+     .help = "Reach the master over standard input and output; --ssh starts this on each host"},
     {.name = "quiet", OPTION_AT(worker_options_t, quiet, OPTION_FLAG, NULL),
      .help = "Log only warnings"},
     {0},
@@ -83,12 +89,20 @@ static int join_throng(const invocation_t *invocation, const address_t *master, 
     if (!is_supervised(options))
         return worker_serve(&config, error) ? EXIT_PASS : EXIT_USAGE;
     g_auto(GStrv) variables = g_environ_setenv(NULL, "THRONG_TOKEN", token, TRUE);
+    if (options->machine)
+        variables = g_environ_setenv(variables, "THRONG_MACHINE", options->machine, TRUE);
     return supervise(options, master, variables, error);
 }
 
 static int run(const invocation_t *invocation, GError **error)
 {
     const worker_options_t *options = invocation->options;
+    if (options->relay)
+        return relay_serve(error) ? EXIT_PASS : EXIT_USAGE;
+    if (options->machine && !node_id_set_host(options->machine, error)) {
+        g_prefix_error(error, "--machine: ");
+        return EXIT_USAGE;
+    }
     address_t master;
     if (!shared_address(invocation, "master", "master", &options->master, &master, error))
         return EXIT_USAGE;

@@ -4,13 +4,19 @@
 #include "common/base/exit_status.h"
 #include "proto/transport/token.h"
 
+char *local_configure(server_config_t *config)
+{
+    char *token = token_generate();
+    config->bind = (address_t){.host = "127.0.0.1"};
+    config->token = token;
+    config->headless = config->quiet = true;
+    config->expect_workers_max_wait = MINUTE;
+    return token;
+}
+
 int local_run(server_config_t config, GError **error)
 {
-    g_autofree char *token = token_generate();
-    config.bind = (address_t){.host = "127.0.0.1"};
-    config.token = token;
-    config.headless = config.quiet = true;
-    config.expect_workers_max_wait = MINUTE;
+    g_autofree char *token = local_configure(&config);
     server_t *server = server_new(&config, error);
     if (!server)
         return EXIT_USAGE;

@@ -1,12 +1,13 @@
 #include "cli/local/supervisor.h"
 
+#include <errno.h>
 #include <math.h>
 #include <sched.h>
-#include <stdlib.h>
-#include <sys/prctl.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/local/child.h"
 #include "common/base/exit_status.h"
 #include "common/base/log.h"
 #include "common/base/signals.h"
@@ -25,13 +26,13 @@ struct supervisor {
     char **command, **environment;
     child_t *children;
     int count, running;
-    bool stopping;
+    usec_t next_restart;
+    bool stopping, killed;
     bool child_quit; /* a child ended of its own accord */
     int status;
 };
 
-/* The cores that this process may run on, and that its container has the time of. */
-static int usable_cores(void)
+int supervisor_usable_cores(void)
 {
     cpu_set_t allowed;
     int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
@@ -44,43 +45,21 @@ static int usable_cores(void)
     return quota > 0 ? (int)fmin(cores, ceil(quota / g_ascii_strtod(period, NULL))) : cores;
 }
 
+/* -1 is how Locust spells it. */
+bool supervisor_is_auto(const char *count)
+{
+    return g_ascii_strcasecmp(count, "auto") == 0 || g_str_equal(count, "-1");
+}
+
 bool supervisor_parse_count(const char *option, const char *text, int *count, GError **error)
 {
-    /* -1 is how Locust spells it. */
-    bool automatic = g_ascii_strcasecmp(text, "auto") == 0 || g_str_equal(text, "-1");
-    gint64 number = automatic ? usable_cores() : 0;
+    bool automatic = supervisor_is_auto(text);
+    gint64 number = automatic ? supervisor_usable_cores() : 0;
     if (!automatic && !g_ascii_string_to_signed(text, 10, 1, MAX_CHILDREN, &number, NULL))
         return error_set(error, "--%s: \"%s\" is neither auto nor a number from 1 to %d", option,
                          text, MAX_CHILDREN);
     *count = (int)number;
     return true;
-}
-
-static char **child_environment(char *const *variables)
-{
-    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
-    for (char **entry = environ; *entry; entry++) {
-        if (!g_str_has_prefix(*entry, "THRONG_"))
-            g_strv_builder_add(kept, *entry);
-    }
-    g_strv_builder_addv(kept, (const char **)variables);
-    return g_strv_builder_end(kept);
-}
-
-/* Runs between fork and exec. */
-static void prepare_child(void *parent)
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != *(const pid_t *)parent)
-        _exit(EXIT_FAILURE);
-    setpgid(0, 0);
-    /* Outside the terminal's process group, writing a warning could otherwise suspend it. */
-    signal(SIGTTOU, SIG_IGN);
-    signal(SIGINT, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 static bool start_child(supervisor_t *self, child_t *child, GError **error)
@@ -89,7 +68,7 @@ static bool start_child(supervisor_t *self, child_t *child, GError **error)
     child->started_at = clock_now();
     child->restart_at = NEVER;
     if (!g_spawn_async(NULL, self->command, self->environment,
-                       G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO, prepare_child,
+                       G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO, child_prepare,
                        &parent, &child->pid, error)) {
         g_prefix_error(error, "cannot start a worker process: ");
         return false;
@@ -103,6 +82,9 @@ supervisor_t *supervisor_new(const char *const *arguments, char *const *variable
 {
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
     g_strv_builder_add_many(command, "/proc/self/exe", "throng", NULL);
+    /* A copy on another host is started through its loader, which is then the executable. */
+    if (getauxval(AT_BASE) == 0)
+        g_strv_builder_add(command, program_invocation_name);
     g_strv_builder_addv(command, (const char **)arguments);
     supervisor_t *self = g_new0(supervisor_t, 1);
     self->command = g_strv_builder_end(command);
@@ -115,9 +97,10 @@ supervisor_t *supervisor_new(const char *const *arguments, char *const *variable
     return self;
 }
 
-static void signal_all(supervisor_t *self, int number)
+void supervisor_signal(supervisor_t *self, int number)
 {
     self->stopping = true;
+    self->killed |= number == SIGKILL;
     for (int i = 0; i < self->count; i++) {
         self->children[i].restart_at = NEVER;
         if (self->children[i].pid)
@@ -153,7 +136,7 @@ static void note_end(supervisor_t *self, child_t *child, int how)
         schedule_restart(child, cause);
         return;
     }
-    if (crashed)
+    if (crashed && !self->killed)
         log_warning("%s", cause);
     self->status = MAX(self->status, status);
 }
@@ -180,23 +163,30 @@ static usec_t restart_due(supervisor_t *self)
     return next;
 }
 
+bool supervisor_tend(supervisor_t *self)
+{
+    reap(self);
+    /* Once the master has sent the others away, a replacement would wait for it forever. */
+    if (self->running == 0 && (self->stopping || self->child_quit))
+        return false;
+    self->next_restart = restart_due(self);
+    return true;
+}
+
 int supervisor_watch(supervisor_t *self)
 {
     sigset_t signals = signals_block();
     sigaddset(&signals, SIGCHLD);
     sigprocmask(SIG_BLOCK, &signals, NULL);
-    for (;;) {
-        reap(self);
-        /* Once the master has sent the others away, a replacement would wait for it forever. */
-        if (self->running == 0 && (self->stopping || self->child_quit))
-            return self->status;
-        usec_t wait = restart_due(self) - clock_now();
+    while (supervisor_tend(self)) {
+        usec_t wait = self->next_restart - clock_now();
         wait = CLAMP(wait, 0, HOUR);
         struct timespec timeout = {wait / SECOND, wait % SECOND * 1000};
         int number = sigtimedwait(&signals, NULL, &timeout);
-        if (number == SIGINT || number == SIGTERM)
-            signal_all(self, number);
+        if (number > 0 && number != SIGCHLD)
+            supervisor_signal(self, number);
     }
+    return self->status;
 }
 
 static void await_children(supervisor_t *self, usec_t patience)
@@ -213,9 +203,11 @@ void supervisor_destroy(supervisor_t **self)
         return;
     supervisor->stopping = true;
     await_children(supervisor, SECOND);
-    signal_all(supervisor, SIGTERM);
+    supervisor_signal(supervisor, SIGTERM);
     await_children(supervisor, 2 * SECOND);
-    signal_all(supervisor, SIGKILL);
+    if (supervisor->running > 0)
+        log_warning("killing %d worker processes that would not end", supervisor->running);
+    supervisor_signal(supervisor, SIGKILL);
     await_children(supervisor, 5 * SECOND);
     g_strfreev(supervisor->command);
     g_strfreev(supervisor->environment);

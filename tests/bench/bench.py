@@ -14,13 +14,13 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 import chart  # noqa: E402
-from parts import accuracy, footprint, scale, speed, startup, timing  # noqa: E402
+from parts import accuracy, footprint, scale, speed, ssh, startup, timing  # noqa: E402
 from parts.works import CHARTED, HEADLINE, WIDE  # noqa: E402
 from rig import Failure, Rig  # noqa: E402
 from rows import Cells, Effort, Row, Table, progress  # noqa: E402
 from tools import PEER_PROGRAMS, THRONG  # noqa: E402
 
-TABLES = [table for part in (speed, startup, accuracy, timing, footprint, scale)
+TABLES = [table for part in (speed, startup, accuracy, timing, footprint, scale, ssh)
           for table in part.TABLES]
 WORKS = {work.name: work for work in (*HEADLINE, *WIDE)}
 

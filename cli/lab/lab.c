@@ -1,0 +1,122 @@
+#include "cli/lab/lab.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "cli/lab/host.h"
+#include "cli/lab/hosts.h"
+#include "cli/lab/ssh.h"
+#include "cli/local/supervisor.h"
+#include "common/base/exit_status.h"
+#include "common/base/log.h"
+#include "common/base/signals.h"
+#include "common/base/text.h"
+
+enum { CHECK_EVERY_MS = 5 };
+
+typedef struct {
+    host_config_t config;
+    GPtrArray *names;
+    host_t **hosts; /* one for each name, once they are being reached */
+} lab_t;
+
+static bool read_options(lab_t *self, const lab_options_t *options, GError **error)
+{
+    host_config_t *config = &self->config;
+    bool counted = options->workers && !supervisor_is_auto(options->workers);
+    return (!counted ||
+            supervisor_parse_count("workers", options->workers, &config->workers, error)) &&
+           (config->build = build_new(error)) &&
+           (self->names = hosts_read(options->hosts, error)) &&
+           (config->command = ssh_parse_command(options->command, error));
+}
+
+static void clear(lab_t *self)
+{
+    eventfd_write(self->config.stop, 1);
+    for (guint i = 0; self->hosts && i < self->names->len; i++)
+        host_destroy(&self->hosts[i]);
+    g_free(self->hosts);
+    g_clear_pointer(&self->names, g_ptr_array_unref);
+    build_destroy(&self->config.build);
+    g_strfreev(self->config.command);
+    close(self->config.start);
+    close(self->config.stop);
+}
+
+/* Returns the number of a signal that cuts the wait short, or 0. */
+static int await_hosts(const lab_t *self)
+{
+    struct pollfd signals = {signals_open(), POLLIN, 0};
+    int signal = 0;
+    for (guint i = 0; i < self->names->len && !signal;) {
+        if (host_state(self->hosts[i]) != HOST_REACHING)
+            i++;
+        else if (poll(&signals, 1, CHECK_EVERY_MS) > 0)
+            signal = signals_take(signals.fd);
+    }
+    close(signals.fd);
+    return signal;
+}
+
+static bool check_hosts(const lab_t *self, GError **error)
+{
+    g_autoptr(GString) causes = g_string_new(NULL);
+    guint failed = 0;
+    for (guint i = 0; i < self->names->len; i++) {
+        const char *failure = host_failure(self->hosts[i]);
+        if (failure)
+            g_string_append_printf(causes, "\n  %s: %s", (char *)self->names->pdata[i], failure);
+        failed += failure != NULL;
+    }
+    return failed == 0 ||
+           error_set(error, "%u of %u host%s cannot be used, so nothing was started:%s", failed,
+                     self->names->len, text_plural(self->names->len), causes->str);
+}
+
+static int reach_hosts(lab_t *self, GError **error)
+{
+    guint count = self->names->len;
+    log_info("connecting to %u host%s", count, text_plural(count));
+    self->hosts = g_new(host_t *, count);
+    for (guint i = 0; i < count; i++)
+        self->hosts[i] = host_new(self->names->pdata[i], &self->config);
+    int signal = await_hosts(self);
+    if (signal)
+        return EXIT_SIGNAL_BASE + signal;
+    return check_hosts(self, error) ? EXIT_PASS : EXIT_USAGE;
+}
+
+static int serve(lab_t *self, server_config_t config, GError **error)
+{
+    int64_t workers = 0;
+    for (guint i = 0; i < self->names->len; i++)
+        workers += host_workers(self->hosts[i]);
+    config.expect_workers = MAX(config.expect_workers, workers);
+    server_t *server = server_new(&config, error);
+    if (!server)
+        return EXIT_USAGE;
+    self->config.master =
+        g_str_equal(config.bind.host, "*") ? (address_t){.host = "127.0.0.1"} : config.bind;
+    self->config.master.port = server_port(server);
+    eventfd_write(self->config.start, 1);
+    int status = server_run(server, error);
+    server_destroy(&server);
+    return status;
+}
+
+int lab_serve(const lab_options_t *options, server_config_t config, GError **error)
+{
+    lab_t self = {.config = {.token = config.token,
+                             .heartbeat_timeout = config.heartbeat_timeout,
+                             .start = eventfd(0, EFD_CLOEXEC),
+                             .stop = eventfd(0, EFD_CLOEXEC)}};
+    int status = read_options(&self, options, error) ? reach_hosts(&self, error) : EXIT_USAGE;
+    if (status == EXIT_PASS)
+        status = serve(&self, config, error);
+    else
+        bundle_destroy(&config.bundle);
+    clear(&self);
+    return status;
+}
