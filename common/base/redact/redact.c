@@ -15,9 +15,10 @@ static env_values_t *env_values;
 void redact_use_env(const GPtrArray *env)
 {
     env_values_t *values = env_values_new(env);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_mutex_lock(&lock);
     env_values_destroy(&env_values);
     env_values = values;
+    g_mutex_unlock(&lock);
 }
 
 static void find(text_kind_t kind, view_t text, int levels, GArray **spans)
@@ -53,7 +54,7 @@ static GString *hide(text_kind_t kind, view_t text, size_t length)
 {
     if (text.length == 0)
         return NULL;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     g_autoptr(GArray) spans = NULL;
     find(kind, text, MAX_ESCAPE_LEVELS, &spans);
     if (!spans)

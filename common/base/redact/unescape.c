@@ -44,7 +44,7 @@ static escape_t read_backslash(view_t text)
             return (escape_t){12, 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff)), false};
         return (escape_t){6, code, false};
     }
-    const char *letter = text.length > 1 ? memchr(letters, text.data[1], strlen(letters)) : NULL;
+    const char *letter = text.length > 1 && text.data[1] ? strchr(letters, text.data[1]) : NULL;
     return letter ? (escape_t){2, (gunichar)meanings[letter - letters], true} : (escape_t){0};
 }
 

@@ -206,3 +206,21 @@ def test_what_locust_cannot_run_is_refused_before_connecting(locust, addition, o
     result = locust.add_worker(SHOP + addition, *options).wait()
     assert result.code == 2
     assert cause in result.stderr
+
+
+def test_reports_hold_no_secrets(locust, target):
+    scenario = """
+        local throng = require "throng"
+        throng.user { name = "caller", tasks = { { name = "call", run = function(u)
+          u:get("/" .. throng.env.TOKEN):check(false, "refused " .. throng.env.TOKEN)
+          error("bad " .. throng.env.TOKEN)
+        end } } }
+    """
+    locust.start()
+    worker = locust.add_worker(scenario, "-e", "TOKEN=s3cret-1")
+    locust.process.wait_for_log("1 workers connected")
+    locust.swarm(1, target.url)
+    assert wait_until(locust.exceptions)[0].endswith("bad ${TOKEN}")
+    error = wait_until(lambda: locust.call("/stats/requests")["errors"])[0]
+    assert error["name"] == "/${TOKEN}" and "refused ${TOKEN}" in error["error"]
+    assert "s3cret" not in worker.log + locust.process.log
