@@ -149,6 +149,11 @@ GBytes *bundle_get(bundle_t *self, const char *name, GError **error)
     return add_from_disk(self, name, key_of(path), error) ? bundle_find(self, name) : NULL;
 }
 
+const char *bundle_directory(const bundle_t *self)
+{
+    return self->directory;
+}
+
 size_t bundle_count(const bundle_t *self)
 {
     return self->files->len;

@@ -33,6 +33,9 @@ GBytes *bundle_get(bundle_t *self, const char *name, GError **error);
 /* As bundle_get, but never reads the disk. NULL if the bundle does not hold the file yet. */
 GBytes *bundle_find(const bundle_t *self, const char *name);
 
+/* Where relative names are read from, or NULL if the bundle does not read from disk. */
+const char *bundle_directory(const bundle_t *self);
+
 size_t bundle_count(const bundle_t *self);
 const bundle_file_t *bundle_file(const bundle_t *self, size_t index);
 

@@ -96,6 +96,7 @@ bool sources_gather(scenario_t *self, GError **error);
 void class_declare(scenario_t *self, const fields_t *call);
 void group_declare(scenario_t *self, const fields_t *call);
 void data_declare(scenario_t *self, const fields_t *call);
+void proto_declare(scenario_t *self, const fields_t *call);
 void thresholds_declare(scenario_t *self, const fields_t *call);
 
 /* Counts references to steps, groups or classes, and fails `fields` when there are too many. */

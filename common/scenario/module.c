@@ -3,6 +3,7 @@
 
 #include "common/lua/helpers.h"
 #include "common/lua/json.h"
+#include "common/lua/pack.h"
 #include "common/lua/stdlib.h"
 #include "common/scenario/loader.h"
 
@@ -66,6 +67,11 @@ static int declare_threshold(lua_State *lua)
 static int declare_csv(lua_State *lua)
 {
     return declare(lua, "csv", data_declare, 2);
+}
+
+static int declare_proto(lua_State *lua)
+{
+    return declare(lua, "proto", proto_declare, 2);
 }
 
 static void push_wait(lua_State *lua, plan_wait_t wait)
@@ -210,7 +216,8 @@ void module_push(scenario_t *self)
         {"user", declare_user}, {"group", declare_group},     {"threshold", declare_threshold},
         {"csv", declare_csv},   {"file", sources_file},       {"between", between},
         {"pacing", pacing},     {"counter", counter},         {"timer", timer},
-        {"log", stdlib_print},  {"matches", forward_matches}, {NULL, NULL},
+        {"log", stdlib_print},  {"matches", forward_matches}, {"proto", declare_proto},
+        {NULL, NULL},
     };
     lua_State *lua = sandbox_state(self->sandbox);
     add_type(lua, SCENARIO_DATA_TYPE, "next");
@@ -223,6 +230,7 @@ void module_push(scenario_t *self)
     lua_pushlightuserdata(lua, self);
     luaL_setfuncs(lua, functions, 1);
     helpers_register(lua);
+    pack_register(lua);
     lua_json_push_module(lua);
     lua_setfield(lua, -2, "json");
     push_env(lua, self->settings->env);

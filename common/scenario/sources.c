@@ -4,6 +4,7 @@
 
 #include "common/lua/stdlib.h"
 #include "common/scenario/loader.h"
+#include "common/scenario/proto.h"
 
 #define MODULES "throng.required" /* registry: name -> value; false while the module runs */
 #define FILES "throng.contents"   /* registry: path -> content */
@@ -164,6 +165,15 @@ int sources_file(lua_State *lua)
     return keep_cached(lua);
 }
 
+/* The groups of the pattern below. */
+enum { GROUP_FUNCTION = 1, GROUP_ARGUMENT = 3, GROUP_METHOD = 6, GROUP_OWN_GRPC };
+
+/* A scenario with a function of its own named grpc may mean anything by the strings in a call. */
+typedef struct {
+    GError *first_unknown;
+    bool has_own_grpc;
+} methods_t;
+
 /* Matches a call with a literal argument, and also comments and strings so as to step over them. */
 static const GRegex *mention_pattern(void)
 {
@@ -175,7 +185,11 @@ static const GRegex *mention_pattern(void)
                         "|:(?:get|post|put|patch|delete|head)\\s*+\\(?\\s*+(?=[\"']/)"
                         "|(?:--)?\\[(=*+)\\[(?:[^\\]]++|\\](?!\\4\\]))*+\\]\\4\\]"
                         "|--[^\\r\\n]*+"
-                        "|\"(?:[^\"\\\\]++|\\\\.)*+\"|'(?:[^'\\\\]++|\\\\.)*+'",
+                        "|\"(?:[^\"\\\\]++|\\\\.)*+\"|'(?:[^'\\\\]++|\\\\.)*+'"
+                        "|:grpc(?:_stream)?\\s*+\\(\\s*+(?:[\\w.]|\\[[^][\\n]*+\\])++\\s*+,"
+                        "\\s*+([\"'])([^\"'\\\\\\n]*+)\\5(?=\\s*+[,)])"
+                        "|\\b(function\\s++[\\w.]+[.:]grpc(?:_stream)?\\b"
+                        "|grpc(?:_stream)?\\s*+=\\s*+function\\b)",
                         G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL));
     return pattern;
 }
@@ -192,14 +206,28 @@ static bool gather_module(scenario_t *self, const char *module, GError **error)
     return ok;
 }
 
-static void note_path(scenario_t *self, const char *file, view_t before)
+static char *place_after(const char *file, view_t before)
 {
-    if (self->first_path_at)
-        return;
     size_t line = 1;
     for (size_t i = 0; i < before.length; i++)
         line += before.data[i] == '\n';
-    self->first_path_at = g_strdup_printf("%s:%zu", file, line);
+    return g_strdup_printf("%s:%zu", file, line);
+}
+
+static void note_path(scenario_t *self, const char *file, view_t before)
+{
+    if (!self->first_path_at)
+        self->first_path_at = place_after(file, before);
+}
+
+static void note_method(scenario_t *self, const char *file, view_t before, view_t name,
+                        methods_t *methods)
+{
+    if (methods->first_unknown ||
+        scenario_proto_check_method(sandbox_state(self->sandbox), name, &methods->first_unknown))
+        return;
+    g_autofree char *place = place_after(file, before);
+    g_prefix_error(&methods->first_unknown, "%s: ", place);
 }
 
 bool scenario_check_host(const scenario_t *self, GError **error)
@@ -213,18 +241,31 @@ bool scenario_check_host(const scenario_t *self, GError **error)
                      self->first_path_at);
 }
 
-static bool gather_from(scenario_t *self, const char *file, GError **error)
+/* A view of NULL if the group took no part in the match. */
+static view_t view_of_group(const GMatchInfo *match, int group)
+{
+    int start = -1, end = -1;
+    g_match_info_fetch_pos(match, group, &start, &end);
+    return (view_t){start < 0 ? NULL : g_match_info_get_string(match) + start,
+                    (size_t)(end - start)};
+}
+
+static bool gather_from(scenario_t *self, const char *file, methods_t *methods, GError **error)
 {
     view_t text = view_of_file(self, file);
     g_autoptr(GMatchInfo) match = NULL;
     g_regex_match_full(mention_pattern(), text.data, (gssize)text.length, 0, 0, &match, NULL);
     for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        g_autofree char *function = g_match_info_fetch(match, 1);
-        g_autofree char *argument = g_match_info_fetch(match, 3);
-        int start = 0;
-        g_match_info_fetch_pos(match, 0, &start, NULL);
-        if (text.data[start] == ':')
-            note_path(self, file, (view_t){text.data, (size_t)start});
+        g_autofree char *function = g_match_info_fetch(match, GROUP_FUNCTION);
+        g_autofree char *argument = g_match_info_fetch(match, GROUP_ARGUMENT);
+        view_t whole = view_of_group(match, 0), method = view_of_group(match, GROUP_METHOD);
+        view_t before = {text.data, (size_t)((method.data ? method : whole).data - text.data)};
+        if (method.data)
+            note_method(self, file, before, method, methods);
+        else if (view_of_group(match, GROUP_OWN_GRPC).data)
+            methods->has_own_grpc = true;
+        else if (whole.data[0] == ':')
+            note_path(self, file, before);
         else if (g_strcmp0(function, "file") == 0)
             bundle_get(self->bundle, argument, NULL);
         else if (g_strcmp0(function, "require") == 0 && !gather_module(self, argument, error))
@@ -235,8 +276,12 @@ static bool gather_from(scenario_t *self, const char *file, GError **error)
 
 bool sources_gather(scenario_t *self, GError **error)
 {
-    for (size_t i = 0; i < self->scripts->len; i++)
-        if (!gather_from(self, self->scripts->pdata[i], error))
-            return false;
-    return true;
+    methods_t methods = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < self->scripts->len; i++)
+        ok = gather_from(self, self->scripts->pdata[i], &methods, error);
+    if (ok && methods.first_unknown && !methods.has_own_grpc)
+        ok = error_set(error, "%s", methods.first_unknown->message);
+    g_clear_error(&methods.first_unknown);
+    return ok;
 }
