@@ -39,6 +39,11 @@ static void add_http(const plan_http_t *http, columns_t *rows)
         list_add(list, "through a proxy");
     if (http->insecure || http->ca)
         list_add(list, "%s", http->insecure ? "certificates not verified" : "its own CA");
+    if (http->tls_min != PLAN_TLS_1_2 || http->tls_max != PLAN_TLS_1_3)
+        list_add(list, "TLS %s to %s", plan_tls_version_names[http->tls_min],
+                 plan_tls_version_names[http->tls_max]);
+    if (http->ciphers)
+        list_add(list, "its own ciphers");
     if (http->identity_count > 0)
         list_add(list, "%zu client certificate%s", http->identity_count,
                  text_plural((gint64)http->identity_count));

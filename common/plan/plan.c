@@ -2,6 +2,7 @@
 
 enum { NAMES_LISTED = 10 };
 
+const char *const plan_tls_version_names[] = {"1.0", "1.1", "1.2", "1.3", NULL};
 const char *const plan_phase_names[] = {"setup", "main", "teardown", NULL};
 const char *const plan_on_error_names[] = {"continue",  "next_iteration", "stop_user",
                                            "stop_test", "stop_test_now",  NULL};
@@ -10,6 +11,7 @@ const char *const plan_data_mode_names[] = {"cycle", "random", "per_user", "once
 static void http_clear(plan_http_t *http)
 {
     g_free(http->proxy);
+    g_free(http->ciphers);
     g_bytes_unref(http->ca);
     for (size_t i = 0; i < http->identity_count; i++) {
         g_bytes_unref(http->identities[i].certificate);

@@ -39,6 +39,8 @@ typedef struct {
     GBytes *certificate, *key; /* PEM */
 } plan_identity_t;
 
+typedef enum { PLAN_TLS_1_0, PLAN_TLS_1_1, PLAN_TLS_1_2, PLAN_TLS_1_3 } plan_tls_version_t;
+
 typedef struct {
     enum { HTTP_VERSION_1_1, HTTP_VERSION_2 } version;
     uint32_t pool_size; /* 0: each user has its own connections */
@@ -47,7 +49,10 @@ typedef struct {
     GBytes *ca;                  /* PEM; NULL: the system's store */
     plan_identity_t *identities; /* user n presents number (n - 1) % identity_count */
     size_t identity_count;
-    GHashTable *resolve; /* NULL, or "host" or "host:port" in lower case -> GStrv of addresses */
+    plan_tls_version_t tls_min, tls_max;
+    char *ciphers; /* NULL, or names with colons between them */
+    /* NULL, or "host" or "host:port" in lower-case ASCII -> GStrv of addresses, or of one name */
+    GHashTable *resolve;
     char **source_addresses; /* NULL, or NULL-terminated */
 } plan_http_t;
 
@@ -121,6 +126,7 @@ typedef struct {
 } plan_t;
 
 /* The values of the enums, as a scenario spells them; NULL-terminated. */
+extern const char *const plan_tls_version_names[];
 extern const char *const plan_phase_names[];
 extern const char *const plan_on_error_names[];
 extern const char *const plan_data_mode_names[];

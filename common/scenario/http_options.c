@@ -93,25 +93,52 @@ static void read_identities(scenario_t *self, const fields_t *fields, class_draf
     }
 }
 
-static char **pop_addresses(const fields_t *fields, const char *key)
+static bool is_address(const char *text)
+{
+    g_autofree char *without_zone = g_strndup(text, strcspn(text, "%"));
+    struct in6_addr parsed;
+    return inet_pton(AF_INET, text, &parsed) == 1 ||
+           inet_pton(AF_INET6, without_zone, &parsed) == 1;
+}
+
+/* As a URL's host comes to be spelt; NULL if it is no name. */
+static char *spell_host(const char *text)
+{
+    char *name = g_utf8_validate(text, -1, NULL) ? g_hostname_to_ascii(text) : NULL;
+    if (name && (!*name || name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "-._~")]))
+        g_clear_pointer(&name, g_free);
+    return name;
+}
+
+static char **pop_addresses(const fields_t *fields, const char *key, bool may_be_name)
 {
     char **addresses = fields_pop_texts(fields, key);
     if (!*addresses)
         fields_fail(fields, "%s has no address", key);
     for (char **address = addresses; *address; address++) {
-        struct in6_addr parsed;
-        if (inet_pton(AF_INET, *address, &parsed) != 1 &&
-            inet_pton(AF_INET6, *address, &parsed) != 1)
-            fields_fail(fields, "%s: \"%s\" is not an IP address", key, *address);
+        if (is_address(*address))
+            continue;
+        bool is_numeric = !(*address)[strspn(*address, G_CSET_DIGITS ".")];
+        char *name = may_be_name && !addresses[1] && !is_numeric ? spell_host(*address) : NULL;
+        if (name) {
+            g_free(*address);
+            *address = name;
+        } else {
+            fields_fail(fields, "%s: \"%s\" is not an IP address%s", key, *address,
+                        may_be_name ? ", nor a host name that stands alone" : "");
+        }
     }
     return addresses;
 }
 
-static bool is_host_and_port(const char *text)
+static char *spell_host_and_port(const char *text)
 {
-    const char *colon = strchr(text, ':');
-    return *text && colon != text && !strpbrk(text, "/ ") &&
-           (!colon || g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT16_MAX, NULL, NULL));
+    const char *port = strchrnul(text, ':');
+    g_autofree char *given = g_strndup(text, (size_t)(port - text));
+    g_autofree char *host = spell_host(given);
+    if (!host || (*port && !g_ascii_string_to_unsigned(port + 1, 10, 1, UINT16_MAX, NULL, NULL)))
+        return NULL;
+    return g_strconcat(host, port, NULL);
 }
 
 static GHashTable *read_resolve(const fields_t *fields)
@@ -129,23 +156,48 @@ static GHashTable *read_resolve(const fields_t *fields)
     GHashTable *hosts =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
     for (lua_pushnil(lua); lua_next(lua, -2);) {
-        const char *host = lua_type(lua, -2) == LUA_TSTRING ? lua_tostring(lua, -2) : "";
-        if (!is_host_and_port(host))
+        char *host =
+            spell_host_and_port(lua_type(lua, -2) == LUA_TSTRING ? lua_tostring(lua, -2) : "");
+        if (!host)
             fields_fail(fields, "resolve must be %s", form);
-        g_hash_table_insert(hosts, g_ascii_strdown(host, -1), pop_addresses(fields, "resolve"));
+        g_hash_table_insert(hosts, host ? host : g_strdup(""),
+                            pop_addresses(fields, "resolve", true));
     }
     lua_pop(lua, 1);
     return hosts;
 }
 
+/* TLS 1.3 has suites of its own, so a list of only one kind also settles the version. */
+static void read_tls(const fields_t *fields, plan_http_t *http)
+{
+    g_auto(GStrv) given = fields_texts(fields, "ciphers");
+    http->ciphers = given ? g_strjoinv(":", given) : NULL;
+    bool has_old = !given, has_new = !given;
+    g_auto(GStrv) names = g_strsplit(given ? http->ciphers : "", ":", -1);
+    for (char **name = names; *name; name++)
+        *(g_str_has_prefix(*name, "TLS_") ? &has_new : &has_old) = true;
+    if (!has_old && !has_new)
+        fields_fail(fields, "ciphers is empty");
+    http->tls_max = fields_choice(fields, "tls_max", plan_tls_version_names,
+                                  has_new ? PLAN_TLS_1_3 : PLAN_TLS_1_2);
+    http->tls_min = fields_choice(fields, "tls_min", plan_tls_version_names,
+                                  MIN(http->tls_max, has_old ? PLAN_TLS_1_2 : PLAN_TLS_1_3));
+    if (http->tls_min > http->tls_max)
+        fields_fail(fields, "tls_min is above TLS %s, the most that tls_max or ciphers allow",
+                    plan_tls_version_names[http->tls_max]);
+}
+
 void http_options_read(scenario_t *self, const fields_t *class_fields, class_draft_t *class)
 {
-    static const char *const keys[] = {"version", "connections",      "keep_alive", "proxy",
-                                       "ca_file", "client_cert",      "client_key", "insecure",
-                                       "resolve", "source_addresses", NULL};
+    static const char *const keys[] = {
+        "version",     "connections", "keep_alive", "proxy",   "ca_file",
+        "client_cert", "client_key",  "insecure",   "resolve", "source_addresses",
+        "tls_min",     "tls_max",     "ciphers",    NULL};
     static const char *const versions[] = {"1.1", "2", NULL};
     plan_http_t *http = &class->plan.http;
     http->keep_alive = true;
+    http->tls_min = PLAN_TLS_1_2;
+    http->tls_max = PLAN_TLS_1_3;
     if (!fields_push(class_fields, "http"))
         return;
     fields_t fields = fields_inside(class_fields, "http");
@@ -159,8 +211,9 @@ void http_options_read(scenario_t *self, const fields_t *class_fields, class_dra
     if (ca_file)
         http->ca = read_pem(self, &fields, "ca_file", ca_file);
     read_identities(self, &fields, class);
+    read_tls(&fields, http);
     http->resolve = read_resolve(&fields);
     if (fields_push(&fields, "source_addresses"))
-        http->source_addresses = pop_addresses(&fields, "source_addresses");
+        http->source_addresses = pop_addresses(&fields, "source_addresses", false);
     lua_pop(fields.lua, 1);
 }

@@ -3,6 +3,7 @@
 
 #include "common/lua/helpers.h"
 #include "common/lua/json.h"
+#include "common/lua/jwt.h"
 #include "common/lua/pack.h"
 #include "common/lua/stdlib.h"
 #include "common/scenario/loader.h"
@@ -231,6 +232,7 @@ void module_push(scenario_t *self)
     luaL_setfuncs(lua, functions, 1);
     helpers_register(lua);
     pack_register(lua);
+    jwt_register(lua);
     lua_json_push_module(lua);
     lua_setfield(lua, -2, "json");
     push_env(lua, self->settings->env);

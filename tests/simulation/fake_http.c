@@ -71,6 +71,23 @@ void http_session_clear_cookies(http_session_t *self)
     (void)self;
 }
 
+/* The simulation's scripts use no cookies, resources or signatures. */
+http_jar_t **http_session_jar(G_GNUC_UNUSED http_session_t *self)
+{
+    g_assert_not_reached();
+}
+
+http_cache_t **http_session_cache(G_GNUC_UNUSED http_session_t *self)
+{
+    g_assert_not_reached();
+}
+
+bool http_session_locate(G_GNUC_UNUSED const http_session_t *self, G_GNUC_UNUSED view_t target,
+                         G_GNUC_UNUSED url_t *url, G_GNUC_UNUSED GError **error)
+{
+    g_assert_not_reached();
+}
+
 void http_session_destroy(http_session_t **self)
 {
     g_clear_pointer(self, g_free);

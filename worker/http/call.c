@@ -20,6 +20,7 @@ struct http_call {
     usec_t timeout, expires_at;
     int redirects, max_redirects;
     bool expired;
+    buffer_t followed; /* as http_reply_t's redirects */
     http_pool_request_t pool_request;
     http_connection_t *own_connections;
     http_exchange_t exchange;
@@ -36,6 +37,8 @@ static void recycle(http_call_t *self)
     http_exchange_empty(&self->exchange);
     http_builder_empty(&self->exchange.request);
     http_connections_close(&self->own_connections);
+    if (self->followed.data)
+        buffer_release(&self->followed);
     buffer_release(&self->exchange.outbox.bytes);
     self->exchange.outbox.dropped = 0;
     self->exchange.outbox.has_ended = false;
@@ -129,11 +132,15 @@ static void set_times(http_reply_t *reply, const meter_t *meter)
 
 static http_reply_t make_reply(http_exchange_t *exchange, net_failure_t failure)
 {
+    view_t head = http_text_trim(buffer_view(&exchange->head));
+    view_t status_line = http_text_trim(http_text_cut(&head, '\n'));
     http_reply_t reply = {
         .status = exchange->status,
         .failure = failure.kind,
         .message = failure.message,
-        .head = header_lines(exchange),
+        .head = head,
+        .status_line = status_line,
+        .redirects = buffer_view(&LOOP_OWNER(exchange, http_call_t, exchange)->followed),
         .trailers = buffer_view(&exchange->trailers),
         .reset_code = exchange->reset_code,
         .body = &exchange->body,
@@ -201,6 +208,18 @@ static void on_opened(http_exchange_t *exchange)
     }
 }
 
+static bool redirect(http_call_t *self, view_t location)
+{
+    http_exchange_t *exchange = &self->exchange;
+    const view_t parts[] = {exchange->request.origin->text, http_text_of(exchange->request.path),
+                            HTTP_LITERAL("\n"), http_text_trim(buffer_view(&exchange->head)),
+                            HTTP_LITERAL("\n\n")};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        buffer_append(&self->followed, parts[i]);
+    return http_builder_redirect(&exchange->request, exchange->status, location,
+                                 &self->context->urls);
+}
+
 static void take_reply(http_call_t *self)
 {
     http_exchange_t *exchange = &self->exchange;
@@ -211,8 +230,7 @@ static void take_reply(http_call_t *self)
         finish(self, (net_failure_t){FAILURE_NONE, NULL});
     } else if (self->redirects++ == self->max_redirects) {
         finish(self, (net_failure_t){FAILURE_PROTOCOL, "too many redirects"});
-    } else if (!http_builder_redirect(&exchange->request, exchange->status, location,
-                                      &self->context->urls)) {
+    } else if (!redirect(self, location)) {
         finish(self, (net_failure_t){FAILURE_PROTOCOL,
                                      "redirected to something that is not an HTTP URL"});
     } else {

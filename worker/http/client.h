@@ -5,6 +5,8 @@
 #include "common/plan/plan.h"
 #include "common/plan/settings.h"
 #include "common/stats/sample.h"
+#include "worker/http/cache.h"
+#include "worker/http/cookies.h"
 #include "worker/http/decoder.h"
 #include "worker/http/headers.h"
 #include "worker/loop/loop.h"
@@ -53,7 +55,7 @@ typedef enum {
 typedef struct {
     view_t method;
     view_t target; /* a path with its query, to go after the client's host; or a whole URL */
-    const http_header_t *headers; /* each replaces a default of the same name */
+    const http_header_t *headers; /* each replaces a default; one with no value only does that */
     size_t header_count;
     const http_body_part_t *body; /* in parts; none if NULL */
     size_t body_part_count;
@@ -72,9 +74,11 @@ struct http_reply {
     failure_t failure;   /* never FAILURE_STATUS or FAILURE_CHECK: those are the caller's call */
     const char *message; /* of the failure */
     view_t head;         /* the last reply's header lines, for http_head_next */
-    view_t trailers;     /* likewise; of HTTP/2 only */
-    int64_t reset_code;  /* with which the server reset an HTTP/2 stream, or -1 */
-    buffer_t *body;      /* as it came; the callback may take it over */
+    view_t status_line;
+    view_t redirects;   /* for each that was followed: a line with its URL, and its whole head */
+    view_t trailers;    /* likewise; of HTTP/2 only */
+    int64_t reset_code; /* with which the server reset an HTTP/2 stream, or -1 */
+    buffer_t *body;     /* as it came; the callback may take it over */
     http_encoding_t encoding;
     size_t max_body;
     bool body_cut;       /* it was longer than max_body */
@@ -111,6 +115,16 @@ void http_session_destroy(http_session_t **self);
 
 /* Safe while calls are in flight. */
 void http_session_clear_cookies(http_session_t *self);
+
+/* The user's own, which a reset empties. */
+http_jar_t **http_session_jar(http_session_t *self);
+http_cache_t **http_session_cache(http_session_t *self);
+
+/* The URL that a request for that target would go to. */
+bool http_session_locate(const http_session_t *self, view_t target, url_t *url, GError **error);
+
+/* Whether it goes only to the origin that the script named, as credentials do. */
+bool http_header_is_for_home(view_t name);
 
 /* Copies what it needs, and calls `done` once, never before it returns. It fails only when the
  * request itself is wrong: a bad URL or method, or CR or LF in a header. */

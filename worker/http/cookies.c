@@ -1,8 +1,8 @@
 #include "worker/http/cookies.h"
 
-#include <curl/curl.h>
 #include <libpsl.h>
 
+#include "worker/http/date.h"
 #include "worker/http/headers.h"
 
 #define MAX_ATTRIBUTE_BYTES 1024
@@ -56,10 +56,8 @@ static void set_max_age(cookie_t *self, view_t value, time_t now)
 
 static void set_expires(cookie_t *self, view_t value)
 {
-    g_autofree char *text = g_strndup(value.data, value.length);
-    time_t date = curl_getdate(text, NULL);
-    if (date != -1 && !self->has_max_age)
-        self->expires_at = date;
+    if (!self->has_max_age)
+        http_date_parse(value, &self->expires_at);
 }
 
 static void set_attribute(cookie_t *self, view_t attribute, time_t now)
@@ -195,12 +193,12 @@ static void put(http_jar_t *self, cookie_t *cookie, time_t now)
     }
 }
 
-void http_jar_store(http_jar_t **self, const origin_t *origin, view_t path, view_t set_cookie,
+bool http_jar_store(http_jar_t **self, const origin_t *origin, view_t path, view_t set_cookie,
                     time_t now)
 {
     cookie_t cookie = {.expires_at = NO_EXPIRY};
     if (!parse(&cookie, set_cookie, now) || !settle_domain(&cookie, origin->host))
-        return;
+        return false;
     if (cookie.path.length == 0)
         cookie.path = default_path(path);
     if (!*self)
@@ -208,6 +206,49 @@ void http_jar_store(http_jar_t **self, const origin_t *origin, view_t path, view
     put(*self, &cookie, now);
     if (!(*self)->cookies)
         http_jar_destroy(self);
+    return true;
+}
+
+/* Browsers trust this machine's own addresses as they do TLS. */
+static bool is_secure(const origin_t *origin)
+{
+    const char *host = origin->host;
+    return origin->tls || g_str_equal(host, "localhost") || g_str_has_suffix(host, ".localhost") ||
+           g_str_equal(host, "::1") ||
+           (g_str_has_prefix(host, "127.") && g_hostname_is_ip_address(host));
+}
+
+static inline bool is_sent(const cookie_t *self, const origin_t *origin, view_t host, view_t path,
+                           time_t now)
+{
+    return self->expires_at > now && (!self->secure || is_secure(origin)) &&
+           domain_matches(self, host) && path_matches(self, path);
+}
+
+view_t http_jar_find(const http_jar_t *self, view_t name, const origin_t *origin, const char *path,
+                     time_t now)
+{
+    const cookie_t *latest = NULL;
+    for (const GSList *link = self ? self->cookies : NULL; link; link = link->next) {
+        const cookie_t *cookie = link->data;
+        if (!view_equal(cookie->name, name))
+            continue;
+        if (path &&
+            is_sent(cookie, origin, view_of(origin->host), without_query(view_of(path)), now))
+            return cookie->value;
+        if (!path && cookie->expires_at > now && (!latest || cookie->serial > latest->serial) &&
+            (!origin || domain_matches(cookie, view_of(origin->host))))
+            latest = cookie;
+    }
+    return latest ? latest->value : (view_t){0};
+}
+
+bool http_is_same_site(const origin_t *a, const origin_t *b)
+{
+    const char *site = psl_registrable_domain(psl_builtin(), a->host);
+    return g_str_equal(a->host, b->host) ||
+           (site && !g_hostname_is_ip_address(a->host) &&
+            g_strcmp0(site, psl_registrable_domain(psl_builtin(), b->host)) == 0);
 }
 
 static bool has_name(view_t pairs, view_t name)
@@ -228,8 +269,7 @@ void http_jar_append(const http_jar_t *self, const origin_t *origin, view_t path
     path = without_query(path);
     for (const GSList *link = self ? self->cookies : NULL; link; link = link->next) {
         const cookie_t *cookie = link->data;
-        if (cookie->expires_at <= now || (cookie->secure && !origin->tls) ||
-            !domain_matches(cookie, host) || !path_matches(cookie, path) ||
+        if (!is_sent(cookie, origin, host, path, now) ||
             has_name((view_t){out->str + start, given}, cookie->name))
             continue;
         if (out->len > start)

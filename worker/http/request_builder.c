@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 
 #define ENCODINGS "gzip, deflate, br"
+#define NO_HOST "there is no host to send this to: give -H, or `host` in the class, or a whole URL"
 
 enum { MAX_KEPT_TEXT = 4096 };
 enum { MOVED_PERMANENTLY = 301, FOUND = 302, SEE_OTHER = 303 };
@@ -17,9 +18,12 @@ enum {
     PROXY_AUTHORIZATION = 1 << 5,
     COOKIE = 1 << 6,
     CONNECTION = 1 << 7,
-    FRAMING = 1 << 8,
-    ABOUT_BODY = 1 << 9,
-    FOR_HOME = HOST | AUTHORIZATION | PROXY_AUTHORIZATION | COOKIE,
+    LENGTH = 1 << 8,
+    TRANSFER_ENCODING = 1 << 9,
+    ABOUT_BODY = 1 << 10,
+    SESSION_TOKEN = 1 << 11,
+    DEFAULTS = USER_AGENT | ACCEPT | ACCEPT_ENCODING,
+    FOR_HOME = HOST | AUTHORIZATION | PROXY_AUTHORIZATION | COOKIE | SESSION_TOKEN,
 };
 
 struct http_given_header {
@@ -46,17 +50,23 @@ static unsigned classify(view_t name)
         KIND("host", HOST),
         KIND("accept-encoding", ACCEPT_ENCODING),
         KIND("connection", CONNECTION),
-        KIND("content-length", FRAMING),
-        KIND("transfer-encoding", FRAMING),
+        KIND("content-length", LENGTH),
+        KIND("transfer-encoding", TRANSFER_ENCODING),
         KIND("content-encoding", ABOUT_BODY),
         KIND("content-language", ABOUT_BODY),
         KIND("content-location", ABOUT_BODY),
         KIND("proxy-authorization", PROXY_AUTHORIZATION),
+        KIND("x-amz-security-token", SESSION_TOKEN),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (name.length == kinds[i].length && http_text_is(name, kinds[i].name))
             return kinds[i].kind;
     return 0;
+}
+
+bool http_header_is_for_home(view_t name)
+{
+    return classify(name) & FOR_HOME;
 }
 
 static bool refuse(GError **error, const char *what, view_t text, const char *fault)
@@ -81,8 +91,13 @@ static bool check(const http_request_t *request, GError **error)
         const http_header_t *header = &request->headers[i];
         if (!http_text_is_token(header->name))
             return refuse(error, "the header name", header->name, "is not valid");
+        if (!header->value.data)
+            continue;
         if (breaks_line(header->value))
             return refuse(error, "the header", header->name, "has a CR, LF or NUL in its value");
+        if (http_text_is(header->name, "transfer-encoding") &&
+            !http_text_is(http_text_trim(header->value), "chunked"))
+            return refuse(error, "the header", header->name, "can only be \"chunked\"");
     }
     return true;
 }
@@ -101,6 +116,18 @@ static void join_path(GString *out, const char *base, view_t target)
     if (!only_query && target.data[0] != '/')
         g_string_append_c(out, '/');
     url_append_encoded(out, target);
+}
+
+bool http_locate(const url_t *base, url_cache_t *urls, view_t target, url_t *url, GError **error)
+{
+    if (url_is_whole(target))
+        return url_cache_parse(urls, url, target, error);
+    if (!base->origin)
+        return error_set(error, NO_HOST);
+    GString *path = g_string_new(NULL);
+    join_path(path, base->path, target);
+    *url = (url_t){.origin = origin_ref(base->origin), .path = g_string_free(path, FALSE)};
+    return true;
 }
 
 static http_auth_t choose_auth(http_auth_t given, const url_t *url)
@@ -157,11 +184,18 @@ static void store(http_builder_t *self, const http_request_t *request, http_auth
     self->auth = (http_auth_t){auth.scheme, keep(out, auth.user), keep(out, auth.password)};
     self->basic_auth = keep(out, basic);
     self->headers = headers;
-    self->header_count = request->header_count;
+    self->header_count = 0;
     for (size_t i = 0; i < request->header_count; i++) {
         view_t name = request->headers[i].name, value = http_text_trim(request->headers[i].value);
-        headers[i] = (http_given_header_t){{keep(out, name), keep(out, value)}, classify(name)};
-        self->closes |= headers[i].kind == CONNECTION && http_text_is(value, "close");
+        unsigned kind = classify(name);
+        if (!value.data) {
+            self->defaults_left_out |= kind & DEFAULTS;
+            continue;
+        }
+        headers[self->header_count++] =
+            (http_given_header_t){{keep(out, name), keep(out, value)}, kind};
+        self->closes |= kind == CONNECTION && http_text_is(value, "close");
+        self->is_chunked |= kind == TRANSFER_ENCODING && request->body;
     }
     self->body = request->body ? body : NULL;
     self->body_part_count = request->body_part_count;
@@ -190,8 +224,7 @@ static bool aim_at_path(http_builder_t *self, const http_request_t *request, con
                         GError **error)
 {
     if (!base->origin)
-        return error_set(error, "there is no host to send this to: give -H, or `host` in the "
-                                "class, or a whole URL");
+        return error_set(error, NO_HOST);
     store(self, request, choose_auth(request->auth, base));
     self->origin = origin_ref(base->origin);
     join_path(self->path, base->path, request->target);
@@ -206,7 +239,8 @@ bool http_builder_fill(http_builder_t *self, const http_request_t *request, cons
     self->body_length = 0;
     self->body_is_open = request->body_is_open;
     self->transport = request->transport;
-    self->body_dropped = self->closes = false;
+    self->body_dropped = self->closes = self->is_chunked = false;
+    self->defaults_left_out = 0;
     if (!check(request, error))
         return false;
     return url_is_whole(request->target) ? aim_at_url(self, request, base, urls, error)
@@ -216,7 +250,7 @@ bool http_builder_fill(http_builder_t *self, const http_request_t *request, cons
 /* The kinds of header that the script gave and that are not to be sent. */
 static unsigned kinds_left_out(const http_builder_t *self)
 {
-    unsigned kinds = FRAMING | (self->body_dropped ? ABOUT_BODY : 0);
+    unsigned kinds = LENGTH | TRANSFER_ENCODING | (self->body_dropped ? ABOUT_BODY : 0);
     if (self->home && !origin_equal(self->home, self->origin))
         kinds |= self->has_proxy ? FOR_HOME & ~PROXY_AUTHORIZATION : FOR_HOME;
     return kinds;
@@ -263,6 +297,10 @@ static void add_length(const http_builder_t *self, http_headers_t *out)
                      http_text_is(self->method, "patch"));
     if (self->body_is_open || (!self->body && !expected))
         return;
+    if (self->is_chunked) {
+        add(out, HTTP_LITERAL("Transfer-Encoding"), HTTP_LITERAL("chunked"));
+        return;
+    }
     char *end = out->length + sizeof out->length, *start = end;
     for (size_t rest = self->body_length; rest > 0 || start == end; rest /= 10)
         *--start = (char)('0' + rest % 10);
@@ -284,6 +322,8 @@ void http_builder_list_headers(http_builder_t *self, http_headers_t *out)
         else if (at->kind != COOKIE)
             add(out, at->header.name, at->header.value);
     }
+    out->has_accept = !(self->defaults_left_out & ACCEPT);
+    given |= self->defaults_left_out;
     if (!(given & USER_AGENT))
         add(out, HTTP_LITERAL("User-Agent"), HTTP_LITERAL("throng"));
     if (!(given & ACCEPT))
@@ -382,6 +422,7 @@ bool http_builder_redirect(http_builder_t *self, int status, view_t location, ur
         self->body = NULL;
         self->body_part_count = self->body_length = 0;
         self->body_dropped = true;
+        self->is_chunked = false;
     }
     return true;
 }

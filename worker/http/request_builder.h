@@ -17,7 +17,8 @@ typedef struct {
     http_auth_t auth;
     view_t basic_auth; /* the header's value */
     bool closes;       /* it asks for the connection to be closed */
-    bool body_is_open, body_dropped, has_proxy;
+    bool body_is_open, body_dropped, is_chunked, has_proxy;
+    unsigned defaults_left_out;
     http_transport_t transport;
 
     origin_t *home; /* where it was first sent: no other origin gets its credentials */
@@ -27,13 +28,17 @@ typedef struct {
     GString *cookies;
 } http_builder_t;
 
-/* The headers to send, which last until the builder is next used. Content-Length is among them. */
+/* The headers to send, which last until the builder is next used. They frame the body too. */
 typedef struct {
     view_t authority; /* for Host */
     http_header_t headers[HTTP_MAX_HEADERS + 8];
     size_t count;
     char length[24];
+    bool has_accept;
 } http_headers_t;
+
+/* The URL that a request's target stands for. */
+bool http_locate(const url_t *base, url_cache_t *urls, view_t target, url_t *url, GError **error);
 
 /* Checks and copies the request. `base` is the class's host, and may have no origin. */
 bool http_builder_fill(http_builder_t *self, const http_request_t *request, const url_t *base,

@@ -119,8 +119,24 @@ void http_session_clear_cookies(http_session_t *self)
     http_jar_destroy(&self->jar);
 }
 
+http_jar_t **http_session_jar(http_session_t *self)
+{
+    return &self->jar;
+}
+
+http_cache_t **http_session_cache(http_session_t *self)
+{
+    return &self->cache;
+}
+
+bool http_session_locate(const http_session_t *self, view_t target, url_t *url, GError **error)
+{
+    return http_locate(&self->client->base, &self->client->context->urls, target, url, error);
+}
+
 void http_session_reset(http_session_t *self)
 {
+    http_cache_destroy(&self->cache);
     http_session_clear_cookies(self);
     http_connections_close(&self->connections);
 }

@@ -1,7 +1,6 @@
 /* The insides of contexts, clients and sessions, for the calls made on them. */
 #pragma once
 
-#include "worker/http/cookies.h"
 #include "worker/http/pool.h"
 #include "worker/loop/deadlines.h"
 
@@ -29,6 +28,7 @@ struct http_client {
 struct http_session {
     http_client_t *client;
     http_jar_t *jar;
+    http_cache_t *cache;
     http_connection_t *connections;
     uint32_t identity;
 };

@@ -56,8 +56,13 @@ static bool parse_address(const char *text, net_address_t *address)
     bool bracketed = text[0] == '[' && text[length - 1] == ']';
     g_autofree char *bare = bracketed ? g_strndup(text + 1, length - 2) : g_strdup(text);
     if (strchr(bare, ':')) {
-        address->v6.sin6_family = AF_INET6;
-        return inet_pton(AF_INET6, bare, &address->v6.sin6_addr) == 1;
+        struct addrinfo *found = NULL; /* inet_pton knows no zones */
+        struct addrinfo hints = {.ai_family = AF_INET6, .ai_flags = AI_NUMERICHOST};
+        if (getaddrinfo(bare, NULL, &hints, &found) != 0)
+            return false;
+        memcpy(address, found->ai_addr, found->ai_addrlen);
+        freeaddrinfo(found);
+        return true;
     }
     address->v4.sin_family = AF_INET;
     return inet_pton(AF_INET, bare, &address->v4.sin_addr) == 1;
@@ -68,7 +73,8 @@ net_addresses_t *net_addresses_parse(char *const *texts, GError **error)
     net_addresses_t *self = addresses_new(g_strv_length((char **)texts));
     for (; *texts; texts++) {
         if (!parse_address(*texts, &self->items[self->count++])) {
-            error_set(error, "\"%s\" is not an IP address", *texts);
+            error_set(error, "\"%s\" is not an IP address%s", *texts,
+                      strchr(*texts, '%') ? " in a zone of this machine" : "");
             g_rc_box_release(self);
             return NULL;
         }

@@ -53,14 +53,17 @@ static bool read_pins(route_t *self, GError **error)
 {
     if (!self->options->resolve)
         return true;
-    self->pins = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_rc_box_release);
+    self->pins = g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release);
     GHashTableIter pins;
     g_hash_table_iter_init(&pins, self->options->resolve);
-    for (void *name, *texts; g_hash_table_iter_next(&pins, &name, &texts);) {
+    for (void *texts; g_hash_table_iter_next(&pins, NULL, &texts);) {
+        const char *first = *(char **)texts;
+        if (!strchr(first, ':') && !g_hostname_is_ip_address(first))
+            continue; /* a name, to be looked up instead */
         net_addresses_t *addresses = net_addresses_parse(texts, error);
         if (!addresses)
             return false;
-        g_hash_table_insert(self->pins, name, addresses);
+        g_hash_table_insert(self->pins, texts, addresses);
     }
     return true;
 }
@@ -102,19 +105,20 @@ const origin_t *route_peer(const route_t *self, const origin_t *origin)
     return self->proxy ? self->proxy : origin;
 }
 
-static net_addresses_t *find_pin(const route_t *self, const origin_t *peer)
+static char **find_pin(const route_t *self, const origin_t *peer)
 {
     g_autofree char *with_port = g_strdup_printf("%s:%u", peer->host, peer->port);
-    net_addresses_t *pinned = g_hash_table_lookup(self->pins, with_port);
-    return pinned ? pinned : g_hash_table_lookup(self->pins, peer->host);
+    char **pin = g_hash_table_lookup(self->options->resolve, with_port);
+    return pin ? pin : g_hash_table_lookup(self->options->resolve, peer->host);
 }
 
 void route_find(const route_t *self, const origin_t *origin, net_lookup_t *lookup)
 {
     const origin_t *peer = route_peer(self, origin);
-    net_addresses_t *pinned = self->pins ? find_pin(self, peer) : NULL;
-    if (pinned)
-        lookup->found(lookup, pinned);
+    char **pin = self->pins ? find_pin(self, peer) : NULL;
+    net_addresses_t *addresses = pin ? g_hash_table_lookup(self->pins, pin) : NULL;
+    if (addresses)
+        lookup->found(lookup, addresses);
     else
-        resolver_find(self->network->resolver, peer->host, lookup);
+        resolver_find(self->network->resolver, pin ? pin[0] : peer->lookup, lookup);
 }

@@ -8,8 +8,8 @@ typedef struct {
     const plan_http_t *options;
     network_t *network;
     tls_t *tls;
-    origin_t *proxy;           /* or NULL */
-    GHashTable *pins;          /* as options->resolve, to net_addresses_t; or NULL */
+    origin_t *proxy;  /* or NULL */
+    GHashTable *pins; /* options->resolve's lists of addresses -> net_addresses_t; or NULL */
     net_addresses_t *sources;  /* or NULL */
     uint32_t connection_count; /* of all that were ever made */
 } route_t;

@@ -108,6 +108,41 @@ bool tls_load_identity(tls_t *self, uint32_t identity)
     return self->identities[identity].usable;
 }
 
+/* OpenSSL takes the suites of TLS 1.3 apart from the rest. */
+static bool set_ciphers(SSL_CTX *context, const char *ciphers)
+{
+    g_autoptr(GString) suites = g_string_new(NULL), others = g_string_new(NULL);
+    g_auto(GStrv) names = g_strsplit(ciphers, ":", -1);
+    for (char **name = names; *name; name++) {
+        GString *list = g_str_has_prefix(*name, "TLS_") ? suites : others;
+        g_string_append_printf(list, "%s%s", list->len ? ":" : "", *name);
+    }
+    bool ok = (!suites->len || SSL_CTX_set_ciphersuites(context, suites->str)) &&
+              (!others->len || SSL_CTX_set_cipher_list(context, others->str));
+    ERR_clear_error();
+    return ok;
+}
+
+/* Versions before 1.2 sign with SHA-1, and their servers may predate secure renegotiation. */
+static bool set_protocols(SSL_CTX *context, const plan_http_t *options)
+{
+    SSL_CTX_set_min_proto_version(context, TLS1_VERSION + options->tls_min);
+    SSL_CTX_set_max_proto_version(context, TLS1_VERSION + options->tls_max);
+    if (options->tls_min < PLAN_TLS_1_2) {
+        SSL_CTX_set_security_level(context, 0);
+        SSL_CTX_set_options(context, SSL_OP_LEGACY_SERVER_CONNECT);
+    }
+    return !options->ciphers || set_ciphers(context, options->ciphers);
+}
+
+static bool knows_ciphers(const char *ciphers)
+{
+    SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+    bool known = set_ciphers(context, ciphers);
+    SSL_CTX_free(context);
+    return known;
+}
+
 tls_t *tls_new(const plan_http_t *options, GHashTable *stores, GError **error)
 {
     tls_t *self = g_new0(tls_t, 1);
@@ -118,6 +153,9 @@ tls_t *tls_new(const plan_http_t *options, GHashTable *stores, GError **error)
     else if (!tls_load_identity(self, 0))
         error_set(error, "client_cert and client_key must be a PEM certificate and its own "
                          "unencrypted key");
+    else if (options->ciphers && !knows_ciphers(options->ciphers))
+        error_set(error, "ciphers: OpenSSL does not know \"%s\"; `openssl ciphers` lists its names",
+                  options->ciphers);
     else
         return self;
     tls_destroy(&self);
@@ -144,6 +182,7 @@ void tls_warm_up(tls_t *self)
     if (self->context)
         return;
     self->context = SSL_CTX_new(TLS_client_method());
+    set_protocols(self->context, self->options);
     SSL_CTX_set_mode(self->context, SSL_MODE_RELEASE_BUFFERS);
     SSL_CTX_set_post_handshake_auth(self->context, self->identities != NULL);
     if (!self->options->insecure) {
@@ -176,7 +215,8 @@ bool tls_adopt(tls_t *self, SSL_CTX *context, uint32_t identity)
 {
     const identity_t *own = self->identities ? &self->identities[identity] : NULL;
     SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
-    return (self->options->insecure || SSL_CTX_set1_verify_cert_store(context, trusted(self))) &&
+    return set_protocols(context, self->options) &&
+           (self->options->insecure || SSL_CTX_set1_verify_cert_store(context, trusted(self))) &&
            (!own || SSL_CTX_use_cert_and_key(context, own->certificate, own->key, own->chain, 1));
 }
 
@@ -186,11 +226,11 @@ static const char *describe(const char *what, const char *why)
     return g_intern_string(message);
 }
 
-const char *tls_describe_certificate(long result)
+const char *tls_describe_certificate(long result, bool of_proxy)
 {
     bool other_host = result == X509_V_ERR_IP_ADDRESS_MISMATCH;
     return describe(
-        "certificate not accepted",
+        of_proxy ? "proxy certificate not accepted" : "certificate not accepted",
         X509_verify_cert_error_string(other_host ? X509_V_ERR_HOSTNAME_MISMATCH : result));
 }
 
@@ -199,6 +239,6 @@ const char *tls_describe_failure(const SSL *ssl)
     unsigned long error = ERR_peek_last_error();
     ERR_clear_error();
     if (ssl && ERR_GET_REASON(error) == SSL_R_CERTIFICATE_VERIFY_FAILED)
-        return tls_describe_certificate(SSL_get_verify_result(ssl));
+        return tls_describe_certificate(SSL_get_verify_result(ssl), false);
     return describe("TLS failed", error ? ERR_reason_error_string(error) : "connection closed");
 }

@@ -11,7 +11,7 @@ typedef struct tls tls_t;
 /* A cache of parsed CA files, for classes to share. */
 GHashTable *tls_stores_new(void);
 
-/* Fails if the CA file or the first client certificate cannot be used. */
+/* Fails if the CA file, the ciphers or the first client certificate cannot be used. */
 tls_t *tls_new(const plan_http_t *options, GHashTable *stores, GError **error);
 void tls_destroy(tls_t **self);
 
@@ -24,9 +24,9 @@ bool tls_load_identity(tls_t *self, uint32_t identity);
 /* A client with no BIO yet. Like the next, it needs the identity to be loaded. */
 SSL *tls_open(tls_t *self, const origin_t *origin, uint32_t identity);
 
-/* Gives the same trust and identity to a context that libcurl made. */
+/* Gives the same versions, trust and identity to a context that libcurl made. */
 bool tls_adopt(tls_t *self, SSL_CTX *context, uint32_t identity);
 
 /* Lasting messages for an X509_V_ERR value, and for the error that OpenSSL queued. */
-const char *tls_describe_certificate(long result);
+const char *tls_describe_certificate(long result, bool of_proxy);
 const char *tls_describe_failure(const SSL *ssl);

@@ -15,7 +15,9 @@ static void origin_clear(void *origin)
 {
     origin_t *self = origin;
     g_free((char *)self->text.data);
+    g_free((char *)self->authority.data);
     g_free(self->host);
+    g_free(self->lookup);
 }
 
 void origin_unref(origin_t **self)
@@ -40,7 +42,9 @@ static origin_t *origin_new(CURLU *url, uint16_t plain_port, GError **error)
     g_autofree char *name = get_part(url, CURLUPART_HOST, 0);
     g_autofree char *host =
         name && g_utf8_validate(name, -1, NULL) ? g_hostname_to_ascii(name) : NULL;
-    if (!host || !*host || host[strspn(host, G_CSET_a_2_z G_CSET_DIGITS "-._~[:]")]) {
+    g_autofree char *zone = get_part(url, CURLUPART_ZONEID, 0);
+    if (!host || !*host || host[strspn(host, G_CSET_a_2_z G_CSET_DIGITS "-._~[:]")] ||
+        (zone && zone[strspn(zone, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-._~")])) {
         error_set(error, "bad URL: the host name is not valid");
         return NULL;
     }
@@ -49,10 +53,14 @@ static origin_t *origin_new(CURLU *url, uint16_t plain_port, GError **error)
     uint16_t usual_port = self->tls ? HTTPS_PORT : plain_port;
     self->port = port ? (uint16_t)g_ascii_strtoull(port, NULL, 10) : usual_port;
     self->host = host[0] == '[' ? g_strndup(host + 1, strlen(host) - 2) : g_strdup(host);
+    self->lookup = g_strconcat(self->host, zone ? "%" : NULL, zone, NULL);
+    char suffix[sizeof ":65535"] = "";
+    if (self->port != usual_port)
+        g_snprintf(suffix, sizeof suffix, ":%u", self->port);
+    self->authority = view_of(g_strconcat(host, suffix, NULL));
     self->text =
-        view_of(self->port == usual_port ? g_strdup_printf("%s://%s", scheme, host)
-                                         : g_strdup_printf("%s://%s:%u", scheme, host, self->port));
-    self->authority = view_of(self->text.data + strlen(scheme) + strlen("://"));
+        view_of(zone ? g_strdup_printf("%s://[%s%%25%s]%s", scheme, self->host, zone, suffix)
+                     : g_strdup_printf("%s://%s", scheme, self->authority.data));
     return self;
 }
 
@@ -132,6 +140,18 @@ bool url_join(url_t *self, const origin_t *origin, const char *path, view_t refe
     g_autoptr(CURLU) url = curl_url();
     return set_url(url, view_of(base), 0, error) &&
            set_url(url, reference, CURLU_NON_SUPPORT_SCHEME, error) && split(self, url, error);
+}
+
+bool url_follow(url_t *self, view_t reference)
+{
+    url_t next = {0};
+    if (reference.length > 0 && !url_join(&next, self->origin, self->path, reference, NULL))
+        return false;
+    if (next.origin) {
+        url_clear(self);
+        *self = next;
+    }
+    return true;
 }
 
 static bool set_parts(url_t *url, origin_t *origin, view_t path)

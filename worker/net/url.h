@@ -9,8 +9,9 @@
 /* Immutable, and shared by counting references. */
 typedef struct {
     view_t text;      /* "https://example.test:8443", without a default port; terminated */
-    view_t authority; /* the end of `text`, as a Host header has it */
+    view_t authority; /* as a Host header has it */
     char *host;       /* lower-case ASCII; an IPv6 address has no brackets */
+    char *lookup;     /* the host, with any IPv6 zone */
     uint16_t port;
     bool tls;
 } origin_t;
@@ -44,6 +45,9 @@ bool url_parse(url_t *self, view_t text, GError **error);
 /* Resolves a reference, such as a Location, against the URL made of `origin` and `path`. */
 bool url_join(url_t *self, const origin_t *origin, const char *path, view_t reference,
               GError **error);
+
+/* Replaces the URL with that of the reference. If that is no HTTP URL, it stays as it is. */
+bool url_follow(url_t *self, view_t reference);
 
 /* The origins of recent URLs, which take far longer to parse than their paths. Zero it at first. */
 typedef struct {

@@ -20,6 +20,7 @@ HEADLINE = [
     Work("upload", "1 MB upload", "upload", [WRK_PREPARED, K6], "/upload", "blob-1000.bin"),
     Work("gzip", "Gzipped page, not read", "fetch", [WRK, K6], "/gz/{file}", "page-140.html.gz"),
     Work("gzip-regex", "Gzipped page, one regex", "regex", [K6], "/gz/{file}", "page-140.html.gz"),
+    Work("select", "140 KB page, one CSS selector", "select", [K6], "/{file}", "page-140.html"),
     Work("json-field", "100 KB of JSON, one field", "field", [K6], "/{file}", "catalog-100.json"),
     Work("json-walk", "100 KB of JSON, every item walked", "walk", [K6], "/{file}",
          "catalog-100.json"),

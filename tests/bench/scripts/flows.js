@@ -75,6 +75,11 @@ const flows = {
     return () => check(http.get(url, text), { "has a token": (r) => token.exec(r.body)[1] });
   },
 
+  select: () => () =>
+    check(http.get(url, text), {
+      "has a token": (r) => r.html("form input[name=csrf]").attr("value").length === 32,
+    }),
+
   field: () => () =>
     check(http.get(url, binary), { "has the first item": (r) => r.json("items.0.id") === 1 }),
 

@@ -73,6 +73,13 @@ function flows.regex()
   end
 end
 
+function flows.select()
+  return function(u)
+    local r = u:get(route)
+    r:check(#r:select("form input[name=csrf]")[1].attrs.value == 32, "has a token")
+  end
+end
+
 function flows.field()
   return function(u)
     local r = u:get(route)

@@ -60,12 +60,12 @@ class Network:
         """A command prefix."""
         return ["ip", "netns", "exec", self._namespace(host)]
 
-    def target(self):
+    def target(self, address=TARGET):
         """A socket belongs to the namespace of the thread that made it."""
         def listen():
             with open(f"/run/netns/{self._namespace('target')}") as namespace:
                 assert ctypes.CDLL(None).setns(namespace.fileno(), CLONE_NEWNET) == 0
-            return Target(TARGET)
+            return Target(address)
 
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(listen).result()

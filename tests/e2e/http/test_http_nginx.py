@@ -93,8 +93,9 @@ def test_users_present_their_own_certificates_and_resume_their_own_sessions(play
 def test_http2_multiplexes_on_one_connection_for_each_user(play, nginx, base, url):
     result = play("""
         for _, r in ipairs(u:batch { "/a", "/b", "/c" }) do same(r.body, "ok") end
-        same(u:post("/d", { body = "x" }).headers["Content-Length"], "2")
-        same(u:head("/e").status, 200)
+        local chunked = { body = "x", headers = { ["Transfer-Encoding"] = "chunked" } }
+        same(u:post("/d", chunked).headers["Content-Length"], "2")
+        same(u:head("/e").status_line, "HTTP/2 200")
     """, getattr(nginx, url) + base, users=3, loops=4, http=TRUST + ', version = "2"')
     requests = nginx.requests(60, base)
     assert (result.code, tally(requests, "server_protocol")) == (0, {"HTTP/2.0": 60})

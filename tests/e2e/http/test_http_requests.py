@@ -48,6 +48,32 @@ def test_headers_and_bodies_arrive_exactly_as_given(play, target):
     assert (result.code, target.connections) == (0, 1)
 
 
+def test_a_list_repeats_a_header_and_false_leaves_out_a_default(play, target):
+    play("""u.headers = { ["Accept-Encoding"] = false, Tag = { "a", "b" } }
+        u:get("/", { headers = { accept = false, ["User-Agent"] = false, Host = false } })
+        u:get("/", { headers = { tag = { 1, 2, 3 }, ["accept-encoding"] = "br" } })
+    """, target.url)
+    bare, other = target.requests
+    assert bare.headers == {"host": f"127.0.0.1:{target.port}", "tag": "a, b"}
+    assert (other.headers["tag"], other.headers["accept-encoding"]) == ("1, 2, 3", "br")
+
+
+def test_a_body_is_sent_in_chunks_if_the_script_says_so(play, target):
+    target.route("/see", status=303, headers={"Location": "/other"})
+    result = play("""u.headers["Transfer-Encoding"] = "chunked"
+        for _, size in ipairs { 5, 0, 3000000 } do u:post("/", { body = ("x"):rep(size) }) end
+        u:post("/see", { multipart = { a = ("y"):rep(50000) } })
+        assert(not pcall(u.post, u, "/", { headers = { ["Transfer-Encoding"] = "gzip" } }))
+    """, target.url)
+    *chunked, last = target.requests
+    assert [request.body for request in chunked[:3]] == [b"x" * 5, b"", b"x" * 3000000]
+    assert b"y" * 50000 in chunked[3].body
+    assert {(r.headers["transfer-encoding"], r.headers.get("content-length"))
+            for r in chunked} == {("chunked", None)}
+    assert "transfer-encoding" not in last.headers
+    assert (result.code, target.connections) == (0, 1)
+
+
 def test_each_user_keeps_its_own_cookies(play, target):
     target.route("/login", lambda request: Reply(headers=[
         ("Set-Cookie", f"id={request.query['id']}"), ("set-cookie", "theme=dark")]))

@@ -158,7 +158,7 @@ static void test_bad_http_options_are_refused(void **state)
         {USER("http = { client_cert = { 'a.pem', 'a.pem' }, connections = 2 }"),
          "cannot share a pool"},
         {USER("http = { resolve = { 'a:80:127.0.0.1' } }"), "resolve must be"},
-        {USER("http = { resolve = { a = 'localhost' } }"), "not an IP address"},
+        {USER("http = { resolve = { a = '127.0.0.256' } }"), "not an IP address"},
         {USER("http = { source_addresses = {} }"), "has no address"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)

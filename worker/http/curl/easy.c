@@ -17,6 +17,7 @@ struct http_easy {
         bool in_head;
         int sends, socket_error;
         size_t head_bytes;
+        uint32_t zone; /* of an IPv6 address, which libcurl's list of addresses cannot hold */
     } attempt;
 };
 
@@ -82,6 +83,8 @@ static curl_socket_t open_socket(void *transfer, G_GNUC_UNUSED curlsocktype purp
         return CURL_SOCKET_BAD;
     }
     self->attempt.opened_socket = true;
+    if (address->family == AF_INET6)
+        ((struct sockaddr_in6 *)&address->addr)->sin6_scope_id = self->attempt.zone;
     enter(self, STAGE_CONNECT);
     int fd = route_socket(self->connection->endpoint.route, address->family,
                           self->connection->endpoint.number);
@@ -279,7 +282,7 @@ static void add_header(http_easy_t *self, struct curl_slist **list, view_t name,
     *list = curl_slist_append(*list, spell(self, name, value.length ? ": " : ";", value));
 }
 
-/* Returns whether the request states a length, which is left for libcurl to write. */
+/* Returns whether the request has a body, whose length or chunks are left for libcurl to write. */
 static bool load_headers(http_easy_t *self, http_builder_t *request)
 {
     http_headers_t list;
@@ -288,22 +291,25 @@ static bool load_headers(http_easy_t *self, http_builder_t *request)
     g_clear_pointer(&self->headers, curl_slist_free_all);
     g_clear_pointer(&self->proxy_headers, curl_slist_free_all);
     add_header(self, &self->headers, HTTP_LITERAL("Host"), list.authority);
-    bool has_length = false;
+    bool has_body = request->is_chunked;
     for (const http_header_t *header = list.headers; header < list.headers + list.count; header++) {
         if (http_text_is(header->name, "content-length"))
-            has_length = true;
+            has_body = true;
         else if (request->has_proxy && http_text_is(header->name, "proxy-authorization"))
             add_header(self, &self->proxy_headers, header->name, header->value);
         else
             add_header(self, &self->headers, header->name, header->value);
     }
-    if (has_length) { /* a name with no value keeps libcurl from adding its own */
+    /* A name with no value keeps libcurl from adding its own. */
+    if (!list.has_accept)
+        self->headers = curl_slist_append(self->headers, "Accept:");
+    if (has_body) {
         self->headers = curl_slist_append(self->headers, "Expect:");
         self->headers = curl_slist_append(self->headers, "Content-Type:");
     }
     curl_easy_setopt(self->easy, CURLOPT_HTTPHEADER, self->headers);
     curl_easy_setopt(self->easy, CURLOPT_PROXYHEADER, self->proxy_headers);
-    return has_length;
+    return has_body;
 }
 
 /* A short body is one part, and goes in the same write as the head. give_body supplies the rest. */
@@ -345,6 +351,8 @@ static void load_address(http_easy_t *self, const net_address_t *address)
     const origin_t *peer = route_peer(route, self->connection->endpoint.origin);
     char text[NI_MAXHOST];
     getnameinfo(&address->any, sizeof *address, text, sizeof text, NULL, 0, NI_NUMERICHOST);
+    *strchrnul(text, '%') = '\0';
+    self->attempt.zone = address->any.sa_family == AF_INET6 ? address->v6.sin6_scope_id : 0;
     g_string_printf(self->scratch, address->any.sa_family == AF_INET6 ? "%s:%u:[%s]" : "%s:%u:%s",
                     route->proxy ? peer->host : "*", peer->port, text);
     curl_slist_free_all(self->addresses);
@@ -403,9 +411,12 @@ static void fail_broken(const http_easy_t *self)
 /* libcurl checks the name itself, after OpenSSL has accepted the chain. */
 static const char *describe_certificate(const http_easy_t *self)
 {
-    long result = get_number(self, CURLINFO_SSL_VERIFYRESULT);
-    return tls_describe_certificate(result > X509_V_ERR_UNSPECIFIED ? result
-                                                                    : X509_V_ERR_HOSTNAME_MISMATCH);
+    const origin_t *proxy = self->connection->endpoint.route->proxy;
+    bool of_proxy = proxy && proxy->tls && get_number(self, CURLINFO_HTTP_CONNECTCODE) == 0;
+    long result =
+        get_number(self, of_proxy ? CURLINFO_PROXY_SSL_VERIFYRESULT : CURLINFO_SSL_VERIFYRESULT);
+    return tls_describe_certificate(
+        result > X509_V_ERR_UNSPECIFIED ? result : X509_V_ERR_HOSTNAME_MISMATCH, of_proxy);
 }
 
 static void fail(const http_easy_t *self, CURLcode result)

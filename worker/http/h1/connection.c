@@ -2,6 +2,9 @@
 
 #define LONG_IDLE (50 * MILLISECOND)
 
+/* A chunked body is one chunk, and then this. */
+#define LAST_CHUNK HTTP_LITERAL("\r\n0\r\n\r\n")
+
 /* A server may have had to stop sending while this much waited to be read. */
 enum { FULL_WINDOW_BYTES = 32 << 10 };
 
@@ -46,9 +49,21 @@ static void write_body(h1_connection_t *self)
                                  http_builder_body_at(&exchange->request, exchange->body_sent));
         exchange->body_sent += count;
         exchange->meter.bytes_sent += count;
+        if (count > 0 && exchange->request.is_chunked &&
+            exchange->body_sent == exchange->request.body_length) {
+            stream_send(self->stream, LAST_CHUNK);
+            exchange->meter.bytes_sent += LAST_CHUNK.length;
+        }
     }
     if (exchange->meter.stage == STAGE_SEND && is_all_sent(self))
         meter_enter(&exchange->meter, STAGE_WAIT, loop_now(exchange->loop));
+}
+
+static void write_chunk_size(buffer_t *out, size_t size)
+{
+    char line[24];
+    g_snprintf(line, sizeof line, "%zx\r\n", size);
+    buffer_append(out, view_of(line));
 }
 
 /* Short parts at the start of the body go in one write with the head. */
@@ -58,12 +73,16 @@ static void write_request(h1_connection_t *self)
     http_builder_t *request = &exchange->request;
     buffer_t start = {0};
     http_builder_write_head(request, &start);
+    if (request->is_chunked)
+        write_chunk_size(&start, request->body_length);
     exchange->body_sent = 0;
     for (size_t i = 0;
          i < request->body_part_count && request->body[i].length < HTTP_MIN_LENT_BYTES; i++) {
         buffer_append(&start, request->body[i]);
         exchange->body_sent += request->body[i].length;
     }
+    if (request->is_chunked && exchange->body_sent == request->body_length)
+        buffer_append(&start, request->body_length > 0 ? LAST_CHUNK : HTTP_LITERAL("\r\n"));
     self->parser = (h1_parser_t){0};
     self->active_at = loop_now(exchange->loop);
     meter_enter(&exchange->meter, STAGE_SEND, self->active_at);

@@ -260,6 +260,7 @@ static bool is_for_http1(const http_header_t *header)
     view_t name = header->name;
     return http_text_is(name, "connection") || http_text_is(name, "keep-alive") ||
            http_text_is(name, "proxy-connection") || http_text_is(name, "upgrade") ||
+           http_text_is(name, "transfer-encoding") ||
            (http_text_is(name, "te") && !http_text_is(header->value, "trailers"));
 }
 

@@ -1,8 +1,11 @@
 #include "worker/script/api/http_calls.h"
 
+#include "worker/script/api/http_aws.h"
+#include "worker/script/api/http_jar.h"
 #include "worker/script/api/http_reply.h"
-#include "worker/script/api/http_request.h"
+#include "worker/script/api/http_resources.h"
 #include "worker/script/api/user.h"
+#include "worker/script/html/page.h"
 #include "worker/script/users/binding.h"
 #include "worker/script/users/errors.h"
 
@@ -25,22 +28,35 @@ static _Noreturn void refuse(const user_t *user, lua_State *lua, GError *error)
     binding_raise_error(lua, error);
 }
 
+bool call_start(call_t *call, const http_request_t *request, view_t name, http_done_fn *done,
+                void *context, GError **error)
+{
+    user_t *user = call->fiber->user;
+    call->in_flight = http_send(user_session(user), request, done, context, error);
+    if (!call->in_flight)
+        return false;
+    call->lent = LUA_NOREF;
+    call->row = pending_samples_row(user->runtime->pending_samples, user->spec.group,
+                                    request->method, name);
+    user->iteration.sent = true;
+    return true;
+}
+
 void call_send(call_t *call, fiber_t *fiber, lua_State *lua, http_done_fn *done, void *context)
 {
     user_t *user = fiber->user;
     request_args_t *request = user->runtime->request;
+    if (request->has_resources)
+        binding_raise(lua, "resources is for a single request, not a batch or a stream");
     user_object_push_headers(lua, 1);
     request_args_finish(request, lua, lua_gettop(lua));
     GError *error = NULL;
-    call->in_flight = http_send(user_session(user), &request->http, done, context, &error);
-    if (!call->in_flight)
-        refuse(user, lua, error);
     call->fiber = fiber;
+    if ((request->is_signed && !aws_sign(request, lua, user_session(user), &error)) ||
+        !call_start(call, &request->http, request->name, done, context, &error))
+        refuse(user, lua, error);
     call->lent = params_take_lent(request->params);
     call->expect = request->expect;
-    call->row = pending_samples_row(user->runtime->pending_samples, user->spec.group,
-                                    request->http.method, request->name);
-    user->iteration.sent = true;
 }
 
 void call_end(call_t *call, runtime_t *runtime)
@@ -50,8 +66,7 @@ void call_end(call_t *call, runtime_t *runtime)
         luaL_unref(runtime->lua, LUA_REGISTRYINDEX, call->lent);
 }
 
-/* Records the reply and pushes it. False if the request failed. */
-static bool receive(call_t *call, lua_State *lua, const http_reply_t *answer)
+bool call_receive(call_t *call, lua_State *lua, const http_reply_t *answer)
 {
     call_end(call, call->fiber->user->runtime);
     bool expected = expectation_holds(&call->expect, answer->status);
@@ -62,7 +77,7 @@ static void on_reply(void *context, const http_reply_t *answer)
 {
     call_t *call = context;
     fiber_t *fiber = call->fiber;
-    if (!receive(call, fiber->lua, answer) && fiber_ends_on_failure(fiber))
+    if (!call_receive(call, fiber->lua, answer) && fiber_ends_on_failure(fiber))
         fiber_abandon(fiber, JOB_GAVE_UP);
     else
         fiber_wake(fiber, 1);
@@ -88,6 +103,8 @@ static int send_one(lua_State *lua, fiber_t *fiber, view_t method, int path)
     fiber_check_can_wait(fiber, lua, "a request");
     request_args_begin(request, lua, method, path);
     request_args_read_options(request, lua, path + 1);
+    if (request->has_resources)
+        return resources_send_page(fiber, lua);
     call_t *call = FIBER_WAIT_STATE(fiber, call_t);
     call_send(call, fiber, lua, on_reply, call);
     static const fiber_wait_t single = {cancel_single, .sends = true};
@@ -144,7 +161,7 @@ static void on_batch_reply(void *context, const http_reply_t *answer)
     batch->bytes += answer->head.length + answer->body->length;
     user_allow_reply(call->fiber->user, batch->bytes);
     lua_rawgeti(lua, LUA_REGISTRYINDEX, batch->replies);
-    batch->failed |= !receive(call, lua, answer);
+    batch->failed |= !call_receive(call, lua, answer);
     lua_rawseti(lua, -2, (int)(call - batch->calls) + 1);
     lua_pop(lua, 1);
     if (++batch->answered == batch->sent)
@@ -232,5 +249,8 @@ void calls_set_methods(runtime_t *runtime)
     lua_pushcclosure(lua, send_entries, 1);
     lua_pushcclosure(lua, user_batch, 2);
     lua_setfield(lua, -2, "batch");
+    page_push_submit(lua);
+    lua_setfield(lua, -2, "submit");
+    jar_set_methods(runtime);
     binding_set_functions(runtime, (const luaL_Reg[]){{"request", user_request}, {NULL, NULL}});
 }

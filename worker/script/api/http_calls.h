@@ -18,6 +18,13 @@ void calls_set_methods(runtime_t *runtime);
 /* Sends the request that has just been read, for the user at index 1. */
 void call_send(call_t *call, fiber_t *fiber, lua_State *lua, http_done_fn *done, void *context);
 
+/* Sends a request that no script wrote. The call needs its fiber and its expectation first. */
+bool call_start(call_t *call, const http_request_t *request, view_t name, http_done_fn *done,
+                void *context, GError **error);
+
+/* Ends the call, records the reply and pushes it. False if the request failed. */
+bool call_receive(call_t *call, lua_State *lua, const http_reply_t *answer);
+
 /* Call it when it is answered. */
 void call_end(call_t *call, runtime_t *runtime);
 

@@ -6,25 +6,43 @@
 #include "worker/script/api/check.h"
 #include "worker/script/api/http_body.h"
 #include "worker/script/api/regex.h"
+#include "worker/script/html/page.h"
 #include "worker/script/users/binding.h"
 
 /* The upvalues of __index. MEMBERS has each method's function and each field's number. */
 #define MEMBERS lua_upvalueindex(2)
 
-#define HEADERS_TYPE "throng.headers"
-
 /* Making a shorter body a string again costs less than a table to remember it in. */
 enum { MIN_CACHED_BODY = 2048 };
 
-enum { STATUS, OK, ERROR, BODY, HEADERS, HEAD, URL, TIME, TIMINGS, SIZE, JSON };
-static const char *const MEMBER_NAMES[] = {"status", "ok",    "error", "body",    "headers",
-                                           "head",   "url",   "time",  "timings", "size",
-                                           "json",   "match", "check", NULL};
+/* Those before JSON are fields, and those from ERROR on are remembered once they are made. */
+enum {
+    STATUS,
+    OK,
+    HEAD,
+    STATUS_LINE,
+    URL,
+    TIME,
+    TIMINGS,
+    SIZE,
+    ERROR,
+    BODY,
+    TEXT,
+    HEADERS,
+    REDIRECTS,
+    JSON
+};
+static const char *const MEMBER_NAMES[] = {
+    "status", "ok",     "head",  "status_line", "url",     "time",      "timings",
+    "size",   "error",  "body",  "text",        "headers", "redirects", "json",
+    "match",  "select", "xpath", "form",        "resolve", "check",     NULL};
 
 typedef struct {
     sample_ref_t ref;
     view_t head, error;
     body_t body;
+    uint64_t page_serial;
+    uint32_t status_line_length, redirects_length; /* their bytes follow those of the head */
     bool awaits_reading; /* it came compressed, and no script has asked for its body */
     bool has_cache;      /* its environment is a table of the values made so far, by member */
     char bytes[];
@@ -49,7 +67,8 @@ static reply_t *push_copy(lua_State *lua, user_t *user, const http_reply_t *answ
     bool has_buffer = body_needs_buffer(answer);
     view_t copied = has_buffer ? (view_t){0} : buffer_view(answer->body);
     size_t size = sizeof(reply_t) + answer->origin.length + answer->path.length +
-                  answer->head.length + copied.length + error.length;
+                  answer->head.length + answer->status_line.length + answer->redirects.length +
+                  copied.length + error.length;
     user_allow_reply(user, size + answer->body->length);
     reply_t *self = lua_newuserdata(lua, size);
 
@@ -57,6 +76,9 @@ static reply_t *push_copy(lua_State *lua, user_t *user, const http_reply_t *answ
     self->ref.url = copy_to(&end, answer->origin);
     self->ref.url.length += copy_to(&end, answer->path).length;
     self->head = copy_to(&end, answer->head);
+    self->status_line_length = (uint32_t)copy_to(&end, answer->status_line).length;
+    self->redirects_length = (uint32_t)copy_to(&end, answer->redirects).length;
+    self->page_serial = 0;
     self->error = copy_to(&end, error);
     self->body = (body_t){.bytes = copy_to(&end, copied),
                           .encoding = has_buffer ? answer->encoding : HTTP_IDENTITY,
@@ -154,7 +176,7 @@ static bool push_cached(lua_State *lua, const reply_t *self, int member)
     if (!self->has_cache)
         return false;
     lua_getfenv(lua, 1);
-    lua_rawgeti(lua, -1, member);
+    lua_rawgeti(lua, -1, member - ERROR);
     return !lua_isnil(lua, -1);
 }
 
@@ -162,13 +184,13 @@ static bool push_cached(lua_State *lua, const reply_t *self, int member)
 static void cache(lua_State *lua, reply_t *self, int member)
 {
     if (!self->has_cache) {
-        lua_createtable(lua, JSON, 0);
+        lua_createtable(lua, JSON - ERROR, 0);
         lua_setfenv(lua, 1);
         self->has_cache = true;
     }
     lua_getfenv(lua, 1);
     lua_pushvalue(lua, -2);
-    lua_rawseti(lua, -2, member);
+    lua_rawseti(lua, -2, member - ERROR);
     lua_pop(lua, 1);
 }
 
@@ -222,43 +244,6 @@ static void push_view(lua_State *lua, view_t text)
     lua_pushlstring(lua, text.data, text.length);
 }
 
-static void push_lower_case(lua_State *lua, view_t text)
-{
-    luaL_Buffer buffer;
-    luaL_buffinit(lua, &buffer);
-    for (size_t i = 0; i < text.length; i++)
-        luaL_addchar(&buffer, g_ascii_tolower(text.data[i]));
-    luaL_pushresult(&buffer);
-}
-
-static int get_header(lua_State *lua)
-{
-    if (!lua_istable(lua, 1) || lua_type(lua, 2) != LUA_TSTRING)
-        return 0;
-    push_lower_case(lua, binding_view(lua, 2));
-    lua_rawget(lua, 1);
-    return 1;
-}
-
-void reply_push_headers(lua_State *lua, view_t head)
-{
-    lua_createtable(lua, 0, 8);
-    int table = lua_gettop(lua);
-    for (http_header_t header; http_head_next(&head, &header);) {
-        push_lower_case(lua, header.name);
-        lua_pushvalue(lua, -1);
-        lua_rawget(lua, table);
-        if (lua_isnil(lua, -1))
-            lua_pop(lua, 1);
-        else /* A cookie's date holds a comma. */
-            lua_pushstring(lua, strcmp(lua_tostring(lua, -2), "set-cookie") == 0 ? "\n" : ", ");
-        push_view(lua, header.value);
-        lua_concat(lua, lua_gettop(lua) - table - 1);
-        lua_rawset(lua, table);
-    }
-    luaL_setmetatable(lua, HEADERS_TYPE);
-}
-
 static void push_milliseconds(lua_State *lua, usec_t duration)
 {
     lua_pushnumber(lua, (double)duration / MILLISECOND);
@@ -286,9 +271,45 @@ static int push_body(lua_State *lua, reply_t *self)
     return is_sound ? 1 : go_on_after_failure(lua, 1);
 }
 
+/* The prepared body as text. A conversion is remembered, so the view lasts as the reply does. */
+static page_t read_page(lua_State *lua, reply_t *self)
+{
+    page_t page = {
+        .url = self->ref.url,
+        .content = content_describe(http_head_find(self->head, "content-type"), self->body.bytes),
+        .serial = &self->page_serial};
+    int top = lua_gettop(lua);
+    buffer_t store = {0};
+    page.text = page.content.charset[0] && push_cached(lua, self, TEXT)
+                    ? binding_view(lua, -1)
+                    : content_text(&page.content, self->body.bytes, &store);
+    if (store.data) {
+        push_view(lua, page.text);
+        buffer_release(&store);
+        cache(lua, self, TEXT);
+        page.text = binding_view(lua, -1);
+    }
+    lua_settop(lua, top);
+    return page;
+}
+
+static int push_text(lua_State *lua, reply_t *self)
+{
+    bool is_sound = prepare_body(lua, self);
+    view_t text = read_page(lua, self).text;
+    if (is_sound && text.data == self->body.bytes.data)
+        return push_cached(lua, self, BODY) ? 1 : push_body(lua, self);
+    if (!push_cached(lua, self, TEXT)) {
+        push_view(lua, text);
+        cache(lua, self, TEXT);
+    }
+    return is_sound ? 1 : go_on_after_failure(lua, 1);
+}
+
 static int push_field(lua_State *lua, reply_t *self, int field)
 {
     const sample_t *sample = &self->ref.sample;
+    const char *after_head = self->head.data + self->head.length;
     if (field == STATUS) {
         lua_pushinteger(lua, sample->status);
     } else if (field == OK) {
@@ -301,8 +322,16 @@ static int push_field(lua_State *lua, reply_t *self, int field)
         lua_pushnumber(lua, (lua_Number)sample->bytes_received);
     } else if (field == URL || field == HEAD) {
         push_view(lua, field == URL ? self->ref.url : self->head);
+    } else if (field == STATUS_LINE) {
+        push_view(lua, (view_t){after_head, self->status_line_length});
     } else if (push_cached(lua, self, field)) {
         return 1;
+    } else if (field == TEXT) {
+        return push_text(lua, self);
+    } else if (field == REDIRECTS) {
+        reply_push_redirects(
+            lua, (view_t){after_head + self->status_line_length, self->redirects_length});
+        cache(lua, self, REDIRECTS);
     } else if (field == BODY) {
         return push_body(lua, self);
     } else if (field == HEADERS) {
@@ -359,13 +388,21 @@ static bool push_json(lua_State *lua, reply_t *self, int count)
 {
     if (count > 0)
         return prepare_body(lua, self) &&
-               lua_json_decode_path(lua, self->body.bytes, 2, count, NULL);
+               lua_json_decode_path(lua, read_page(lua, self).text, 2, count, NULL);
     if (push_cached(lua, self, JSON))
         return true;
-    if (!prepare_body(lua, self) || !lua_json_decode(lua, self->body.bytes, NULL))
+    if (!prepare_body(lua, self) || !lua_json_decode(lua, read_page(lua, self).text, NULL))
         return false;
     cache(lua, self, JSON);
     return true;
+}
+
+/* Ends the task for a body that cannot be read, with the message on top of the stack. */
+static int give_up(lua_State *lua, reply_t *self)
+{
+    fiber_t *fiber = fiber_running(lua);
+    fail(lua, self, fiber, FAILURE_CHECK);
+    return fiber_end(fiber, lua, JOB_GAVE_UP);
 }
 
 static int reply_json(lua_State *lua)
@@ -375,17 +412,47 @@ static int reply_json(lua_State *lua)
     check_path(lua, count);
     if (push_json(lua, self, count))
         return 1;
-    fiber_t *fiber = fiber_running(lua);
     lua_pushliteral(lua, "the body is not JSON");
-    fail(lua, self, fiber, FAILURE_CHECK);
-    return fiber_end(fiber, lua, JOB_GAVE_UP);
+    return give_up(lua, self);
+}
+
+static int query_page(lua_State *lua, page_query_fn *query)
+{
+    reply_t *self = check_reply(lua);
+    lua_settop(lua, 2);
+    bool is_sound = prepare_body(lua, self);
+    page_t page = read_page(lua, self);
+    if (!query(lua, &page))
+        return give_up(lua, self);
+    return is_sound ? 1 : go_on_after_failure(lua, 1);
+}
+
+static int reply_select(lua_State *lua)
+{
+    return query_page(lua, page_select);
+}
+
+static int reply_xpath(lua_State *lua)
+{
+    return query_page(lua, page_xpath);
+}
+
+static int reply_form(lua_State *lua)
+{
+    return query_page(lua, page_form);
+}
+
+static int reply_resolve(lua_State *lua)
+{
+    return query_page(lua, page_resolve);
 }
 
 static int reply_match(lua_State *lua)
 {
     reply_t *self = check_reply(lua);
     bool is_sound = prepare_body(lua, self);
-    int count = regexes_push_match(binding_runtime(lua)->regexes, lua, self->body.bytes, 2);
+    int count =
+        regexes_push_match(binding_runtime(lua)->regexes, lua, read_page(lua, self).text, 2);
     return is_sound ? count : go_on_after_failure(lua, count);
 }
 
@@ -409,8 +476,10 @@ static int collect(lua_State *lua)
 
 static void push_members(runtime_t *runtime)
 {
-    static const luaL_Reg methods[] = {
-        {"json", reply_json}, {"match", reply_match}, {"check", reply_check}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"json", reply_json},     {"match", reply_match},
+                                       {"select", reply_select}, {"xpath", reply_xpath},
+                                       {"form", reply_form},     {"resolve", reply_resolve},
+                                       {"check", reply_check},   {NULL, NULL}};
     lua_newtable(runtime->lua);
     binding_set_functions(runtime, methods);
     for (int field = STATUS; field < JSON; field++) {
@@ -439,10 +508,6 @@ static object_type_t make_type(runtime_t *runtime, bool has_buffer)
 
 void reply_register(runtime_t *runtime)
 {
-    luaL_newmetatable(runtime->lua, HEADERS_TYPE);
-    lua_pushcfunction(runtime->lua, get_header);
-    lua_setfield(runtime->lua, -2, "__index");
-    lua_pop(runtime->lua, 1);
     runtime->reply_types[false] = make_type(runtime, false);
     runtime->reply_types[true] = make_type(runtime, true);
 }

@@ -1,6 +1,7 @@
 /* `r`: one userdata that holds a reply's bytes, and makes Lua values of them on demand. */
 #pragma once
 
+#include "worker/script/api/http_head.h"
 #include "worker/script/users/fiber.h"
 
 void reply_register(runtime_t *runtime);
@@ -11,6 +12,3 @@ bool reply_push(lua_State *lua, fiber_t *fiber, recorder_row_t *row, const http_
 
 /* For the examples of pending_samples_new. */
 view_t reply_body_start(void *runtime, const sample_ref_t *ref, size_t length);
-
-/* Pushes header lines as a table like r.headers. */
-void reply_push_headers(lua_State *lua, view_t head);

@@ -20,11 +20,12 @@ enum {
     REDIRECTS,
     EXPECT,
     MAX_BODY,
-    COOKIES
+    COOKIES,
+    RESOURCES
 };
-static const char *const OPTIONS[] = {"name",   "headers",   "query",   "body",    "json",
-                                      "form",   "multipart", "auth",    "timeout", "redirects",
-                                      "expect", "max_body",  "cookies", NULL};
+static const char *const OPTIONS[] = {"name",   "headers",   "query",   "body",      "json",
+                                      "form",   "multipart", "auth",    "timeout",   "redirects",
+                                      "expect", "max_body",  "cookies", "resources", NULL};
 
 request_args_t *request_args_new(usec_t default_timeout)
 {
@@ -71,21 +72,37 @@ void request_args_begin(request_args_t *self, lua_State *lua, view_t method, int
     self->name = self->content_type = self->authorization = (view_t){0};
     self->expect.listed = false;
     self->body_option = NULL;
-    self->has_query = false;
+    self->has_query = self->is_signed = self->has_resources = false;
     if (self->headers->len > 0)
         g_array_set_size(self->headers, 0);
     params_forget(self->params, lua);
 }
 
-void request_args_add_header(request_args_t *self, view_t name, view_t value)
+static bool has_header(const request_args_t *self, view_t name)
 {
     for (guint i = 0; i < self->headers->len; i++) {
         view_t known = g_array_index(self->headers, http_header_t, i).name;
         if (known.length == name.length &&
             g_ascii_strncasecmp(known.data, name.data, name.length) == 0)
-            return;
+            return true;
     }
-    http_header_t header = {name, value};
+    return false;
+}
+
+void request_args_add_header(request_args_t *self, view_t name, view_t value)
+{
+    if (!has_header(self, name))
+        g_array_append_vals(self->headers, &(http_header_t){name, value}, 1);
+}
+
+/* Its value is on top of the stack. */
+static void append_header(request_args_t *self, lua_State *lua, view_t name)
+{
+    if (self->headers->len >= HTTP_MAX_HEADERS)
+        binding_raise(lua, "a request has at most %d headers", HTTP_MAX_HEADERS);
+    http_header_t header = {name, {0}};
+    if (lua_toboolean(lua, -1))
+        header.value = params_text(self->params, lua, -1, name.data);
     g_array_append_val(self->headers, header);
 }
 
@@ -95,11 +112,16 @@ static void read_headers(request_args_t *self, lua_State *lua, int table)
         binding_raise_type(lua, table, "headers", "a table");
     for (lua_pushnil(lua); lua_next(lua, table); lua_pop(lua, 1)) {
         view_t name = binding_string(lua, -2, "the name of a header");
-        if (self->headers->len >= HTTP_MAX_HEADERS)
-            binding_raise(lua, "a request has at most %d headers", HTTP_MAX_HEADERS);
-        request_args_add_header(
-            self, name,
-            lua_toboolean(lua, -1) ? params_text(self->params, lua, -1, name.data) : (view_t){0});
+        if (has_header(self, name))
+            continue;
+        int count = lua_istable(lua, -1) ? (int)lua_objlen(lua, -1) : 0;
+        if (count == 0)
+            append_header(self, lua, name);
+        for (int i = 1; i <= count; i++) {
+            lua_rawgeti(lua, -1, i);
+            append_header(self, lua, name);
+            lua_pop(lua, 1);
+        }
     }
 }
 
@@ -145,15 +167,35 @@ static void read_body(request_args_t *self, lua_State *lua, int value, int optio
     params_set_body(self->params, body, &self->http);
 }
 
+static void keep_table(lua_State *lua, int value, const char *name)
+{
+    lua_pushvalue(lua, value);
+    lua_setfield(lua, LUA_REGISTRYINDEX, name);
+}
+
+static bool is_for_aws(lua_State *lua, int auth)
+{
+    lua_pushliteral(lua, "type");
+    lua_rawget(lua, auth);
+    bool is_aws = g_strcmp0(lua_tostring(lua, -1), "aws") == 0;
+    lua_pop(lua, 1);
+    return is_aws;
+}
+
 static void read_auth(request_args_t *self, lua_State *lua, int table)
 {
     enum { TYPE, USER, PASSWORD, TOKEN };
     static const char *const keys[] = {"type", "user", "password", "token", NULL};
-    static const char *const types[] = {"bearer", "basic", "digest", "ntlm", NULL};
-    static const int schemes[] = {HTTP_AUTH_NONE, HTTP_AUTH_BASIC, HTTP_AUTH_DIGEST,
-                                  HTTP_AUTH_NTLM};
+    static const char *const types[] = {"bearer", "basic", "digest", "ntlm", "aws", NULL};
+    static const int schemes[] = {HTTP_AUTH_NONE, HTTP_AUTH_BASIC, HTTP_AUTH_DIGEST, HTTP_AUTH_NTLM,
+                                  HTTP_AUTH_NONE};
     if (!lua_istable(lua, table))
         binding_raise_type(lua, table, "auth", "a table such as { user = ..., password = ... }");
+    if (is_for_aws(lua, table)) {
+        keep_table(lua, table, REQUEST_AWS_AUTH);
+        self->is_signed = true;
+        return;
+    }
     view_t given[TOKEN + 1] = {[PASSWORD] = view_of("")};
     int type = -1;
     for (lua_pushnil(lua); lua_next(lua, table); lua_pop(lua, 1)) {
@@ -174,7 +216,7 @@ static void read_auth(request_args_t *self, lua_State *lua, int table)
         self->http.auth = (http_auth_t){scheme, given[USER], given[PASSWORD]};
 }
 
-static size_t read_count(lua_State *lua, int value, const char *what, size_t min, size_t max)
+size_t request_read_count(lua_State *lua, int value, const char *what, size_t min, size_t max)
 {
     double count = lua_tonumber(lua, value);
     if (lua_type(lua, value) != LUA_TNUMBER || !(count >= (double)min && count <= (double)max) ||
@@ -185,7 +227,8 @@ static size_t read_count(lua_State *lua, int value, const char *what, size_t min
 
 static void expect_status(expectation_t *expect, lua_State *lua, int value)
 {
-    size_t status = read_count(lua, value, "a status in expect", 100, MAX_EXPECTED_STATUSES - 1);
+    size_t status =
+        request_read_count(lua, value, "a status in expect", 100, MAX_EXPECTED_STATUSES - 1);
     expect->statuses[status / 8] |= 1 << status % 8;
 }
 
@@ -224,18 +267,23 @@ static void read_option(request_args_t *self, lua_State *lua)
             binding_raise(lua, "timeout must be more than 0");
         break;
     case REDIRECTS:
-        self->http.max_redirects = (int)read_count(lua, value, "redirects", 0, MAX_REDIRECTS);
+        self->http.max_redirects =
+            (int)request_read_count(lua, value, "redirects", 0, MAX_REDIRECTS);
         break;
     case EXPECT:
         read_expect(&self->expect, lua, value);
         break;
     case MAX_BODY:
-        self->http.max_body = read_count(lua, value, "max_body", 0, MAX_KEPT_BODY);
+        self->http.max_body = request_read_count(lua, value, "max_body", 0, MAX_KEPT_BODY);
         break;
     case COOKIES:
         if (!lua_isboolean(lua, value))
             binding_raise_type(lua, value, "cookies", "false (send your own in a Cookie header)");
         self->http.no_cookies = !lua_toboolean(lua, value);
+        break;
+    case RESOURCES:
+        keep_table(lua, value, REQUEST_RESOURCES);
+        self->has_resources = lua_toboolean(lua, value);
         break;
     default:
         read_body(self, lua, value, option);
@@ -290,8 +338,7 @@ void request_args_read_entry(request_args_t *self, lua_State *lua, int entry)
     }
 }
 
-/* The path without its query. The host of a whole URL is left out, and any password with it. */
-static view_t default_name(const char *target)
+view_t request_default_name(const char *target)
 {
     size_t scheme = target[0] == '/' ? 0 : strcspn(target, ":/?#");
     if (scheme > 0 && g_str_has_prefix(target + scheme, "://"))
@@ -303,7 +350,7 @@ static view_t default_name(const char *target)
 void request_args_finish(request_args_t *self, lua_State *lua, int user_headers)
 {
     if (!self->name.data)
-        self->name = default_name(self->http.target.data);
+        self->name = request_default_name(self->http.target.data);
     if (self->authorization.data || self->http.auth.scheme != HTTP_AUTH_NONE)
         request_args_add_header(self, view_of("Authorization"), self->authorization);
     if (self->content_type.data)
@@ -313,10 +360,6 @@ void request_args_finish(request_args_t *self, lua_State *lua, int user_headers)
     /* After the user's headers, which may name a more exact type of JSON. */
     if (self->body_option == OPTIONS[JSON])
         request_args_add_header(self, view_of("Content-Type"), view_of("application/json"));
-    http_header_t *headers = (void *)self->headers->data;
-    for (guint i = 0; i < self->headers->len; i++) {
-        if (headers[i].value.data)
-            headers[self->http.header_count++] = headers[i];
-    }
-    self->http.headers = headers;
+    self->http.headers = (void *)self->headers->data;
+    self->http.header_count = self->headers->len;
 }

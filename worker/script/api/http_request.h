@@ -7,6 +7,10 @@
 #include "worker/http/client.h"
 #include "worker/script/api/http_params.h"
 
+/* The registry holds the value of such an option while is_signed or has_resources is set. */
+#define REQUEST_AWS_AUTH "throng.request.auth"
+#define REQUEST_RESOURCES "throng.request.resources"
+
 enum { MAX_EXPECTED_STATUSES = 600 };
 
 typedef struct {
@@ -32,7 +36,7 @@ typedef struct request_args {
     GString *target, *body;
     GArray *headers; /* of http_header_t; one whose value has no data is left out */
     const char *body_option;
-    bool has_query;
+    bool has_query, is_signed, has_resources;
     view_t content_type, authorization;
     char method[32];
 } request_args_t;
@@ -51,6 +55,11 @@ void request_args_read_entry(request_args_t *self, lua_State *lua, int entry);
 
 /* Whichever is added first under a name wins. */
 void request_args_add_header(request_args_t *self, view_t name, view_t value);
+
+size_t request_read_count(lua_State *lua, int value, const char *what, size_t min, size_t max);
+
+/* The path without its query. The host of a whole URL is left out, and any password with it. */
+view_t request_default_name(const char *target);
 
 /* Adds what the options imply, and the user's headers (a table or nil) that they leave open. */
 void request_args_finish(request_args_t *self, lua_State *lua, int user_headers);
