@@ -1,4 +1,4 @@
--- Thresholds decide the verdict, and so the exit status: 0 if all hold, 1 if not.
+-- The exit status is 0 if all thresholds hold, and nothing failed that none of them allows.
 --
 --   throng run thresholds.lua -H http://127.0.0.1:8080 -u 10 -t 30s
 local throng = require "throng"

@@ -2,6 +2,8 @@
 #include "common/base/redact/redact.h"
 #include "master/master_internal.h"
 
+#include <signal.h>
+
 typedef struct {
     char *const *arguments; /* never NULL */
     bundle_t *bundle;       /* a command that keeps it sets this to NULL */
@@ -112,8 +114,12 @@ static bool start(master_t *self, command_call_t *call, GError **error)
 
 static bool stop(master_t *self, command_call_t *call, GError **error)
 {
-    (void)error;
-    master_stop_runs(self, "stopped by command");
+    const char *argument = call->arguments[0];
+    guint64 signal = 0;
+    if (argument && g_str_has_prefix(argument, "signal=") &&
+        !g_ascii_string_to_unsigned(strchr(argument, '=') + 1, 10, 1, NSIG - 1, &signal, error))
+        return false;
+    master_stop_runs(self, (int)signal);
     return answer_later(self, call, AWAIT_STOP);
 }
 
@@ -127,7 +133,7 @@ static bool reset(master_t *self, command_call_t *call, GError **error)
 static bool quit(master_t *self, command_call_t *call, GError **error)
 {
     (void)error;
-    master_stop_runs(self, "stopped by command");
+    master_stop_runs(self, 0);
     self->quitting = self->ends_workers = true;
     return answer_later(self, call, AWAIT_QUIT);
 }

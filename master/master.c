@@ -182,7 +182,10 @@ static void announce_end(master_t *self)
 {
     self->end_announced = true;
     json_auto_t *summary = run_summary(self->run, self->now, false);
-    self->config.run_ended(self->config.context, summary, run_trouble(self->run));
+    g_autoptr(GError) error = NULL;
+    self->config.run_ended(self->config.context, summary, &error);
+    if (error)
+        run_invalidate(self->run, error->message);
 }
 
 static void tick_quitting(master_t *self)
@@ -247,22 +250,26 @@ bool master_is_running(const master_t *self)
     return self->run && run_state(self->run) != RUN_OVER;
 }
 
-void master_stop_runs(master_t *self, const char *reason)
+void master_stop_runs(master_t *self, int signal)
 {
     run_t *run = self->starting ? self->starting : self->run;
+    stop_t stop = {ENDED_STOPPED, "stopped by command", 0};
+    if (signal > 0)
+        stop = (stop_t){ENDED_SIGNAL, "stopped by a signal", signal};
     if (run)
-        run_stop(run, reason, self->now);
+        run_stop(run, &stop, self->now);
     self->next_tick = self->now;
 }
 
-bool master_interrupt(master_t *self, bool end_workers)
+bool master_interrupt(master_t *self, int signal, bool end_workers)
 {
     run_t *run = self->starting ? self->starting : self->run;
     bool cut_short = run && run_has_more_planned(run);
     if (self->interrupted && run)
-        run_halt(run, "stopped at once by a second signal", self->now);
+        run_halt(run, &(stop_t){ENDED_SIGNAL, "stopped at once by a second signal", signal},
+                 self->now);
     else
-        master_stop_runs(self, "stopped by a signal");
+        master_stop_runs(self, signal);
     self->interrupted = self->quitting = true;
     self->ends_workers |= end_workers;
     return cut_short;

@@ -25,8 +25,8 @@ typedef struct {
     const outputs_t *outputs;
 
     /* Called with the full summary when a run is over, before anyone is answered; and again if a
-     * lost worker's results arrive later. `trouble` is NULL, or says why samples are missing. */
-    void (*run_ended)(void *context, json_t *summary, const char *trouble);
+     * lost worker's results arrive later. An error makes the run invalid. */
+    void (*run_ended)(void *context, json_t *summary, GError **error);
     void *context;
 } master_config_t;
 
@@ -53,7 +53,7 @@ bool master_is_running(const master_t *self);
 
 /* Ends the master as a signal should: the first call drains any run, the second cuts it off.
  * Workers quit only if `end_workers` is set. Returns whether it cuts a planned run short. */
-bool master_interrupt(master_t *self, bool end_workers);
+bool master_interrupt(master_t *self, int signal, bool end_workers);
 bool master_has_quit(const master_t *self);
 
 /* Exactly one of `answer` and `error` is set. Both are borrowed. */
@@ -68,7 +68,8 @@ typedef void master_answer_fn(void *context, json_t *answer, const char *error);
  *            master's scenario, read afresh, or else the last one sent. Answers with the status
  *            once the workers have loaded the scenario.
  *   result   the summary, once the current run is over
- *   stop     the status, once all final results are in
+ *   stop     the status, once all final results are in. The argument "signal=N" says that the
+ *            caller got that signal.
  *   reset    starts the statistics afresh; answers with the status
  *   quit     stops any run, then ends the workers and the master; answers with the status
  *

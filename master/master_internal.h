@@ -32,4 +32,4 @@ struct master {
 
 json_t *master_status(const master_t *self);
 
-void master_stop_runs(master_t *self, const char *reason);
+void master_stop_runs(master_t *self, int signal); /* 0: by a command */

@@ -102,19 +102,19 @@ void run_output_tick(run_output_t *self, master_t *master, usec_t now)
     }
 }
 
-int run_output_conclude(run_output_t *self, const json_t *summary, const char *trouble)
+int run_output_conclude(run_output_t *self, json_t *summary, GError **error)
 {
     await_saver(self);
     live_view_destroy(&self->view);
     self->began_at = NEVER;
     /* The files come first: whoever reads standard output may be slow, or gone. */
-    g_autoptr(GError) error = NULL;
-    outputs_write(self->outputs, summary, &error);
+    g_autoptr(GError) failure = NULL;
+    outputs_write(self->outputs, summary, &failure);
     terminal_print_summary(stdout, summary);
     fflush(stdout);
-    if (error)
-        log_warning("%s", error->message);
-    if (trouble)
-        log_warning("%s", trouble);
-    return error || trouble ? EXIT_INVALID : summary_exit_status(summary);
+    if (failure) {
+        log_warning("%s", failure->message);
+        g_propagate_error(error, g_steal_pointer(&failure));
+    }
+    return summary_exit_status(summary);
 }

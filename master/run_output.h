@@ -11,5 +11,6 @@ void run_output_destroy(run_output_t **self);
 /* Updates the live view and the saved summary when they are due. */
 void run_output_tick(run_output_t *self, master_t *master, usec_t now);
 
-/* Writes the files and prints the closing table. Returns the run's exit status. */
-int run_output_conclude(run_output_t *self, const json_t *summary, const char *trouble);
+/* Writes the files and prints the closing table. Returns the run's exit status. A file that cannot
+ * be written makes the summary invalid, and sets the error. */
+int run_output_conclude(run_output_t *self, json_t *summary, GError **error);

@@ -49,10 +49,10 @@ static void ignore_answer(void *context, json_t *answer, const char *error)
     (void)context, (void)answer, (void)error;
 }
 
-static void on_run_ended(void *context, json_t *summary, const char *trouble)
+static void on_run_ended(void *context, json_t *summary, GError **error)
 {
     server_t *self = context;
-    self->exit_status = run_output_conclude(self->run_output, summary, trouble);
+    self->exit_status = run_output_conclude(self->run_output, summary, error);
     if (self->config.headless)
         master_command(self->master, "quit", NULL, NULL, ignore_answer, self);
 }
@@ -193,7 +193,7 @@ static void read_signal(server_t *self)
         log_info("%s",
                  self->signalled ? "stopping at once" : "stopping; a second signal stops at once");
     bool before_the_run = self->config.headless && !self->started;
-    if ((master_interrupt(self->master, self->config.headless) || before_the_run) &&
+    if ((master_interrupt(self->master, signal, self->config.headless) || before_the_run) &&
         !self->signal_status)
         self->signal_status = EXIT_SIGNAL_BASE + signal;
     self->started = self->signalled = true;

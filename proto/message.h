@@ -8,7 +8,7 @@
 #include "common/plan/curve.h"
 #include "common/stats/health.h"
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
 enum {
     MESSAGE_MAX_BYTES = 16 << 20,
@@ -78,6 +78,7 @@ typedef enum {
     USER_EVENT_ENDED,    /* value: the class */
     USER_EVENT_RETIRED,  /* nobody is to take the seat again */
     USER_EVENT_RELEASED, /* the seat is the master's again; value: the iterations begun in it */
+    USER_EVENT_FAILED,   /* a failure ended the user; value: the iterations that it had begun */
 } user_event_kind_t;
 
 typedef struct {
@@ -204,6 +205,7 @@ typedef struct {
         message_lease_return_t lease_return;
         struct {
             bool at_once;
+            bool out_of_data; /* otherwise it is an error that stops the test */
             char *reason;
         } stop_test;
         struct {

@@ -131,6 +131,7 @@ static const struct {
         OPTIONAL(BOOL, "withdraws", lease_return.withdraws)}},
     [MESSAGE_STOP_TEST] = {"stop_test", {
         FIELD(BOOL, "at_once", stop_test.at_once),
+        OPTIONAL(BOOL, "out_of_data", stop_test.out_of_data),
         FIELD(TEXT, "reason", stop_test.reason)}},
     [MESSAGE_GROUP_STOPPED] = {"group_stopped", {
         FIELD(INTEGER, "group", group_stopped.group),

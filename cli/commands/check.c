@@ -21,14 +21,6 @@ static const option_t options[] = {
 };
 /* clang-format on */
 
-static bool ends_by_itself(const plan_t *plan)
-{
-    for (size_t i = 0; i < plan->group_count && plan->run_time == NEVER; i++)
-        if (!plan_group_ends(&plan->groups[i]))
-            return false;
-    return true;
-}
-
 static void print_headline(const char *path, const plan_t *plan, const settings_t *settings)
 {
     g_autofree char *name = text_printable(view_of(path));
@@ -39,7 +31,7 @@ static void print_headline(const char *path, const plan_t *plan, const settings_
     if (duration != NEVER)
         printf("for %s.\n", units_duration(duration).text);
     else
-        printf("until %s.\n", ends_by_itself(plan) ? "every group is done" : "it is stopped");
+        printf("until %s.\n", plan_ends(plan) ? "every group is done" : "it is stopped");
     if (settings->warm_up > 0)
         printf("The first %s is left out of the results.\n",
                units_duration(settings->warm_up).text);
@@ -54,6 +46,8 @@ static void print_data(const plan_t *plan)
             list_add(names, "%s", table_column_name(data->table, i));
         int64_t count = (int64_t)table_row_count(data->table);
         const char *when_empty = data->stops_test ? ", then stop the test" : ", then stop the user";
+        if (!data->may_run_out && plan_ends(plan))
+            when_empty = ", and must last the run";
         columns_add(rows, "%s\t%s row%s\t%s%s\tcolumns: %s", data->path, units_count(count).text,
                     text_plural(count), plan_data_mode_names[data->mode],
                     data->mode == DATA_ONCE ? when_empty : "", names->str);
@@ -64,12 +58,9 @@ static void print_data(const plan_t *plan)
 static char *describe_scope(const threshold_t *threshold)
 {
     GString *scope = g_string_new(NULL);
-    if (threshold->metric)
-        list_add(scope, "metric %s", threshold->metric);
-    if (threshold->request)
-        list_add(scope, "request %s", threshold->request);
-    if (threshold->group)
-        list_add(scope, "group %s", threshold->group);
+    for (scope_t kind = 0; kind < SCOPES; kind++)
+        if (threshold->filter.names[kind])
+            list_add(scope, "%s %s", filter_scope_name(kind), threshold->filter.names[kind]);
     if (threshold->window > 0)
         list_add(scope, "in every %s", units_duration(threshold->window).text);
     if (threshold->abort)

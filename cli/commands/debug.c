@@ -102,9 +102,9 @@ static void on_ended(void *owner, int64_t iterations, user_end_t how)
     ((debug_run_t *)owner)->progress = ENDED;
 }
 
-static void on_stop_test(void *context, bool at_once, const char *reason)
+static void on_stop_test(void *context, stop_request_t request, const char *reason)
 {
-    (void)at_once;
+    (void)request;
     g_autofree char *text = g_strconcat("a run would stop here: ", reason, NULL);
     on_note(context, NOTE_DETAIL, text);
 }

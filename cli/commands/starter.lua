@@ -24,6 +24,6 @@ throng.user {
   },
 }
 
--- Thresholds decide the verdict, and with it the exit status.
+-- A missed threshold fails the run, and so does any failure that no threshold allows.
 throng.threshold { "p95 < 500ms" }
 throng.threshold { "failure_rate < 1%" }

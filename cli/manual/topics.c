@@ -21,13 +21,15 @@ static const topic_entry_t variables[] = {
 };
 
 static const topic_entry_t statuses[] = {
-    {"0", "pass: the thresholds hold or, with none set, nothing failed."},
-    {"1", "fail: a threshold is missed or has no data. With none set: a request, check or step "
-          "failed or was cut off unanswered, or an arrival was dropped."},
+    {"0", "pass: the thresholds hold, and nothing went wrong that none of them allows."},
+    {"1", "fail: a threshold is missed or has no data; an error stopped the test; or, with no "
+          "threshold to allow it, a request, check or iteration failed, a request hung, an arrival "
+          "was dropped, or failures ended users."},
     {"2", "Bad usage, a bad scenario, or no master. One message names the cause, and no load was "
           "sent."},
-    {"3", "invalid: the test cannot be trusted, because of script errors, no requests, a lost "
-          "worker, or a generator out of descriptors or ports. It outranks fail."},
+    {"3", "invalid: the test cannot be trusted, because of script errors, no requests, too few "
+          "rows of data, an output that cannot be written, a lost worker, or a generator out of "
+          "descriptors or ports. It outranks fail."},
     {"128+N", "Signal N cut the run short of its planned end. The reports are still written."},
     {0},
 };

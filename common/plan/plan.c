@@ -202,3 +202,29 @@ bool plan_group_ends(const plan_group_t *group)
     return group->duration != NEVER || group->loops > 0 || group->iterations > 0 ||
            group->shape != PLAN_NO_FUNCTION;
 }
+
+bool plan_ends(const plan_t *self)
+{
+    for (size_t i = 0; i < self->group_count && self->run_time == NEVER; i++)
+        if (!plan_group_ends(&self->groups[i]))
+            return false;
+    return true;
+}
+
+static bool is_covered(const void *plan, int scope, const name_table_key_t *key)
+{
+    const plan_t *self = plan;
+    for (size_t i = 0; i < self->threshold_count; i++) {
+        const filter_t *filter = &self->thresholds[i].filter;
+        if (filter->names[scope] &&
+            (scope == SCOPE_REQUEST ? filter_takes_request(filter, key->texts[1], key->texts[0])
+                                    : filter_takes(filter, (scope_t)scope, key->texts[0])))
+            return true;
+    }
+    return false;
+}
+
+void plan_spare_names(const plan_t *self, scope_t scope, name_table_t *table)
+{
+    name_table_spare(table, (name_table_spares_t){is_covered, self, (int)scope});
+}

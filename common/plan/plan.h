@@ -11,6 +11,7 @@
 #include "common/plan/curve.h"
 #include "common/plan/graph.h"
 #include "common/plan/threshold.h"
+#include "common/stats/name_table.h"
 
 #define PLAN_NO_FUNCTION 0
 #define PLAN_MAX_USERS 10000000
@@ -108,7 +109,8 @@ typedef struct {
 typedef struct {
     char *path, *where;
     enum { DATA_CYCLE, DATA_RANDOM, DATA_PER_USER, DATA_ONCE } mode;
-    bool stops_test; /* when it is empty; otherwise the user stops */
+    bool stops_test;  /* when it is empty; otherwise the user stops */
+    bool may_run_out; /* the scenario says what is to happen then */
     table_t *table;
 } plan_data_t;
 
@@ -155,3 +157,10 @@ int64_t plan_most_users(const plan_t *self);
 
 /* Whether a group can end before the run is stopped. */
 bool plan_group_ends(const plan_group_t *group);
+
+/* Whether the run has a planned end. */
+bool plan_ends(const plan_t *self);
+
+/* Has a table of that scope's names spare those that a threshold covers. Its keys are a name and,
+ * for requests, a method. The plan must outlive the table. */
+void plan_spare_names(const plan_t *self, scope_t scope, name_table_t *table);

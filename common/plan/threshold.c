@@ -10,13 +10,15 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define DIGITS "0123456789."
 
-enum { OPTION_REQUEST, OPTION_GROUP, OPTION_METRIC, OPTION_WINDOW, OPTION_ABORT, NO_OPTION };
+/* The first options are the scopes. */
+enum { OPTION_WINDOW = SCOPES, OPTION_ABORT, NO_OPTION };
 
-static const char *const option_names[] = {"request", "group", "metric", "window", "abort", NULL};
+static const char *const option_names[] = {SCOPE_NAMES, "window", "abort", NULL};
 
 /* In the order of the measures, from MEASURE_MEAN. */
-static const char *const measure_names[] = {"mean",    "max", "failure_rate", "rps", "count",
-                                            "dropped", NULL};
+static const char *const measure_names[] = {
+    "mean",    "max", "failure_rate", "iteration_failure_rate", "shortfall", "rps", "count",
+    "dropped", NULL};
 
 /* Reads a decimal without a sign. Returns what follows it and any spaces, or NULL. */
 static const char *read_number(const char *text, double *number)
@@ -68,7 +70,7 @@ static bool parse_measure(threshold_t *self, const char *name, GError **error)
         return error_set(error, "unknown measure \"%s\"; did you mean \"%s\"?", name, nearest);
     return error_set(error,
                      "unknown measure \"%s\"; use a percentile such as p95, or mean, max, "
-                     "failure_rate, rps, count or dropped",
+                     "failure_rate, iteration_failure_rate, shortfall, rps, count or dropped",
                      name);
 }
 
@@ -103,7 +105,7 @@ static bool parse_limit(threshold_t *self, const char *text, GError **error)
         return error_set(error, "a value must follow the comparison");
     if (threshold_is_latency(self))
         return parse_latency(self, text, error);
-    if (self->measure == MEASURE_FAILURE_RATE)
+    if (threshold_is_share(self))
         return parse_share(self, text, error);
     if (self->measure == MEASURE_RPS)
         return units_parse_rate(text, &self->limit, error);
@@ -156,8 +158,8 @@ static bool refuse_option(const char *text, GError **error)
     const char *nearest = text_nearest(name, option_names);
     if (nearest)
         return error_set(error, "unknown option \"%s\"; did you mean \"%s\"?", name, nearest);
-    return error_set(error, "unknown option \"%s\"; use request, group, metric, window or abort",
-                     name);
+    g_autofree char *known = g_strjoinv(", ", (char **)option_names);
+    return error_set(error, "unknown option \"%s\"; the options are %s", name, known);
 }
 
 static bool parse_option(threshold_t *self, char *text, GError **error)
@@ -177,10 +179,9 @@ static bool parse_option(threshold_t *self, char *text, GError **error)
     if (option == OPTION_WINDOW)
         return units_parse_duration(value, &self->window, error) &&
                (self->window > 0 || error_set(error, "a window cannot be 0"));
-    char **names[] = {&self->request, &self->group, &self->metric};
-    if (*names[option])
+    if (self->filter.names[option])
         return error_set(error, "%s is given twice", option_names[option]);
-    *names[option] = g_strdup(value);
+    filter_set(&self->filter, (scope_t)option, value);
     return true;
 }
 
@@ -212,13 +213,31 @@ bool threshold_parse(threshold_t *self, const char *text, GError **error)
     return parsed;
 }
 
+static bool check_scopes(const threshold_t *self, GError **error)
+{
+    unsigned scopes = filter_scopes(&self->filter);
+    bool is_of_groups = self->measure == MEASURE_DROPPED || self->measure == MEASURE_SHORTFALL ||
+                        self->measure == MEASURE_ITERATION_FAILURE_RATE;
+    if (is_of_groups && scopes & ~SCOPE_BIT(SCOPE_GROUP))
+        return error_set(error, "%s is not about requests, so only a group can narrow it",
+                         measure_names[self->measure - MEASURE_MEAN]);
+    for (scope_t scope = SCOPE_METRIC; scope < SCOPES; scope++)
+        if (scopes & SCOPE_BIT(scope) && scopes != SCOPE_BIT(scope))
+            return error_set(
+                error, "a %s is measured over the whole run, so it cannot be narrowed further",
+                option_names[scope]);
+    if (self->filter.names[SCOPE_CHECK] && threshold_is_latency(self))
+        return error_set(error, "a check has no latency; use failure_rate, count or rps");
+    return true;
+}
+
 bool threshold_check(const threshold_t *self, GError **error)
 {
-    if (self->metric && (self->request || self->group))
-        return error_set(error, "a metric is measured over the whole run, so it cannot be narrowed "
-                                "to a request or group");
-    if (self->measure == MEASURE_DROPPED && (self->request || self->metric))
-        return error_set(error, "dropped counts arrivals, so only a group can narrow it");
+    if (!check_scopes(self, error))
+        return false;
+    if (self->measure == MEASURE_SHORTFALL && self->window != 0)
+        return error_set(error,
+                         "shortfall is a share of all the planned load, so it has no window");
     if (self->window < 0 || self->window > MAX_WINDOW || self->window % SECOND != 0)
         return error_set(error, "a window is a whole number of seconds, from 1s to 1h");
     return true;
@@ -227,9 +246,7 @@ bool threshold_check(const threshold_t *self, GError **error)
 void threshold_clear(threshold_t *self)
 {
     g_free(self->expression);
-    g_free(self->request);
-    g_free(self->group);
-    g_free(self->metric);
+    filter_clear(&self->filter);
     *self = (threshold_t){0};
 }
 
@@ -237,6 +254,12 @@ bool threshold_is_latency(const threshold_t *self)
 {
     return self->measure == MEASURE_PERCENTILE || self->measure == MEASURE_MEAN ||
            self->measure == MEASURE_MAX;
+}
+
+bool threshold_is_share(const threshold_t *self)
+{
+    return self->measure == MEASURE_FAILURE_RATE ||
+           self->measure == MEASURE_ITERATION_FAILURE_RATE || self->measure == MEASURE_SHORTFALL;
 }
 
 bool threshold_is_ceiling(const threshold_t *self)
@@ -254,10 +277,10 @@ bool threshold_holds(const threshold_t *self, double value)
 char *threshold_label(const threshold_t *self)
 {
     g_autoptr(GString) label = g_string_new(self->expression);
-    const char *names[] = {self->request, self->group, self->metric};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (names[i])
-            g_string_append_printf(label, ", %s=%s", option_names[i], names[i]);
+    for (scope_t scope = 0; scope < SCOPES; scope++)
+        if (self->filter.names[scope])
+            g_string_append_printf(label, ", %s=%s", option_names[scope],
+                                   self->filter.names[scope]);
     if (self->window > 0)
         g_string_append_printf(label, ", window=%s", units_duration(self->window).text);
     if (self->abort)

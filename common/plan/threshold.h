@@ -3,23 +3,28 @@
 
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/plan/filter.h"
+
+typedef enum {
+    MEASURE_PERCENTILE,
+    MEASURE_MEAN,
+    MEASURE_MAX,
+    MEASURE_FAILURE_RATE,
+    MEASURE_ITERATION_FAILURE_RATE,
+    MEASURE_SHORTFALL,
+    MEASURE_RPS,
+    MEASURE_COUNT,
+    MEASURE_DROPPED,
+} measure_t;
 
 typedef struct {
     char *expression;
-    enum {
-        MEASURE_PERCENTILE,
-        MEASURE_MEAN,
-        MEASURE_MAX,
-        MEASURE_FAILURE_RATE,
-        MEASURE_RPS,
-        MEASURE_COUNT,
-        MEASURE_DROPPED,
-    } measure;
+    measure_t measure;
     double percentile;
     enum { COMPARE_BELOW, COMPARE_AT_MOST, COMPARE_ABOVE, COMPARE_AT_LEAST } comparison;
-    double limit;                   /* milliseconds for a latency, a fraction for failure_rate */
-    char *request, *group, *metric; /* each NULL unless it narrows the threshold */
-    usec_t window;                  /* 0: the whole run */
+    double limit; /* milliseconds for a latency, a fraction for a share */
+    filter_t filter;
+    usec_t window; /* 0: the whole run */
     bool abort;
 } threshold_t;
 
@@ -33,6 +38,7 @@ bool threshold_check(const threshold_t *self, GError **error);
 void threshold_clear(threshold_t *self);
 
 bool threshold_is_latency(const threshold_t *self);
+bool threshold_is_share(const threshold_t *self);
 
 /* Whether it limits the value from above, with < or <=. */
 bool threshold_is_ceiling(const threshold_t *self);

@@ -25,7 +25,9 @@ static void read_options(const fields_t *fields, data_draft_t *draft)
     if (!lua_isnil(fields->lua, fields->table))
         fields_allow(fields, keys, 0);
     draft->plan.mode = fields_choice(fields, "mode", plan_data_mode_names, DATA_CYCLE);
-    draft->plan.stops_test = fields_choice(fields, "when_empty", policies, 0) == 1;
+    int policy = fields_choice(fields, "when_empty", policies, -1);
+    draft->plan.may_run_out = policy >= 0;
+    draft->plan.stops_test = policy == 1;
     draft->delimiter = read_delimiter(fields);
     draft->encoding = fields_text(fields, "encoding");
     draft->skip = fields_integer(fields, "skip", 0, MAX_SKIP, -1);

@@ -1,15 +1,16 @@
 /* throng.threshold, and the --threshold options that follow those in the plan. */
+#include "common/base/text.h"
 #include "common/scenario/loader.h"
 
 enum { MAX_THRESHOLDS = 1000 };
 
-static void read_scope(const fields_t *fields, const char *key, char **scope)
+static void read_scopes(const fields_t *fields, filter_t *filter)
 {
-    char *text = fields_text(fields, key);
-    if (!text)
-        return;
-    g_free(*scope);
-    *scope = text;
+    for (scope_t scope = 0; scope < SCOPES; scope++) {
+        g_autofree char *name = fields_text(fields, filter_scope_name(scope));
+        if (name)
+            filter_set(filter, scope, name);
+    }
 }
 
 static void add_threshold(scenario_t *self, const fields_t *fields, const char *expression)
@@ -21,9 +22,7 @@ static void add_threshold(scenario_t *self, const fields_t *fields, const char *
         fields_fail(fields, "%s", error->message);
         return;
     }
-    read_scope(fields, "request", &threshold.request);
-    read_scope(fields, "group", &threshold.group);
-    read_scope(fields, "metric", &threshold.metric);
+    read_scopes(fields, &threshold.filter);
     threshold.window = fields_period(fields, "window", threshold.window);
     threshold.abort = fields_boolean(fields, "abort", threshold.abort);
     if (!threshold_check(&threshold, &error))
@@ -36,7 +35,7 @@ static void add_threshold(scenario_t *self, const fields_t *fields, const char *
 
 void thresholds_declare(scenario_t *self, const fields_t *call)
 {
-    static const char *const keys[] = {"request", "group", "metric", "window", "abort", NULL};
+    static const char *const keys[] = {SCOPE_NAMES, "window", "abort", NULL};
     fields_t fields = fields_inside(call, "throng.threshold");
     lua_State *lua = call->lua;
     bool listed = lua_istable(lua, fields.table);
@@ -68,16 +67,36 @@ static bool is_in_plan(const plan_t *plan, const char *group)
 static bool check_group(scenario_t *self, const threshold_t *threshold, const char *where,
                         GError **error)
 {
-    if (!threshold->group || is_in_plan(&self->plan, threshold->group))
+    const char *group = threshold->filter.names[SCOPE_GROUP];
+    if (!group || is_in_plan(&self->plan, group))
         return true;
     g_autofree char *subject = g_strdup_printf("threshold \"%s\":", threshold->expression);
     uint32_t number;
-    if (names_find(self->drafts->group_names, threshold->group, &number))
+    if (names_find(self->drafts->group_names, group, &number))
         return error_set(error, "%s: %s the tag options leave group \"%s\" nothing to run", where,
-                         subject, threshold->group);
+                         subject, group);
     g_autoptr(GString) problem = g_string_new(NULL);
-    names_report_unknown(self->drafts->group_names, threshold->group, where, subject, problem);
+    names_report_unknown(self->drafts->group_names, group, where, subject, problem);
     return error_set(error, "%s", g_strchomp(problem->str));
+}
+
+static bool check_step(const plan_t *plan, const threshold_t *threshold, const char *where,
+                       GError **error)
+{
+    const char *step = threshold->filter.names[SCOPE_STEP];
+    if (!step)
+        return true;
+    g_autoptr(GPtrArray) known = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    for (const plan_class_t *class = plan->classes; class < plan->classes + plan->class_count;
+         class ++)
+        for (size_t i = 0; i < class->step_count; i++)
+            g_ptr_array_add(known, class->steps[i].name);
+    if (g_strv_contains((const char **)known->pdata, step))
+        return true;
+    g_autofree char *shown = text_printable(view_of(step));
+    g_autofree char *suggestion = fields_suggest(step, (const char **)known->pdata);
+    return error_set(error, "%s: threshold \"%s\": unknown step \"%s\"%s", where,
+                     threshold->expression, shown, suggestion);
 }
 
 bool thresholds_build(scenario_t *self, GError **error)
@@ -92,8 +111,11 @@ bool thresholds_build(scenario_t *self, GError **error)
     }
     plan_t *plan = &self->plan;
     plan->thresholds = g_array_steal(drafts->thresholds, &plan->threshold_count);
-    for (size_t i = 0; i < plan->threshold_count; i++)
-        if (!check_group(self, &plan->thresholds[i], drafts->threshold_wheres->pdata[i], error))
+    for (size_t i = 0; i < plan->threshold_count; i++) {
+        const char *where = drafts->threshold_wheres->pdata[i];
+        if (!check_group(self, &plan->thresholds[i], where, error) ||
+            !check_step(plan, &plan->thresholds[i], where, error))
             return false;
+    }
     return true;
 }

@@ -37,6 +37,9 @@ static const delta_field_t request_fields[] = {
     FIELD(COUNT, request, traffic.timings[TIMING_SEND]),
     FIELD(COUNT, request, traffic.timings[TIMING_WAIT]),
     FIELD(COUNT, request, traffic.timings[TIMING_TRANSFER]),
+    FIELD(COUNT, request, traffic.resent),
+    FIELD(HISTOGRAM, request, cut_off),
+    FIELD(COUNT, request, failed_by_checks),
     {0},
 };
 
@@ -48,9 +51,13 @@ static const delta_field_t status_fields[] = {
 };
 
 static const delta_field_t group_fields[] = {
-    FIELD(COUNT, group, group),        FIELD(COUNT, group, completed),
-    FIELD(COUNT, group, interrupted),  FIELD(COUNT, group, dropped),
-    FIELD(HISTOGRAM, group, lateness), {0},
+    FIELD(COUNT, group, group),
+    FIELD(COUNT, group, completed),
+    FIELD(COUNT, group, interrupted),
+    FIELD(COUNT, group, dropped),
+    FIELD(HISTOGRAM, group, lateness),
+    FIELD(COUNT, group, failed),
+    {0},
 };
 
 static const delta_field_t step_fields[] = {
@@ -79,6 +86,30 @@ static const delta_field_t timer_fields[] = {
 static const delta_field_t counter_fields[] = {
     FIELD(TEXT, metric, name),
     FIELD(AMOUNT, metric, amount),
+    {0},
+};
+
+static const delta_field_t check_fields[] = {
+    FIELD(TEXT, check, label),
+    FIELD(COUNT, check, passed),
+    FIELD(COUNT, check, failed),
+    {0},
+};
+
+static const delta_field_t incident_fields[] = {
+    FIELD(COUNT, incident, kind),
+    FIELD(COUNT, incident, group),
+    FIELD(TEXT, incident, method),
+    FIELD(TEXT, incident, name),
+    FIELD(TEXT, incident, text),
+    FIELD(COUNT, incident, count),
+    {0},
+};
+
+static const delta_field_t worker_fields[] = {
+    FIELD(HISTOGRAM, worker, delay),
+    FIELD(COUNT, worker, inflated),
+    FIELD(COUNT, worker, stale_samples),
     {0},
 };
 
@@ -113,6 +144,7 @@ static const delta_field_t sample_fields[] = {
     FIELD(KIND, sample, failure),
     FIELD(BYTES, sample, message),
     FIELD(BYTES, sample, detail),
+    FIELD(COUNT, sample, group),
     {0},
 };
 
@@ -128,6 +160,9 @@ static const struct {
     [DELTA_TRANSACTIONS] = {"transactions", transaction_fields, sizeof(delta_metric_t)},
     [DELTA_TIMERS] = {"timers", timer_fields, sizeof(delta_metric_t)},
     [DELTA_COUNTERS] = {"counters", counter_fields, sizeof(delta_metric_t)},
+    [DELTA_CHECKS] = {"checks", check_fields, sizeof(delta_check_t)},
+    [DELTA_INCIDENTS] = {"incidents", incident_fields, sizeof(delta_incident_t)},
+    [DELTA_WORKER] = {"worker", worker_fields, sizeof(delta_worker_t)},
     [DELTA_ERRORS] = {"errors", error_fields, sizeof(delta_error_t)},
     [DELTA_SCRIPT_ERRORS] = {"script_errors", script_error_fields, sizeof(delta_script_error_t)},
     [DELTA_FAILED] = {"failed", sample_fields, sizeof(delta_sample_t)},
@@ -164,6 +199,30 @@ void delta_free_histograms(delta_t *self)
             for (size_t i = 0; field->type == HISTOGRAM && i < delta_count(self, section); i++)
                 packed_histogram_clear(
                     (void *)((char *)delta_at(self, section, i) + field->offset));
+}
+
+void delta_add_scheduled(const delta_request_t *request, histogram_t *scheduled)
+{
+    histogram_add(scheduled, &request->scheduled);
+    if (request->scheduled.count == 0) {
+        histogram_add(scheduled, &request->ok);
+        histogram_add(scheduled, &request->failed);
+    }
+}
+
+size_t delta_record_size(delta_section_t section, const void *record)
+{
+    enum { NUMBER_SIZE = 12, HISTOGRAM_SIZE = 3 * NUMBER_SIZE };
+    size_t size = 0;
+    for (const delta_field_t *field = layouts[section].fields; field->type != END; field++) {
+        const void *value = (const char *)record + field->offset;
+        size += NUMBER_SIZE;
+        if (field->type == TEXT || field->type == BYTES)
+            size += ((const view_t *)value)->length;
+        else if (field->type == HISTOGRAM)
+            size += HISTOGRAM_SIZE + ((const packed_histogram_t *)value)->buckets.length;
+    }
+    return size;
 }
 
 static void write_histogram(msgpack_packer *out, const packed_histogram_t *histogram)
@@ -330,8 +389,17 @@ static bool check_agreement(const delta_t *self, GError **error)
 {
     for (size_t i = 0; i < delta_count(self, DELTA_REQUESTS); i++) {
         const delta_request_t *request = delta_at(self, DELTA_REQUESTS, i);
-        if (request->scheduled.count > request->ok.count + request->failed.count)
-            return error_set(error, "requests[%zu] has more scheduled latencies than requests", i);
+        if (request->scheduled.count > 0 &&
+            request->scheduled.count != request->ok.count + request->failed.count)
+            return error_set(error, "requests[%zu] has not one scheduled latency for each", i);
+        if (request->cut_off.count > request->traffic.interrupted ||
+            request->failed_by_checks > request->failed.count + request->failed_late.count)
+            return error_set(error, "requests[%zu] has a part that is larger than its whole", i);
+    }
+    for (size_t i = 0; i < delta_count(self, DELTA_INCIDENTS); i++) {
+        const delta_incident_t *incident = delta_at(self, DELTA_INCIDENTS, i);
+        if (incident->kind >= INCIDENT_KINDS)
+            return error_set(error, "incidents[%zu] has no valid kind", i);
     }
     for (size_t i = 0; i < delta_count(self, DELTA_STATUSES); i++) {
         const delta_status_t *status = delta_at(self, DELTA_STATUSES, i);

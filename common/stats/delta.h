@@ -9,6 +9,8 @@
 #define DELTA_MAX_BYTES ((size_t)8 << 20)
 #define DELTA_MAX_AMOUNT 1e100
 #define DELTA_MAX_SLOWEST 10
+/* A request that was cut off after no longer than this has not hung. */
+#define DELTA_SHORTEST_HANG SECOND
 
 typedef enum {
     DELTA_REQUESTS,      /* delta_request_t */
@@ -18,6 +20,9 @@ typedef enum {
     DELTA_TRANSACTIONS,  /* delta_metric_t */
     DELTA_TIMERS,        /* delta_metric_t */
     DELTA_COUNTERS,      /* delta_metric_t */
+    DELTA_CHECKS,        /* delta_check_t */
+    DELTA_INCIDENTS,     /* delta_incident_t */
+    DELTA_WORKER,        /* delta_worker_t */
     DELTA_ERRORS,        /* delta_error_t */
     DELTA_SCRIPT_ERRORS, /* delta_script_error_t */
     DELTA_FAILED,        /* delta_sample_t */
@@ -29,8 +34,11 @@ typedef enum {
 typedef struct {
     uint64_t group;
     view_t method, name;
-    packed_histogram_t ok, failed, scheduled;
+    packed_histogram_t ok, failed;
+    packed_histogram_t scheduled;   /* of all of those, or of none; see scheduled.h */
     packed_histogram_t failed_late; /* reported earlier as successes */
+    packed_histogram_t cut_off; /* how long the interrupted ones that may have hung had waited */
+    uint64_t failed_by_checks;  /* of `failed` and `failed_late` */
     traffic_t traffic;
 } delta_request_t;
 
@@ -42,6 +50,7 @@ typedef struct {
 typedef struct {
     uint64_t group, completed, interrupted, dropped;
     packed_histogram_t lateness; /* of each arrival that started */
+    uint64_t failed;             /* of the completed and the interrupted */
 } delta_group_t;
 
 typedef struct {
@@ -55,6 +64,35 @@ typedef struct {
     uint64_t failures;            /* of a transaction */
     double amount;                /* of a counter */
 } delta_metric_t;
+
+typedef struct {
+    view_t label;
+    uint64_t passed, failed;
+} delta_check_t;
+
+/* What bears on the verdict, and cannot be told from the other sections. */
+typedef enum {
+    INCIDENT_CHECK,     /* a check failed; the text is its label */
+    INCIDENT_ITERATION, /* an iteration failed, though none of its requests did */
+    INCIDENT_ON_START,  /* u:fail there, likewise */
+    INCIDENT_HOOK,      /* u:fail in on_stop or a wait function, likewise */
+    INCIDENT_NO_ROW,    /* a data file had no row for a user */
+    INCIDENT_LAST_ROW,  /* the same, as the scenario's when_empty foresaw */
+    INCIDENT_KINDS,
+} incident_kind_t;
+
+typedef struct {
+    uint64_t kind, group;
+    view_t method, name; /* of the request, if it is about one */
+    view_t text;
+    uint64_t count;
+} delta_incident_t;
+
+typedef struct {
+    packed_histogram_t delay; /* between each reply's arrival and its reading */
+    uint64_t inflated;        /* latencies of which much may be the worker's own delay */
+    uint64_t stale_samples;   /* requests that failed after DELTA_SAMPLES had them as successes */
+} delta_worker_t;
 
 typedef struct {
     failure_t kind;
@@ -71,7 +109,7 @@ typedef struct {
     view_t method, name, url;
     usec_t started_at, latency;
     timings_t timings;
-    uint64_t bytes_sent, bytes_received, status, user_id;
+    uint64_t bytes_sent, bytes_received, status, user_id, group;
     failure_t failure;
     view_t message;
     view_t detail; /* in an example, the start of the reply; in DELTA_SAMPLES, the user's name */
@@ -91,6 +129,12 @@ static inline size_t delta_count(const delta_t *self, delta_section_t section)
 
 void *delta_at(const delta_t *self, delta_section_t section, size_t index);
 void delta_append(delta_t *self, delta_section_t section, const void *record);
+
+/* Adds the scheduled latency of each of the record's requests, whether or not any waited. */
+void delta_add_scheduled(const delta_request_t *request, histogram_t *scheduled);
+
+/* No less than what a record adds to the encoded delta. */
+size_t delta_record_size(delta_section_t section, const void *record);
 
 GBytes *delta_encode(const delta_t *self);
 

@@ -15,7 +15,7 @@ typedef struct {
     int64_t descriptors, descriptor_limit;
 } health_t;
 
-/* At either limit, the worker's own delays are in the latencies that it reports. */
+/* At either limit, a worker may fall behind with its load. */
 static inline bool health_is_overloaded(const health_t *self)
 {
     return self->cpu_percent >= HEALTH_MAX_CPU_PERCENT || self->loop_lag >= HEALTH_MAX_LOOP_LAG;

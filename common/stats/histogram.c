@@ -81,11 +81,11 @@ void histogram_reset(histogram_t *self)
     self->min = self->max = 0;
 }
 
-bool histogram_record(histogram_t *self, usec_t duration)
+void histogram_record(histogram_t *self, usec_t duration)
 {
     duration = CLAMP(duration, 0, HISTOGRAM_MAX_DURATION);
     add_totals(self, 1, (uint64_t)duration, duration, duration);
-    return ++*counter_of(self, bucket_of(duration)) == 1;
+    ++*counter_of(self, bucket_of(duration));
 }
 
 void histogram_merge(histogram_t *self, const histogram_t *other)
@@ -135,6 +135,22 @@ bool histogram_next(const histogram_t *self, histogram_cursor_t *cursor)
         return false;
     *cursor = (histogram_cursor_t){bucket + 1, bucket_value(self, bucket), count_in(self, bucket)};
     return true;
+}
+
+void histogram_merge_above(histogram_t *self, const histogram_t *other, usec_t limit)
+{
+    if (other->min > limit) {
+        histogram_merge(self, other);
+        return;
+    }
+    for (histogram_cursor_t at = {0}; histogram_next(other, &at);) {
+        size_t bucket = at.next - 1;
+        usec_t value = bucket == bucket_of(other->max) ? other->max : at.value;
+        if (value > limit) {
+            *counter_of(self, bucket) += at.count;
+            add_totals(self, at.count, at.count * (uint64_t)value, value, value);
+        }
+    }
 }
 
 static size_t write_number(char *to, uint64_t number)

@@ -34,11 +34,13 @@ void histogram_clear(histogram_t *self);
 /* Empties it, but keeps its memory for the next use. */
 void histogram_reset(histogram_t *self);
 
-/* True if the duration's bucket was empty, so that the packed form has grown. */
-bool histogram_record(histogram_t *self, usec_t duration);
+void histogram_record(histogram_t *self, usec_t duration);
 
 void histogram_merge(histogram_t *self, const histogram_t *other);
 void histogram_add(histogram_t *self, const packed_histogram_t *packed);
+
+/* Adds those durations of `other` that are longer than `limit`, as nearly as its buckets tell. */
+void histogram_merge_above(histogram_t *self, const histogram_t *other, usec_t limit);
 
 /* Takes out durations that were added earlier. Changes nothing unless all of them are there. If the
  * min or max goes, the new one is only as exact as its bucket. */

@@ -7,7 +7,9 @@ struct name_table {
     size_t limit;
     GHashTable *index;
     GPtrArray *entries;
-    void *other;
+    name_table_spares_t spares;
+    size_t named, spared;
+    void *other, *excess;
 };
 
 static uint64_t mix(uint64_t hash, uint64_t word)
@@ -97,14 +99,33 @@ static void *insert(name_table_t *self, const name_table_key_t *key)
     return entry;
 }
 
+void name_table_spare(name_table_t *self, name_table_spares_t spares)
+{
+    self->spares = spares;
+}
+
+static void *share(name_table_t *self, void **entry, const name_table_key_t *key)
+{
+    if (!*entry)
+        *entry = insert(self, key);
+    return *entry;
+}
+
 static void *admit(name_table_t *self, const name_table_key_t *key)
 {
-    size_t named = self->entries->len - (self->other != NULL);
-    if (named < self->limit && !keys_equal(key, &self->type->other))
-        return insert(self, key);
-    if (!self->other)
-        self->other = insert(self, &self->type->other);
-    return self->other;
+    static const name_table_key_t excess = {0, {NAME_TABLE_TEXT(NAME_TABLE_EXCESS)}};
+    const name_table_spares_t *spares = &self->spares;
+    if (keys_equal(key, &self->type->other))
+        return share(self, &self->other, key);
+    if (spares->test && keys_equal(key, &excess))
+        return share(self, &self->excess, key);
+    bool spared = spares->test && spares->test(spares->context, spares->kind, key);
+    size_t *count = spared ? &self->spared : &self->named;
+    if (*count >= MAX(self->limit, spared ? NAME_TABLE_MAX_SPARED : 0))
+        return spared ? share(self, &self->excess, &excess)
+                      : share(self, &self->other, &self->type->other);
+    ++*count;
+    return insert(self, key);
 }
 
 void *name_table_get(name_table_t *self, const name_table_key_t *key)
@@ -158,4 +179,9 @@ int name_table_compare_texts(const void *first, const void *second)
 bool name_table_overflowed(const name_table_t *self)
 {
     return self->other != NULL;
+}
+
+bool name_table_has_excess(const name_table_t *self)
+{
+    return self->excess != NULL;
 }

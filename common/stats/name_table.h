@@ -8,8 +8,9 @@
 #include "common/base/view.h"
 
 #define NAME_TABLE_OTHER "(other)"
+#define NAME_TABLE_EXCESS "(too many)"
 
-enum { NAME_TABLE_TEXTS = 3 };
+enum { NAME_TABLE_TEXTS = 3, NAME_TABLE_MAX_SPARED = 10000 };
 
 /* The first member of every entry. There its texts are terminated labels (see label.h). */
 typedef struct {
@@ -29,6 +30,16 @@ typedef struct name_table name_table_t;
 name_table_t *name_table_new(const name_table_type_t *type, size_t limit);
 void name_table_destroy(name_table_t **self);
 
+typedef struct {
+    bool (*test)(const void *context, int kind, const name_table_key_t *key);
+    const void *context;
+    int kind;
+} name_table_spares_t;
+
+/* Keys that pass the test never go into the shared entry, and do not count towards the limit. Past
+ * NAME_TABLE_MAX_SPARED of them, or the limit if that is higher, they share NAME_TABLE_EXCESS. */
+void name_table_spare(name_table_t *self, name_table_spares_t spares);
+
 /* The entry for a key, whose texts may hold any bytes. A new one is zeroed. Entries never move. */
 void *name_table_get(name_table_t *self, const name_table_key_t *key);
 
@@ -43,6 +54,7 @@ GPtrArray *name_table_sorted(const name_table_t *self, GCompareFunc compare);
 int name_table_compare_texts(const void *first, const void *second);
 
 bool name_table_overflowed(const name_table_t *self);
+bool name_table_has_excess(const name_table_t *self);
 
 #define NAME_TABLE_TEXT(literal)                                                                   \
     {                                                                                              \

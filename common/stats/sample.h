@@ -43,7 +43,7 @@ typedef struct {
 typedef struct {
     usec_t started_at; /* on this process's monotonic clock */
     usec_t latency;
-    usec_t lateness; /* of its iteration's start in the open model; otherwise -1 */
+    usec_t lateness; /* in the open model, of its iteration's start plus `queued`; otherwise -1 */
     usec_t queued;   /* for a pooled connection or an HTTP/2 stream; not in the latency */
     usec_t unread; /* between its reply reaching this machine and being read; not in the latency */
     usec_t unsure; /* of the latency, the most that may be the worker's own delay */

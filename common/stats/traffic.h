@@ -8,7 +8,7 @@
 enum { TRAFFIC_HIGHEST_STATUS = 999 };
 
 typedef struct {
-    uint64_t interrupted, bytes_sent, bytes_received, connections;
+    uint64_t interrupted, bytes_sent, bytes_received, connections, resent;
     uint64_t timings[TIMING_COUNT]; /* sums */
 } traffic_t;
 
@@ -25,6 +25,5 @@ typedef struct {
 void traffic_record(traffic_t *self, const sample_t *sample);
 void traffic_merge(traffic_t *self, const traffic_t *other);
 
-/* True if the status is new here. */
-bool statuses_add(statuses_t *self, int status, uint64_t count);
+void statuses_add(statuses_t *self, int status, uint64_t count);
 void statuses_clear(statuses_t *self);

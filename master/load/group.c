@@ -5,6 +5,7 @@
 #include "common/base/invariant.h"
 #include "master/load/group_stop.h"
 #include "master/load/seats.h"
+#include "master/load/shortfall_meter.h"
 
 #define SHAPE_INTERVAL (250 * MILLISECOND)
 /* Beyond its deadline a user still runs on_stop, and a stuck script takes time to be caught. */
@@ -34,6 +35,10 @@ struct group {
 
     group_stop_t *stopping; /* NULL until the group is stopped */
     usec_t stopped_at;
+
+    shortfall_meter_t shortfall;
+    usec_t out_of_work_at, last_user_end;
+    usec_t planned_end; /* once it is out of work: the end that it had then */
 };
 
 usec_t group_lead(const run_context_t *context, int64_t users)
@@ -106,6 +111,7 @@ group_t *group_start(run_context_t *context, uint32_t index, usec_t at, usec_t c
                   .cutoff = cutoff,
                   .changed_at = starts_at,
                   .next_shape_at = starts_at,
+                  .out_of_work_at = NEVER,
                   .has_curves = g_hash_table_new(NULL, NULL)};
     curve_append(plan->open ? &self->rate : &self->users, &plan->curve, starts_at);
     if (plan->open || self->shaped)
@@ -113,7 +119,7 @@ group_t *group_start(run_context_t *context, uint32_t index, usec_t at, usec_t c
     /* Users can start as their seats arrive, while lanes are known only once seats are dealt. */
     if (!plan->open)
         send_curves(self);
-    self->target = seats_extend(self->seats, plan->users);
+    self->target = self->shortfall.users = seats_extend(self->seats, plan->users);
     seats_flush(self->seats);
     send_curves(self);
     return self;
@@ -128,6 +134,7 @@ void group_destroy(group_t **self)
     curve_clear(&(*self)->rate);
     g_hash_table_unref((*self)->has_curves);
     group_stop_destroy(&(*self)->stopping);
+    shortfall_meter_clear(&(*self)->shortfall);
     g_clear_pointer(self, g_free);
 }
 
@@ -148,6 +155,7 @@ static void retarget_curve(curve_t *curve, usec_t since, usec_t at, double level
 static void head_for(group_t *self, usec_t at, int64_t users, double spawn_rate)
 {
     self->target = MIN(users, seats_extend(self->seats, users));
+    self->shortfall.users = MAX(self->shortfall.users, self->target);
     self->spawn_rate = self->move_rate = spawn_rate;
     self->members_changed |= self->was_split_again;
     double distance = fabs((double)self->target - curve_level(&self->users, at));
@@ -253,10 +261,15 @@ static void split_again(group_t *self, usec_t now)
     }
 }
 
-static bool is_out_of_work(const group_t *self, usec_t now)
+static bool has_begun_every_iteration(const group_t *self)
 {
     const ticket_pool_t *iterations = self->context->pools[POOL_OF_GROUP(self->index)];
-    if (iterations && ticket_pool_is_exhausted(iterations))
+    return iterations && ticket_pool_is_exhausted(iterations);
+}
+
+static bool is_out_of_work(const group_t *self, usec_t now)
+{
+    if (has_begun_every_iteration(self))
         return true;
     return !self->shaped && self->target > 0 && now >= self->starts_at &&
            user_counts_of_group(self->context->user_counts, self->index) == 0 &&
@@ -273,6 +286,13 @@ void group_end(group_t *self, usec_t now, usec_t deadline)
     self->stopping = group_stop_new(&self->context->members, self->index, MAX(deadline, 0));
 }
 
+static void end_for_want_of_work(group_t *self, usec_t now)
+{
+    self->out_of_work_at = now;
+    self->planned_end = self->ends_at;
+    self->stopping = group_stop_new(&self->context->members, self->index, NEVER);
+}
+
 bool group_tick(group_t *self, usec_t now, GError **error)
 {
     INVARIANT(self->seats != NULL);
@@ -280,7 +300,7 @@ bool group_tick(group_t *self, usec_t now, GError **error)
     if (now >= self->ends_at)
         group_end(self, now, self->ends_at + self->context->settings->stop_timeout);
     else if (!self->stopping && is_out_of_work(self, now))
-        self->stopping = group_stop_new(&self->context->members, self->index, NEVER);
+        end_for_want_of_work(self, now);
     if (self->stopping)
         return true;
 
@@ -303,6 +323,13 @@ void group_members_changed(group_t *self, const member_t *member)
 
 bool group_seat_event(group_t *self, const member_t *member, const message_user_row_t *event)
 {
+    if (event->kind == USER_EVENT_FAILED) {
+        bool held = seats_holds(self->seats, member->number, event->seat);
+        if (held)
+            shortfall_meter_lose(&self->shortfall, self->plan, event->seat, event->value,
+                                 event->at);
+        return held;
+    }
     if (event->kind == USER_EVENT_RETIRED)
         return seats_retire(self->seats, member->number, event->seat);
     return event->kind == USER_EVENT_RELEASED &&
@@ -314,9 +341,41 @@ bool group_member_stopped(group_t *self, const member_t *member)
     return self->stopping && group_stop_ack(self->stopping, member);
 }
 
+void group_note_user_end(group_t *self, usec_t at)
+{
+    self->last_user_end = MAX(self->last_user_end, at);
+}
+
+static const curve_t *load_curve(const group_t *self)
+{
+    return self->plan->open ? &self->rate : &self->users;
+}
+
+void group_count_shortfall(group_t *self, usec_t measured_from, usec_t from, usec_t until)
+{
+    const members_t *members = &self->context->members;
+    until = MIN(until, MIN(self->ends_at, self->out_of_work_at));
+    shortfall_meter_count(&self->shortfall, self->plan, load_curve(self), measured_from, from,
+                          until);
+    int64_t iterations = 0;
+    for (guint i = 0; self->plan->iterations > 0 && i < members_total(members); i++)
+        iterations += MIN(members_at(members, i)->iterations[self->index], self->plan->iterations);
+    shortfall_t *shortfall = &self->context->shortfalls[self->index];
+    *shortfall = shortfall_meter_read(&self->shortfall, self->plan, iterations);
+    bool gave_out = self->out_of_work_at != NEVER && !has_begun_every_iteration(self);
+    shortfall->planned_until = gave_out ? self->planned_end : self->ends_at;
+}
+
 void group_vacate(group_t *self, usec_t now)
 {
     INVARIANT(group_is_over(self));
+    if (self->out_of_work_at != NEVER) {
+        /* The master learns of it a little late, which in a short run is a large share. */
+        self->out_of_work_at = MIN(self->out_of_work_at, self->last_user_end);
+        if (!has_begun_every_iteration(self))
+            shortfall_meter_count_rest(&self->shortfall, self->plan, load_curve(self),
+                                       self->out_of_work_at, self->planned_end);
+    }
     self->ends_at = MIN(self->ends_at, now);
     seats_destroy(&self->seats);
 }
@@ -363,6 +422,11 @@ usec_t group_stopped_at(const group_t *self)
 double group_spawn_rate(const group_t *self)
 {
     return self->spawn_rate;
+}
+
+int64_t group_planned_users(const group_t *self)
+{
+    return self->plan->open ? 0 : self->target;
 }
 
 double group_intended(const group_t *self, usec_t from, usec_t until)

@@ -5,6 +5,7 @@
 #include "common/scenario/scenario.h"
 #include "master/load/ticket_pool.h"
 #include "master/load/user_counts.h"
+#include "master/verdict/shortfall.h"
 #include "master/workers/members.h"
 
 typedef struct group group_t;
@@ -17,7 +18,8 @@ typedef struct {
     members_t members;
     user_counts_t *user_counts;
     ranges_t user_ids;
-    ticket_pool_t **pools; /* by number; NULL where the plan needs none */
+    ticket_pool_t **pools;   /* by number; NULL where the plan needs none */
+    shortfall_t *shortfalls; /* for each group */
 } run_context_t;
 
 /* How far ahead to plan a start, so that the orders are everywhere in time. */
@@ -47,7 +49,8 @@ void group_members_changed(group_t *self, const member_t *member);
 bool group_seat_event(group_t *self, const member_t *member, const message_user_row_t *event);
 bool group_member_stopped(group_t *self, const member_t *member);
 
-/* Gives up the seats and user ids of a group that is over. Only group_intended may follow. */
+/* Gives up the seats and user ids of a group that is over. Only group_intended and
+ * group_count_shortfall may follow. */
 void group_vacate(group_t *self, usec_t now);
 
 bool group_has_begun(const group_t *self, usec_t now);
@@ -64,6 +67,16 @@ member_t *group_straggler(const group_t *self, usec_t now);
 usec_t group_stopped_at(const group_t *self);
 
 double group_spawn_rate(const group_t *self);
+
+/* The users that it is heading for, or with stages the most; 0 under a rate. */
+int64_t group_planned_users(const group_t *self);
+
+/* A user of the group has ended. */
+void group_note_user_end(group_t *self, usec_t at);
+
+/* Brings the context's shortfall up to `until`, to which every member has reported. Ask for each
+ * span in turn. */
+void group_count_shortfall(group_t *self, usec_t measured_from, usec_t from, usec_t until);
 
 /* What was planned for a span of time: the users at its end, or the arrivals during it. */
 double group_intended(const group_t *self, usec_t from, usec_t until);

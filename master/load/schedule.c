@@ -1,11 +1,9 @@
 #include "master/load/schedule.h"
 
-#include <jansson.h>
 #include <math.h>
 
 #include "common/base/invariant.h"
-
-enum { MAX_SHARED = MESSAGE_MAX_BYTES / 2 };
+#include "master/load/shared_values.h"
 
 typedef struct {
     uint32_t index;
@@ -23,8 +21,10 @@ struct schedule {
     GArray *over;     /* of group_slot_t: kept until their last second has been asked about */
     bool begun, stopped, skip_teardown;
     usec_t main_start, main_end, stopped_at;
+    usec_t planned_main_end; /* also by its groups' durations; or NEVER */
+    bool out_of_users;
 
-    json_t *shared;
+    shared_values_t *shared;
     char *shared_text; /* as last sent; NULL if there is nothing */
     bool shared_changed;
 };
@@ -58,7 +58,7 @@ schedule_t *schedule_new(run_context_t *context)
                          .over = new_slots(),
                          .main_start = NEVER,
                          .main_end = NEVER,
-                         .shared = json_object()};
+                         .shared = shared_values_new()};
     return self;
 }
 
@@ -71,21 +71,15 @@ void schedule_destroy(schedule_t **self)
     g_array_unref((*self)->ready);
     g_free((*self)->groups);
     g_free((*self)->waits);
-    json_decref((*self)->shared);
-    free((*self)->shared_text);
+    shared_values_destroy(&(*self)->shared);
+    g_free((*self)->shared_text);
     g_clear_pointer(self, g_free);
 }
 
 bool schedule_share(schedule_t *self, const char *json, GError **error)
 {
-    json_auto_t *written = json_loads(json, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
-    if (json_object_update(self->shared, written) != 0)
-        return error_set(error, "throng.shared holds text that is not UTF-8");
     self->shared_changed = true;
-    if (json_dumpb(self->shared, NULL, 0, JSON_COMPACT) <= MAX_SHARED)
-        return true;
-    json_object_clear(self->shared);
-    return error_set(error, "throng.shared holds more than %d MiB in all", MAX_SHARED >> 20);
+    return shared_values_merge(self->shared, json, error);
 }
 
 static void send_shared(const schedule_t *self, const member_t *member)
@@ -102,8 +96,8 @@ static void publish_shared(schedule_t *self)
     if (!self->shared_changed)
         return;
     self->shared_changed = false;
-    free(self->shared_text);
-    self->shared_text = json_dumps(self->shared, JSON_COMPACT);
+    g_free(self->shared_text);
+    self->shared_text = shared_values_json(self->shared);
     for (guint i = 0; i < members_total(&self->context->members); i++)
         send_shared(self, members_at(&self->context->members, i));
 }
@@ -143,6 +137,7 @@ static void start_ready_groups(schedule_t *self, usec_t now)
     if (self->phase == PHASE_MAIN && self->main_start == NEVER) {
         self->main_start = at;
         self->main_end = MIN(at + plan->run_time, NEVER);
+        self->planned_main_end = MIN(at + plan_phase_duration(plan, PHASE_MAIN), NEVER);
     }
     publish_shared(self);
     for (guint i = 0; i < self->ready->len; i++) {
@@ -164,6 +159,10 @@ static void retire_group(schedule_t *self, guint position, usec_t now)
     INVARIANT(in_phase(self, slot.index) && self->groups[slot.index] == slot.group);
     self->groups[slot.index] = NULL;
     self->stopped_at = MAX(self->stopped_at, group_stopped_at(slot.group));
+    if (self->phase == PHASE_MAIN)
+        self->out_of_users = self->planned_main_end == NEVER
+                                 ? group_stopped_at(slot.group) == 0
+                                 : self->stopped_at < self->planned_main_end;
     group_vacate(slot.group, now);
     slot.over_at = now;
     g_array_append_val(self->over, slot);
@@ -212,7 +211,7 @@ void schedule_stop(schedule_t *self, usec_t now, bool at_once)
 void schedule_end_at(schedule_t *self, usec_t at, usec_t now)
 {
     INVARIANT(self->phase == PHASE_MAIN);
-    self->main_end = at;
+    self->main_end = self->planned_main_end = at;
     for (guint i = 0; i < self->running->len; i++)
         group_cut_off_at(running_slot(self, i)->group, at, now);
 }
@@ -280,6 +279,30 @@ bool schedule_is_over(const schedule_t *self)
 usec_t schedule_stopped_at(const schedule_t *self)
 {
     return self->stopped_at;
+}
+
+bool schedule_ran_out_of_users(const schedule_t *self)
+{
+    return self->out_of_users;
+}
+
+int64_t schedule_planned_users(const schedule_t *self, usec_t now)
+{
+    int64_t users = 0;
+    for (guint i = 0; i < self->running->len; i++) {
+        const group_t *group = running_slot(self, i)->group;
+        users += group_has_begun(group, now) ? group_planned_users(group) : 0;
+    }
+    return users;
+}
+
+void schedule_count_shortfall(schedule_t *self, usec_t measured_from, usec_t from, usec_t until)
+{
+    for (guint i = 0; i < self->running->len; i++)
+        group_count_shortfall(running_slot(self, i)->group, measured_from, from, until);
+    for (guint i = 0; i < self->over->len; i++)
+        group_count_shortfall(g_array_index(self->over, group_slot_t, i).group, measured_from, from,
+                              until);
 }
 
 member_t *schedule_straggler(const schedule_t *self, usec_t now)

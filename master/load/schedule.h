@@ -40,6 +40,15 @@ bool schedule_is_over(const schedule_t *self);
 /* The latest time at which a group was told to end. */
 usec_t schedule_stopped_at(const schedule_t *self);
 
+/* Whether the main phase ended because no user was left, and not because its time was up. */
+bool schedule_ran_out_of_users(const schedule_t *self);
+
+/* Summed over the running groups that are driven by users. */
+int64_t schedule_planned_users(const schedule_t *self, usec_t now);
+
+/* group_count_shortfall for every group. Call it before schedule_intended for that second. */
+void schedule_count_shortfall(schedule_t *self, usec_t measured_from, usec_t from, usec_t until);
+
 member_t *schedule_straggler(const schedule_t *self, usec_t now);
 
 /* Users a second, summed over the running groups that have a pace. */

@@ -253,14 +253,14 @@ bool seats_is_settled(const seats_t *self)
     return !self->moves.head && self->recalled == 0;
 }
 
-static bool holds(const seats_t *self, uint32_t member, int64_t number)
+bool seats_holds(const seats_t *self, uint32_t member, int64_t number)
 {
     return (size_t)number < self->count && self->entries[number].holder == member;
 }
 
 bool seats_retire(seats_t *self, uint32_t member, int64_t number)
 {
-    if (!holds(self, member, number))
+    if (!seats_holds(self, member, number))
         return false;
     self->retired += self->classes[number] != SPLIT_NOBODY;
     self->classes[number] = SPLIT_NOBODY;
@@ -269,7 +269,7 @@ bool seats_retire(seats_t *self, uint32_t member, int64_t number)
 
 bool seats_release(seats_t *self, uint32_t member, int64_t number, int64_t iterations)
 {
-    if (!holds(self, member, number))
+    if (!seats_holds(self, member, number))
         return false;
     self->entries[number].iterations = (uint32_t)MIN(iterations, UINT32_MAX);
     /* A recall has waited its turn already. */

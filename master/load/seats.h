@@ -28,6 +28,8 @@ bool seats_is_settled(const seats_t *self);
 /* Sends the orders that the calls above and below have gathered. */
 void seats_flush(seats_t *self);
 
+bool seats_holds(const seats_t *self, uint32_t member, int64_t seat);
+
 /* What a worker reports. They fail if it does not hold the seat. */
 bool seats_retire(seats_t *self, uint32_t member, int64_t seat);
 bool seats_release(seats_t *self, uint32_t member, int64_t seat, int64_t iterations);

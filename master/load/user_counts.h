@@ -24,9 +24,15 @@ int64_t user_counts_of_group(const user_counts_t *self, size_t group);
 int64_t user_counts_of_member(const user_counts_t *self, uint32_t member, size_t class_index);
 usec_t user_counts_last_change(const user_counts_t *self);
 
+/* The most that ran at once in the second of a recent time, in a group or with -1 in all. */
+int64_t user_counts_around(const user_counts_t *self, int64_t group, usec_t at);
+
 /* Everything before `until` has been reported. Returns how many users ran just then. Reports from
  * different workers are put in order of time first, so the peak is one that really was. */
 int64_t user_counts_settle(user_counts_t *self, usec_t until);
+
+/* Only the time from `at` on counts towards the peak. */
+void user_counts_restart_peak(user_counts_t *self, usec_t at);
 
 /* Each class's count at the peak, as far as it is settled. */
 const int64_t *user_counts_peak(const user_counts_t *self);

@@ -5,6 +5,7 @@
 #include "common/base/exit_status.h"
 #include "master/report/terminal/grid.h"
 #include "master/summary/format.h"
+#include "master/summary/outcome.h"
 #include "master/summary/read.h"
 
 /* Without a tolerance, changes past this are still coloured. */
@@ -64,20 +65,25 @@ static void add_sides(comparison_t *self, const char *before, const char *after,
     grid_add(self->grid, style, after);
 }
 
+/* As thresholds judge it: with what requests waited inside Throng, where any did. */
+static const json_t *judged_latency(comparison_t *self, const json_t *row)
+{
+    bool scheduled = summary_has(row, "scheduled_latency_ms");
+    self->uses_schedule |= scheduled;
+    return json_object_get(row, scheduled ? "scheduled_latency_ms" : "latency_ms");
+}
+
 static void add_latency(comparison_t *self, const pair_t *pair)
 {
     const char *measure = self->rules->measure;
-    bool scheduled = summary_has(pair->before, "scheduled_latency_ms") &&
-                     summary_has(pair->after, "scheduled_latency_ms");
-    const char *key = scheduled ? "scheduled_latency_ms" : "latency_ms";
-    bool had = summary_has(pair->before, key), has = summary_has(pair->after, key);
-    double before = summary_number(json_object_get(pair->before, key), measure);
-    double after = summary_number(json_object_get(pair->after, key), measure);
+    const json_t *first = judged_latency(self, pair->before),
+                 *second = judged_latency(self, pair->after);
+    bool had = json_is_object(first), has = json_is_object(second);
+    double before = summary_number(first, measure), after = summary_number(second, measure);
     double change = had && has ? change_of(before, after) : NAN;
     bool is_noise =
         isnan(change) || fabs(after - before) * MILLISECOND <= (double)self->rules->noise;
     style_t style = is_noise ? STYLE_DIM : style_of(change, tolerance_of(self));
-    self->uses_schedule |= scheduled;
     add_sides(self, had ? format_number(before).text : "-", has ? format_number(after).text : "-",
               STYLE_PLAIN);
     const char *absence = pair->before ? "gone" : "new";
@@ -162,6 +168,9 @@ static void draw_run(screen_t *screen, const char *letter, const compared_run_t 
     screen_add(screen, STYLE_ACCENT, "%s  ", letter);
     screen->indent = screen->column;
     screen_add(screen, STYLE_BOLD, "%s", run->path);
+    g_autofree char *caveat = summary_caveat(summary);
+    if (caveat)
+        screen_add(screen, STYLE_WARN, "  %s.", caveat);
     screen_add(screen, STYLE_DIM, "  %s, users: %s, %s s, %s%s",
                summary_text(json_object_get(summary, "scenario"), "name"),
                units_count(summary_count(json_object_get(summary, "users"), "peak")).text,
@@ -229,7 +238,8 @@ int comparison_print(FILE *out, const compared_run_t *before, const compared_run
     add_requests(&self, before->summary, after->summary);
     grid_finish(&self.grid, &screen);
     if (self.uses_schedule)
-        draw_note(&screen, "In the open model, latency counts from the scheduled start.");
+        draw_note(&screen,
+                  "Latency counts from the scheduled start, so it includes any time queued.");
     if (!same_scenario(before->summary, after->summary))
         draw_note(&screen, "The two runs had different scenario files.");
     int status = EXIT_PASS;

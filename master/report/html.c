@@ -5,6 +5,7 @@
 #include "common/base/embed.h"
 #include "master/report/html_page.h"
 #include "master/report/terminal/summary.h"
+#include "master/summary/outcome.h"
 #include "master/summary/read.h"
 
 EMBED(report_js, "master/ui/shared/report.js");
@@ -33,7 +34,7 @@ static char *escaped_plain_summary(const json_t *summary)
 char *html_report(const json_t *summary)
 {
     const json_t *scenario = json_object_get(summary, "scenario");
-    g_autofree char *verdict = g_ascii_strup(summary_text(summary, "verdict"), -1);
+    g_autofree char *verdict = summary_headline(summary);
     g_autofree char *title =
         g_strdup_printf("%s: %s - Throng report", verdict, summary_text(scenario, "name"));
     g_autofree char *heading = g_markup_escape_text(title, -1);

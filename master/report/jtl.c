@@ -31,7 +31,7 @@ struct jtl {
     atomic_size_t queued;
     atomic_bool flushing;
     int64_t left_out;
-    uint64_t highest_user;
+    jtl_users_t users;
     int failure; /* an errno; the writer's until it has ended */
 };
 
@@ -71,7 +71,7 @@ static void enqueue(jtl_t *self, GString *lines)
     g_async_queue_push(self->queue, lines);
 }
 
-jtl_t *jtl_open(const char *path, GError **error)
+jtl_t *jtl_open(const char *path, jtl_users_t users, GError **error)
 {
     int fd = output_file_open(path, error);
     if (fd < 0)
@@ -79,6 +79,7 @@ jtl_t *jtl_open(const char *path, GError **error)
     jtl_t *self = g_new0(jtl_t, 1);
     self->path = g_strdup(path);
     self->fd = fd;
+    self->users = users;
     self->is_file = g_file_test(path, G_FILE_TEST_IS_REGULAR);
     self->queue = g_async_queue_new();
     enqueue(self, g_string_new(HEADER));
@@ -106,7 +107,15 @@ static void add_milliseconds(GString *out, usec_t duration)
     add_number(out, (uint64_t)(MAX(duration, 0) + MILLISECOND / 2) / MILLISECOND);
 }
 
-static void add_line(GString *out, const delta_sample_t *sample, usec_t started_utc, uint64_t users)
+/* The request's own user is one, whatever was reported. */
+static void add_users(const jtl_t *self, GString *out, int64_t group, usec_t at)
+{
+    int64_t users = self->users.count ? self->users.count(self->users.context, group, at) : 0;
+    add_number(out, (uint64_t)MAX(users, 1));
+}
+
+static void add_line(const jtl_t *self, GString *out, const delta_sample_t *sample,
+                     usec_t started_utc)
 {
     const usec_t *timings = sample->timings.of;
     add_milliseconds(out, started_utc + sample->started_at);
@@ -122,8 +131,8 @@ static void add_line(GString *out, const delta_sample_t *sample, usec_t started_
     add_text(out, sample->message);
     add_number(out, sample->bytes_received);
     add_number(out, sample->bytes_sent);
-    add_number(out, users);
-    add_number(out, users);
+    add_users(self, out, (int64_t)sample->group, sample->started_at);
+    add_users(self, out, -1, sample->started_at);
     add_text(out, sample->url);
     add_milliseconds(out, sample->latency - timings[TIMING_TRANSFER]);
     add_number(out, 0);
@@ -131,7 +140,7 @@ static void add_line(GString *out, const delta_sample_t *sample, usec_t started_
     out->str[out->len - 1] = '\n';
 }
 
-static void write_samples(void *context, const delta_t *delta, usec_t started_utc, int64_t users)
+static void write_samples(void *context, const delta_t *delta, usec_t started_utc)
 {
     jtl_t *self = context;
     size_t count = delta_count(delta, DELTA_SAMPLES);
@@ -140,12 +149,8 @@ static void write_samples(void *context, const delta_t *delta, usec_t started_ut
         return;
     }
     GString *lines = g_string_new(NULL);
-    for (size_t i = 0; i < count; i++) {
-        const delta_sample_t *sample = delta_at(delta, DELTA_SAMPLES, i);
-        /* Ids are given out from 1, so they stand in until the users have been counted. */
-        self->highest_user = MAX(self->highest_user, sample->user_id);
-        add_line(lines, sample, started_utc, users > 0 ? (uint64_t)users : self->highest_user);
-    }
+    for (size_t i = 0; i < count; i++)
+        add_line(self, lines, delta_at(delta, DELTA_SAMPLES, i), started_utc);
     enqueue(self, lines);
 }
 

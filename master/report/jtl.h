@@ -5,7 +5,13 @@
 
 typedef struct jtl jtl_t;
 
-jtl_t *jtl_open(const char *path, GError **error);
+/* How many users ran at a time of the run, in a group or with -1 in all. `count` may be NULL. */
+typedef struct {
+    int64_t (*count)(const void *context, int64_t group, usec_t at);
+    const void *context;
+} jtl_users_t;
+
+jtl_t *jtl_open(const char *path, jtl_users_t users, GError **error);
 
 /* It queues the samples, and never waits for the disk. With a NULL `self` it takes none. */
 results_sample_sink_t jtl_sink(jtl_t *self);

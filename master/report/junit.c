@@ -1,9 +1,10 @@
 #include "master/report/junit.h"
 
 #include "master/summary/format.h"
+#include "master/summary/outcome.h"
 #include "master/summary/read.h"
 
-typedef enum { PASSED, FAILED, ERRED, OUTCOMES } junit_case_t;
+typedef enum { PASSED, FAILED, ERRED, SKIPPED, OUTCOMES } junit_case_t;
 
 typedef struct {
     GString *cases;
@@ -27,7 +28,9 @@ static void add_case(suite_t *suite, const char *class, const char *name, junit_
     if (outcome == PASSED) {
         append_xml(suite->cases, "      <system-out>%s</system-out>\n", detail);
     } else {
-        const char *element = outcome == FAILED ? "failure" : "error";
+        static const char *const elements[] = {
+            [FAILED] = "failure", [ERRED] = "error", [SKIPPED] = "skipped"};
+        const char *element = elements[outcome];
         append_xml(suite->cases, "      <%s message=\"%s\">%s</%s>\n", element, detail, detail,
                    element);
     }
@@ -42,12 +45,25 @@ static char *describe_row(const json_t *row)
     if (summary_count(row, "interrupted") > 0)
         g_string_append_printf(text, ", %s cut off",
                                units_count(summary_count(row, "interrupted")).text);
+    if (summary_count(row, "hung") > 0)
+        g_string_append_printf(text, ", %s of them hung",
+                               units_count(summary_count(row, "hung")).text);
     g_string_append_printf(text, "; %s/s", format_brief(summary_number(row, "rps")).text);
     if (summary_has(row, "latency_ms"))
         g_string_append_printf(
             text, "; p95 %s ms",
             format_brief(summary_number(json_object_get(row, "latency_ms"), "p95")).text);
     return g_strdup(text->str);
+}
+
+/* It is an error only where the exit status says so and the verdict may not. */
+static void add_early_end(suite_t *suite, const json_t *summary)
+{
+    g_autofree char *caveat = summary_caveat(summary);
+    junit_case_t outcome = summary_was_cut_short(summary) ? SKIPPED : PASSED;
+    if (caveat)
+        add_case(suite, "run", "planned end",
+                 summary_run_status(summary) > EXIT_SIGNAL_BASE ? ERRED : outcome, caveat);
 }
 
 static void add_verdict(suite_t *suite, const json_t *summary)
@@ -70,13 +86,14 @@ static void add_request(suite_t *suite, const json_t *row)
 {
     g_autofree char *name = summary_row_name(row);
     g_autofree char *figures = describe_row(row);
-    bool failed = summary_count(row, "failures") > 0 || summary_count(row, "interrupted") > 0;
+    bool failed = summary_count(row, "failures") > 0 || summary_count(row, "hung") > 0;
     add_case(suite, "requests", name, failed ? FAILED : PASSED, figures);
 }
 
 static void add_cases(suite_t *suite, const json_t *summary)
 {
     const json_t *item;
+    add_early_end(suite, summary);
     add_verdict(suite, summary);
     for (EACH_IN(item, summary, "thresholds"))
         add_case(suite, "thresholds", summary_text(item, "label"),
@@ -92,9 +109,10 @@ GString *junit_report(const json_t *summary)
     suite_t suite = {.cases = cases};
     add_cases(&suite, summary);
     g_autofree char *totals = g_strdup_printf(
-        "tests=\"%d\" failures=\"%d\" errors=\"%d\" time=\"%.3f\"",
-        suite.counts[PASSED] + suite.counts[FAILED] + suite.counts[ERRED], suite.counts[FAILED],
-        suite.counts[ERRED], summary_number(summary, "duration_s"));
+        "tests=\"%d\" failures=\"%d\" errors=\"%d\" skipped=\"%d\" time=\"%.3f\"",
+        suite.counts[PASSED] + suite.counts[FAILED] + suite.counts[ERRED] + suite.counts[SKIPPED],
+        suite.counts[FAILED], suite.counts[ERRED], suite.counts[SKIPPED],
+        summary_number(summary, "duration_s"));
     GString *out = g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
     g_string_append_printf(out, "<testsuites name=\"throng\" %s>\n", totals);
     append_xml(out, "  <testsuite name=\"%s\" timestamp=\"%.19s\" ",

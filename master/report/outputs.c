@@ -5,6 +5,7 @@
 #include "master/report/junit.h"
 #include "master/report/output_file.h"
 #include "master/summary/file.h"
+#include "master/summary/outcome.h"
 #include "master/summary/read.h"
 
 #define FIELD(name) .offset = offsetof(outputs_t, name)
@@ -84,25 +85,38 @@ bool outputs_check_not_inputs(const outputs_t *self, const bundle_t *inputs, GEr
     return true;
 }
 
-static bool write_file(const outputs_t *self, size_t index, const json_t *summary, GError **error)
+static bool write_file(size_t index, const char *path, const json_t *summary, GError **error)
 {
-    g_autofree char *path = path_of(self, index);
-    if (!path || !files[index].render)
-        return true;
-    bool rewritten = files[index].render == summary_file_text && output_file_is_replaceable(path);
-    if (!summary_flag(summary, "complete") && !rewritten)
-        return true;
     g_autoptr(GString) text = files[index].render(summary);
     return output_file_write(path, (view_t){text->str, text->len}, error);
 }
 
-bool outputs_write(const outputs_t *self, const json_t *summary, GError **error)
+/* Writes either the outputs that can be replaced, or the pipes and devices. */
+static void write_files(const outputs_t *self, bool replaceable, json_t *summary, GString *failures)
+{
+    bool complete = summary_flag(summary, "complete");
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = path_of(self, i);
+        g_autoptr(GError) error = NULL;
+        bool due = complete || (replaceable && files[i].render == summary_file_text);
+        if (!path || !files[i].render || !due || output_file_is_replaceable(path) != replaceable ||
+            write_file(i, path, summary, &error) || !failures)
+            continue;
+        g_string_append_printf(failures, "%s%s", failures->len ? "; " : "", error->message);
+        if (complete)
+            summary_invalidate(summary, error->message);
+    }
+}
+
+bool outputs_write(const outputs_t *self, json_t *summary, GError **error)
 {
     g_autoptr(GString) failures = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        g_autoptr(GError) failure = NULL;
-        if (!write_file(self, i, summary, &failure))
-            g_string_append_printf(failures, "%s%s", failures->len ? "; " : "", failure->message);
-    }
-    return failures->len == 0 || error_set(error, "%s", failures->str);
+    /* What can be written only once goes last, when most is known of the verdict. */
+    write_files(self, true, summary, failures);
+    write_files(self, false, summary, failures);
+    if (failures->len == 0)
+        return true;
+    if (summary_flag(summary, "complete"))
+        write_files(self, true, summary, NULL);
+    return error_set(error, "%s", failures->str);
 }

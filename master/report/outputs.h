@@ -21,5 +21,6 @@ bool outputs_check(const outputs_t *self, GError **error);
 bool outputs_check_not_inputs(const outputs_t *self, const bundle_t *inputs, GError **error);
 
 /* Replaces each file atomically, and tries all of them even if one fails. For a summary that is
- * not complete, only the JSON is written. Safe to call from a thread that owns `summary`. */
-bool outputs_write(const outputs_t *self, const json_t *summary, GError **error);
+ * not complete, only the JSON is written. One that is complete becomes `invalid` if any file cannot
+ * be written, and the others say so. Safe to call from a thread that owns `summary`. */
+bool outputs_write(const outputs_t *self, json_t *summary, GError **error);

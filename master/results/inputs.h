@@ -4,10 +4,12 @@
 #include "common/plan/plan.h"
 #include "common/plan/settings.h"
 #include "common/stats/delta.h"
+#include "master/verdict/ending.h"
+#include "master/verdict/shortfall.h"
 
-/* Where single requests go; `take` may be NULL. `users` is how many are running. */
+/* Where single requests go; `take` may be NULL. */
 typedef struct {
-    void (*take)(void *context, const delta_t *delta, usec_t started_utc, int64_t users);
+    void (*take)(void *context, const delta_t *delta, usec_t started_utc);
     void *context;
 } results_sample_sink_t;
 
@@ -16,7 +18,8 @@ typedef struct {
     const settings_t *settings; /* likewise */
     const char *scenario_name, *scenario_hash;
     int64_t run_id;
-    usec_t started_utc; /* on the master's wall clock */
+    usec_t started_utc;            /* on the master's wall clock */
+    const shortfall_t *shortfalls; /* kept up to date for each group; may be NULL */
     results_sample_sink_t samples;
     bool row_history; /* --csv-full-history: keep a series for each request name */
 } results_config_t;
@@ -24,8 +27,8 @@ typedef struct {
 typedef struct {
     const char *worker;
     int64_t second; /* the second of the run that it covers; a worker may send several for one */
-    bool measured;  /* false: from the warm-up or before a reset, so only script errors and the
-                       generator's own failures count */
+    bool measured;  /* false: from the warm-up or before a reset, so only what makes a run
+                       invalid counts */
     view_t delta;   /* from recorder_take_delta */
 } results_delta_t;
 

@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "common/stats/health.h"
-#include "master/results/inputs.h"
+#include "master/results/query.h"
 
 typedef struct results results_t;
 
@@ -21,6 +21,10 @@ bool results_merge(results_t *self, const results_delta_t *delta, GError **error
  * window or abort. */
 void results_settle(results_t *self, int64_t second, const results_load_t *load);
 
+/* Follows what a filter takes from now on, with the latest `seconds_kept` one by one. The results
+ * own the query, and start it afresh with each measurement. The filter must outlive them. */
+const query_t *results_query(results_t *self, const filter_t *filter, size_t seconds_kept);
+
 /* Why a threshold with `abort` ends the run, or NULL. */
 const char *results_abort_reason(const results_t *self);
 
@@ -31,11 +35,29 @@ void results_measure_from(results_t *self, usec_t at);
 /* The load began to wind down at `at`, so later windows are not held to a least rate or count. */
 void results_set_stopping(results_t *self, usec_t at);
 
+/* The run is now to take this long. */
+void results_set_planned_duration(results_t *self, usec_t duration);
+
+/* Whether the run was ever given an end. */
+bool results_has_planned_end(const results_t *self);
+
+/* Something ended the run before it would have ended by itself. Only the first counts. */
+void results_add_stop(results_t *self, const stop_t *stop, usec_t at);
+
+/* on_error asked to stop the test, whether or not that cut it short. */
+void results_add_error_stop(results_t *self, const char *reason);
+
+/* The main phase did not last until its time was up, but until it had no user left. */
+void results_set_out_of_users(results_t *self);
+
 /* The last user ended at `at`: the summary is complete. */
 void results_end(results_t *self, usec_t at);
 
 /* `classes` has a count for each of the plan's classes. */
 void results_set_peak(results_t *self, const int64_t *classes);
+
+/* The users that are planned just now. The summary has the most. */
+void results_add_planned_users(results_t *self, int64_t users);
 
 void results_set_worker_state(results_t *self, const char *worker, const char *state);
 

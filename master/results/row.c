@@ -1,6 +1,7 @@
 #include "master/results/row.h"
 
 #include "common/base/units.h"
+#include "common/stats/scheduled.h"
 #include "master/summary/values.h"
 
 enum { CURRENT_SECONDS = 5 };
@@ -27,9 +28,10 @@ static void add_recent(row_t *self, row_second_t added)
 bool row_add(row_t *self, const delta_request_t *request, int64_t second)
 {
     row_second_t added = {second, request->ok.count + request->failed.count, request->failed.count};
+    if (scheduled_is_kept(&self->scheduled, request->scheduled.count > 0, &self->ok, &self->failed))
+        delta_add_scheduled(request, &self->scheduled);
     histogram_add(&self->ok, &request->ok);
     histogram_add(&self->failed, &request->failed);
-    histogram_add(&self->scheduled, &request->scheduled);
     traffic_merge(&self->traffic, &request->traffic);
     const packed_histogram_t *late = &request->failed_late;
     bool moved = late->count == 0 || histogram_remove(&self->ok, late);
@@ -43,9 +45,15 @@ bool row_add(row_t *self, const delta_request_t *request, int64_t second)
 
 void row_merge(row_t *self, const row_t *other)
 {
+    bool waited = other->scheduled.count > 0;
+    if (scheduled_is_kept(&self->scheduled, waited, &self->ok, &self->failed)) {
+        histogram_merge(&self->scheduled, waited ? &other->scheduled : &other->ok);
+        if (!waited)
+            histogram_merge(&self->scheduled, &other->failed);
+    }
     histogram_merge(&self->ok, &other->ok);
     histogram_merge(&self->failed, &other->failed);
-    histogram_merge(&self->scheduled, &other->scheduled);
+    self->hung += other->hung;
     traffic_merge(&self->traffic, &other->traffic);
     for (size_t i = 0; i < other->statuses.count; i++)
         statuses_add(&self->statuses, other->statuses.items[i].status,
@@ -116,6 +124,8 @@ json_t *row_json(const row_t *self, const char *method, const char *name,
     value_set_count(json, "count", count);
     value_set_count(json, "failures", self->failed.count);
     value_set_count(json, "interrupted", self->traffic.interrupted);
+    value_set_count(json, "hung", self->hung);
+    value_set_count(json, "resent", self->traffic.resent);
     value_set(json, "rps", value_rate((double)count, range->duration));
     set_current_rates(json, self, range);
     value_set_count(json, "bytes_received", self->traffic.bytes_received);

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     histogram_t ok, failed, scheduled;
     traffic_t traffic;
+    uint64_t hung; /* of the interrupted */
     statuses_t statuses;
     row_second_t recent[ROW_RECENT_SECONDS];
 } row_t;

@@ -77,7 +77,7 @@ static bool has_open_group(const plan_t *plan)
     return false;
 }
 
-void run_info_describe(const results_config_t *config, json_t *summary)
+void run_info_describe(const results_config_t *config, usec_t planned_duration, json_t *summary)
 {
     value_set(summary, "scenario",
               json_pack("{soso}", "name", without_credentials(config->scenario_name), "hash",
@@ -85,7 +85,7 @@ void run_info_describe(const results_config_t *config, json_t *summary)
     value_set(summary, "run_id", json_integer(config->run_id));
     value_set(summary, "seed", integer_or_null(config->settings->seed));
     value_set(summary, "started_at", value_utc(config->started_utc));
-    value_set(summary, "planned_duration_s", value_seconds_or_null(plan_duration(config->plan)));
+    value_set(summary, "planned_duration_s", value_seconds_or_null(planned_duration));
     value_set(summary, "planned_iterations", planned_iterations(config->plan));
     value_set(summary, "open_model", json_boolean(has_open_group(config->plan)));
     value_set(summary, "settings", settings_json(config->settings));

@@ -13,7 +13,7 @@ typedef struct {
 } request_entry_t;
 
 typedef struct {
-    uint64_t completed, interrupted, dropped;
+    uint64_t completed, interrupted, dropped, failed;
     histogram_t lateness;
 } iterations_t;
 
@@ -32,9 +32,14 @@ typedef struct {
     totals_t totals;
 } metric_t;
 
+typedef struct {
+    name_table_key_t key;
+    uint64_t passed, failed;
+} check_entry_t;
+
 struct tables {
     const plan_t *plan;
-    name_table_t *requests;
+    name_table_t *requests, *checks;
     name_table_t *metrics[METRIC_KINDS]; /* in the order of their sections */
     group_entry_t *groups;
     step_entry_t **steps; /* by class, then by step */
@@ -59,14 +64,21 @@ tables_t *tables_new(const plan_t *plan, size_t max_names, bool row_history)
         sizeof(request_entry_t), request_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
     static const name_table_type_t metric_type = {
         sizeof(metric_t), metric_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
+    static const name_table_type_t check_type = {
+        sizeof(check_entry_t), NULL, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
     tables_t *self = g_new(tables_t, 1);
     *self = (tables_t){.plan = plan,
                        .requests = name_table_new(&request_type, max_names),
+                       .checks = name_table_new(&check_type, max_names),
                        .groups = g_new0(group_entry_t, plan->group_count),
                        .steps = g_new(step_entry_t *, plan->class_count),
                        .histories = row_history ? g_ptr_array_new() : NULL};
-    for (size_t i = 0; i < METRIC_KINDS; i++)
+    plan_spare_names(plan, SCOPE_REQUEST, self->requests);
+    plan_spare_names(plan, SCOPE_CHECK, self->checks);
+    for (size_t i = 0; i < METRIC_KINDS; i++) {
         self->metrics[i] = name_table_new(&metric_type, max_names);
+        plan_spare_names(plan, SCOPE_METRIC, self->metrics[i]);
+    }
     for (size_t i = 0; i < plan->class_count; i++)
         self->steps[i] = g_new0(step_entry_t, plan->classes[i].step_count);
     return self;
@@ -78,6 +90,7 @@ void tables_destroy(tables_t **self_pointer)
     if (!self)
         return;
     name_table_destroy(&self->requests);
+    name_table_destroy(&self->checks);
     for (size_t i = 0; i < METRIC_KINDS; i++)
         name_table_destroy(&self->metrics[i]);
     for (size_t i = 0; i < self->plan->group_count; i++) {
@@ -97,13 +110,23 @@ void tables_destroy(tables_t **self_pointer)
 
 bool tables_check(const tables_t *self, const delta_t *delta, GError **error)
 {
+    static const struct {
+        delta_section_t section;
+        size_t offset; /* of a record's group */
+        const char *key;
+    } grouped[] = {
+        {DELTA_REQUESTS, offsetof(delta_request_t, group), "requests"},
+        {DELTA_GROUPS, offsetof(delta_group_t, group), "groups"},
+        {DELTA_INCIDENTS, offsetof(delta_incident_t, group), "incidents"},
+        {DELTA_SAMPLES, offsetof(delta_sample_t, group), "samples"},
+    };
     const plan_t *plan = self->plan;
-    for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++)
-        if (((delta_request_t *)delta_at(delta, DELTA_REQUESTS, i))->group >= plan->group_count)
-            return error_set(error, "requests[%zu] is of a group that the plan lacks", i);
-    for (size_t i = 0; i < delta_count(delta, DELTA_GROUPS); i++)
-        if (((delta_group_t *)delta_at(delta, DELTA_GROUPS, i))->group >= plan->group_count)
-            return error_set(error, "groups[%zu] is a group that the plan lacks", i);
+    for (size_t kind = 0; kind < G_N_ELEMENTS(grouped); kind++)
+        for (size_t i = 0; i < delta_count(delta, grouped[kind].section); i++)
+            if (G_STRUCT_MEMBER(uint64_t, delta_at(delta, grouped[kind].section, i),
+                                grouped[kind].offset) >= plan->group_count)
+                return error_set(error, "%s[%zu] is of a group that the plan lacks",
+                                 grouped[kind].key, i);
     for (size_t i = 0; i < delta_count(delta, DELTA_STEPS); i++) {
         const delta_step_t *step = delta_at(delta, DELTA_STEPS, i);
         if (step->class_index >= plan->class_count ||
@@ -128,13 +151,28 @@ static void add_history(tables_t *self, request_entry_t *request, const delta_re
     totals_clear(&totals);
 }
 
+static request_entry_t *find_request(tables_t *self, const delta_request_t *record)
+{
+    return name_table_get(self->requests, &(name_table_key_t){0, {record->name, record->method}});
+}
+
+usec_t tables_slowest_success(tables_t *self, const delta_request_t *request)
+{
+    return find_request(self, request)->row.ok.max;
+}
+
+void tables_add_hung(tables_t *self, const delta_request_t *request)
+{
+    find_request(self, request)->row.hung += request->cut_off.count;
+    self->groups[request->group].row.hung += request->cut_off.count;
+}
+
 static void add_requests(tables_t *self, delta_t *delta, int64_t second)
 {
     g_autofree row_t **rows = g_new(row_t *, delta_count(delta, DELTA_REQUESTS));
     for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++) {
         delta_request_t *record = delta_at(delta, DELTA_REQUESTS, i);
-        request_entry_t *request =
-            name_table_get(self->requests, &(name_table_key_t){0, {record->name, record->method}});
+        request_entry_t *request = find_request(self, record);
         rows[i] = &request->row;
         if (!row_add(rows[i], record, second))
             record->failed_late = (packed_histogram_t){0};
@@ -155,7 +193,15 @@ static void add_group(tables_t *self, const delta_group_t *record)
     iterations->completed += record->completed;
     iterations->interrupted += record->interrupted;
     iterations->dropped += record->dropped;
+    iterations->failed += record->failed;
     histogram_add(&iterations->lateness, &record->lateness);
+}
+
+static void add_check(tables_t *self, const delta_check_t *record)
+{
+    check_entry_t *check = name_table_get(self->checks, &(name_table_key_t){0, {record->label}});
+    check->passed += record->passed;
+    check->failed += record->failed;
 }
 
 static void add_step(tables_t *self, const delta_step_t *record)
@@ -178,6 +224,8 @@ void tables_add(tables_t *self, delta_t *delta, int64_t second)
     add_requests(self, delta, second);
     for (size_t i = 0; i < delta_count(delta, DELTA_GROUPS); i++)
         add_group(self, delta_at(delta, DELTA_GROUPS, i));
+    for (size_t i = 0; i < delta_count(delta, DELTA_CHECKS); i++)
+        add_check(self, delta_at(delta, DELTA_CHECKS, i));
     for (size_t i = 0; i < delta_count(delta, DELTA_STEPS); i++)
         add_step(self, delta_at(delta, DELTA_STEPS, i));
     for (delta_section_t section = DELTA_TRANSACTIONS; section <= DELTA_COUNTERS; section++)
@@ -216,6 +264,7 @@ static json_t *iterations_json(const iterations_t *iterations, bool brief)
 {
     json_t *json = json_object();
     value_set_count(json, "completed", iterations->completed);
+    value_set_count(json, "failed", iterations->failed);
     value_set_count(json, "interrupted", iterations->interrupted);
     value_set_count(json, "dropped", iterations->dropped);
     value_set(json, "lateness_ms", value_latency(&iterations->lateness, brief));
@@ -231,6 +280,7 @@ static void describe_totals(const tables_t *self, json_t *summary, const summary
         total.iterations.completed += group->iterations.completed;
         total.iterations.interrupted += group->iterations.interrupted;
         total.iterations.dropped += group->iterations.dropped;
+        total.iterations.failed += group->iterations.failed;
         histogram_merge(&total.iterations.lateness, &group->iterations.lateness);
     }
     value_set(summary, "iterations", iterations_json(&total.iterations, range->brief));
@@ -251,6 +301,20 @@ static json_t *groups_json(const tables_t *self, const summary_range_t *range)
         value_set(row, "phase", json_string(phases[planned->phase]));
         value_set(row, "open_model", json_boolean(planned->open));
         value_set(row, "iterations", iterations_json(&self->groups[i].iterations, range->brief));
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
+static json_t *checks_json(const tables_t *self)
+{
+    g_autoptr(GPtrArray) sorted = name_table_sorted(self->checks, name_table_compare_texts);
+    json_t *rows = json_array();
+    for (size_t i = 0; i < sorted->len; i++) {
+        const check_entry_t *check = sorted->pdata[i];
+        json_t *row = json_pack("{ss}", "label", check->key.texts[0].data);
+        value_set_count(row, "passed", check->passed);
+        value_set_count(row, "failed", check->failed);
         json_array_append_new(rows, row);
     }
     return rows;
@@ -312,6 +376,7 @@ void tables_describe(const tables_t *self, json_t *summary, const summary_range_
     describe_totals(self, summary, range);
     value_set(summary, "requests", requests_json(self, range));
     value_set(summary, "groups", groups_json(self, range));
+    value_set(summary, "checks", checks_json(self));
     value_set(summary, "steps", steps_json(self, range->brief));
     value_set(summary, "transactions", metrics_json(self, DELTA_TRANSACTIONS, range));
     value_set(summary, "timers", metrics_json(self, DELTA_TIMERS, range));
@@ -321,4 +386,9 @@ void tables_describe(const tables_t *self, json_t *summary, const summary_range_
 bool tables_overflowed(const tables_t *self)
 {
     return name_table_overflowed(self->requests);
+}
+
+bool tables_have_excess(const tables_t *self)
+{
+    return name_table_has_excess(self->requests);
 }

@@ -172,10 +172,11 @@ void timeline_end(timeline_t *self, usec_t at)
         last_point(self)->end = MAX(at, last_point(self)->start);
 }
 
-void timeline_sum(const timeline_t *self, size_t count, totals_t *sum)
+void timeline_sum(const timeline_t *self, int64_t from, int64_t until, totals_t *sum)
 {
-    for (size_t i = self->points->len - MIN(count, self->points->len); i < self->points->len; i++)
-        totals_add_packed(sum, &point_at(self, i)->totals);
+    for (size_t i = self->points->len; i > 0 && point_at(self, i - 1)->start / SECOND >= from; i--)
+        if (point_at(self, i - 1)->start / SECOND < until)
+            totals_add_packed(sum, &point_at(self, i - 1)->totals);
 }
 
 static void set_totals(json_t *json, const totals_t *totals, bool brief)

@@ -34,7 +34,7 @@ void timeline_settle(timeline_t *self, const settled_second_t *settled);
 /* Cuts the last point short. What is still open, or comes later, is counted in it. */
 void timeline_end(timeline_t *self, usec_t at);
 
-/* Adds the last `count` points to `sum`. */
-void timeline_sum(const timeline_t *self, size_t count, totals_t *sum);
+/* Adds to `sum` the points that begin in those seconds, of which `until` is not one. */
+void timeline_sum(const timeline_t *self, int64_t from, int64_t until, totals_t *sum);
 
 json_t *timeline_json(const timeline_t *self, bool brief);

@@ -5,24 +5,33 @@
 #include "master/summary/format.h"
 #include "master/summary/values.h"
 
-enum { MAX_WORKERS = 10000, SATURATED_SECONDS = 2 };
+enum { MAX_WORKERS = 10000, SATURATED_SECONDS = 2, LEAST_INFLATED = 10 };
 
 #define STALLED_LOOP_LAG SECOND
 #define SCARCE_DESCRIPTORS 0.9
+/* With this share of its latencies inflated, a p95 is no longer the target's. */
+#define MANY_INFLATED 0.05
+
+typedef struct {
+    uint64_t requests, inflated;
+} inflation_t;
 
 typedef struct {
     name_table_key_t key;
     char *state;
-    histogram_t latency;
+    histogram_t latency, delay;
     uint64_t failures;
     health_t health, peak;
     int64_t readings, busy_seconds;
+    inflation_t whole, latest;               /* the second is of `latest_second` */
+    int64_t latest_second, inflated_seconds; /* the count leaves that one out */
 } worker_row_t;
 
 struct worker_stats {
     name_table_t *rows;
     health_t worst;
     bool worst_is_taken;
+    uint64_t stale_samples;
 };
 
 static void worker_row_clear(void *pointer)
@@ -30,6 +39,7 @@ static void worker_row_clear(void *pointer)
     worker_row_t *row = pointer;
     g_free(row->state);
     histogram_clear(&row->latency);
+    histogram_clear(&row->delay);
 }
 
 worker_stats_t *worker_stats_new(void)
@@ -53,8 +63,10 @@ void worker_stats_reset(worker_stats_t *self)
     for (size_t i = 0; i < name_table_count(self->rows); i++) {
         worker_row_t *row = name_table_at(self->rows, i);
         histogram_clear(&row->latency);
+        histogram_clear(&row->delay);
         row->failures = 0;
-        row->busy_seconds = 0;
+        row->busy_seconds = row->inflated_seconds = 0;
+        row->whole = row->latest = (inflation_t){0};
         row->peak = row->health;
     }
 }
@@ -76,6 +88,29 @@ void worker_stats_add_totals(worker_stats_t *self, const char *worker, const tot
     worker_row_t *row = find(self, worker);
     histogram_merge(&row->latency, &totals->latency);
     row->failures += totals->counts.failures;
+}
+
+static bool is_inflated(inflation_t counts)
+{
+    return counts.inflated > 0 &&
+           (double)counts.inflated >= MANY_INFLATED * (double)counts.requests;
+}
+
+void worker_stats_add_delay(worker_stats_t *self, const char *worker, const delta_worker_t *record,
+                            int64_t second)
+{
+    worker_row_t *row = find(self, worker);
+    if (second != row->latest_second) {
+        row->inflated_seconds += is_inflated(row->latest);
+        row->latest = (inflation_t){0};
+        row->latest_second = second;
+    }
+    histogram_add(&row->delay, &record->delay);
+    row->latest.requests += record->delay.count;
+    row->latest.inflated += record->inflated;
+    row->whole.requests += record->delay.count;
+    row->whole.inflated += record->inflated;
+    self->stale_samples += record->stale_samples;
 }
 
 static health_t highest(const health_t *a, const health_t *b)
@@ -102,10 +137,26 @@ health_t worker_stats_take_worst_health(worker_stats_t *self)
     return self->worst;
 }
 
-static bool is_saturated(const worker_row_t *row)
+static int64_t inflated_seconds(const worker_row_t *row)
+{
+    return row->inflated_seconds + is_inflated(row->latest);
+}
+
+static bool inflates_latency(const worker_row_t *row)
+{
+    return row->whole.inflated >= LEAST_INFLATED &&
+           (inflated_seconds(row) >= SATURATED_SECONDS || is_inflated(row->whole));
+}
+
+static bool was_busy(const worker_row_t *row)
 {
     return row->busy_seconds >= SATURATED_SECONDS ||
            (row->busy_seconds > 0 && row->peak.loop_lag >= STALLED_LOOP_LAG);
+}
+
+static bool was_merely_busy(const worker_row_t *row)
+{
+    return was_busy(row) && !inflates_latency(row);
 }
 
 static json_t *health_json(const worker_row_t *row, const health_t *health)
@@ -131,12 +182,17 @@ json_t *worker_stats_json(const worker_stats_t *self, bool brief)
         value_set(json, "state", json_string(row->state ? row->state : "running"));
         value_set_count(json, "requests", row->latency.count);
         value_set_count(json, "failures", row->failures);
-        if (!brief)
+        if (!brief) {
             value_set(json, "latency_ms", value_latency(&row->latency, brief));
+            value_set(json, "generator_delay_ms", value_latency(&row->delay, brief));
+        }
         value_set(json, "health", health_json(row, &row->health));
         value_set(json, "peak_health", health_json(row, &row->peak));
-        value_set(json, "saturated", json_boolean(is_saturated(row)));
-        value_set(json, "saturated_s", json_integer(row->busy_seconds));
+        value_set(json, "saturated", json_boolean(was_busy(row) || inflates_latency(row)));
+        value_set(json, "saturated_s",
+                  json_integer(
+                      MAX(row->busy_seconds, inflates_latency(row) ? inflated_seconds(row) : 0)));
+        value_set(json, "inflates_latency", json_boolean(inflates_latency(row)));
         json_array_append_new(workers, json);
     }
     return workers;
@@ -171,12 +227,21 @@ static char *name_those(const worker_stats_t *self, bool (*test)(const worker_ro
 void worker_stats_warn(const worker_stats_t *self, json_t *warnings)
 {
     health_t peak;
-    g_autofree char *saturated = name_those(self, is_saturated, &peak);
+    g_autofree char *inflating = name_those(self, inflates_latency, &peak);
+    if (inflating)
+        json_array_append_new(
+            warnings,
+            json_sprintf("the generator was saturated: %s came late to handshakes or replies that "
+                         "had no timestamp, so the latencies are partly its own; add workers or "
+                         "lower the load",
+                         inflating));
+    g_autofree char *saturated = name_those(self, was_merely_busy, &peak);
     if (saturated)
         json_array_append_new(
             warnings,
             json_sprintf("the generator was saturated: %s reached %.0f%% CPU and %s ms of loop "
-                         "lag, so the latencies are partly its own; add workers or lower the load",
+                         "lag, so it may have sent less or later than planned; add workers or "
+                         "lower the load",
                          saturated, peak.cpu_percent,
                          format_number((double)peak.loop_lag / MILLISECOND).text));
     g_autofree char *lacking = name_those(self, lacks_descriptors, &peak);
@@ -184,4 +249,10 @@ void worker_stats_warn(const worker_stats_t *self, json_t *warnings)
         json_array_append_new(warnings, json_sprintf("%s came close to the descriptor limit, with "
                                                      "%s open; raise it with ulimit -n",
                                                      lacking, units_count(peak.descriptors).text));
+    if (self->stale_samples > 0)
+        json_array_append_new(
+            warnings,
+            json_sprintf("--samples lacks %s of the failures, since their checks came after "
+                         "their lines were written",
+                         units_count((int64_t)MIN(self->stale_samples, INT64_MAX)).text));
 }

@@ -15,11 +15,18 @@ struct collector {
     usec_t ended_at;
 };
 
+static int64_t users_around(const void *user_counts, int64_t group, usec_t at)
+{
+    return user_counts_around(user_counts, group, at);
+}
+
 collector_t *collector_new(run_context_t *context, schedule_t *schedule, const bundle_t *bundle,
                            const outputs_t *outputs, usec_t started_utc, GError **error)
 {
     jtl_t *samples = NULL;
-    if (outputs->samples && !(samples = jtl_open(outputs->samples, error)))
+    if (outputs->samples &&
+        !(samples =
+              jtl_open(outputs->samples, (jtl_users_t){users_around, context->user_counts}, error)))
         return NULL;
     collector_t *self = g_new(collector_t, 1);
     *self = (collector_t){.context = context,
@@ -35,6 +42,7 @@ collector_t *collector_new(run_context_t *context, schedule_t *schedule, const b
                                                     .scenario_hash = self->scenario_hash,
                                                     .run_id = context->members.run,
                                                     .started_utc = started_utc,
+                                                    .shortfalls = context->shortfalls,
                                                     .samples = jtl_sink(samples),
                                                     .row_history = outputs->csv_full_history});
     if (self->warming_up) {
@@ -83,6 +91,11 @@ static void measure_from(collector_t *self, usec_t at)
     self->epoch_from = at;
     self->warming_up = false;
     results_measure_from(self->results, at);
+    user_counts_restart_peak(self->context->user_counts, at);
+    results_set_peak(self->results, user_counts_peak(self->context->user_counts));
+    for (size_t i = 0; i < self->context->plan->group_count; i++)
+        if (self->context->shortfalls[i].planned_until <= at)
+            self->context->shortfalls[i] = (shortfall_t){0};
     for (guint i = 0; i < members_total(&self->context->members); i++)
         send_epoch(self, members_at(&self->context->members, i));
 }
@@ -114,6 +127,8 @@ static void settle_until(collector_t *self, int64_t seconds, int64_t workers)
         results_load_t load = {.workers = workers};
         load.users =
             user_counts_settle(self->context->user_counts, (self->settled_seconds + 1) * SECOND);
+        schedule_count_shortfall(self->schedule, self->epoch_from, self->settled_seconds * SECOND,
+                                 MIN((self->settled_seconds + 1) * SECOND, self->ended_at));
         schedule_intended(self->schedule, self->settled_seconds, &load);
         results_set_peak(self->results, user_counts_peak(self->context->user_counts));
         results_settle(self->results, self->settled_seconds, &load);
@@ -136,6 +151,8 @@ void collector_tick(collector_t *self, usec_t now)
         self->reset_when_steady = false;
         collector_reset(self, now);
     }
+    if (now >= self->epoch_from)
+        results_add_planned_users(self->results, schedule_planned_users(self->schedule, now));
     if (!self->stopping && schedule_is_stopping(self->schedule)) {
         self->stopping = true;
         results_set_stopping(self->results, now);
@@ -161,6 +178,9 @@ bool collector_close(collector_t *self, usec_t ended_at, GError **error)
 {
     self->ended_at = ended_at;
     settle_until(self, (ended_at + SECOND - 1) / SECOND, self->workers);
+    schedule_count_shortfall(self->schedule, self->epoch_from, ended_at, ended_at);
+    if (schedule_ran_out_of_users(self->schedule))
+        results_set_out_of_users(self->results);
     results_end(self->results, ended_at);
     user_counts_settle(self->context->user_counts, NEVER);
     results_set_peak(self->results, user_counts_peak(self->context->user_counts));

@@ -1,6 +1,7 @@
 #include "master/run/run.h"
 
 #include "common/base/invariant.h"
+#include "common/base/log.h"
 #include "common/base/redact/redact.h"
 #include "master/run/preflight.h"
 #include "master/run/run_internal.h"
@@ -16,6 +17,7 @@ static void open_context(run_context_t *context, int64_t run)
     members_init(&context->members, run, plan->group_count);
     context->user_counts = user_counts_new(plan->class_count, plan->group_count);
     ranges_add(&context->user_ids, 1, UINT32_MAX - 1);
+    context->shortfalls = g_new0(shortfall_t, plan->group_count);
     context->pools = g_new0(ticket_pool_t *, POOL_COUNT(plan));
     for (size_t i = 0; i < plan->group_count; i++) {
         int64_t number = POOL_OF_GROUP(i), iterations = plan->groups[i].iterations;
@@ -35,6 +37,7 @@ static void close_context(run_context_t *context)
     for (size_t i = 0; context->pools && i < POOL_COUNT(context->plan); i++)
         ticket_pool_destroy(&context->pools[i]);
     g_free(context->pools);
+    g_free(context->shortfalls);
     ranges_clear(&context->user_ids);
     user_counts_destroy(&context->user_counts);
     members_clear(&context->members);
@@ -99,22 +102,23 @@ static void finish(run_t *self, usec_t now)
     run_order_finish(self);
 }
 
-void run_stop(run_t *self, const char *reason, usec_t now)
+void run_stop(run_t *self, const stop_t *stop, usec_t now)
 {
     bool spares_teardown =
         !self->told_to_stop && self->state == RUN_GOING && schedule_is_tearing_down(self->schedule);
     self->told_to_stop = true;
     if (!spares_teardown)
-        run_stop_test(self, reason, false, now);
+        run_stop_test(self, stop, false, now);
 }
 
-void run_halt(run_t *self, const char *reason, usec_t now)
+void run_halt(run_t *self, const stop_t *stop, usec_t now)
 {
     if (self->state == RUN_PREPARING)
-        run_stop(self, reason, now);
+        run_stop(self, stop, now);
     if (self->state != RUN_GOING)
         return;
-    run_note(self, now, "stop", NULL, "%s", reason);
+    run_note(self, now, "stop", NULL, "%s", stop->reason);
+    run_note_ending(self, stop, now);
     self->halted_at = now - self->origin;
     finish(self, now);
 }
@@ -160,14 +164,12 @@ static void tick_preparing(run_t *self, usec_t now)
 static void follow_schedule(run_t *self, usec_t now)
 {
     g_autoptr(GError) error = NULL;
-    if (!schedule_tick(self->schedule, now - self->origin, &error)) {
-        run_invalidate(self, error->message);
-        run_stop_test(self, error->message, false, now);
-    }
+    if (!schedule_tick(self->schedule, now - self->origin, &error))
+        run_break_off(self, error->message, now);
     collector_tick(self->collector, now - self->origin);
     const char *missed = results_abort_reason(collector_results(self->collector));
     if (missed && !schedule_is_stopping(self->schedule))
-        run_stop_test(self, missed, false, now);
+        run_stop_test(self, &(stop_t){ENDED_THRESHOLD, missed, 0}, false, now);
 }
 
 static void tick_going(run_t *self, usec_t now)
@@ -181,11 +183,13 @@ static void tick_going(run_t *self, usec_t now)
         /* Its users may still be running, so no later group may start. */
         members_send(members, straggler, message_new(MESSAGE_FINISH));
         run_give_up_on(self, straggler, "did not stop its users in time", now);
+        run_note_ending(self, &(stop_t){ENDED_ERROR, "a worker did not stop its users in time", 0},
+                        now);
         schedule_stop(self->schedule, now - self->origin, true);
     } else if (members_count(members, MEMBER_GONE) == members_total(members)) {
         if (!schedule_is_stopping(self->schedule) || schedule_is_tearing_down(self->schedule))
             run_invalidate(self, "no worker was left to finish the run");
-        run_halt(self, "no worker is left", now);
+        run_halt(self, &(stop_t){ENDED_ERROR, "no worker is left", 0}, now);
     }
 }
 
@@ -201,8 +205,10 @@ static void tick_finishing(run_t *self, usec_t now)
     usec_t ended_at = MAX(user_counts_last_change(self->context.user_counts),
                           MAX(schedule_stopped_at(self->schedule), self->halted_at));
     g_autoptr(GError) error = NULL;
-    if (!collector_close(self->collector, ended_at, &error))
-        self->trouble = g_strdup(error->message);
+    if (!collector_close(self->collector, ended_at, &error)) {
+        log_warning("%s", error->message);
+        run_invalidate(self, error->message);
+    }
     run_set_state(self, RUN_OVER);
 }
 
@@ -248,11 +254,7 @@ bool run_has_more_planned(const run_t *self)
         return self->state == RUN_PREPARING;
     if (schedule_is_stopping(self->schedule))
         return self->told_to_stop && schedule_is_tearing_down(self->schedule);
-    const plan_t *plan = self->context.plan;
-    bool ends = true;
-    for (size_t i = 0; i < plan->group_count; i++)
-        ends = ends && plan_group_ends(&plan->groups[i]);
-    return ends || self->context.settings->run_time != SETTING_UNSET;
+    return results_has_planned_end(collector_results(self->collector));
 }
 
 const run_context_t *run_context(const run_t *self)

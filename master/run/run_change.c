@@ -80,7 +80,11 @@ static bool change_run_time(run_t *self, const settings_t *changes, usec_t now, 
     if (group)
         group_drop_duration(group);
     usec_t elapsed = now - self->origin;
-    schedule_end_at(self->schedule, MAX(elapsed, 0) + changes->run_time, elapsed);
+    usec_t end = MAX(elapsed, 0) + changes->run_time;
+    schedule_end_at(self->schedule, end, elapsed);
+    results_set_planned_duration(
+        collector_results(self->collector),
+        MIN(end + plan_phase_duration(self->context.plan, PHASE_TEARDOWN), NEVER));
     return true;
 }
 

@@ -53,15 +53,28 @@ void run_invalidate(run_t *self, const char *reason)
     results_invalidate(collector_results(self->collector), reason);
 }
 
-void run_stop_test(run_t *self, const char *reason, bool at_once, usec_t now)
+void run_note_ending(run_t *self, const stop_t *stop, usec_t now)
+{
+    if (!schedule_is_stopping(self->schedule) || schedule_is_tearing_down(self->schedule))
+        results_add_stop(collector_results(self->collector), stop, now - self->origin);
+}
+
+void run_stop_test(run_t *self, const stop_t *stop, bool at_once, usec_t now)
 {
     if (self->state == RUN_PREPARING)
         run_fail(self, "the run was stopped before it began");
     if (self->state != RUN_GOING)
         return;
-    if (g_strcmp0(reason, self->stop_reason) != 0)
-        run_note(self, now, "stop", NULL, "%s", reason);
+    if (g_strcmp0(stop->reason, self->stop_reason) != 0)
+        run_note(self, now, "stop", NULL, "%s", stop->reason);
     g_free(self->stop_reason);
-    self->stop_reason = g_strdup(reason);
+    self->stop_reason = g_strdup(stop->reason);
+    run_note_ending(self, stop, now);
     schedule_stop(self->schedule, now - self->origin, at_once);
+}
+
+void run_break_off(run_t *self, const char *reason, usec_t now)
+{
+    run_invalidate(self, reason);
+    run_stop_test(self, &(stop_t){ENDED_ERROR, reason, 0}, false, now);
 }

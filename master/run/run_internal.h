@@ -2,7 +2,7 @@
 #pragma once
 
 #include "master/run/collector.h"
-#include "master/run/run_types.h"
+#include "master/run/run.h"
 
 struct run {
     run_config_t config;
@@ -36,5 +36,10 @@ void run_fail(run_t *self, const char *why);
 void run_note(run_t *self, usec_t now, const char *kind, const member_t *member, const char *format,
               ...) G_GNUC_PRINTF(5, 6);
 
-void run_invalidate(run_t *self, const char *reason);
-void run_stop_test(run_t *self, const char *reason, bool at_once, usec_t now);
+/* Notes the stop as the run's ending, unless it was already on its way to its planned end. */
+void run_note_ending(run_t *self, const stop_t *stop, usec_t now);
+
+void run_stop_test(run_t *self, const stop_t *stop, bool at_once, usec_t now);
+
+/* Stops it for something that also makes it invalid. */
+void run_break_off(run_t *self, const char *reason, usec_t now);

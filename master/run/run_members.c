@@ -122,10 +122,8 @@ void run_give_up_on(run_t *self, member_t *member, const char *failure, usec_t n
 static void accept_shared(run_t *self, const char *shared, usec_t now)
 {
     g_autoptr(GError) error = NULL;
-    if (shared && self->state == RUN_GOING && !schedule_share(self->schedule, shared, &error)) {
-        run_invalidate(self, error->message);
-        run_stop_test(self, error->message, false, now);
-    }
+    if (shared && self->state == RUN_GOING && !schedule_share(self->schedule, shared, &error))
+        run_break_off(self, error->message, now);
 }
 
 static void accept_stopped(run_t *self, member_t *member, bool silence, usec_t now)
@@ -155,6 +153,8 @@ static bool accept_user_event(run_t *self, const member_t *member, const message
         return false;
     if (event->kind != USER_EVENT_STARTED && event->kind != USER_EVENT_ENDED)
         return group_seat_event(group, member, event);
+    if (event->kind == USER_EVENT_ENDED)
+        group_note_user_end(group, event->at);
     return (size_t)event->value < self->context.plan->class_count &&
            user_counts_count(self->context.user_counts, event->at, member->number,
                              (uint32_t)event->group, (uint32_t)event->value,
@@ -179,6 +179,15 @@ static bool accept_group_stopped(run_t *self, const member_t *member, const mess
     return true;
 }
 
+static void accept_stop_test(run_t *self, const message_t *report, usec_t now)
+{
+    stop_t stop = {report->stop_test.out_of_data ? ENDED_OUT_OF_DATA : ENDED_ERROR,
+                   report->stop_test.reason, 0};
+    if (stop.cause == ENDED_ERROR)
+        results_add_error_stop(collector_results(self->collector), stop.reason);
+    run_stop_test(self, &stop, report->stop_test.at_once, now);
+}
+
 static ticket_pool_t *ticket_pool_of(const run_t *self, int64_t number)
 {
     const plan_t *plan = self->context.plan;
@@ -199,7 +208,7 @@ static bool accept_from_active(run_t *self, member_t *member, const message_t *r
         pool = ticket_pool_of(self, report->lease_return.pool);
         return pool && ticket_pool_take_back(pool, member, &report->lease_return);
     case MESSAGE_STOP_TEST:
-        run_stop_test(self, report->stop_test.reason, report->stop_test.at_once, now);
+        accept_stop_test(self, report, now);
         return true;
     case MESSAGE_GROUP_STOPPED:
         return accept_group_stopped(self, member, report, now);

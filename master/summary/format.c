@@ -43,6 +43,12 @@ units_text_t format_share(double ratio)
     return out;
 }
 
+units_text_t format_seconds(double seconds)
+{
+    const double longest = 1e9;
+    return units_duration(llround(CLAMP(seconds, 0, longest) * 100) * (SECOND / 100));
+}
+
 units_text_t format_utc(usec_t since_epoch)
 {
     units_text_t out;

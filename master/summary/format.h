@@ -12,5 +12,8 @@ units_text_t format_brief(double number);
 /* "0%", "1.67%", "100%". A share that is neither none nor all never reads as either. */
 units_text_t format_share(double ratio);
 
+/* "250ms", "1m30s", to a hundredth of a second. */
+units_text_t format_seconds(double seconds);
+
 /* "2026-08-01T12:00:00.250Z" */
 units_text_t format_utc(usec_t since_epoch);

@@ -41,6 +41,7 @@ static const rule_t point[] = {
 
 static const rule_t iterations[] = {
     {"completed interrupted dropped", COUNT, REQUIRED, NULL},
+    {"failed", COUNT, 0, NULL},
     {"lateness_ms", OBJECT, 0, latency},
     {0},
 };
@@ -49,7 +50,7 @@ static const rule_t row[] = {
     {"method name phase", TEXT, 0, NULL},
     {"count failures", COUNT, REQUIRED, NULL},
     {"rps", NUMBER, REQUIRED, NULL},
-    {"interrupted bytes_received bytes_sent connections", COUNT, 0, NULL},
+    {"interrupted hung resent bytes_received bytes_sent connections", COUNT, 0, NULL},
     {"latency_ms ok_latency_ms failed_latency_ms scheduled_latency_ms", OBJECT, 0, latency},
     {"status_codes", OBJECT, 0, NULL},
     {"timings_ms", OBJECT, 0, timings},
@@ -69,6 +70,12 @@ static const rule_t metric[] = {
     {0},
 };
 
+static const rule_t check[] = {
+    {"label", TEXT, REQUIRED, NULL},
+    {"passed failed", COUNT, REQUIRED, NULL},
+    {0},
+};
+
 static const rule_t problem[] = {
     {"message", TEXT, REQUIRED, NULL},
     {"count", COUNT, REQUIRED, NULL},
@@ -80,7 +87,7 @@ static const rule_t problem[] = {
 static const rule_t threshold[] = {
     {"expression", TEXT, REQUIRED, NULL},
     {"passed", FLAG, REQUIRED, NULL},
-    {"label request group metric unit value_text", TEXT, 0, NULL},
+    {"label request group metric check step unit value_text", TEXT, 0, NULL},
     {"value limit window_s worst_window_s", NUMBER, 0, NULL},
     {"abort aborted", FLAG, 0, NULL},
     {0},
@@ -92,9 +99,12 @@ static const rule_t health[] = {
 };
 
 static const rule_t worker[] = {
-    {"id state", TEXT, REQUIRED, NULL}, {"requests failures saturated_s", COUNT, 0, NULL},
-    {"latency_ms", OBJECT, 0, latency}, {"health peak_health", OBJECT, 0, health},
-    {"saturated", FLAG, 0, NULL},       {0},
+    {"id state", TEXT, REQUIRED, NULL},
+    {"requests failures saturated_s", COUNT, 0, NULL},
+    {"latency_ms generator_delay_ms", OBJECT, 0, latency},
+    {"health peak_health", OBJECT, 0, health},
+    {"saturated inflates_latency", FLAG, 0, NULL},
+    {0},
 };
 
 static const rule_t event[] = {
@@ -113,7 +123,10 @@ static const rule_t example[] = {
 
 static const rule_t examples[] = {{"failed slowest", OBJECT, LIST | REQUIRED, example}, {0}};
 static const rule_t scenario[] = {{"name hash", TEXT, 0, NULL}, {0}};
-static const rule_t users[] = {{"peak", COUNT, REQUIRED, NULL}, {"classes", OBJECT, 0, NULL}, {0}};
+static const rule_t users[] = {{"peak", COUNT, REQUIRED, NULL},
+                               {"planned", COUNT, 0, NULL},
+                               {"classes", OBJECT, 0, NULL},
+                               {0}};
 
 static const rule_t whole[] = {
     {"complete", FLAG, REQUIRED, NULL},
@@ -126,12 +139,14 @@ static const rule_t whole[] = {
     {"iterations", OBJECT, REQUIRED, iterations},
     {"warnings", TEXT, LIST, NULL},
     {"scenario", OBJECT, 0, scenario},
-    {"started_at", TEXT, 0, NULL},
-    {"elapsed_s planned_duration_s measured_from_s run_id seed", NUMBER, 0, NULL},
+    {"signal", COUNT, 0, NULL},
+    {"started_at ended ended_early", TEXT, 0, NULL},
+    {"elapsed_s planned_duration_s measured_from_s run_id seed shortfall", NUMBER, 0, NULL},
     {"open_model", FLAG, 0, NULL},
     {"settings", OBJECT, 0, NULL},
     {"groups", OBJECT, LIST, row},
     {"steps transactions timers counters", OBJECT, LIST, metric},
+    {"checks", OBJECT, LIST, check},
     {"errors script_errors", OBJECT, LIST, problem},
     {"thresholds", OBJECT, LIST, threshold},
     {"workers", OBJECT, LIST, worker},

@@ -115,6 +115,9 @@ json_t *locust_json_requests(const json_t *status, const json_t *summary)
                   "workers", map_rows(json_object_get(status, "workers"), SIZE_MAX, worker_entry));
     const json_t *total = json_object_get(summary, "total");
     set_rates(report, total);
+    /* Here, unlike in its rows, Locust means the current rates by these. */
+    set_real(report, "total_rps", summary_number(total, "current_rps"));
+    set_real(report, "total_fail_per_sec", summary_number(total, "current_failures_per_s"));
     set_real(report, "fail_ratio", summary_failure_rate(total));
     json_object_update_new(report, locust_json_worker_count(status));
     return report;

@@ -18,6 +18,7 @@ static const label_t no_labels[] = {{0}};
 static const label_t name_labels[] = {{"name", "name"}, {0}};
 static const label_t request_labels[] = {{"method", "method"}, {"name", "name"}, {0}};
 static const label_t worker_labels[] = {{"worker", "id"}, {0}};
+static const label_t check_labels[] = {{"check", "label"}, {0}};
 static const label_t threshold_labels[] = {{"threshold", "label"}, {0}};
 
 static const family_t worker_families[] = {
@@ -26,7 +27,7 @@ static const family_t worker_families[] = {
     {"worker_loop_lag_seconds", "gauge", "Longest wait of due work.", "loop_lag_ms", 0.001},
     {"worker_memory_bytes", "gauge", "Resident memory.", "memory_bytes", 1},
     {"worker_open_descriptors", "gauge", "Open files and sockets.", "descriptors", 1},
-    {"worker_overloaded", "gauge", "1 if too busy to be trusted.", "overloaded", 1},
+    {"worker_overloaded", "gauge", "1 if too busy to keep up.", "overloaded", 1},
     {0},
 };
 
@@ -34,6 +35,8 @@ static const family_t request_families[] = {
     {"requests_total", "counter", "Finished requests, failures included.", "count", 1},
     {"request_failures_total", "counter", "Failed requests.", "failures", 1},
     {"requests_interrupted_total", "counter", "Requests cut off unanswered.", "interrupted", 1},
+    {"requests_hung_total", "counter", "Requests cut off after a long wait.", "hung", 1},
+    {"requests_resent_total", "counter", "Times that a request was sent again.", "resent", 1},
     {"received_bytes_total", "counter", "Bytes received.", "bytes_received", 1},
     {"sent_bytes_total", "counter", "Bytes sent.", "bytes_sent", 1},
     {"request_duration_seconds", "summary", "Latency over the run.", "latency_ms", 0.001},
@@ -42,8 +45,15 @@ static const family_t request_families[] = {
 
 static const family_t iteration_families[] = {
     {"iterations_total", "counter", "Completed iterations.", "completed", 1},
+    {"iterations_failed_total", "counter", "Iterations with a failure.", "failed", 1},
     {"iterations_interrupted_total", "counter", "Iterations cut off.", "interrupted", 1},
     {"arrivals_dropped_total", "counter", "Arrivals that found no free user.", "dropped", 1},
+    {0},
+};
+
+static const family_t check_families[] = {
+    {"checks_passed_total", "counter", "Checks that held.", "passed", 1},
+    {"checks_failed_total", "counter", "Checks that failed.", "failed", 1},
     {0},
 };
 
@@ -232,6 +242,7 @@ static void append_results(GString *out, const json_t *summary)
 {
     append_families(out, request_families, request_labels, json_object_get(summary, "requests"));
     append_families(out, iteration_families, no_labels, json_object_get(summary, "iterations"));
+    append_families(out, check_families, check_labels, json_object_get(summary, "checks"));
     append_families(out, transaction_families, name_labels,
                     json_object_get(summary, "transactions"));
     append_families(out, timer_families, name_labels, json_object_get(summary, "timers"));

@@ -6,7 +6,9 @@
 static const char script[] =
     "local throng = require 'throng'\n"
     "throng.user { name = 'a', steps = { { name = 's', run = function() end } } }\n"
-    "throng.threshold { 'p95 < 1s', 'failure_rate < 1%', window = 1, abort = true }\n"
+    "throng.threshold { 'p95 < 1s', 'iteration_failure_rate < 1%', window = 1, abort = true }\n"
+    "throng.threshold { 'failure_rate < 1%', check = 'c' }\n"
+    "throng.threshold { 'max < 1s', request = 'GET /*' }\n"
     "throng.threshold { 'count > 1', metric = 'm' }\n";
 
 static results_config_t load_config(void)
@@ -19,7 +21,7 @@ static results_config_t load_config(void)
     scenario = scenario_load(bundle, settings, 0, NULL);
     return (results_config_t){.plan = scenario_plan(scenario),
                               .settings = settings,
-                              .samples = jtl_sink(jtl_open("/dev/null", NULL)),
+                              .samples = jtl_sink(jtl_open("/dev/null", (jtl_users_t){0}, NULL)),
                               .row_history = true};
 }
 

@@ -47,5 +47,6 @@ static inline void add_file(bundle_t *bundle, const char *name, char *text)
     assert_true(bundle_add(bundle, name, content, NULL));
 }
 
-/* The cmocka group of episodes.c. */
+/* The cmocka groups of episodes.c and shortfall.c. */
 int run_episodes(void);
+int run_shortfalls(void);

@@ -2,6 +2,8 @@
  */
 #include "tests/simulation/driver.h"
 
+#include <signal.h>
+
 #include "common/base/log.h"
 
 #define EPISODE(test) cmocka_unit_test_setup_teardown(test, begin, end)
@@ -308,9 +310,9 @@ static void only_a_second_signal_cuts_teardown_short(void **state)
     (void)state;
     start(2, with_teardown, NULL);
     pass(2);
-    assert_false(master_interrupt(world.master, false));
+    assert_false(master_interrupt(world.master, SIGTERM, false));
     pass(0.5);
-    assert_true(master_interrupt(world.master, false));
+    assert_true(master_interrupt(world.master, SIGTERM, false));
 }
 
 static void a_worker_that_joins_does_not_disturb_setup(void **state)

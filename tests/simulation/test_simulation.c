@@ -296,5 +296,5 @@ int main(void)
 {
     invariants_are_checked = true;
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_rules_hold_through_any_faults)};
-    return run_episodes() + cmocka_run_group_tests(tests, NULL, NULL);
+    return run_episodes() + run_shortfalls() + cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -98,9 +98,9 @@ void world_terminate(node_t *node)
     node->leaving = true;
 }
 
-static void ignore_summary(void *context, json_t *summary, const char *trouble)
+static void ignore_summary(void *context, json_t *summary, GError **error)
 {
-    (void)context, (void)summary, (void)trouble;
+    (void)context, (void)summary, (void)error;
 }
 
 void world_start_master(void)

@@ -37,6 +37,7 @@ static inline void begin(source_t source, results_config_t config)
     config.started_utc = NOON_UTC;
     run.results = results_new(&config);
     run.stats = recorder_new((size_t)loaded.settings->max_names, config.samples.take != NULL);
+    recorder_spare_names(run.stats, config.plan);
 }
 
 static inline sample_t success(usec_t latency)

@@ -1,7 +1,7 @@
 #include "worker/run/reporter.h"
 
 #define EVENTS_DELAY (10 * MILLISECOND)
-/* Only single samples can fill a delta within a second. */
+/* Only single samples pile up within a second. */
 #define FULLNESS_CHECK (50 * MILLISECOND)
 
 struct reporter {
@@ -52,18 +52,25 @@ void reporter_note(reporter_t *self, user_event_kind_t kind, uint32_t group, int
 
 static void send_delta(reporter_t *self, bool closes_second)
 {
-    send_events(self);
-    runtime_flush(self->config.runtime);
     message_t *message = message_new(MESSAGE_STATS);
     message->stats.second = self->second;
     message->stats.epoch = self->epoch;
-    message->stats.closes_second = closes_second;
     message->stats.delta = recorder_take_delta(self->config.stats, self->origin);
+    message->stats.closes_second = closes_second && !recorder_is_full(self->config.stats);
     for (uint32_t group = 0; group < self->config.group_count; group++) {
         int64_t finished = (int64_t)recorder_iteration_total(self->config.stats, group);
         g_array_append_val(message->stats.iterations, finished);
     }
     message_send(self->config.reports, message);
+}
+
+static void report(reporter_t *self, bool closes_second, bool closes_epoch)
+{
+    send_events(self);
+    runtime_flush(self->config.runtime, closes_epoch);
+    do
+        send_delta(self, closes_second);
+    while (recorder_is_full(self->config.stats));
 }
 
 static void arm_delta_timer(reporter_t *self, usec_t now)
@@ -82,7 +89,7 @@ static void on_delta_timer(loop_timer_t *timer)
     if (closes_second)
         self->second = now / SECOND - 1;
     if (closes_second || now >= self->next_epoch_from || recorder_is_full(self->config.stats))
-        send_delta(self, closes_second);
+        report(self, closes_second, now >= self->next_epoch_from);
     if (now >= self->next_epoch_from) {
         self->epoch = self->next_epoch;
         self->next_epoch_from = NEVER;
@@ -136,5 +143,5 @@ void reporter_group_stopped(reporter_t *self, uint32_t group)
 
 void reporter_finish(reporter_t *self)
 {
-    send_delta(self, false);
+    report(self, false, true);
 }

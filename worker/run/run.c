@@ -14,7 +14,7 @@ struct worker_run {
     reporter_t *reporter; /* NULL until the run begins */
     spawner_t **spawners; /* for each group, once it is ordered to hatch */
     tickets_t **pools;
-    bool asked_to_stop[2]; /* gracefully, and at once */
+    bool asked_to_stop[STOP_FOR_ERROR_AT_ONCE + 1];
     bool draining;
     loop_timer_t drain_check;
 };
@@ -32,14 +32,16 @@ static tickets_t *rows_of(void *context, size_t index)
     return pool(self, POOL_OF_DATA(self->plan, index));
 }
 
-static void ask_to_stop(void *context, bool at_once, const char *reason)
+static void ask_to_stop(void *context, stop_request_t kind, const char *reason)
 {
     worker_run_t *self = context;
-    if (self->asked_to_stop[at_once])
+    bool at_once = kind == STOP_FOR_ERROR_AT_ONCE;
+    if (self->asked_to_stop[kind])
         return;
-    self->asked_to_stop[at_once] = true;
+    self->asked_to_stop[kind] = true;
     message_t *request = message_new(MESSAGE_STOP_TEST);
     request->stop_test.at_once = at_once;
+    request->stop_test.out_of_data = kind == STOP_FOR_ROWS;
     request->stop_test.reason = g_strdup(reason);
     message_send(self->config.reports, request);
     /* The users here need not send more while the master is being asked. */
@@ -61,6 +63,7 @@ static bool load(worker_run_t *self, const message_prepare_t *order, GError **er
     self->spawners = g_new0(spawner_t *, self->plan->group_count);
     self->pools = g_new0(tickets_t *, POOL_COUNT(self->plan));
     self->stats = recorder_new((size_t)self->settings->max_names, order->samples);
+    recorder_spare_names(self->stats, self->plan);
     runtime_config_t config = {
         .loop = self->config.loop,
         .scenario = self->scenario,
@@ -155,7 +158,7 @@ static spawner_t *spawner_of(worker_run_t *self, int64_t group)
                                .reporter = self->reporter,
                                .iterations = counted ? pool(self, POOL_OF_GROUP(group)) : NULL};
     self->spawners[group] = spawner_new(&config);
-    self->asked_to_stop[false] = false;
+    self->asked_to_stop[STOP_FOR_ROWS] = self->asked_to_stop[STOP_FOR_ERROR] = false;
     if (self->draining)
         spawner_vacate(self->spawners[group]);
     return self->spawners[group];

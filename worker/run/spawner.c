@@ -241,6 +241,8 @@ void spawner_on_ended(void *owner, int64_t iterations, user_end_t how)
     self->user_count--;
     note(self, USER_EVENT_ENDED, seat, seat->class_index);
 
+    if (how == USER_FAILED)
+        note(self, USER_EVENT_FAILED, seat, iterations);
     if (how != USER_STOPPED)
         retire(self, seat);
     if (how == USER_OUT_OF_ROWS)

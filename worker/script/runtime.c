@@ -1,5 +1,6 @@
 #include "worker/script/runtime.h"
 
+#include "worker/script/api/check.h"
 #include "worker/script/api/data.h"
 #include "worker/script/api/http_body.h"
 #include "worker/script/api/http_reply.h"
@@ -59,6 +60,7 @@ runtime_t *runtime_new(const runtime_config_t *config, GError **error)
         http_context_trace(self->http, config->hooks.trace, config->hooks.context);
     self->pending_samples =
         pending_samples_new(config->stats, (body_reader_t){reply_body_start, self});
+    self->checks = checks_new();
     self->bodies = bodies_new(self);
     self->request = request_args_new(config->settings->timeout);
     self->regexes = regexes_new(self->lua);
@@ -88,6 +90,7 @@ void runtime_destroy(runtime_t **self)
     bodies_stop(runtime->bodies);
     http_context_destroy(&runtime->http);
     shared_destroy(&runtime->shared);
+    checks_destroy(&runtime->checks);
     regexes_destroy(&runtime->regexes);
     request_args_destroy(&runtime->request);
     pending_samples_destroy(&runtime->pending_samples);
@@ -98,9 +101,9 @@ void runtime_destroy(runtime_t **self)
     g_free(runtime);
 }
 
-void runtime_flush(runtime_t *self)
+void runtime_flush(runtime_t *self, bool with_lines)
 {
-    pending_samples_flush(self->pending_samples);
+    pending_samples_flush(self->pending_samples, with_lines);
 }
 
 char *runtime_take_shared(runtime_t *self)

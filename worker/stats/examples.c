@@ -71,6 +71,7 @@ static delta_sample_t keep(examples_t *self, const examples_entry_t *entry)
         .bytes_received = sample->bytes_received,
         .status = (uint64_t)CLAMP(sample->status, 0, TRAFFIC_HIGHEST_STATUS),
         .user_id = sample->user_id,
+        .group = entry->group,
         .failure = sample->failure,
         .message = keep_text(self, message_of(sample), LABEL_MAX_LENGTH),
         .detail = keep_text(self, entry->detail, LABEL_MAX_LENGTH),
@@ -110,20 +111,4 @@ size_t examples_add_sample(examples_t *self, const examples_entry_t *entry)
     g_array_append_val(self->samples, sample);
     return SAMPLE_OVERHEAD + sample.method.length + sample.name.length + sample.url.length +
            sample.message.length + sample.detail.length;
-}
-
-static void fill_section(delta_t *delta, delta_section_t section, GArray *from, usec_t run_start)
-{
-    for (size_t i = 0; i < from->len; i++) {
-        delta_sample_t sample = g_array_index(from, delta_sample_t, i);
-        sample.started_at -= run_start;
-        delta_append(delta, section, &sample);
-    }
-}
-
-void examples_fill(const examples_t *self, delta_t *delta, usec_t run_start)
-{
-    fill_section(delta, DELTA_FAILED, self->failed, run_start);
-    fill_section(delta, DELTA_SLOWEST, self->slowest, run_start);
-    fill_section(delta, DELTA_SAMPLES, self->samples, run_start);
 }

@@ -14,6 +14,7 @@ typedef struct {
 } examples_t;
 
 typedef struct {
+    uint32_t group;
     view_t method, name; /* must last until examples_reset */
     const sample_t *sample;
     view_t url, detail;
@@ -28,6 +29,4 @@ void examples_keep(examples_t *self, const examples_entry_t *entry);
 /* Returns the most bytes that it adds to the delta. */
 size_t examples_add_sample(examples_t *self, const examples_entry_t *entry);
 
-/* The delta points into the examples until examples_reset. */
-void examples_fill(const examples_t *self, delta_t *delta, usec_t run_start);
 void examples_reset(examples_t *self);

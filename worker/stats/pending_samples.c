@@ -4,11 +4,16 @@
 
 enum { MAX_PENDING = 100000, CACHED_ROWS = 256, EXCERPT_LENGTH = 500 };
 
+/* A line of --samples waits no longer than this for a check. */
+#define LONGEST_HOLD MINUTE
+
 typedef struct pending {
     TAILQ_ENTRY(pending) by_age; /* or among the spare ones */
     TAILQ_ENTRY(pending) by_job;
     pending_list_t *list;
     uint64_t serial; /* 0 while it is spare */
+    bool counted;    /* and only its line is still held */
+    bool aged;       /* an iteration has ended since */
     recorder_row_t *row;
     sample_t sample;
     char *url, *user_name; /* if samples are kept */
@@ -24,10 +29,10 @@ typedef struct {
 struct pending_samples {
     recorder_t *stats;
     body_reader_t bodies;
-    pending_list_t pending;
+    pending_list_t pending, counted;
     pending_list_t spare; /* none is freed before the end, so a sample_ref_t never dangles */
     size_t allocated;
-    uint64_t last_serial;
+    uint64_t last_serial, flushed_serial;
     cached_row_t rows[CACHED_ROWS];
 };
 
@@ -37,6 +42,7 @@ pending_samples_t *pending_samples_new(recorder_t *stats, body_reader_t bodies)
     self->stats = stats;
     self->bodies = bodies;
     TAILQ_INIT(&self->pending);
+    TAILQ_INIT(&self->counted);
     TAILQ_INIT(&self->spare);
     return self;
 }
@@ -46,7 +52,7 @@ void pending_samples_destroy(pending_samples_t **self)
     pending_samples_t *samples = g_steal_pointer(self);
     if (!samples)
         return;
-    pending_samples_flush(samples);
+    pending_samples_flush(samples, true);
     for (pending_t *pending = TAILQ_FIRST(&samples->spare), *next; pending; pending = next) {
         next = TAILQ_NEXT(pending, by_age);
         g_free(pending);
@@ -83,9 +89,19 @@ static void offer_example(pending_samples_t *self, const sample_ref_t *ref)
     recorder_add_example(self->stats, ref->row, &ref->sample, view_of(url), view_of(excerpt));
 }
 
-static void record(pending_samples_t *self, pending_t *pending)
+/* Counts it now, and leaves its line for later. */
+static void count(pending_samples_t *self, pending_t *pending)
 {
     recorder_record(self->stats, pending->row, &pending->sample);
+    pending->counted = true;
+    TAILQ_REMOVE(&self->pending, pending, by_age);
+    TAILQ_INSERT_TAIL(&self->counted, pending, by_age);
+}
+
+static void record(pending_samples_t *self, pending_t *pending)
+{
+    if (!pending->counted)
+        recorder_record(self->stats, pending->row, &pending->sample);
     if (pending->url) {
         recorder_log_sample(self->stats, pending->row, &pending->sample, view_of(pending->url),
                             view_of(pending->user_name));
@@ -94,7 +110,7 @@ static void record(pending_samples_t *self, pending_t *pending)
     }
     pending->serial = 0;
     TAILQ_REMOVE(pending->list, pending, by_job);
-    TAILQ_REMOVE(&self->pending, pending, by_age);
+    TAILQ_REMOVE(pending->counted ? &self->counted : &self->pending, pending, by_age);
     TAILQ_INSERT_HEAD(&self->spare, pending, by_age);
 }
 
@@ -105,7 +121,7 @@ static pending_t *take_spare(pending_samples_t *self)
         return g_new0(pending_t, 1);
     }
     if (TAILQ_EMPTY(&self->spare))
-        record(self, TAILQ_FIRST(&self->pending));
+        record(self, TAILQ_FIRST(TAILQ_EMPTY(&self->counted) ? &self->pending : &self->counted));
     pending_t *pending = TAILQ_FIRST(&self->spare);
     TAILQ_REMOVE(&self->spare, pending, by_age);
     return pending;
@@ -128,6 +144,7 @@ void pending_samples_add(pending_samples_t *self, sample_ref_t *ref, pending_lis
     g_autoptr(GString) redacted = redact_failure(&ref->sample);
     pending_t *pending = ref->pending = take_spare(self);
     pending->serial = ref->serial = ++self->last_serial;
+    pending->counted = pending->aged = false;
     pending->list = list;
     pending->row = ref->row;
     pending->sample = ref->sample;
@@ -150,11 +167,14 @@ void pending_samples_fail(pending_samples_t *self, sample_ref_t *ref, failure_t 
     ref->sample.message = message;
     g_autoptr(GString) redacted = redact_failure(&ref->sample);
     offer_example(self, ref);
-    if (ref->pending->serial == ref->serial) {
-        ref->pending->sample = ref->sample;
-        record(self, ref->pending);
-    } else {
+    pending_t *pending = ref->pending->serial == ref->serial ? ref->pending : NULL;
+    if (!pending || pending->counted)
         recorder_record_late_failure(self->stats, ref->row, &ref->sample);
+    if (pending) {
+        pending->sample = ref->sample;
+        record(self, pending);
+    } else if (ref->serial > self->flushed_serial) {
+        recorder_count_stale_sample(self->stats);
     }
     ref->sample.message = NULL;
 }
@@ -165,7 +185,37 @@ void pending_samples_release(pending_samples_t *self, pending_list_t *list)
         record(self, TAILQ_FIRST(list));
 }
 
-void pending_samples_flush(pending_samples_t *self)
+void pending_samples_hold_lines(pending_samples_t *self, pending_list_t *list,
+                                pending_list_t *lines)
 {
-    pending_samples_release(self, &self->pending);
+    for (pending_t *pending; (pending = TAILQ_FIRST(list)) && pending->url;) {
+        if (!pending->counted)
+            count(self, pending);
+        TAILQ_REMOVE(list, pending, by_job);
+        TAILQ_INSERT_TAIL(lines, pending, by_job);
+        pending->list = lines;
+    }
+}
+
+void pending_samples_age_lines(pending_samples_t *self, pending_list_t *lines)
+{
+    while (!TAILQ_EMPTY(lines) && TAILQ_FIRST(lines)->aged)
+        record(self, TAILQ_FIRST(lines));
+    for (pending_t *pending = TAILQ_FIRST(lines); pending; pending = TAILQ_NEXT(pending, by_job))
+        pending->aged = true;
+}
+
+void pending_samples_flush(pending_samples_t *self, bool with_lines)
+{
+    for (pending_t *pending; (pending = TAILQ_FIRST(&self->pending));)
+        (pending->url ? count : record)(self, pending);
+    if (with_lines)
+        self->flushed_serial = self->last_serial;
+    while (!TAILQ_EMPTY(&self->counted)) {
+        const sample_t *oldest = &TAILQ_FIRST(&self->counted)->sample;
+        const sample_t *newest = &TAILQ_LAST(&self->counted, pending_list)->sample;
+        if (!with_lines && oldest->started_at + oldest->latency + LONGEST_HOLD > newest->started_at)
+            break;
+        record(self, TAILQ_FIRST(&self->counted));
+    }
 }

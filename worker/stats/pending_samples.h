@@ -38,6 +38,15 @@ void pending_samples_add(pending_samples_t *self, sample_ref_t *ref, pending_lis
 void pending_samples_fail(pending_samples_t *self, sample_ref_t *ref, failure_t kind,
                           const char *message);
 
-/* Record what is pending on one list, and on all. */
+/* Records what is pending on one list. */
 void pending_samples_release(pending_samples_t *self, pending_list_t *list);
-void pending_samples_flush(pending_samples_t *self);
+
+/* A count can be put right by a later check, but a line of --samples cannot. So where samples are
+ * kept, the first moves a job's lines to its user's list, and the second, called as each iteration
+ * ends, lets go of those that were already there the time before. */
+void pending_samples_hold_lines(pending_samples_t *self, pending_list_t *list,
+                                pending_list_t *lines);
+void pending_samples_age_lines(pending_samples_t *self, pending_list_t *lines);
+
+/* Counts all that is pending. Recent lines stay held, unless `with_lines` is set. */
+void pending_samples_flush(pending_samples_t *self, bool with_lines);

@@ -4,15 +4,20 @@
 
 #include <glib.h>
 
-#include "common/stats/sample.h"
+#include "common/plan/plan.h"
+#include "common/stats/delta.h"
 
 typedef struct recorder recorder_t;
 typedef struct recorder_row recorder_row_t;
+typedef struct recorder_entry recorder_check_t;
 
 /* Past `max_names` names, or as many error texts, the rest share one row. With `keep_samples`,
  * deltas also carry what recorder_log_sample is given. */
 recorder_t *recorder_new(size_t max_names, bool keep_samples);
 void recorder_destroy(recorder_t **self);
+
+/* Gives each name that one of the plan's thresholds covers a row of its own. */
+void recorder_spare_names(recorder_t *self, const plan_t *plan);
 
 /* The row for a request's name. It lasts as long as the table, so callers may keep it. */
 recorder_row_t *recorder_row(recorder_t *self, uint32_t group, view_t method, view_t name);
@@ -22,8 +27,21 @@ void recorder_record(recorder_t *self, recorder_row_t *row, const sample_t *samp
 /* A check failed for a request that an earlier delta reported as a success. */
 void recorder_record_late_failure(recorder_t *self, recorder_row_t *row, const sample_t *sample);
 
-/* A request was cut off unanswered by the end of the run. */
-void recorder_record_interrupted(recorder_t *self, recorder_row_t *row);
+/* A request was cut off unanswered, when it had waited that long for the server. */
+void recorder_record_interrupted(recorder_t *self, recorder_row_t *row, usec_t waited);
+
+/* The counts of a check's label. They last as long as the recorder, so callers may keep them. */
+recorder_check_t *recorder_check(recorder_t *self, view_t label);
+void recorder_pass_check(recorder_check_t *check);
+
+/* `row` is that of the request that was checked, or NULL. With `fails_request`, the caller goes on
+ * to record that request as failed. */
+void recorder_fail_check(recorder_t *self, recorder_check_t *check, uint32_t group,
+                         recorder_row_t *row, bool fails_request);
+
+/* Any kind but INCIDENT_CHECK. `name` is the task, step or hook, or the place of a data file. */
+void recorder_record_incident(recorder_t *self, incident_kind_t kind, uint32_t group, view_t name,
+                              view_t text);
 
 /* Whether the sample is among the few failed or slowest that are kept as examples. It is cheap;
  * only when it is true does the caller gather the details, with credentials already redacted. */
@@ -35,7 +53,16 @@ bool recorder_keeps_samples(const recorder_t *self);
 void recorder_log_sample(recorder_t *self, recorder_row_t *row, const sample_t *sample, view_t url,
                          view_t user_name);
 
-typedef enum { ITERATION_COMPLETED, ITERATION_INTERRUPTED, ITERATION_DROPPED } iteration_end_t;
+/* A request has failed since it was logged as a success. */
+void recorder_count_stale_sample(recorder_t *self);
+
+typedef enum {
+    ITERATION_COMPLETED,
+    ITERATION_INTERRUPTED,
+    ITERATION_DROPPED,
+    ITERATION_FAILED, /* is also counted as completed or interrupted */
+} iteration_end_t;
+
 typedef enum { STEP_PASSED, STEP_FAILED, STEP_SKIPPED } step_end_t;
 
 void recorder_count_iterations(recorder_t *self, uint32_t group, iteration_end_t end,
@@ -56,7 +83,9 @@ void recorder_record_timer(recorder_t *self, view_t name, usec_t duration);
 void recorder_record_user_failure(recorder_t *self, view_t name, view_t message);
 void recorder_record_script_error(recorder_t *self, view_t message, view_t traceback);
 
-/* Encodes everything since the last call as one msgpack value, and starts afresh. Times in it are
- * counted from `run_start`. It stays under 8 MB; recorder_is_full says when to take one early. */
+/* Encodes what has been recorded since the last call as one msgpack value, with times counted from
+ * `run_start`. What does not fit is left: take more, and record nothing, while it is still full. */
 GBytes *recorder_take_delta(recorder_t *self, usec_t run_start);
+
+/* Whether a delta should be taken now, without waiting for the second to end. */
 bool recorder_is_full(const recorder_t *self);

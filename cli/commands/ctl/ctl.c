@@ -14,11 +14,12 @@ ctl_client_t *ctl_connect(const invocation_t *invocation, usec_t patience, GErro
     return token ? ctl_client_new(&master, token, patience, error) : NULL;
 }
 
-json_t *ctl_call(const invocation_t *invocation, const char *verb, GError **error)
+json_t *ctl_call(const invocation_t *invocation, const char *verb, char *argument, GError **error)
 {
     const ctl_options_t *options = invocation->options;
     ctl_client_t *client = ctl_connect(invocation, options->connect_timeout, error);
-    json_t *answer = client ? ctl_client_call(client, verb, NULL, NULL, error) : NULL;
+    json_t *answer =
+        client ? ctl_client_call(client, verb, (char *[]){argument, NULL}, NULL, error) : NULL;
     ctl_client_destroy(&client);
     return answer;
 }
@@ -44,7 +45,7 @@ void ctl_print_summary(const json_t *summary)
 static int ask(const invocation_t *invocation, const char *verb, void (*print)(const json_t *),
                GError **error)
 {
-    json_auto_t *answer = ctl_call(invocation, verb, error);
+    json_auto_t *answer = ctl_call(invocation, verb, NULL, error);
     return answer && ctl_show(invocation, answer, print, error) ? EXIT_PASS : EXIT_USAGE;
 }
 
@@ -97,6 +98,7 @@ static const command_t *const verbs[] = {
     PLAIN_VERB("stop", run_stop, "Stop the run, and return once all its results are in"),
     PLAIN_VERB("status", run_status, "Show the state, users and workers"),
     PLAIN_VERB("stats", run_stats, "Show the results of the current or last run"),
+    &ctl_result,
     PLAIN_VERB("reset", run_reset, "Start the statistics afresh"),
     &ctl_wait,
     PLAIN_VERB("quit", run_quit, "Stop any run, then end the workers and the master"),
@@ -113,6 +115,6 @@ const command_t command_ctl = {
                 "throng ctl start -u 100 -r 10 -H http://127.0.0.1:8080\n"
                 "throng ctl start -u 500\n"
                 "throng ctl stop\n"
-                "throng ctl stats --json > summary.json",
+                "throng ctl result --summary summary.json",
     .verbs = verbs,
 };

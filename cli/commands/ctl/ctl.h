@@ -29,12 +29,12 @@ typedef struct {
      .help = "Print the master's answer as JSON"}
 /* clang-format on */
 
-extern const command_t ctl_start, ctl_wait;
+extern const command_t ctl_start, ctl_result, ctl_wait;
 
 ctl_client_t *ctl_connect(const invocation_t *invocation, usec_t patience, GError **error);
 
-/* Sends one command over a connection of its own. */
-json_t *ctl_call(const invocation_t *invocation, const char *verb, GError **error);
+/* Sends one command over a connection of its own. `argument` may be NULL. */
+json_t *ctl_call(const invocation_t *invocation, const char *verb, char *argument, GError **error);
 
 /* Prints an answer as JSON if that was asked for, and otherwise with `print`. Fails if standard
  * output did not take it all. */

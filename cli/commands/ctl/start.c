@@ -1,15 +1,7 @@
-#include <pthread.h>
-#include <stdatomic.h>
-
 #include "cli/commands/ctl/ctl.h"
+#include "cli/commands/ctl/result.h"
 #include "cli/commands/ctl/status.h"
-#include "common/base/log.h"
-#include "common/base/signals.h"
 #include "common/scenario/scenario.h"
-#include "master/summary/read.h"
-
-/* Tells the thread that waits for signals that the run is over. */
-#define SIGNAL_DONE SIGUSR1
 
 /* clang-format off */
 static const option_t start_options[] = {
@@ -25,11 +17,9 @@ static const option_t start_options[] = {
 static bool check_outputs(const invocation_t *invocation, GError **error)
 {
     const ctl_options_t *options = invocation->options;
-    if (invocation_typed(invocation, "samples"))
-        return error_set(error, "only the master sees single requests: give --samples to it");
+    if (options->wait || invocation_typed(invocation, "samples"))
+        return ctl_check_outputs(invocation, error);
     g_clear_pointer(&invocation->outputs->samples, g_free);
-    if (options->wait)
-        return outputs_check(invocation->outputs, error);
     for (const option_t *option = outputs_options; option->name; option++) {
         if (invocation_typed(invocation, option->name))
             return error_set(error, "--%s needs --wait, or else give it to the master",
@@ -65,68 +55,17 @@ static json_t *send_start(const invocation_t *invocation, ctl_client_t *client, 
     return status;
 }
 
-static sigset_t block_signals(void)
-{
-    sigset_t signals = signals_block();
-    sigaddset(&signals, SIGNAL_DONE);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    return signals;
-}
-
-typedef struct {
-    const invocation_t *invocation;
-    sigset_t signals;
-    atomic_int received;
-} interruption_t;
-
-/* Whoever cancels a waiting command, such as a CI job, wants the load to end too. */
-static void *stop_on_signal(void *context)
-{
-    interruption_t *interruption = context;
-    int number;
-    if (sigwait(&interruption->signals, &number) != 0 || number == SIGNAL_DONE)
-        return NULL;
-    interruption->received = number;
-    log_info("stopping the run; a second signal leaves without its results");
-    sigdelset(&interruption->signals, SIGNAL_DONE);
-    signal(number, SIG_DFL);
-    pthread_sigmask(SIG_UNBLOCK, &interruption->signals, NULL);
-    json_decref(ctl_call(interruption->invocation, "stop", NULL));
-    return NULL;
-}
-
-static int await_verdict(const invocation_t *invocation, ctl_client_t *client, GError **error)
-{
-    const ctl_options_t *options = invocation->options;
-    interruption_t interruption = {invocation, block_signals(), 0};
-    pthread_t listener;
-    bool listening = pthread_create(&listener, NULL, stop_on_signal, &interruption) == 0;
-    json_auto_t *summary = ctl_client_call(client, "result", NULL, NULL, error);
-    if (listening) {
-        pthread_kill(listener, SIGNAL_DONE);
-        pthread_join(listener, NULL);
-    }
-    if (!summary)
-        return EXIT_INVALID;
-    bool shown = ctl_show(invocation, summary, ctl_print_summary, error);
-    if (!outputs_write(invocation->outputs, summary, shown ? error : NULL) || !shown)
-        return EXIT_INVALID;
-    if (interruption.received)
-        return EXIT_SIGNAL_BASE + interruption.received;
-    return shared_exit_status(summary_exit_status(summary), options->exit_code_on_error);
-}
-
 static int start(const invocation_t *invocation, ctl_client_t *client, GError **error)
 {
     const ctl_options_t *options = invocation->options;
     /* A signal that comes while the run is starting must still stop it. */
     if (options->wait)
-        block_signals();
+        ctl_block_signals();
     json_auto_t *status = send_start(invocation, client, error);
     if (!status)
         return EXIT_USAGE;
     if (options->wait)
-        return await_verdict(invocation, client, error);
+        return ctl_await_verdict(invocation, client, true, error);
     return ctl_show(invocation, status, ctl_status_print_line, error) ? EXIT_PASS : EXIT_USAGE;
 }
 

@@ -168,6 +168,7 @@ static void add_totals(screen_t *screen, const json_t *summary)
     add_figure(screen, "requests", STYLE_BOLD, units_count(summary_count(total, "count")).text);
     add_figure(screen, "failed", summary_count(total, "failures") > 0 ? STYLE_BAD : STYLE_BOLD,
                format_share(summary_failure_rate(total)).text);
+    add_trouble(screen, "hung", summary_count(total, "hung"));
     add_trouble(screen, "dropped",
                 summary_count(json_object_get(summary, "iterations"), "dropped"));
     add_trouble(screen, "script errors", script_errors);

@@ -6,6 +6,7 @@
 #include "common/stats/sample.h"
 #include "master/report/terminal/tables.h"
 #include "master/summary/format.h"
+#include "master/summary/outcome.h"
 #include "master/summary/read.h"
 
 enum {
@@ -17,10 +18,14 @@ enum {
     LABEL_WIDTH = 12,
 };
 
-static units_text_t seconds_text(double seconds)
+static void draw_caveat(screen_t *screen, const json_t *summary)
 {
-    const double longest = 1e9;
-    return units_duration(llround(CLAMP(seconds, 0, longest) * 100) * (SECOND / 100));
+    g_autofree char *caveat = summary_caveat(summary);
+    if (!caveat)
+        return;
+    screen->indent = 2;
+    screen_add(screen, STYLE_WARN, "%s", caveat);
+    screen_end_line(screen);
 }
 
 static void draw_title(screen_t *screen, const json_t *summary)
@@ -34,11 +39,11 @@ static void draw_title(screen_t *screen, const json_t *summary)
     if (*host && !strstr(name, host))
         screen_add(screen, STYLE_PLAIN, " on %s", host);
     screen_add(screen, STYLE_DIM, "%s%s%s", dot,
-               seconds_text(summary_number(summary, "duration_s")).text,
+               format_seconds(summary_number(summary, "duration_s")).text,
                summary_flag(summary, "complete") ? "" : " so far");
     if (summary_number(summary, "measured_from_s") > 0)
         screen_add(screen, STYLE_DIM, " after the first %s",
-                   seconds_text(summary_number(summary, "measured_from_s")).text);
+                   format_seconds(summary_number(summary, "measured_from_s")).text);
     screen_add(screen, STYLE_DIM, "%s%s user%s%s%s worker%s", dot, units_count(users).text,
                text_plural(users), dot, units_count(workers).text, text_plural(workers));
     screen_end_line(screen);
@@ -68,39 +73,27 @@ static void draw_counts(screen_t *screen, const json_t *summary)
                units_count(summary_count(total, "count")).text);
     screen_add(screen, summary_count(total, "failures") > 0 ? STYLE_BAD : STYLE_PLAIN, "%s failed",
                format_share(summary_failure_rate(total)).text);
-    add_if_any(screen, STYLE_BAD, summary_count(total, "interrupted"), "cut off unanswered");
+    int64_t hung = summary_count(total, "hung");
+    add_if_any(screen, STYLE_BAD, hung, "hung");
+    add_if_any(screen, STYLE_WARN, summary_count(total, "interrupted") - hung,
+               "cut off unanswered");
+    add_if_any(screen, STYLE_WARN, summary_count(total, "resent"),
+               "resent after a connection closed");
     screen_end_line(screen);
     begin_fact(screen, "Iterations");
     screen_add(screen, STYLE_PLAIN, "%s completed",
                units_count(summary_count(iterations, "completed")).text);
+    add_if_any(screen, STYLE_BAD, summary_count(iterations, "failed"), "failed");
     add_if_any(screen, STYLE_WARN, summary_count(iterations, "interrupted"), "interrupted");
     add_if_any(screen, STYLE_BAD, summary_count(iterations, "dropped"), "dropped");
     screen_end_line(screen);
-}
-
-/* NULL if the run went to its end, or if the verdict says why it did not. */
-static const char *stop_reason(const json_t *summary)
-{
-    const json_t *threshold, *event;
-    for (EACH_IN(threshold, summary, "thresholds"))
-        if (summary_flag(threshold, "aborted"))
-            return NULL;
-    for (EACH_IN(event, summary, "events"))
-        if (g_str_equal(summary_text(event, "kind"), "stop"))
-            return summary_text(event, "message");
-    double time_left =
-        summary_number(summary, "planned_duration_s") - summary_number(summary, "elapsed_s");
-    return time_left > 1 ? "before the time was up, as the last user had finished" : NULL;
-}
-
-static void draw_stop(screen_t *screen, const json_t *summary)
-{
-    const char *reason = stop_reason(summary);
-    if (!reason || !summary_flag(summary, "complete"))
-        return;
-    begin_fact(screen, "Ended");
-    screen_add(screen, STYLE_WARN, "%s", reason);
-    screen_end_line(screen);
+    if (summary_number(summary, "shortfall") > 0) {
+        begin_fact(screen, "Shortfall");
+        screen_add(screen, STYLE_BAD, "%s",
+                   format_share(summary_number(summary, "shortfall")).text);
+        screen_add(screen, STYLE_PLAIN, " of the planned load, since failures ended users");
+        screen_end_line(screen);
+    }
 }
 
 static void draw_statuses(screen_t *screen, json_t *statuses)
@@ -184,7 +177,7 @@ static void draw_events(screen_t *screen, const json_t *summary)
         if (count == 1)
             draw_heading(screen, "Events");
         screen_add(screen, STYLE_DIM, "  %-8s ",
-                   seconds_text(summary_number(event, "time_s")).text);
+                   format_seconds(summary_number(event, "time_s")).text);
         screen->indent = screen->column;
         if (!strstr(summary_text(event, "message"), summary_text(event, "worker")))
             screen_add(screen, STYLE_PLAIN, "%s: ", summary_text(event, "worker"));
@@ -230,10 +223,13 @@ static void draw_warnings(screen_t *screen, const json_t *summary)
 
 static void draw_verdict(screen_t *screen, const json_t *summary)
 {
-    g_autofree char *verdict = g_ascii_strup(summary_text(summary, "verdict"), -1);
-    bool passed = g_str_equal(verdict, "PASS");
-    screen_add(screen, passed ? STYLE_GOOD : STYLE_BAD, "%s%s  ", verdict,
-               summary_flag(summary, "complete") ? "" : " so far");
+    bool passed = summary_exit_status(summary) == EXIT_PASS;
+    bool whole = summary_flag(summary, "complete") && !summary_was_cut_short(summary);
+    g_autofree char *verdict = passed || !summary_flag(summary, "complete")
+                                   ? summary_headline(summary)
+                                   : g_ascii_strup(summary_text(summary, "verdict"), -1);
+    style_t good = whole ? STYLE_GOOD : STYLE_WARN;
+    screen_add(screen, passed ? good : STYLE_BAD, "%s  ", verdict);
     int indent = screen->column;
     if (passed) {
         screen_add(screen, STYLE_PLAIN,
@@ -256,6 +252,7 @@ void terminal_print_summary(FILE *out, const json_t *summary)
     g_auto(screen_t) screen;
     screen_init(&screen, out);
     screen_end_line(&screen);
+    draw_caveat(&screen, summary);
     draw_title(&screen, summary);
     screen_end_line(&screen);
     terminal_draw_requests(&screen, summary, "rps", MAX_REQUESTS);
@@ -265,7 +262,6 @@ void terminal_print_summary(FILE *out, const json_t *summary)
     draw_counts(&screen, summary);
     if (summary_has(total, "timings_ms"))
         draw_traffic(&screen, total);
-    draw_stop(&screen, summary);
     draw_problems(&screen, summary);
     draw_events(&screen, summary);
     draw_thresholds(&screen, summary);

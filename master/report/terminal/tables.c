@@ -51,8 +51,9 @@ static void add_part(grid_t *grid, const char *name, const char *count, const js
     add_latency(grid, latency, STYLE_PLAIN);
 }
 
-static void add_total(grid_t *grid, const json_t *total, const char *rate_key)
+static void add_total(grid_t *grid, const json_t *summary, const char *rate_key)
 {
+    const json_t *total = json_object_get(summary, "total");
     int64_t count = summary_count(total, "count"), failures = summary_count(total, "failures");
     grid_add_rule(grid);
     add_row(grid, total, rate_key, STYLE_BOLD);
@@ -63,8 +64,10 @@ static void add_total(grid_t *grid, const json_t *total, const char *rate_key)
                  json_object_get(total, "failed_latency_ms"));
     }
     if (summary_has(total, "scheduled_latency_ms"))
-        add_part(grid, "  from scheduled start", "",
-                 json_object_get(total, "scheduled_latency_ms"));
+        add_part(grid,
+                 summary_flag(summary, "open_model") ? "  from scheduled start"
+                                                     : "  with time queued",
+                 "", json_object_get(total, "scheduled_latency_ms"));
 }
 
 static int busiest_first(const void *first, const void *second)
@@ -96,13 +99,20 @@ void terminal_draw_requests(screen_t *screen, const json_t *summary, const char 
     grid_t *grid = grid_new("Request (times in ms)", request_columns);
     for (size_t i = 0; i < MIN(rows->len, most); i++)
         add_row(grid, rows->pdata[i], rate_key, STYLE_PLAIN);
-    add_total(grid, json_object_get(summary, "total"), rate_key);
+    add_total(grid, summary, rate_key);
     grid_finish(&grid, screen);
 }
 
 static void add_plain_row(grid_t *grid, const json_t *row)
 {
     add_row(grid, row, "rps", STYLE_PLAIN);
+}
+
+static void add_check(grid_t *grid, const json_t *check)
+{
+    grid_add(grid, STYLE_PLAIN, summary_text(check, "label"));
+    add_count(grid, check, "passed", STYLE_PLAIN);
+    add_count(grid, check, "failed", STYLE_BAD);
 }
 
 static void add_step(grid_t *grid, const json_t *step)
@@ -151,6 +161,7 @@ void terminal_draw_breakdowns(screen_t *screen, const json_t *summary)
 {
     static const grid_column_t steps[] = {
         {"Passed", 0}, {"Failed", 0}, {"Skipped", 0}, LATENCY_COLUMNS, {0}};
+    static const grid_column_t checks[] = {{"Passed", 0}, {"Failed", 0}, {0}};
     static const grid_column_t timers[] = {{"Count", 0}, LATENCY_COLUMNS, {0}};
     static const grid_column_t counters[] = {{"Total", 0}, {"Per s", 0}, {0}};
     static const grid_column_t workers[] = {{"Requests", 0}, {"Failed", 1}, {"Peak CPU", 0},
@@ -164,6 +175,7 @@ void terminal_draw_breakdowns(screen_t *screen, const json_t *summary)
         {"groups", "Group", 2, MAX_ROWS, request_columns, add_plain_row},
         {"transactions", "Transaction", 1, MAX_ROWS, request_columns, add_plain_row},
         {"steps", "Step", 1, MAX_ROWS, steps, add_step},
+        {"checks", "Check", 1, MAX_ROWS, checks, add_check},
         {"timers", "Timer", 1, MAX_ROWS, timers, add_timer},
         {"counters", "Counter", 1, MAX_ROWS, counters, add_counter},
         {"workers", "Worker", 2, MAX_WORKERS, workers, add_worker},

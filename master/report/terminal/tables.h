@@ -9,7 +9,8 @@
 void terminal_draw_requests(screen_t *screen, const json_t *summary, const char *rate_key,
                             size_t most);
 
-/* Groups, steps, transactions, timers, counters and workers: those that have something to say. */
+/* Groups, steps, checks, transactions, timers, counters and workers: those that have something to
+ * say. */
 void terminal_draw_breakdowns(screen_t *screen, const json_t *summary);
 
 /* A line for each of the first `most` errors. */

@@ -38,9 +38,11 @@ function generatorFinding({ errors, workers }) {
   if (shortage) return { ...finding, detail: `A worker could not send: ${shortage.message}` };
   const saturated = workers.filter((worker) => worker.saturated).length;
   if (!saturated) return undefined;
-  const detail =
-    `${saturated} of ${plural(workers.length, "worker")} could not keep up, so latencies ` +
-    "include the generator's own delay. Add workers or cores.";
+  // A summary without the key is of a release whose saturated workers all inflated latencies.
+  const effect = workers.some((worker) => worker.inflates_latency ?? worker.saturated)
+    ? "latencies include the generator's own delay"
+    : "the load may have been less or later than planned";
+  const detail = `${saturated} of ${plural(workers.length, "worker")} could not keep up, so ${effect}. Add workers or cores.`;
   return { ...finding, detail };
 }
 
@@ -72,6 +74,21 @@ function queueingFinding({ series, groups }, points) {
     ...TARGET_IS_LIMIT,
     detail: `The generator had room, and median latency rose ${rise} as the load grew.`,
   };
+}
+
+/**
+ * What keeps users from sending, and shows in no point of the series.
+ * @param {Summary} summary
+ * @returns {Finding | undefined}
+ */
+function stalledFinding({ total, shortfall }) {
+  if (total.hung) {
+    const detail = `The generator had room, and ${plural(total.hung, "request")} hung.`;
+    return { ...TARGET_IS_LIMIT, tone: "bad", detail };
+  }
+  if (!shortfall || shortfall <= MANY_FAILURES) return undefined;
+  const detail = `Failures ended users, so ${formatShare(shortfall)} of the planned load is missing.`;
+  return { tone: "bad", title: "Users are failing", detail };
 }
 
 /**
@@ -156,6 +173,7 @@ export function diagnosisWidget() {
       const points = live ? summary.series.slice(-RECENT_POINTS) : summary.series;
       const finding =
         generatorFinding(summary) ??
+        stalledFinding(summary) ??
         queueingFinding(summary, points) ??
         failingFinding(points, live) ??
         waitingFinding(summary, points) ??

@@ -26,18 +26,35 @@ const VERDICTS = {
 };
 
 /** @param {Summary} summary */
-function verdictNotes({ complete, verdict, reasons, warnings, thresholds, elapsed_s }) {
+function verdictNotes({
+  complete,
+  ended_early,
+  verdict,
+  reasons,
+  warnings,
+  thresholds,
+  elapsed_s,
+}) {
   const notes = [...reasons, ...warnings];
   if (verdict === "pass") {
     const held = thresholds.length === 1 ? "The threshold" : `All ${thresholds.length} thresholds`;
     notes.unshift(thresholds.length ? `${held} held.` : "Nothing failed.");
   }
+  if (ended_early) notes.unshift(ended_early);
   if (!complete) {
     notes.unshift(
       `The run had not finished: this is how it stood after ${formatDuration(elapsed_s)}.`,
     );
   }
   return notes;
+}
+
+/** @param {Summary} summary */
+function verdictHeadline({ complete, ended, ended_early, verdict }) {
+  if (!complete) return { word: `Unfinished (${verdict} so far)`, tone: "warn" };
+  if (!ended_early || ended === "planned") return VERDICTS[verdict];
+  if (verdict === "pass") return { word: "Cut short (pass so far)", tone: "warn" };
+  return { ...VERDICTS[verdict], word: `Cut short (${verdict})` };
 }
 
 /** @returns {Widget<Summary>} */
@@ -47,10 +64,10 @@ function verdictWidget() {
   return {
     node,
     update(summary, live) {
-      const verdict = VERDICTS[summary.verdict];
+      const headline = verdictHeadline(summary);
       node.hidden = live;
-      node.className = `card ${summary.complete ? verdict.tone : "warn"}`;
-      setText(word, summary.complete ? verdict.word : `Unfinished (${summary.verdict} so far)`);
+      node.className = `card ${headline.tone}`;
+      setText(word, headline.word);
       const texts = verdictNotes(summary);
       fitChildren(notes, texts.length, () => el("li")).forEach((li, i) => setText(li, texts[i]));
     },
@@ -75,16 +92,24 @@ function tile(label, read) {
   };
 }
 
+/**
+ * @param {number | undefined} count
+ * @param {string} what
+ */
+function andCount(count, what) {
+  return count ? `, ${formatCount(count)} ${what}` : "";
+}
+
 function tiles() {
   return group("tiles", [
-    tile("Users", ({ users, series }, live) =>
-      live
-        ? [formatCount(series.at(-1)?.users), `peak ${formatCount(users.peak)}`]
-        : [formatCount(users.peak), "at the peak"],
-    ),
+    tile("Users", ({ users, series, shortfall }, live) => {
+      const count = formatCount(live ? series.at(-1)?.users : users.peak);
+      if (shortfall) return [count, `${formatShare(shortfall)} of the load missing`, "bad"];
+      return [count, live ? `peak ${formatCount(users.peak)}` : "at the peak"];
+    }),
     tile("Requests", ({ total, iterations }) => [
       formatCount(total.count),
-      plural(iterations.completed, "iteration"),
+      plural(iterations.completed, "iteration") + andCount(iterations.failed, "failed"),
     ]),
     tile("Requests a second", ({ total, duration_s }, live) =>
       live
@@ -94,17 +119,18 @@ function tiles() {
     tile("Failed", ({ total }) => [
       formatShare(shareOf(total.failures, total.count)),
       plural(total.failures, "request") +
-        (total.interrupted ? `, ${formatCount(total.interrupted)} cut off` : ""),
-      total.failures ? "bad" : "",
+        andCount(total.hung, "hung") +
+        andCount(total.interrupted - (total.hung ?? 0), "cut off"),
+      total.failures || total.hung ? "bad" : "",
     ]),
     tile("Median latency", ({ total: { latency_ms } }) => [
       formatMs(latency_ms?.p50),
       `mean ${formatMs(latency_ms?.mean)}`,
     ]),
-    tile("p95 latency", ({ total: { latency_ms, scheduled_latency_ms } }) => [
+    tile("p95 latency", ({ open_model, total: { latency_ms, scheduled_latency_ms } }) => [
       formatMs(latency_ms?.p95),
       scheduled_latency_ms
-        ? `${formatMs(scheduled_latency_ms.p95)} from schedule`
+        ? `${formatMs(scheduled_latency_ms.p95)} ${open_model ? "from schedule" : "with time queued"}`
         : `p99 ${formatMs(latency_ms?.p99)}`,
     ]),
   ]);

@@ -96,7 +96,7 @@ const REQUEST_VIEWS = {
     troubleColumn("Share", (row) => shareOf(row.failures, row.count), formatShare),
     ...latencyColumns((/** @type {Row} */ row) => row.failed_latency_ms),
   ],
-  "From the scheduled start": latencyColumns((row) => row.scheduled_latency_ms),
+  "With time late or queued": latencyColumns((row) => row.scheduled_latency_ms ?? row.latency_ms),
   "Mean time in each phase": [
     figureColumn("Connections", (row) => row.connections),
     ...Object.entries(PHASES).map(([phase, title]) =>
@@ -109,7 +109,9 @@ const REQUEST_VIEWS = {
   ],
   "Status codes and sizes": [
     { title: "Status codes", value: statusCodes },
-    troubleColumn("Cut off", (row) => row.interrupted),
+    figureColumn("Cut off", (row) => row.interrupted),
+    troubleColumn("Hung", (row) => row.hung ?? null),
+    figureColumn("Resent", (row) => row.resent),
     figureColumn("Received", (row) => row.bytes_received, formatBytes),
     figureColumn("Each", (row) => shareOf(row.bytes_received, row.count), formatBytes),
   ],
@@ -158,6 +160,11 @@ function scenarioTables() {
       troubleColumn("Failed", (step) => step.failed),
       troubleColumn("Skipped", (step) => step.skipped),
       ...timedColumns,
+    ]),
+    tableWidget("Checks", (s) => s.checks, [
+      { title: "Check", value: (check) => check.label, style: "name" },
+      figureColumn("Passed", (check) => check.passed),
+      troubleColumn("Failed", (check) => check.failed),
     ]),
     tableWidget("Transactions", (s) => s.transactions, [nameColumn, ...outcomeColumns]),
     tableWidget("Timers", (s) => s.timers, [nameColumn, countColumn, ...timedColumns]),
@@ -219,6 +226,7 @@ export function workerPeaksTable() {
     figureColumn("Requests", (worker) => worker.requests),
     troubleColumn("Failed", (worker) => worker.failures),
     figureColumn("p95", (worker) => worker.latency_ms?.p95, formatMs),
+    figureColumn("p99 delay in reading", (worker) => worker.generator_delay_ms?.p99, formatMs),
     ...healthColumns((/** @type {WorkerResult} */ worker) => worker.peak_health),
     troubleColumn("Saturated", (worker) => worker.saturated_s, formatDuration),
   ]);

@@ -99,7 +99,7 @@ export function latencyChart() {
     timeLine("p50", "teal", (p) => p.latency_ms?.p50, { format }),
     timeLine("p95", "blue", (p) => p.latency_ms?.p95, { format }),
     timeLine("p99", "violet", (p) => p.latency_ms?.p99, { format }),
-    timeLine("p99 from schedule", "amber", (p) => p.scheduled_latency_ms?.p99, {
+    timeLine("p99 with time late or queued", "amber", (p) => p.scheduled_latency_ms?.p99, {
       format,
       dashed: true,
     }),

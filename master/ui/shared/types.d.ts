@@ -15,6 +15,8 @@ interface Row extends Timed {
   count: number;
   failures: number;
   interrupted: number;
+  hung?: number;
+  resent?: number;
   rps: number;
   current_rps: number;
   bytes_received: number;
@@ -60,7 +62,9 @@ interface WorkerResult {
   failures: number;
   latency_ms?: Latency | null;
   peak_health: Health | null;
+  generator_delay_ms?: Latency | null;
   saturated: boolean;
+  inflates_latency?: boolean;
   saturated_s: number;
 }
 
@@ -92,6 +96,9 @@ interface Settings {
 
 interface Summary {
   complete: boolean;
+  ended?: string | null;
+  ended_early?: string | null;
+  shortfall?: number;
   verdict: "pass" | "fail" | "invalid";
   reasons: string[];
   warnings: string[];
@@ -106,11 +113,12 @@ interface Summary {
   open_model: boolean;
   settings: Settings;
   users: { peak: number; classes: Record<string, number> };
-  iterations: { completed: number; interrupted: number; dropped: number };
+  iterations: { completed: number; failed?: number; interrupted: number; dropped: number };
   total: Row;
   requests: Row[];
   groups: (Row & { phase: string })[];
   steps: (Timed & { class: string; passed: number; failed: number; skipped: number })[];
+  checks?: { label: string; passed: number; failed: number }[];
   transactions: (Timed & { count: number; failures: number; rps: number })[];
   timers: (Timed & { count: number })[];
   counters: { name: string; total: number; per_s: number }[];

@@ -118,14 +118,58 @@ def test_killing_the_parent_leaves_no_orphans(cluster):
     wait_until(lambda: not any(map(is_running, children)), "the children to end")
 
 
+def step_load(throng, cluster, *arguments):
+    return throng(*arguments, binary=ROOT / "deploy/scripts/step-load.sh", env={
+        "THRONG_MASTER": cluster.address, "PATH": f"{BINARY.parent}:{os.environ['PATH']}"})
+
+
 def test_the_step_load_script_drives_a_cluster(throng, cluster, target, tmp_path):
     cluster.start_master(STEADY, "-H", target.url, "--ramp-up", 0)
     workers = cluster.add_worker("--processes", 2)
-    result = throng(2, 0.2, 2, 5, binary=ROOT / "deploy/scripts/step-load.sh", env={
-        "THRONG_MASTER": cluster.address, "PATH": f"{BINARY.parent}:{os.environ['PATH']}"})
+    result = step_load(throng, cluster, 2, 0.2, 2, 5)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (result.code, cluster.master.wait().code, workers.wait().code) == (0, 0, 0), result
     assert (target.paths.count("/bye"), summary["total"]["count"]) == (5, target.count)
+
+
+def test_the_step_load_script_exits_with_the_verdict(throng, cluster, target, tmp_path):
+    target.route("/", status=503)
+    cluster.start(STEADY, "-H", target.url, "--ramp-up", 0)
+    result = step_load(throng, cluster, 1, 0.2, 2)
+    assert result.code == 1 and "FAIL" in result.stdout, result
+
+
+def test_the_step_load_script_starts_no_new_run_after_an_early_end(throng, cluster, target):
+    target.route("/", status=503)
+    cluster.start(STEADY + 'throng.group { on_error = "stop_test" }', "-H", target.url)
+    result = step_load(throng, cluster, 1, 0.5, 1, 2, 3)
+    assert (result.code, target.paths.count("/")) == (1, 1), result
+
+
+def test_result_waits_writes_the_outputs_and_exits_with_the_verdict(cluster, target, tmp_path):
+    target.route("/bye", status=500)
+    cluster.start(STEADY, "-H", target.url)
+    assert "no run yet" in cluster.ctl("result", check=False).stderr
+    cluster.ctl("start", "-t", 0.5)
+    result = cluster.ctl("result", "--summary", "run.json", "--junit", "run.xml", check=False)
+    summary = json.loads((tmp_path / "run.json").read_text())
+    assert (result.code, summary["total"]["count"]) == (1, target.count)
+    assert "FAIL  GET /bye" in result.stdout and "<failure" in (tmp_path / "run.xml").read_text()
+    assert cluster.ctl("result", "--exit-code-on-error", 7, check=False).code == 7
+    assert cluster.ctl("result", "--json", check=False).json()["verdict"] == "fail"
+
+
+def test_a_signal_to_result_leaves_the_run_going(throng, cluster, target):
+    cluster.start(STEADY, "-H", target.url).ctl("start", "-t", "1h")
+    waiting = throng.start("ctl", "result", "--master", cluster.address)
+    target.wait_for(3)
+    waiting.signal(signal.SIGTERM)
+    waiting.wait()
+    assert cluster.status()["state"] == "running"
+    cluster.ctl("start", "-t", "2h")
+    cluster.ctl("stop")
+    closing_view = cluster.ctl("result").stdout
+    assert re.match(r"\nCut short after \S+ of 2h\S*: stopped by command", closing_view)
 
 
 def test_locust_workers_get_their_options_off_the_command_line(throng, cluster):

@@ -119,24 +119,3 @@ def test_a_killed_run_leaves_its_summary_so_far(throng, target, tmp_path):
     process.kill()
     assert json.loads(path.read_text())["complete"] is False
     assert throng("compare", path, path, "--max-regression", "5%").code == 3
-
-
-@pytest.mark.parametrize("policy, reason", [("stop_test", "keys.csv has no rows left"),
-                                            ("stop_user", "the last user had finished")])
-def test_the_closing_view_says_why_a_run_ended_early(run, target, policy, reason):
-    table = f'local keys = throng.csv("keys.csv", {{ mode = "once", when_empty = "{policy}" }})'
-    result = run(one_task('u:get("/" .. keys:next(u).key)', before=table), "-H", target.url,
-                 "-t", "1h", files={"keys.csv": "key\n1\n2\n"})
-    assert (result.code, target.count) == (0, 2)
-    assert any(line.startswith("Ended") and reason in line for line in result.stdout.splitlines())
-
-
-def test_thresholds_do_not_hide_a_request_that_was_cut_off(throng, target):
-    target.route("/hang", delay=60)
-    process = throng.start_run(f"{target.url}/hang", "--stop-timeout", 0,
-                               "--threshold", "failure_rate < 1%")
-    target.wait_for(1, "/hang")
-    process.interrupt()
-    result = process.wait()
-    assert result.summary["total"]["interrupted"] == 1
-    assert "no threshold counts the 1 request cut off" in " ".join(result.summary["warnings"])

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgpack
 import zmq
 from harness.clustering import VISITORS, wait_for_shares
-from harness.peer import Peer, keys
+from harness.peer import PROTOCOL, Peer, keys
 
 
 def test_a_wrong_token_is_refused_and_both_sides_say_so(cluster):
@@ -24,7 +24,7 @@ def test_neither_a_plain_socket_nor_a_key_of_ones_own_gets_in(cluster, throng):
     for token, own_keys in (None, None), (throng.token, zmq.curve_keypair()):
         with Peer(cluster.address, token, own_keys=own_keys) as peer:
             with contextlib.suppress(zmq.Again):
-                peer.socket.send(peer.frame("client_ready", protocol=1), zmq.DONTWAIT)
+                peer.socket.send(peer.frame("client_ready", protocol=PROTOCOL), zmq.DONTWAIT)
             assert peer.monitor.poll(30_000) and not peer.socket.poll(0)
     assert len(cluster.status()["workers"]) == 1
 
@@ -34,7 +34,7 @@ def test_the_master_refuses_another_protocol_and_names_both(cluster, throng):
     with Peer(cluster.address, throng.token) as peer:
         peer.send("client_ready", protocol=99, version="9.9.9")
         reason = peer.expect("refused")["reason"]
-    assert "protocol 99 (version 9.9.9)" in reason and "protocol 1 " in reason
+    assert "protocol 99 (version 9.9.9)" in reason and f"protocol {PROTOCOL} " in reason
     assert reason in cluster.master.wait_for_log("refused worker.*")[0]
     assert cluster.status()["workers"] == []
 

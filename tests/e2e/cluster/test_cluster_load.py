@@ -26,7 +26,7 @@ def test_a_scripted_session_from_start_to_quit(cluster, target):
     assert summary["complete"] and summary["verdict"] == "pass"
     assert summary["total"]["count"] == target.count
     assert sum(worker["requests"] for worker in summary["workers"]) == target.count
-    assert summary["users"] == {"peak": 10, "classes": {"browser": 8, "buyer": 2}}
+    assert summary["users"] == {"peak": 10, "planned": 10, "classes": {"browser": 8, "buyer": 2}}
     starts = target.requests_to("/start")
     assert sorted(int(request.query["id"]) for request in starts) == list(range(1, 11))
     assert_paced([request.time for request in starts], 0.2)

@@ -6,6 +6,8 @@ import msgpack
 import zmq
 from zmq.utils import z85
 
+PROTOCOL = 2
+
 
 def keys(token, purpose):
     secret = z85.encode(hmac.digest(token.encode(), purpose.encode(), "sha256"))
@@ -50,7 +52,7 @@ class Peer:
                 return data
 
     def register(self):
-        self.send("client_ready", protocol=1)
+        self.send("client_ready", protocol=PROTOCOL)
         self.link = self.expect("welcome")["link"]
 
     def __enter__(self):

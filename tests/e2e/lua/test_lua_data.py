@@ -127,4 +127,5 @@ def test_a_target_that_fails_the_setup_causes_no_script_error(run, target):
     target.route("/login", status=500, json={})
     result = run(phases('shared.token = u:post("/login"):json().token',
                         'u:get("/" .. shared.token)'), "-H", target.url, "--workers", 3)
-    assert (result.code, script_errors(result)) == (1, {})
+    assert (result.code, script_errors(result)) == (3, {})
+    assert result.summary["reasons"][0] == "no request was made in the main phase"

@@ -95,6 +95,20 @@ def assert_shows_results_as_text(browser, count):
     assert browser.complaints() == []
 
 
+def test_a_report_says_first_that_its_run_was_cut_short(browser, throng, target, tmp_path):
+    process = throng.start_run(SCENARIO.replace("false", "true"), "-H", target.url, "-t", "10m",
+                               "--html", "report.html")
+    target.wait_for(2)
+    process.interrupt()
+    summary = process.wait().summary
+    browser.open((tmp_path / "report.html").as_uri())
+    browser.wait_for_text("#verdict h2", "Cut short")
+    assert browser.text("#verdict li") == summary["ended_early"]
+    assert browser.table("Checks") == [
+        {"Check": MARKUP, "Passed": str(target.count // 2), "Failed": "0"}]
+    assert browser.complaints() == []
+
+
 def test_a_run_is_started_resized_stopped_and_reported(browser, cluster, target, tmp_path):
     cluster.start_master(SCENARIO, web=True)
     browser.open(WebClient(cluster).link)

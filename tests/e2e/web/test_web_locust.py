@@ -36,6 +36,19 @@ def csv_rows(web, path):
     return list(csv.DictReader(io.StringIO(answer.text)))
 
 
+def test_the_total_rates_at_the_top_are_the_current_ones(cluster, target):
+    web = WebClient(cluster.start("""
+        require("throng").user { wait = 60, tasks = { function(u) u:get("/") end } }
+    """, web=True))
+    target.route("/", status=500)
+    cluster.ctl("start", "-H", target.url)
+    wait_until(lambda: web.get("/stats/requests").json()["total_rps"] > 0, "a current rate")
+    report = web.get("/stats/requests").json()
+    total = report["stats"][-1]
+    assert report["total_rps"] == total["current_rps"] != total["total_rps"]
+    assert report["total_fail_per_sec"] == total["current_fail_per_sec"]
+
+
 def test_a_script_swarms_resizes_stops_and_reads_the_results(web, target):
     target.route("/bad", status=500)
     fields = {"spawn_rate": 100, "host": target.url, "run_time": "5m", "my_colour": "red & blue"}

@@ -35,6 +35,9 @@ static void record_anything(recorder_t *stats, rng_t *rng)
     recorder_record_timer(stats, name, duration);
     recorder_add_counter(stats, name, rng_uniform(rng) - 0.5);
     recorder_record_script_error(stats, name, name);
+    recorder_record_interrupted(stats, row, duration);
+    recorder_fail_check(stats, recorder_check(stats, name), 0, row, false);
+    recorder_record_incident(stats, INCIDENT_ITERATION, 0, name, name);
 }
 
 static GBytes *any_delta(rng_t *rng, uint64_t requests)
@@ -103,9 +106,11 @@ TEST(a_refusal_names_the_record)
     BEGIN(STEPPED);
     assert_refused(BYTES("\x90"), "must be a map");
     assert_refused(BYTES("\x81\xa6groups\x91\x92\x00\x01"), "groups[0] has no valid interrupted");
-    assert_refused(BYTES("\x81\xa6groups\x91\x95\x00\xff\x00\x00\xc0"), "no valid completed");
-    assert_refused(BYTES("\x81\xa6groups\x91\x95\x01\x00\x00\x00\xc0"), "the plan lacks");
+    assert_refused(BYTES("\x81\xa6groups\x91\x96\x00\xff\x00\x00\xc0\x00"), "no valid completed");
+    assert_refused(BYTES("\x81\xa6groups\x91\x96\x01\x00\x00\x00\xc0\x00"), "the plan lacks");
     assert_refused(BYTES("\x81\xa5steps\x91\x96\x00\x01\x00\x00\x00\xc0"), "the plan lacks");
+    assert_refused(BYTES("\x81\xa9incidents\x91\x96\x09\x00\xa0\xa0\xa0\x01"), "no valid kind");
+    assert_refused(BYTES("\x81\xa9incidents\x91\x96\x00\x01\xa0\xa0\xa0\x01"), "the plan lacks");
     assert_refused(BYTES("\x81\xa8statuses\x91\x93\x00\x00\x01"), "belongs to no request");
     assert_refused(BYTES("\x81\xa8\x63ounters\x91\x92\xa1n\xca\x7f\xc0\x00\x00"),
                    "no valid amount");
@@ -114,29 +119,47 @@ TEST(a_refusal_names_the_record)
 TEST(what_a_later_version_adds_is_ignored)
 {
     BEGIN(STEPPED);
-    assert_true(merge(BYTES("\x82\xa3new\x01\xa6groups\x91\x96\x00\x07\x00\x00\xc0\x2a"), NULL));
+    assert_true(
+        merge(BYTES("\x82\xa3new\x01\xa6groups\x91\x97\x00\x07\x00\x00\xc0\x00\x2a"), NULL));
     finish();
     assert_number("iterations/completed", 7);
 }
 
-TEST(a_table_is_full_long_before_its_delta_is_too_large)
+TEST(what_does_not_fit_one_delta_goes_into_the_next)
 {
-    g_autofree char *name = g_strnfill(3000, 'n');
-    recorder_t *stats = recorder_new(1000000, true);
-    for (int i = 0; !recorder_is_full(stats); i++) {
+    enum { NAMES = 6000 };
+    g_autofree char *name = g_strnfill(460, 'n');
+    BEGIN(STEPPED, LIST("max-names=100000"));
+    recorder_t *stats = recorder_new(100000, true);
+    for (int i = 0; i < NAMES; i++) {
         g_snprintf(name, 10, "%09d", i);
         name[9] = '/';
         sample_t sample = failure(i, FAILURE_CHECK, name);
         recorder_row_t *row = recorder_row(stats, 0, view_of("GET"), view_of(name));
+        recorder_fail_check(stats, recorder_check(stats, view_of(name)), 0, row, true);
         recorder_record(stats, row, &sample);
         recorder_log_sample(stats, row, &sample, view_of(name), view_of(name));
     }
-    g_autoptr(GBytes) full = recorder_take_delta(stats, 0);
+    size_t size = 0, samples = 0;
+    do {
+        g_autoptr(GBytes) bytes = recorder_take_delta(stats, 0);
+        delta_t delta;
+        delta_init(&delta);
+        assert_true(delta_decode(&delta, view_of_bytes(bytes), NULL));
+        assert_true(merge(view_of_bytes(bytes), NULL));
+        samples += delta_count(&delta, DELTA_SAMPLES);
+        size += g_bytes_get_size(bytes);
+        delta_clear(&delta);
+    } while (recorder_is_full(stats));
     g_autoptr(GBytes) empty = recorder_take_delta(stats, 0);
-    assert_in_range(g_bytes_get_size(full), DELTA_MAX_BYTES / 8, DELTA_MAX_BYTES / 3);
-    assert_int_equal(g_bytes_get_size(empty), 1);
-    assert_false(recorder_is_full(stats));
     recorder_destroy(&stats);
+    summarise(true);
+    assert_true(size > 2 * DELTA_MAX_BYTES);
+    assert_int_equal(g_bytes_get_size(empty), 1);
+    assert_int_equal(samples, NAMES);
+    assert_number("total/failures", NAMES);
+    assert_int_equal(sum_over("errors", "count"), NAMES);
+    assert_int_equal(sum_over("checks", "failed"), NAMES);
 }
 
 TEST(the_iteration_total_outlasts_deltas)
@@ -171,7 +194,7 @@ int main(void)
         RUN_TEST(a_damaged_delta_is_applied_wholly_or_not_at_all),
         RUN_TEST(a_refusal_names_the_record),
         RUN_TEST(what_a_later_version_adds_is_ignored),
-        RUN_TEST(a_table_is_full_long_before_its_delta_is_too_large),
+        RUN_TEST(what_does_not_fit_one_delta_goes_into_the_next),
         RUN_TEST(the_iteration_total_outlasts_deltas),
         RUN_TEST(labels_are_valid_bounded_and_stable),
     };

@@ -254,7 +254,7 @@ static void test_thresholds_come_from_the_scenario_then_the_options(void **state
                                         "'/x', group = 'main', window = '10s', abort = true }",
                               .options = LIST("threshold=count > 5"));
     assert_int_equal(plan->threshold_count, 4);
-    assert_string_equal(plan->thresholds[2].request, "/x");
+    assert_string_equal(plan->thresholds[2].filter.names[SCOPE_REQUEST], "/x");
     assert_true(plan->thresholds[2].window == 10 * SECOND && plan->thresholds[2].abort);
     assert_int_equal(plan->thresholds[3].measure, MEASURE_COUNT);
 
@@ -263,6 +263,9 @@ static void test_thresholds_come_from_the_scenario_then_the_options(void **state
     REFUSE("did you mean \"request\"?", "throng.threshold { 'rps > 1', requests = '/' }");
     REFUSE("test.lua:1: threshold \"rps > 1\": unknown group \"mian\"; did you mean \"main\"?",
            ONE_CLASS "throng.threshold { 'rps > 1', group = 'mian' }");
+    REFUSE("unknown step \"pya\"; did you mean \"pay\"?",
+           "throng.user { steps = { { name = 'pay', run = f } } }; "
+           "throng.threshold { 'p95 < 1s', step = 'pya' }");
     REFUSE("--threshold: ", ONE_CLASS, .options = LIST("threshold=rps > 1, group=x"));
 }
 

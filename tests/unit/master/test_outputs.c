@@ -150,8 +150,10 @@ TEST(a_full_disk_is_reported_and_the_other_files_are_written)
     outputs_t outputs = {.summary = "/dev/full", .junit = "after.xml"};
     assert_false(outputs_write(&outputs, run.summary, &error));
     assert_string_equal(error->message, "cannot write /dev/full: No space left on device");
-    assert_file_has("after.xml", "failures=\"0\"");
-    jtl_t *samples = jtl_open("/dev/full", NULL);
+    assert_file_has("after.xml", "<error message=\"invalid: cannot write /dev/full");
+    assert_text("verdict", "invalid");
+    assert_length("reasons", 1);
+    jtl_t *samples = jtl_open("/dev/full", (jtl_users_t){0}, NULL);
     assert_false(jtl_close(&samples, NULL));
 }
 
@@ -159,14 +161,20 @@ TEST(during_a_run_only_the_json_is_written)
 {
     BEGIN(ONE_CLASS);
     assert_true(outputs_write(&(outputs_t){.summary = "live.json", .junit = "live.xml"},
-                              summarise(false), NULL));
+                              (json_t *)summarise(false), NULL));
     assert_file_has("live.json", "\"complete\": false");
     assert_false(g_file_test("live.xml", G_FILE_TEST_EXISTS));
 }
 
+static int64_t five_of_eight(const void *context G_GNUC_UNUSED, int64_t group,
+                             usec_t at G_GNUC_UNUSED)
+{
+    return group < 0 ? 8 : 5;
+}
+
 TEST(samples_are_lines_of_jtl)
 {
-    jtl_t *samples = jtl_open("run.jtl", NULL);
+    jtl_t *samples = jtl_open("run.jtl", (jtl_users_t){five_of_eight, NULL}, NULL);
     begin((source_t){.script = ONE_CLASS}, (results_config_t){.samples = jtl_sink(samples)});
     tick();
     assert_true(jtl_flush(samples, NULL));
@@ -181,7 +189,7 @@ TEST(samples_are_lines_of_jtl)
     assert_true(jtl_close(&samples, NULL));
     assert_file_has("run.jtl",
                     "Connect\n"
-                    "1785585601500,12,/a,200,,main 1-1,text,true,,10,0,5,5,http://host/,8,0,3\n"
+                    "1785585601500,12,/a,200,,main 1-1,text,true,,10,0,5,8,http://host/,8,0,3\n"
                     "1785585600000,1000,'=b,Non HTTP response code: timeout,\"slow, very\",");
 }
 
@@ -197,13 +205,13 @@ TEST(samples_that_outrun_the_disk_are_counted)
 {
     assert_int_equal(mkfifo("slow", 0600), 0);
     int idle_reader = open("slow", O_RDONLY | O_NONBLOCK);
-    jtl_t *samples = jtl_open("slow", NULL);
+    jtl_t *samples = jtl_open("slow", (jtl_users_t){0}, NULL);
     g_autofree char *url = g_strnfill(100000, 'u');
     delta_t delta;
     delta_init(&delta);
     delta_append(&delta, DELTA_SAMPLES, &(delta_sample_t){.url = view_of(url)});
     for (int i = 0; i < 700; i++)
-        jtl_sink(samples).take(samples, &delta, 0, 1);
+        jtl_sink(samples).take(samples, &delta, 0);
     int64_t lines = -1;
     GThread *reader = g_thread_new("reader", read_to_the_end, &lines);
     g_autoptr(GError) error = NULL;

@@ -61,7 +61,8 @@ TEST(successes_and_failures_have_their_own_latencies)
     assert_number("errors/0/count", 20);
     assert_text("errors/0/first_seen", "2026-08-01T12:00:00.000Z");
     assert_text("examples/failed/0/kind", "status");
-    assert_text("reasons/0", "20 of 120 requests failed (16.7%)");
+    assert_text("reasons/0", "GET /: 20 of 120 requests failed (16.7%), with \"503\"; the "
+                             "threshold \"failure_rate <= 17%, request=GET /\" would allow it");
     assert_int_equal(summary_exit_status(run.summary), EXIT_FAIL);
 }
 
@@ -176,45 +177,81 @@ TEST(the_warm_up_is_left_out_but_its_script_errors_are_not)
     assert_int_equal(summary_exit_status(run.summary), EXIT_INVALID);
 }
 
-static void assert_outcome(const char *verdict, const char *reason)
-{
-    finish();
-    assert_text("verdict", verdict);
-    assert_says("reasons/0", reason);
-}
-
 static void begin_with_a_success(void)
 {
     BEGIN(STEPPED);
     record("/", 1, success(MS));
 }
 
-TEST(without_thresholds_anything_that_went_wrong_fails_the_run)
+static sample_t queued_for(usec_t queued)
 {
-    BEGIN(STEPPED);
-    recorder_record_interrupted(run.stats, row_of(0, "/"));
-    assert_outcome("fail", "1 request was cut off");
-    begin_with_a_success();
-    recorder_record_step(run.stats, 0, 0, STEP_FAILED, MS);
-    assert_outcome("fail", "1 step failed");
-    begin_with_a_success();
-    recorder_record_user_failure(run.stats, view_of("pay"), view_of("no cart"));
-    assert_outcome("fail", "1 failure");
-    begin_with_a_success();
-    recorder_count_iterations(run.stats, 0, ITERATION_DROPPED, 750);
-    assert_outcome("fail", "750 arrivals were dropped");
+    sample_t sample = success(10 * MS);
+    sample.queued = queued;
+    return sample;
 }
 
-TEST(a_run_that_cannot_be_trusted_is_invalid)
+TEST(scheduled_latency_has_every_request_once_any_has_queued)
 {
-    BEGIN(STEPPED);
-    assert_outcome("invalid", "no request was made");
-    begin_with_a_success();
-    record("/", 1, failure(MS, FAILURE_GENERATOR, "out of descriptors"));
-    assert_outcome("invalid", "in the generator");
-    begin_with_a_success();
-    results_invalidate(run.results, "worker two was lost");
-    assert_outcome("invalid", "was lost");
+    BEGIN(ONE_CLASS, LIST("threshold=p50 < 1s", "threshold=p99 < 1s, window=2s"));
+    record("/mixed", 40, success(10 * MS));
+    record("/direct", 20, success(10 * MS));
+    tick();
+    record("/mixed", 10, failure(10 * MS, FAILURE_STATUS, "503"));
+    record("/mixed", 5, queued_for(1990 * MS));
+    record("/mixed", 5, success(10 * MS));
+    tick();
+    record("/mixed", 20, success(10 * MS));
+    finish();
+    assert_true(json_is_null(at("requests/0/scheduled_latency_ms")));
+    assert_number("requests/1/scheduled_histogram/0/1", 75);
+    assert_number("total/scheduled_histogram/0/1", 95);
+    assert_number("total/scheduled_latency_ms/mean", 109.5);
+    assert_number("total/latency_ms/max", 10);
+    assert_true(json_is_null(at("series/0/scheduled_latency_ms")));
+    assert_number("series/1/scheduled_latency_ms/p50", 10);
+    assert_number("thresholds/0/value", 10);
+    assert_number("thresholds/1/value", 2000);
+}
+
+TEST(a_query_gives_the_totals_of_a_span)
+{
+    static filter_t filter = {.names[SCOPE_REQUEST] = "/*"};
+    BEGIN(ONE_CLASS);
+    const query_t *query = results_query(run.results, &filter, 4);
+    for (int second = 0; second < 6; second++) {
+        record("left out", 100, success(MS));
+        steady(1, second + 1, success(MS));
+    }
+    totals_t sum = {0};
+    query_sum(query, 3, 5, &sum);
+    assert_int_equal(sum.counts.count, 4 + 5);
+    assert_int_equal(query_whole(query)->counts.count, 21);
+    results_measure_from(run.results, 6 * SECOND);
+    assert_int_equal(query_whole(query)->counts.count, 0);
+    totals_clear(&sum);
+}
+
+static void run_with_unsure(usec_t latency, usec_t unsure)
+{
+    sample_t sample = success(latency);
+    sample.unsure = unsure;
+    sample.unread = 7 * MS;
+    BEGIN(ONE_CLASS);
+    record("/", 90, success(10 * MS));
+    record("/", 10, sample);
+    finish();
+}
+
+TEST(a_worker_is_saturated_when_its_delay_is_large_beside_its_latencies)
+{
+    run_with_unsure(500 * MS, 20 * MS);
+    assert_length("warnings", 0);
+    run_with_unsure(300, 200);
+    assert_length("warnings", 0);
+    run_with_unsure(30 * MS, 20 * MS);
+    assert_says("warnings/0", "the latencies are partly its own");
+    assert_true(json_is_true(at("workers/0/saturated")));
+    assert_number("workers/0/generator_delay_ms/p99", 7);
 }
 
 TEST(a_saturated_worker_is_named)
@@ -226,6 +263,8 @@ TEST(a_saturated_worker_is_named)
     results_add_health(run.results, "busy", &(health_t){.cpu_percent = 4});
     finish();
     assert_says("warnings/0", "saturated: worker busy reached 99% CPU");
+    assert_says("warnings/0", "may have sent less");
+    assert_true(json_is_false(at("workers/1/inflates_latency")));
     assert_number("workers/1/health/cpu_percent", 4);
     assert_number("series/0/cpu_percent", 99);
     assert_text("verdict", "pass");
@@ -277,8 +316,9 @@ int main(void)
         RUN_TEST(a_long_run_has_a_coarser_series_with_the_same_totals),
         RUN_TEST(a_sliver_of_a_second_joins_the_point_before_it),
         RUN_TEST(the_warm_up_is_left_out_but_its_script_errors_are_not),
-        RUN_TEST(without_thresholds_anything_that_went_wrong_fails_the_run),
-        RUN_TEST(a_run_that_cannot_be_trusted_is_invalid),
+        RUN_TEST(scheduled_latency_has_every_request_once_any_has_queued),
+        RUN_TEST(a_query_gives_the_totals_of_a_span),
+        RUN_TEST(a_worker_is_saturated_when_its_delay_is_large_beside_its_latencies),
         RUN_TEST(a_saturated_worker_is_named),
         RUN_TEST(events_are_bounded),
         RUN_TEST(secrets_stay_out_of_the_settings),

@@ -55,6 +55,11 @@ TEST(a_wrong_expression_names_its_fault)
         {"count > 1, window=1.5s", "whole number of seconds"},
         {"count > 1, group=a, group=b", "given twice"},
         {"dropped < 1, request=/", "only a group"},
+        {"shortfall < 5%, request=/", "only a group"},
+        {"iteration_failure_rate < 5%, step=a", "only a group"},
+        {"shortfall < 5%, window=5s", "no window"},
+        {"p95 < 1s, check=a", "no latency"},
+        {"count < 1, check=a, group=b", "cannot be narrowed"},
         {"count < 1, metric=m, request=/", "cannot be narrowed"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -65,9 +70,10 @@ TEST(a_wrong_expression_names_its_fault)
     }
 }
 
-TEST(thresholds_alone_decide_and_agree_with_the_table)
+TEST(thresholds_agree_with_the_table)
 {
-    BEGIN(ONE_CLASS, LIST("threshold=p90 <= 90ms", "threshold=p50 >= 50ms"));
+    BEGIN(ONE_CLASS,
+          LIST("threshold=p90 <= 90ms", "threshold=p50 >= 50ms", "threshold=failure_rate <= 100%"));
     for (int i = 1; i <= 10; i++)
         record("/", 1, failure(i * 10 * MS, FAILURE_STATUS, "503"));
     finish();
@@ -117,6 +123,79 @@ TEST(a_threshold_sees_only_its_request_group_or_metric)
     assert_number("groups/1/count", 6);
 }
 
+static bool takes(const char *scope, const char *method, const char *name)
+{
+    filter_t filter = {.names[SCOPE_REQUEST] = (char *)scope};
+    return filter_takes_request(&filter, view_of(method), view_of(name));
+}
+
+TEST(a_star_stands_for_any_text_and_nothing_else_does)
+{
+    assert_true(takes("/items/*", "GET", "/items/7/reviews"));
+    assert_true(takes("/items*", "GET", "/items"));
+    assert_true(takes("*/edit", "GET", "/a/edit/edit"));
+    assert_true(takes("POST /*/pay*", "POST", "/carts/7/pay"));
+    assert_true(takes("* /pay", "PUT", "/pay"));
+    assert_true(takes("add to *", "GET", "add to cart"));
+    assert_false(takes("POST /*", "GET", "/pay"));
+    assert_false(takes("G*", "GET", "/pay"));
+    assert_false(takes("/a?b", "GET", "/a/b"));
+    assert_false(takes("/items/*", "GET", "/items"));
+    assert_false(takes("*r*", "", "(other)"));
+}
+
+TEST(checks_steps_and_iterations_have_thresholds)
+{
+    BEGIN("throng.user { steps = { { name = 'a', run = f }, { name = 'b', run = f } } }",
+          LIST("threshold=failure_rate <= 25%, check=priced", "threshold=max < 1s, step=b",
+               "threshold=failure_rate < 60%, step=b", "threshold=iteration_failure_rate <= 30%"));
+    record("/", 1, success(MS));
+    recorder_check_t *check = recorder_check(run.stats, view_of("priced"));
+    for (int i = 0; i < 3; i++)
+        recorder_pass_check(check);
+    recorder_pass_check(recorder_check(run.stats, view_of("named")));
+    recorder_fail_check(run.stats, check, 0, row_of(0, "/"), false);
+    recorder_record_step(run.stats, 0, 0, STEP_FAILED, 9 * SECOND);
+    recorder_record_step(run.stats, 0, 1, STEP_FAILED, 40 * MS);
+    recorder_record_step(run.stats, 0, 1, STEP_PASSED, 20 * MS);
+    recorder_record_step(run.stats, 0, 1, STEP_SKIPPED, 0);
+    recorder_count_iterations(run.stats, 0, ITERATION_COMPLETED, 10);
+    recorder_count_iterations(run.stats, 0, ITERATION_FAILED, 3);
+    finish();
+    assert_judged(true, 0.25);
+    assert_number("thresholds/1/value", 40);
+    assert_number("thresholds/2/value", 0.5);
+    assert_number("thresholds/3/value", 0.3);
+    assert_text("checks/1/label", "priced");
+    assert_number("checks/1/passed", 3);
+}
+
+TEST(names_that_a_threshold_covers_get_rows_up_to_a_limit_of_their_own)
+{
+    BEGIN(ONE_CLASS, LIST("max-names=1", "threshold=count > 0, request=/a/*",
+                          "threshold=count > 0, metric=m", "threshold=count > 0, check=c"));
+    for (const char *const *name = LIST("x", "y", "m", "c"); *name; name++) {
+        record(*name, 1, success(MS));
+        recorder_add_counter(run.stats, view_of(*name), 1);
+        recorder_pass_check(recorder_check(run.stats, view_of(*name)));
+    }
+    for (int i = 0; i <= NAME_TABLE_MAX_SPARED; i++) {
+        g_autofree char *name = g_strdup_printf("/a/%d", i);
+        record(name, 1, success(MS));
+        if (i == 2) {
+            tick();
+            summarise(true);
+            assert_judged(true, 3);
+        }
+    }
+    do
+        report("one");
+    while (recorder_is_full(run.stats));
+    summarise(true);
+    assert_text("verdict", "invalid");
+    assert_says("reasons/0", "more than 10,000 request names");
+}
+
 TEST(the_open_model_is_judged_from_the_scheduled_start)
 {
     BEGIN(TWO_GROUPS, LIST("threshold=p99 < 1s", "threshold=p50 < 1s"));
@@ -129,6 +208,7 @@ TEST(the_open_model_is_judged_from_the_scheduled_start)
     assert_number("thresholds/1/value", 2);
     assert_number("total/latency_ms/p99", 2);
     assert_number("total/scheduled_latency_ms/p99", 9000);
+    assert_number("total/scheduled_latency_ms/p50", 2);
 }
 
 TEST(a_window_catches_a_late_collapse)
@@ -239,9 +319,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RUN_TEST(expressions_are_read_as_people_write_them),
         RUN_TEST(a_wrong_expression_names_its_fault),
-        RUN_TEST(thresholds_alone_decide_and_agree_with_the_table),
+        RUN_TEST(thresholds_agree_with_the_table),
         RUN_TEST(no_data_is_a_failure),
         RUN_TEST(a_threshold_sees_only_its_request_group_or_metric),
+        RUN_TEST(a_star_stands_for_any_text_and_nothing_else_does),
+        RUN_TEST(checks_steps_and_iterations_have_thresholds),
+        RUN_TEST(names_that_a_threshold_covers_get_rows_up_to_a_limit_of_their_own),
         RUN_TEST(the_open_model_is_judged_from_the_scheduled_start),
         RUN_TEST(a_window_catches_a_late_collapse),
         RUN_TEST(windows_slide_by_the_second),

@@ -38,10 +38,10 @@ static void on_ended(void *context, int64_t iterations, user_end_t how)
     owner.how = how;
 }
 
-static void on_stop_test(void *context, bool at_once, const char *reason)
+static void on_stop_test(void *context, stop_request_t request, const char *reason)
 {
     (void)context;
-    assert_false(at_once);
+    assert_int_equal(request, STOP_FOR_ROWS);
     assert_contains(reason, "rows.csv");
     owner.stops++;
 }

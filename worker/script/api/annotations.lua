@@ -67,8 +67,8 @@ function Reply:json() end
 ---@return string? ...
 function Reply:match(regex) end
 
----Fails this request unless the condition holds.
----@param condition any
+---Fails this request unless the condition holds. Results list each label with its counts.
+---@param condition any Not a function. nil, false and JSON null fail.
 ---@param label? string Default: the file and line.
 ---@return boolean held
 function Reply:check(condition, label) end
@@ -213,15 +213,17 @@ function User:stop() end
 
 ---@class throng.Threshold
 ---@field [1] string Such as "p95 < 300ms".
----@field request? string
+---@field request? string A name, or "METHOD name"; * stands for any text.
 ---@field group? string
+---@field check? string A check's label.
+---@field step? string
 ---@field metric? string A counter or timer.
 ---@field window? throng.Duration It must hold in every such window.
 ---@field abort? boolean Stops the run once it is missed.
 
 ---@class throng.CsvOptions
 ---@field mode? "cycle"|"random"|"per_user"|"once"
----@field when_empty? "stop_user"|"stop_test"
+---@field when_empty? "stop_user"|"stop_test" Unless it is set, the rows must last the run.
 ---@field delimiter? string
 ---@field encoding? string
 ---@field skip? integer Lines above the header.

@@ -1,7 +1,13 @@
-/* The arguments of a check method, whatever it is called on. */
+/* Judges and counts the calls of a check method, whatever it is called on. */
 #pragma once
 
 #include "worker/script/users/state.h"
 
-/* Judges the condition at index 2, whose label is at 3. If it fails, pushes the message. */
+typedef struct checks checks_t;
+
+checks_t *checks_new(void);
+void checks_destroy(checks_t **self);
+
+/* Judges the condition at index 2, whose label is at 3. If it fails, pushes the message, and the
+ * caller fails what is at index 1. A reply there must begin with its sample_ref_t. */
 bool check_holds(lua_State *lua);

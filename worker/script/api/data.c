@@ -49,13 +49,27 @@ static void push_row(lua_State *lua, table_t *table, size_t row)
     luaL_setmetatable(lua, ROW_TYPE);
 }
 
+/* Once its group is ending, a user's rows are no longer part of the planned load. */
+static void record_no_row(const user_t *user, const plan_data_t *data, const char *text)
+{
+    if (user->deadline == NEVER && user->state != USER_STOPPING)
+        recorder_record_incident(user->runtime->config.stats,
+                                 data->may_run_out ? INCIDENT_LAST_ROW : INCIDENT_NO_ROW,
+                                 user->spec.group, view_of(data->where), view_of(text));
+}
+
 static job_end_t run_out(user_t *user, const plan_data_t *data)
 {
     runtime_t *runtime = user->runtime;
     user->used_up_rows = data->mode == DATA_ONCE;
-    runtime_note(runtime, NOTE_DETAIL, "%s has no row left", data->path);
+    g_autofree char *text = data->mode == DATA_PER_USER
+                                ? g_strdup_printf("%s has no row for user ids above %zu",
+                                                  data->path, table_row_count(data->table))
+                                : g_strdup_printf("%s has no rows left", data->path);
+    runtime_note(runtime, NOTE_DETAIL, "%s", text);
+    record_no_row(user, data, text);
     if (data->stops_test)
-        runtime_ask_stop(runtime, false, "%s has no rows left", data->path);
+        runtime_request_stop(runtime, STOP_FOR_ROWS, text);
     return JOB_OUT_OF_ROWS;
 }
 

@@ -87,9 +87,9 @@ void call_cancel(call_t *call)
 {
     if (!call->in_flight)
         return;
-    http_cancel(call->in_flight);
+    usec_t waited = http_cancel(call->in_flight);
     call_end(call, call->fiber->user->runtime);
-    recorder_record_interrupted(call->fiber->user->runtime->config.stats, call->row);
+    recorder_record_interrupted(call->fiber->user->runtime->config.stats, call->row, waited);
 }
 
 static void cancel_single(fiber_t *fiber)

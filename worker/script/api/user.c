@@ -37,7 +37,8 @@ static int user_sleep(lua_State *lua)
 static int user_fail(lua_State *lua)
 {
     fiber_t *fiber = fiber_of_user(lua);
-    errors_record_failure(fiber, lua_isstring(lua, 2) ? binding_view(lua, 2) : view_of("failed"));
+    errors_record_failure(fiber, lua,
+                          lua_isstring(lua, 2) ? binding_view(lua, 2) : view_of("failed"));
     return fiber_end(fiber, lua, JOB_GAVE_UP);
 }
 

@@ -50,7 +50,7 @@ void errors_record_script_error(runtime_t *runtime, const char *message, const c
     runtime_note(runtime, NOTE_SCRIPT_ERROR, "%s\n%s", message, traceback);
 }
 
-void errors_record_failure(fiber_t *fiber, view_t message)
+static void count_failure(const fiber_t *fiber, view_t message)
 {
     runtime_t *runtime = fiber->user->runtime;
     recorder_record_user_failure(runtime->config.stats, view_of(fiber->job.name), message);
@@ -68,11 +68,9 @@ static bool starts_with_place(const char *message)
 }
 
 /* A tail call leaves no frame behind, and then the job's function is the nearest place known. */
-static char *add_place(const fiber_t *fiber, const char *message)
+static char *find_place(const fiber_t *fiber, lua_State *thread)
 {
-    if (starts_with_place(message))
-        return g_strndup(message, MAX_MESSAGE_LENGTH);
-    g_autofree char *where = sandbox_where(fiber->lua);
+    char *where = sandbox_where(thread);
     if (!where) {
         lua_State *lua = fiber->user->runtime->lua;
         lua_Debug function;
@@ -80,7 +78,31 @@ static char *add_place(const fiber_t *fiber, const char *message)
         lua_getinfo(lua, ">S", &function);
         where = g_strdup_printf("%s:%d", function.short_src, function.linedefined);
     }
+    return where;
+}
+
+static char *add_place(const fiber_t *fiber, const char *message)
+{
+    if (starts_with_place(message))
+        return g_strndup(message, MAX_MESSAGE_LENGTH);
+    g_autofree char *where = find_place(fiber, fiber->lua);
     return g_strdup_printf("%s: %.*s", where, MAX_MESSAGE_LENGTH, message);
+}
+
+void errors_record_failure(fiber_t *fiber, lua_State *lua, view_t message)
+{
+    user_t *user = fiber->user;
+    g_autofree char *where = find_place(fiber, lua);
+    g_autofree char *placed = g_strdup_printf(
+        "%s: %.*s", where, (int)MIN(message.length, MAX_MESSAGE_LENGTH), message.data);
+    count_failure(fiber, message);
+    if (user->state == USER_ITERATING)
+        user_note_own_failure(user, placed);
+    else if (fiber->failures == 0)
+        recorder_record_incident(user->runtime->config.stats,
+                                 fiber->job.kind == JOB_ON_START ? INCIDENT_ON_START
+                                                                 : INCIDENT_HOOK,
+                                 user->spec.group, view_of(fiber->job.name), view_of(placed));
 }
 
 static job_end_t report(fiber_t *fiber, const char *message, const char *traceback)
@@ -129,7 +151,10 @@ job_end_t errors_report_raised(fiber_t *fiber)
         return report(fiber, message, transactions_traceback(fiber->transactions, message));
     g_autofree char *placed = add_place(fiber, message);
     g_autofree char *explained = g_strconcat("after an earlier failure: ", placed, NULL);
-    errors_record_failure(fiber, view_of(explained));
+    count_failure(fiber, view_of(explained));
+    /* Outside an iteration it is left to the earlier failure, and to any shortfall. */
+    if (fiber->user->state == USER_ITERATING)
+        user_note_own_failure(fiber->user, placed);
     return JOB_GAVE_UP;
 }
 

@@ -10,8 +10,8 @@ job_end_t errors_report_raised(fiber_t *fiber); /* the one on top of its stack *
 /* The fiber that was running when the sandbox ran out of memory. */
 void errors_report_memory(fiber_t *fiber);
 
-/* A failure that belongs to no request. */
-void errors_record_failure(fiber_t *fiber, view_t message);
+/* u:fail, called in that coroutine: a failure that belongs to no request. */
+void errors_record_failure(fiber_t *fiber, lua_State *lua, view_t message);
 
 void errors_record_script_error(runtime_t *runtime, const char *message, const char *traceback);
 

@@ -57,6 +57,8 @@ static fiber_t *acquire(user_t *user)
 static void release(fiber_t *self)
 {
     runtime_t *runtime = self->user->runtime;
+    self->user->iteration.request_failed |= self->failures > 0;
+    pending_samples_hold_lines(runtime->pending_samples, &self->pending, &self->user->lines);
     pending_samples_release(runtime->pending_samples, &self->pending);
     transactions_destroy(&self->transactions);
     LIST_REMOVE(self, link);

@@ -18,9 +18,13 @@ typedef enum {
 
 typedef enum {
     USER_STOPPED,     /* it was told to */
-    USER_RETIRED,     /* its loops, u:stop(), on_error, a failed on_start, or no row for its id */
+    USER_RETIRED,     /* its loops, u:stop(), no row for its id, or it stopped the test */
+    USER_FAILED,      /* in on_start, or by on_error = "stop_user" */
     USER_OUT_OF_ROWS, /* a `once` file ran out */
 } user_end_t;
+
+/* Why a user stops the test. Each outranks those before it. */
+typedef enum { STOP_FOR_ROWS, STOP_FOR_ERROR, STOP_FOR_ERROR_AT_ONCE } stop_request_t;
 
 typedef enum { NOTE_HEADING, NOTE_DETAIL, NOTE_FAILURE, NOTE_SCRIPT_ERROR } note_kind_t;
 
@@ -35,7 +39,7 @@ typedef struct {
     void (*ended)(void *owner, int64_t iterations, user_end_t how);
 
     /* on_error or when_empty asks the whole cluster to stop. */
-    void (*stop_test)(void *context, bool at_once, const char *reason);
+    void (*stop_test)(void *context, stop_request_t request, const char *reason);
 
     /* The tickets that number the rows of the `once` file plan.data[index]. */
     tickets_t *(*rows)(void *context, size_t index);

@@ -27,6 +27,7 @@ struct runtime {
     class_state_t *classes;
     size_t *next_rows; /* of each `cycle` file */
     struct pending_samples *pending_samples;
+    struct checks *checks;
     struct regexes *regexes;
     struct request_args *request; /* the one being put together */
     struct shared *shared;
@@ -43,11 +44,14 @@ struct runtime {
     struct {
         loop_timer_t timer;
         char *reason; /* NULL unless the hook has yet to be called */
-        bool at_once;
+        stop_request_t request;
     } stop;
 };
 
 /* Has the stop_test hook called on the next turn, where the owner is free to stop any user. */
+void runtime_request_stop(runtime_t *self, stop_request_t request, const char *reason);
+
+/* The same, for an error. */
 void runtime_ask_stop(runtime_t *self, bool at_once, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* Calls the hook now if a stop has been asked for. */

@@ -46,9 +46,24 @@ static void set_state(user_t *self, user_state_t state)
     self->state = state;
 }
 
-static void count_iteration(const user_t *self, iteration_end_t end)
+void user_note_own_failure(user_t *self, const char *message)
 {
-    recorder_count_iterations(self->runtime->config.stats, self->spec.group, end, 1);
+    if (!self->iteration.own_failure)
+        self->iteration.own_failure = g_strdup(message);
+}
+
+static void count_iteration(user_t *self, iteration_end_t end)
+{
+    recorder_t *stats = self->runtime->config.stats;
+    g_autofree char *own_failure = g_steal_pointer(&self->iteration.own_failure);
+    recorder_count_iterations(stats, self->spec.group, end, 1);
+    if (own_failure || self->iteration.request_failed || self->iteration.raised)
+        recorder_count_iterations(stats, self->spec.group, ITERATION_FAILED, 1);
+    if (own_failure && !self->iteration.request_failed)
+        recorder_record_incident(stats, INCIDENT_ITERATION, self->spec.group, view_of(""),
+                                 view_of(own_failure));
+    if (!TAILQ_EMPTY(&self->lines))
+        pending_samples_age_lines(self->runtime->pending_samples, &self->lines);
 }
 
 user_name_t user_name(const user_t *self)
@@ -79,10 +94,10 @@ void user_allow_reply(user_t *self, size_t size)
 /* An iteration that is under way is counted as `end`. */
 static void cut_off(user_t *self, iteration_end_t end)
 {
-    if (self->state == USER_ITERATING)
-        count_iteration(self, end);
     while (!LIST_EMPTY(&self->fibers))
         fiber_cancel(LIST_FIRST(&self->fibers));
+    if (self->state == USER_ITERATING)
+        count_iteration(self, end);
     steps_destroy(&self->steps);
 }
 
@@ -92,6 +107,7 @@ void user_discard(user_t *self)
     cut_off(self, ITERATION_INTERRUPTED);
     stop_timer(self);
     set_state(self, USER_ENDED);
+    pending_samples_release(runtime->pending_samples, &self->lines);
     if (self->session)
         http_session_destroy(&self->session);
     LIST_REMOVE(self, link);
@@ -105,6 +121,7 @@ static void finish(user_t *self)
     runtime_t *runtime = self->runtime;
     user_spec_t spec = self->spec;
     user_end_t how = self->used_up_rows ? USER_OUT_OF_ROWS
+                     : self->lost       ? USER_FAILED
                      : self->retiring   ? USER_RETIRED
                                         : USER_STOPPED;
     user_discard(self);
@@ -171,11 +188,13 @@ void user_iterate(user_t *self, usec_t due)
     memset(&self->iteration, 0, sizeof self->iteration);
     self->iteration.lateness = -1;
     if (due != NEVER) {
-        usec_t lateness = now(self) - due;
+        /* The arrival that a user was started for waited for its on_start, as no real one would. */
+        usec_t lateness = now(self) - due - self->on_start_time;
         self->iteration.lateness = MAX(lateness, 0);
         recorder_record_lateness(self->runtime->config.stats, self->spec.group,
                                  self->iteration.lateness);
     }
+    self->on_start_time = 0;
     if (self->class->wait.kind == WAIT_PACING)
         self->iteration.started_at = now(self);
     if (!self->group->same_user && self->session)
@@ -213,7 +232,7 @@ static usec_t draw_wait(const user_t *self)
 void user_iteration_done(user_t *self)
 {
     /* One that found no row and sent nothing never really took place. */
-    if (self->iteration.sent || !self->iteration.out_of_rows)
+    if (self->iteration.sent || !self->iteration.out_of_rows || self->iteration.own_failure)
         count_iteration(self, ITERATION_COMPLETED);
     set_state(self, USER_WAITING);
     if (must_leave(self) || self->iteration.lateness >= 0)
@@ -233,6 +252,7 @@ static void apply_on_error(user_t *self, const job_t *job)
         return;
     self->iteration.skip = MAX(self->iteration.skip, SKIP_ORDINARY_STEPS);
     self->retiring |= action != ON_ERROR_NEXT_ITERATION;
+    self->lost |= action == ON_ERROR_STOP_USER;
     if (action == ON_ERROR_STOP_TEST || action == ON_ERROR_STOP_TEST_NOW)
         runtime_ask_stop(self->runtime, action == ON_ERROR_STOP_TEST_NOW,
                          "%s of class %s failed, and on_error of group %s stops the test",
@@ -250,8 +270,11 @@ static void take_in(user_t *self, const outcome_t *outcome)
         self->iteration.skip = SKIP_ALL_STEPS;
         self->retiring = true;
     }
-    if (outcome->job.kind == JOB_ON_START && outcome->end != JOB_RETURNED)
-        self->retiring = true;
+    if (outcome->job.kind == JOB_ON_START) {
+        self->on_start_time = now(self) - self->on_start_time;
+        self->retiring |= outcome->end != JOB_RETURNED;
+        self->lost |= outcome->end == JOB_GAVE_UP || outcome->end == JOB_RAISED;
+    }
     shared_job_done(self->runtime->shared, self->had_failure);
 }
 
@@ -294,10 +317,12 @@ void user_job_done(user_t *self, const outcome_t *outcome)
 static void begin(user_t *self)
 {
     set_state(self, USER_STARTING);
-    if (self->class->on_start == PLAN_NO_FUNCTION)
+    if (self->class->on_start == PLAN_NO_FUNCTION) {
         ask_next(self);
-    else
-        fiber_start(self, &(job_t){JOB_ON_START, self->class->on_start, "on_start", 0});
+        return;
+    }
+    self->on_start_time = now(self);
+    fiber_start(self, &(job_t){JOB_ON_START, self->class->on_start, "on_start", 0});
 }
 
 static void on_timer(loop_timer_t *timer)
@@ -331,6 +356,7 @@ user_t *user_start(runtime_t *runtime, const user_spec_t *spec)
         .deadline = NEVER,
         .iteration.lateness = -1,
     };
+    TAILQ_INIT(&self->lines);
     self->reference = luaL_ref(lua, LUA_REGISTRYINDEX);
     LIST_INSERT_HEAD(&runtime->users, self, link);
     shared_set_writable(runtime->shared, self->group->phase == PHASE_SETUP);

@@ -3,6 +3,7 @@
 
 #include "worker/script/users/job.h"
 #include "worker/script/users/state.h"
+#include "worker/stats/pending_samples.h"
 
 typedef enum {
     USER_NEW,
@@ -27,11 +28,14 @@ struct user {
     loop_timer_t timer; /* its first turn, the end of a wait, or the deadline of a stop */
     usec_t deadline;
     usec_t back_off;
+    usec_t on_start_time; /* until its first iteration: when it began, and then how long it took */
+    pending_list_t lines; /* of --samples, that a check may yet change */
     size_t largest_reply;
     int reference;
     user_state_t state;
     bool stopping;     /* it was told to */
     bool retiring;     /* by its own doing */
+    bool lost;         /* a failure is why */
     bool used_up_rows; /* of a `once` file */
     bool has_fields;   /* its environment is a table of its own */
     bool had_failure;  /* so values that its script expects may be missing */
@@ -39,7 +43,8 @@ struct user {
     struct {
         usec_t started_at; /* if paced */
         usec_t lateness;   /* -1 unless it was scheduled */
-        bool yielded, sent, raised, out_of_rows;
+        char *own_failure; /* the first that belongs to no request, with its place */
+        bool yielded, sent, raised, out_of_rows, request_failed;
         enum { SKIP_NO_STEPS, SKIP_ORDINARY_STEPS, SKIP_ALL_STEPS } skip;
     } iteration;
 };
@@ -54,6 +59,9 @@ http_session_t *user_session(user_t *self);
 
 /* Raises the sandbox's limit so that the target's large replies never count as a leak. */
 void user_allow_reply(user_t *self, size_t size);
+
+/* The iteration has failed in a way that belongs to no request. */
+void user_note_own_failure(user_t *self, const char *message);
 
 /* The user moves on, and may be gone when these return. */
 void user_job_done(user_t *self, const outcome_t *outcome);

@@ -1,0 +1,20 @@
+/* Requests that were cut off after a long wait. Whether they hung depends on the successes of every
+ * worker, so they are held until their second is settled. */
+#pragma once
+
+#include "master/results/tables.h"
+
+typedef struct cut_offs cut_offs_t;
+
+cut_offs_t *cut_offs_new(void);
+void cut_offs_destroy(cut_offs_t **self);
+
+void cut_offs_add(cut_offs_t *self, const delta_t *delta, int64_t second);
+
+/* The record's `cut_off` has only the requests that hung. */
+typedef void cut_offs_hung_fn(void *context, const delta_request_t *request, int64_t second);
+
+/* Lets go of those from the seconds before `until`, and reports the ones that had waited longer
+ * than the slowest success of their name. */
+void cut_offs_judge(cut_offs_t *self, tables_t *tables, int64_t until, cut_offs_hung_fn *report,
+                    void *context);

@@ -1,0 +1,164 @@
+/* Empties a recorder into deltas. */
+#include "worker/stats/recorder_internal.h"
+
+/* A delta takes no further record once it has this much, and none comes near DELTA_MAX_BYTES. */
+enum { FULL_SIZE = 2 << 20 };
+
+typedef struct {
+    delta_t delta;
+    size_t size;
+    bool is_short; /* something had to wait for the next */
+} draft_t;
+
+static bool has_room(draft_t *draft)
+{
+    draft->is_short = draft->size >= FULL_SIZE;
+    return !draft->is_short;
+}
+
+static void append(draft_t *draft, delta_section_t section, const void *record)
+{
+    delta_append(&draft->delta, section, record);
+    draft->size += delta_record_size(section, record);
+}
+
+static packed_histogram_t take(histogram_t *histogram)
+{
+    packed_histogram_t packed = histogram_pack(histogram);
+    histogram_reset(histogram);
+    return packed;
+}
+
+static void take_row(recorder_row_t *row, draft_t *draft)
+{
+    for (size_t i = 0; i < row->statuses.count; i++) {
+        const status_count_t *item = &row->statuses.items[i];
+        delta_status_t status = {delta_count(&draft->delta, DELTA_REQUESTS), (uint64_t)item->status,
+                                 item->count};
+        append(draft, DELTA_STATUSES, &status);
+    }
+    delta_request_t request = {.group = row->group,
+                               .method = row->request->key.texts[1],
+                               .name = row->request->key.texts[0],
+                               .ok = take(&row->ok),
+                               .failed = take(&row->failed),
+                               .scheduled = take(&row->scheduled),
+                               .failed_late = take(&row->failed_late),
+                               .cut_off = take(&row->cut_off),
+                               .failed_by_checks = row->failed_by_checks,
+                               .traffic = row->traffic};
+    append(draft, DELTA_REQUESTS, &request);
+    statuses_clear(&row->statuses);
+    row->traffic = (traffic_t){0};
+    row->failed_by_checks = 0;
+    row->changed = false;
+}
+
+static void take_entry(table_id_t table, table_entry_t *entry, draft_t *draft)
+{
+    uint64_t number = entry->key.number;
+    const view_t *texts = entry->key.texts;
+    const uint64_t *counts = entry->counts;
+    packed_histogram_t durations = take(&entry->durations);
+    if (table == GROUPS)
+        append(draft, DELTA_GROUPS,
+               &(delta_group_t){number, counts[ITERATION_COMPLETED], counts[ITERATION_INTERRUPTED],
+                                counts[ITERATION_DROPPED], durations, counts[ITERATION_FAILED]});
+    else if (table == STEPS)
+        append(draft, DELTA_STEPS,
+               &(delta_step_t){number >> 32, (uint32_t)number, counts[STEP_PASSED],
+                               counts[STEP_FAILED], counts[STEP_SKIPPED], durations});
+    else if (table == CHECKS)
+        append(draft, DELTA_CHECKS, &(delta_check_t){texts[0], counts[true], counts[false]});
+    else if (table == ERRORS || table == GENERATOR_ERRORS)
+        append(draft, DELTA_ERRORS,
+               &(delta_error_t){(failure_t)number, texts[1], texts[0], texts[2], counts[0]});
+    else if (table == SCRIPT_ERRORS)
+        append(draft, DELTA_SCRIPT_ERRORS,
+               &(delta_script_error_t){texts[0], view_of(entry->traceback), counts[0]});
+    else
+        append(draft, DELTA_TRANSACTIONS + (table - TRANSACTIONS),
+               &(delta_metric_t){texts[0], durations, counts[0], entry->amount});
+    memset(entry->counts, 0, sizeof entry->counts);
+    entry->amount = 0;
+    entry->changed = false;
+}
+
+static void take_tables(recorder_t *self, draft_t *draft)
+{
+    for (size_t i = 0; i < name_table_count(self->requests); i++) {
+        const named_request_t *request = name_table_at(self->requests, i);
+        for (recorder_row_t *row = request->rows; row; row = row->next)
+            if (row->changed && has_room(draft))
+                take_row(row, draft);
+    }
+    for (table_id_t table = 0; table < TABLES; table++) {
+        for (size_t i = 0; i < name_table_count(self->tables[table]); i++) {
+            table_entry_t *entry = name_table_at(self->tables[table], i);
+            if (entry->changed && has_room(draft))
+                take_entry(table, entry, draft);
+        }
+    }
+}
+
+static void take_incidents(recorder_t *self, draft_t *draft)
+{
+    for (size_t i = 0; self->incidents && i < name_table_count(self->incidents); i++) {
+        incident_entry_t *entry = name_table_at(self->incidents, i);
+        const name_table_key_t *key = &entry->key;
+        if (entry->count == 0 || !has_room(draft))
+            continue;
+        append(draft, DELTA_INCIDENTS,
+               &(delta_incident_t){key->number % (1 << INCIDENT_KIND_BITS),
+                                   key->number >> INCIDENT_KIND_BITS, key->texts[1], key->texts[0],
+                                   key->texts[2], entry->count});
+        entry->count = 0;
+    }
+}
+
+static void take_worker(recorder_t *self, draft_t *draft)
+{
+    if (self->delay.count == 0 && self->stale_samples == 0)
+        return;
+    append(draft, DELTA_WORKER,
+           &(delta_worker_t){take(&self->delay), self->inflated, self->stale_samples});
+    self->inflated = self->stale_samples = 0;
+}
+
+static void take_samples(GArray *samples, delta_section_t section, usec_t run_start, draft_t *draft)
+{
+    guint count = 0;
+    for (; count < samples->len && has_room(draft); count++) {
+        delta_sample_t sample = g_array_index(samples, delta_sample_t, count);
+        sample.started_at -= run_start;
+        append(draft, section, &sample);
+    }
+    g_array_remove_range(samples, 0, count);
+}
+
+GBytes *recorder_take_delta(recorder_t *self, usec_t run_start)
+{
+    draft_t draft = {0};
+    delta_init(&draft.delta);
+    take_worker(self, &draft);
+    take_tables(self, &draft);
+    take_incidents(self, &draft);
+    take_samples(self->examples.failed, DELTA_FAILED, run_start, &draft);
+    take_samples(self->examples.slowest, DELTA_SLOWEST, run_start, &draft);
+    take_samples(self->examples.samples, DELTA_SAMPLES, run_start, &draft);
+    GBytes *bytes = delta_encode(&draft.delta);
+    delta_free_histograms(&draft.delta);
+    delta_clear(&draft.delta);
+    self->has_more = draft.is_short;
+    if (!self->has_more) {
+        name_table_destroy(&self->incidents);
+        examples_reset(&self->examples);
+        self->samples_size = 0;
+    }
+    return bytes;
+}
+
+bool recorder_is_full(const recorder_t *self)
+{
+    return self->has_more || self->samples_size >= FULL_SIZE;
+}
