@@ -53,7 +53,9 @@ def test_a_scenario_in_the_docs_runs(throng, shop, scenario):
 def test_the_commands_in_the_readme_work(throng, shop, tmp_path):
     readme = (ROOT / "README.md").read_text()
     throng.write("shop.lua", re.search(r"```lua\n(.*?)```", readme, re.S)[1])
-    commands = [line for line in re.findall(r"^throng .*", readme, re.M) if "--serve" not in line]
+    # The shop is running already, and the hosts after --ssh are not this test's to connect to.
+    commands = [line for line in re.findall(r"^throng .*", readme, re.M)
+                if "--serve" not in line and "--ssh " not in line.partition("#")[0]]
     script = "\n".join([*commands, "wait"])
     master = f"127.0.0.1:{free_port()}"
     for theirs, ours in [("http://127.0.0.1:8080", shop), ("-t 30s", "-t 1s"), ("auto", "2"),
@@ -63,5 +65,5 @@ def test_the_commands_in_the_readme_work(throng, shop, tmp_path):
     env = {"PATH": f"{BINARY.parent}:{os.environ['PATH']}", "THRONG_BIND": master,
            "THRONG_MASTER": master, "THRONG_WEB": "127.0.0.1:0"}
     result = throng("-ec", script, binary="sh", env=env)
-    assert result.code == 0 and '"format": 1' in result.stdout and "PASS" in result.stdout
+    assert result.code == 0 and result.stdout.count("PASS") == 3  # run, the master and ctl result
     assert (tmp_path / "report.html").exists()
