@@ -141,7 +141,7 @@ void pending_samples_add(pending_samples_t *self, sample_ref_t *ref, pending_lis
                          const char *user_name)
 {
     const char *message = ref->sample.message;
-    g_autoptr(GString) redacted = redact_failure(&ref->sample);
+    G_GNUC_UNUSED g_autoptr(GString) redacted = redact_failure(&ref->sample);
     pending_t *pending = ref->pending = take_spare(self);
     pending->serial = ref->serial = ++self->last_serial;
     pending->counted = pending->aged = false;
@@ -165,7 +165,7 @@ void pending_samples_fail(pending_samples_t *self, sample_ref_t *ref, failure_t 
 {
     ref->sample.failure = kind;
     ref->sample.message = message;
-    g_autoptr(GString) redacted = redact_failure(&ref->sample);
+    G_GNUC_UNUSED g_autoptr(GString) redacted = redact_failure(&ref->sample);
     offer_example(self, ref);
     pending_t *pending = ref->pending->serial == ref->serial ? ref->pending : NULL;
     if (!pending || pending->counted)
