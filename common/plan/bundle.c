@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/base/units.h"
+#include "common/plan/foreign.h"
 
 struct bundle {
     GPtrArray *files;
@@ -106,7 +107,8 @@ bundle_t *bundle_open(const char *path, GError **error)
     bundle_t *self = bundle_new();
     self->directory = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
-    if (!add_from_disk(self, name, path, error))
+    if (!add_from_disk(self, name, path, error) ||
+        !foreign_refuse(path, bundle_find(self, name), error))
         bundle_destroy(&self);
     return self;
 }
