@@ -39,7 +39,7 @@ static const option_t options[] = {
     {.name = "third-party",
      .kind = OPTION_FLAG,
      .offset = offsetof(import_command_options_t, third_party),
-     .help = "Keep a recording's requests to other sites."},
+     .help = "Keep a recording's requests to other sites, and accept a plan's other hosts."},
     {0},
 };
 

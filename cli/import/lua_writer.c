@@ -1,5 +1,7 @@
 #include "cli/import/lua_writer.h"
 
+#include <math.h>
+
 #include "common/base/text.h"
 
 enum { MAX_BYTES = 512 << 20, SHORT_LINE = 72, MAX_OPERANDS = 24, SECTION_BYTES = 24000 };
@@ -100,7 +102,8 @@ const char *writer_comment(lua_writer_t *self, const char *text)
     GString *out = g_string_new("");
     for (const char *end; *text; text = end + (*end != '\0')) {
         end = text + strcspn(text, "\r\n");
-        g_autofree char *line = g_strstrip(text_escaped((view_t){text, (size_t)(end - text)}));
+        g_autofree char *raw = g_strstrip(g_strndup(text, (size_t)(end - text)));
+        g_autofree char *line = text_escaped(view_of(raw));
         /* The linter would take such a comment for an order. */
         const char *guard = g_str_has_prefix(line, "luacheck:") ? "- " : "";
         if (*line)
@@ -163,12 +166,29 @@ const char *writer_unique(lua_writer_t *self, const char *purpose, const char *n
 
 const char *writer_number(lua_writer_t *self, double number)
 {
-    return writer_format(self, "%.15g", number);
+    return writer_format(self, number == floor(number) && fabs(number) < 1e19 ? "%.0f" : "%.15g",
+                         number);
 }
 
 static bool is_short(const char *lua)
 {
     return strlen(lua) <= SHORT_LINE && !strchr(lua, '\n');
+}
+
+/* Joins the parts that make up each line of a text. */
+static GPtrArray *lines_of(lua_writer_t *self, const GPtrArray *parts)
+{
+    GPtrArray *lines = writer_list(self), *line = writer_list(self);
+    for (guint i = 0; i < parts->len; i++) {
+        const char *part = parts->pdata[i];
+        writer_push(line, part);
+        if (g_str_has_suffix(part, "\\n\"") || g_str_has_suffix(part, "\\n'") ||
+            line->len == MAX_OPERANDS || i + 1 == parts->len) {
+            writer_push(lines, writer_join(self, line, " .. "));
+            g_ptr_array_set_size(line, 0);
+        }
+    }
+    return lines;
 }
 
 const char *writer_concat(lua_writer_t *self, const GPtrArray *parts)
@@ -178,7 +198,7 @@ const char *writer_concat(lua_writer_t *self, const GPtrArray *parts)
     const char *line = writer_join(self, parts, " .. ");
     if (parts->len <= MAX_OPERANDS && (is_short(line) || !strstr(line, "\\n")))
         return line;
-    return writer_format(self, "table.concat %s", writer_tall_table(self, parts));
+    return writer_format(self, "table.concat %s", writer_tall_table(self, lines_of(self, parts)));
 }
 
 const char *writer_table(lua_writer_t *self, const GPtrArray *items)
@@ -216,7 +236,7 @@ const char *writer_sequence(lua_writer_t *self, const GPtrArray *statements)
 {
     const char *whole = writer_join(self, statements, "");
     if (strlen(whole) <= SECTION_BYTES || writer_uses(whole, "return") ||
-        writer_uses(whole, "break"))
+        writer_uses(whole, "break") || writer_uses(whole, "goto"))
         return whole;
     GPtrArray *sections = writer_list(self);
     g_autoptr(GString) section = g_string_new("");
@@ -245,14 +265,33 @@ static const char *token_end(const char *at)
     return end;
 }
 
+/* The next name or keyword from `*at` on that is neither a field nor being assigned; or none. */
+static view_t next_use(const char *lua, const char **at)
+{
+    while (**at) {
+        const char *start = *at;
+        *at = token_end(start);
+        bool is_field = start > lua && (start[-1] == '.' || start[-1] == ':');
+        if (is_name_character(*start) && !is_field && strncmp(*at, " = ", 3) != 0)
+            return (view_t){start, (size_t)(*at - start)};
+    }
+    return (view_t){0};
+}
+
 bool writer_uses(const char *lua, const char *name)
 {
-    for (const char *at = lua, *end; *at; at = end) {
-        end = token_end(at);
-        bool is_field = at > lua && (at[-1] == '.' || at[-1] == ':');
-        if (!is_field && view_equal((view_t){at, (size_t)(end - at)}, view_of(name)) &&
-            strncmp(end, " = ", 3) != 0)
+    const char *at = lua;
+    view_t use;
+    while ((use = next_use(lua, &at)).data)
+        if (view_equal(use, view_of(name)))
             return true;
-    }
     return false;
+}
+
+void writer_collect_uses(const char *lua, GHashTable *names)
+{
+    const char *at = lua;
+    view_t use;
+    while ((use = next_use(lua, &at)).data)
+        g_hash_table_add(names, g_strndup(use.data, use.length));
 }

@@ -49,3 +49,6 @@ const char *writer_sequence(lua_writer_t *self, const GPtrArray *statements);
 
 /* Whether `lua` reads the variable, or has the keyword, outside its strings and comments. */
 bool writer_uses(const char *lua, const char *name);
+
+/* Adds a copy of every such name to the set. */
+void writer_collect_uses(const char *lua, GHashTable *names);

@@ -17,6 +17,8 @@ scenario_builder_t *builder_new(const import_options_t *options)
     self->gaps = g_ptr_array_new_with_free_func(g_free);
     self->notes = g_ptr_array_new_with_free_func(g_free);
     self->said = g_hash_table_new(g_str_hash, g_str_equal);
+    self->helpers = writer_list(self->writer);
+    writer_push(self->helpers, import_helpers);
     return self;
 }
 
@@ -60,6 +62,13 @@ const char *builder_mark(scenario_builder_t *self, const char *statements)
     return writer_join(self->writer, lines, "");
 }
 
+const char *builder_need_hosts(scenario_builder_t *self, const GPtrArray *origins)
+{
+    if (origins->len == 0 || self->options->third_party)
+        return "";
+    return writer_format(self->writer, "need_hosts %s\n", writer_table(self->writer, origins));
+}
+
 const char *builder_name(scenario_builder_t *self, const char *label)
 {
     g_autofree char *name = text_escaped(view_of(label));
@@ -94,21 +103,32 @@ const char *builder_class(scenario_builder_t *self, GPtrArray *keys, const char 
                          writer_tall_table(writer, keys));
 }
 
-/* A helper is a paragraph of helpers.lua, and calls only those above it. */
-static const char *with_helpers(lua_writer_t *writer, const char *body)
+static char *declared_name(const char *paragraph)
 {
-    g_auto(GStrv) paragraphs = g_strsplit(import_helpers, "\n\n", -1);
-    g_autoptr(GRegex) declaration =
-        g_regex_new("^local (?:function )?(\\w+)", G_REGEX_MULTILINE, 0, NULL);
+    const char *name =
+        g_str_has_prefix(paragraph, "local ") ? paragraph : strstr(paragraph, "\nlocal ");
+    name = strchr(name, ' ') + 1;
+    name += g_str_has_prefix(name, "function ") ? strlen("function ") : 0;
+    return g_strndup(name, strcspn(name, " ("));
+}
+
+/* A helper is a paragraph of a source, and calls only those above it or in earlier sources. */
+static const char *with_helpers(scenario_builder_t *self, const char *body)
+{
+    g_autoptr(GHashTable) used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    writer_collect_uses(body, used);
     const char *helpers = "";
-    for (guint i = g_strv_length(paragraphs) - 1; i > 0; i--) {
-        g_autoptr(GMatchInfo) match = NULL;
-        g_regex_match(declaration, paragraphs[i], 0, &match);
-        g_autofree char *name = g_match_info_fetch(match, 1);
-        if (writer_uses(helpers, name) || writer_uses(body, name))
-            helpers = writer_format(writer, "%s\n\n%s", g_strchomp(paragraphs[i]), helpers);
+    for (guint source = self->helpers->len; source-- > 0;) {
+        g_auto(GStrv) paragraphs = g_strsplit(self->helpers->pdata[source], "\n\n", -1);
+        for (guint i = g_strv_length(paragraphs) - 1; i > 0; i--) {
+            g_autofree char *name = declared_name(paragraphs[i]);
+            if (!g_hash_table_contains(used, name))
+                continue;
+            writer_collect_uses(paragraphs[i], used);
+            helpers = writer_format(self->writer, "%s\n\n%s", g_strchomp(paragraphs[i]), helpers);
+        }
     }
-    return writer_format(writer, "%s%s", helpers, body);
+    return writer_format(self->writer, "%s%s", helpers, body);
 }
 
 static bool has_long_line(const char *text)
@@ -152,7 +172,7 @@ bool builder_finish(scenario_builder_t *self, const char *body, import_result_t 
     if (writer_overflowed(writer))
         return error_set(error, "%s: the scenario would be too large; import it in parts",
                          self->options->path);
-    const char *rest = with_helpers(writer, builder_mark(self, body));
+    const char *rest = with_helpers(self, builder_mark(self, body));
     const char *top = heading(self);
     bool wide = has_long_line(top) || has_long_line(rest);
     g_autofree char *scenario = g_strconcat(wide ? "-- luacheck: no max line length\n" : "", top,

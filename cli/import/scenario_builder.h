@@ -10,6 +10,7 @@ typedef struct {
     GPtrArray *gaps, *notes;
     guint marked; /* how many of the gaps have their comment in the code */
     GHashTable *said;
+    GPtrArray *helpers; /* Lua sources in the form of helpers.lua, to which a format adds its own */
 } scenario_builder_t;
 
 scenario_builder_t *builder_new(const import_options_t *options);
@@ -21,6 +22,10 @@ void builder_note(scenario_builder_t *self, const char *text);
 
 /* `statements`, under a comment for each gap that has none yet. */
 const char *builder_mark(scenario_builder_t *self, const char *statements);
+
+/* The statement that keeps a scenario from loading until the user has accepted these origins, which
+ * are Lua; "" if there are none, or if --third-party did. */
+const char *builder_need_hosts(scenario_builder_t *self, const GPtrArray *origins);
 
 /* Outside text as the name of a class or group: printable, short and not given out before. */
 const char *builder_name(scenario_builder_t *self, const char *label);

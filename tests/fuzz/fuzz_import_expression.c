@@ -15,6 +15,12 @@ static const char plan[] =
     "<intProp name='LoopController.loops'>1</intProp>" PROPERTY("ThreadGroup.ramp_time")
     "</ThreadGroup><hashTree>"
     "<ConstantTimer>" PROPERTY("ConstantTimer.delay") "</ConstantTimer><hashTree/>"
+    "<RandomVariableConfig>" PROPERTY("outputFormat") PROPERTY("maximumValue")
+    "</RandomVariableConfig><hashTree/>"
+    "<JSR223Sampler>" PROPERTY("script") "</JSR223Sampler><hashTree/>"
+    "<WhileController>" PROPERTY("WhileController.condition") "</WhileController><hashTree>"
+    "<HTTPSamplerProxy>" PROPERTY("HTTPSampler.domain") PROPERTY("HTTPSampler.port")
+    "</HTTPSamplerProxy><hashTree/></hashTree>"
     "<IfController testname='@'>" PROPERTY("IfController.condition") "</IfController><hashTree>"
     "<HTTPSamplerProxy testname='@'>" PROPERTY("HTTPSampler.path") ARGUMENTS "</HTTPSamplerProxy>"
     "<hashTree><JSONPathAssertion>" PROPERTY("JSON_PATH") "</JSONPathAssertion><hashTree/>"

@@ -2,6 +2,8 @@
 
 #include <libxml/parser.h>
 
+enum { NODE_BYTES = 32, MAX_COPIED = ELEMENT_MAX_BYTES };
+
 static void free_element(void *element)
 {
     element_destroy((element_t **)&element);
@@ -42,7 +44,23 @@ static bool is_enabled(const xmlNode *node)
     return g_ascii_strcasecmp(enabled, "false") != 0;
 }
 
-static element_t *read_element(xmlNode *node, const element_t *parent);
+static element_t *new_element(const xmlNode *node, const element_t *parent)
+{
+    element_t *self = g_new(element_t, 1);
+    *self = (element_t){
+        .type = g_strdup((const char *)node->name),
+        .label = attribute(node, "testname"),
+        .line = xmlGetLineNo(node),
+        .parent = parent,
+        .children = g_ptr_array_new_with_free_func(free_element),
+        .texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .lists = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                       (GDestroyNotify)g_ptr_array_unref),
+    };
+    return self;
+}
+
+static void read_properties(element_t *self, xmlNode *node);
 
 static GPtrArray *read_collection(xmlNode *node, const element_t *owner)
 {
@@ -50,11 +68,15 @@ static GPtrArray *read_collection(xmlNode *node, const element_t *owner)
     for (xmlNode *at = xmlFirstElementChild(node); at; at = xmlNextElementSibling(at)) {
         if (!is_enabled(at))
             continue;
-        element_t *item = read_element(at, owner);
-        if (is_tag(at, "elementProp"))
+        element_t *item = new_element(at, owner);
+        if (is_tag(at, "elementProp")) {
+            read_properties(item, at);
             g_hash_table_insert(item->texts, g_strdup("name"), attribute(at, "name"));
-        else if (!xmlFirstElementChild(at))
+        } else if (is_tag(at, "collectionProp")) {
+            g_hash_table_insert(item->lists, g_strdup(""), read_collection(at, item));
+        } else {
             g_hash_table_insert(item->texts, g_strdup(""), adopt(xmlNodeGetContent(at)));
+        }
         g_ptr_array_add(items, item);
     }
     return items;
@@ -78,37 +100,89 @@ static void read_properties(element_t *self, xmlNode *node)
 
 static element_t *read_element(xmlNode *node, const element_t *parent)
 {
-    element_t *self = g_new(element_t, 1);
-    *self = (element_t){
-        .type = g_strdup((const char *)node->name),
-        .label = attribute(node, "testname"),
-        .line = xmlGetLineNo(node),
-        .parent = parent,
-        .children = g_ptr_array_new_with_free_func(free_element),
-        .texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .lists = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                       (GDestroyNotify)g_ptr_array_unref),
-    };
+    element_t *self = new_element(node, parent);
     g_hash_table_insert(self->texts, g_strdup("guiclass"), attribute(node, "guiclass"));
     read_properties(self, node);
     return self;
 }
 
+typedef struct {
+    xmlNode *plan;
+    size_t copied; /* what finding and copying modules has cost, in bytes */
+    GError **error;
+} reader_t;
+
+static xmlNode *tree_of(xmlNode *node)
+{
+    xmlNode *next = xmlNextElementSibling(node);
+    return is_tag(next, "hashTree") ? next : NULL;
+}
+
+/* The last element, enabled or not, that the names from `level` on lead to. */
+static xmlNode *find_module(reader_t *self, xmlNode *parent, const GPtrArray *names, guint level)
+{
+    xmlNode *found = NULL;
+    for (xmlNode *at = xmlFirstElementChild(tree_of(parent)); at; at = xmlNextElementSibling(at)) {
+        g_autofree char *label = attribute(at, "testname");
+        self->copied += 1 + strlen(label);
+        if (is_tag(at, "hashTree") || is_tag(at, "ModuleController") ||
+            strcmp(label, element_text(names->pdata[level], "")) != 0)
+            continue;
+        xmlNode *last = level + 1 == names->len ? at : find_module(self, at, names, level + 1);
+        found = last ? last : found;
+    }
+    return found;
+}
+
+static size_t size_of(const xmlNode *node)
+{
+    size_t size = NODE_BYTES + (node->content ? strlen((const char *)node->content) : 0);
+    for (const xmlAttr *at = node->type == XML_ELEMENT_NODE ? node->properties : NULL; at;
+         at = at->next)
+        size += at->children ? size_of(at->children) : 0;
+    for (const xmlNode *at = node->children; at; at = at->next)
+        size += size_of(at);
+    return size;
+}
+
+static bool read_tree(reader_t *self, element_t *parent, xmlNode *tree, int depth);
+
+/* A Module Controller gets a copy of what it names as a child. Its path starts above the plan. */
+static bool copy_module(reader_t *self, element_t *controller, int depth)
+{
+    const GPtrArray *names = element_list(controller, "ModuleController.node_path");
+    xmlNode *module = names->len > 2 ? find_module(self, self->plan, names, 2) : NULL;
+    xmlNode *tree = module ? tree_of(module) : NULL;
+    self->copied += tree ? size_of(module) + size_of(tree) : 0;
+    if (self->copied > MAX_COPIED)
+        return error_set(self->error, "%ld: too large once its modules are written out",
+                         controller->line);
+    if (!tree)
+        return true;
+    element_t *copy = read_element(module, controller);
+    g_ptr_array_add(controller->children, copy);
+    return read_tree(self, copy, tree, depth + 1);
+}
+
 /* In a hashTree, each element is followed by the hashTree of its children. */
-static bool read_tree(element_t *parent, xmlNode *tree, int depth, GError **error)
+static bool read_tree(reader_t *self, element_t *parent, xmlNode *tree, int depth)
 {
     element_t *last = NULL;
     for (xmlNode *at = xmlFirstElementChild(tree); at; at = xmlNextElementSibling(at)) {
         if (depth > ELEMENT_MAX_DEPTH)
-            return error_set(error, "%ld: elements are nested more than %d deep", xmlGetLineNo(at),
-                             ELEMENT_MAX_DEPTH);
+            return error_set(self->error, "%ld: elements are nested more than %d deep%s",
+                             xmlGetLineNo(at), ELEMENT_MAX_DEPTH,
+                             self->copied ? "; does a module call itself?" : "");
         if (!is_tag(at, "hashTree")) {
             last = is_enabled(at) ? read_element(at, parent) : NULL;
             if (last)
                 g_ptr_array_add(parent->children, last);
+            if (last && is_tag(at, "ModuleController") && !copy_module(self, last, depth))
+                return false;
         } else if (!xmlPreviousElementSibling(at) && xmlFirstElementChild(at)) {
-            return error_set(error, "%ld: this hashTree follows no element", xmlGetLineNo(at));
-        } else if (last && !read_tree(last, at, depth + 1, error)) {
+            return error_set(self->error, "%ld: this hashTree follows no element",
+                             xmlGetLineNo(at));
+        } else if (last && !read_tree(self, last, at, depth + 1)) {
             return false;
         }
     }
@@ -129,7 +203,7 @@ static element_t *read_plan(xmlNode *root, GError **error)
         return NULL;
     }
     element_t *plan = read_element(node, NULL);
-    if (!read_tree(plan, xmlNextElementSibling(node), 1, error))
+    if (!read_tree(&(reader_t){.plan = node, .error = error}, plan, tree_of(node), 1))
         element_destroy(&plan);
     return plan;
 }
@@ -182,7 +256,30 @@ element_t *element_parse(view_t xml, const char *path, GError **error)
 
 bool element_is(const element_t *self, const char *type)
 {
-    return strcmp(self->type, type) == 0;
+    const char *package_end = strrchr(self->type, '.');
+    return strcmp(package_end ? package_end + 1 : self->type, type) == 0;
+}
+
+bool element_is_among(const element_t *self, const char *const *types)
+{
+    while (*types && !element_is(self, *types))
+        types++;
+    return *types != NULL;
+}
+
+bool element_is_inside(const element_t *self, const element_t *ancestor)
+{
+    while (self && self != ancestor)
+        self = self->parent;
+    return self != NULL;
+}
+
+bool element_holds(const element_t *self, element_test_fn *test)
+{
+    for (guint i = 0; i < self->children->len; i++)
+        if (test(self->children->pdata[i]) || element_holds(self->children->pdata[i], test))
+            return true;
+    return false;
 }
 
 const char *element_text(const element_t *self, const char *name)
@@ -202,4 +299,10 @@ const GPtrArray *element_list(const element_t *self, const char *name)
     static const GPtrArray none;
     const GPtrArray *list = g_hash_table_lookup(self->lists, name);
     return list ? list : &none;
+}
+
+const element_t *element_cell(const element_t *row, guint column)
+{
+    const GPtrArray *cells = element_list(row, "");
+    return column < cells->len ? cells->pdata[column] : row;
 }

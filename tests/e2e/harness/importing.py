@@ -27,6 +27,10 @@ def replay(throng, scenario, *options, code=0):
     return result
 
 
+def sent(target):
+    return [request.target for request in target.requests]
+
+
 def gaps(requests):
     return [after.time - before.time for before, after in zip(requests, requests[1:])]
 

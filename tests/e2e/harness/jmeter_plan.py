@@ -34,12 +34,17 @@ def element(kind, label="", props=None, *children, enabled=True, gui=""):
 
 
 def arguments(pairs, encode=True):
+    """A pair may have a content type as its third item."""
+    keys = "Argument.name", "Argument.value", "HTTPArgument.content_type"
     return {
         "Arguments.arguments": [
-            {"Argument.name": name, "Argument.value": value, "HTTPArgument.always_encode": encode}
-            for name, value in pairs
+            dict(zip(keys, pair)) | {"HTTPArgument.always_encode": encode} for pair in pairs
         ]
     }
+
+
+def user_variables(**values):
+    return element("Arguments", "Variables", arguments(values.items()))
 
 
 def plan(*children, variables=None, **props):
@@ -70,7 +75,7 @@ def http(
 ):
     props = {"path": path, "use_keepalive": True, "follow_redirects": True} | props
     if body is not None:
-        props["postBodyRaw"], params = True, [("", body)]
+        props["postBodyRaw"], params, encode = True, [("", body)], False
     props = prefixed("HTTPSampler", props) | {
         "HTTPsampler.Arguments": arguments(params, encode),
         "HTTPsampler.Files": {"HTTPFileArgs.files": [prefixed("File", file) for file in files]},
@@ -78,22 +83,22 @@ def http(
     return element("HTTPSamplerProxy", label or "Request", props, *children, enabled=enabled)
 
 
-def headers(**values):
+def headers(*pairs, **values):
     return element(
         "HeaderManager",
         "Headers",
         {
             "HeaderManager.headers": [
                 {"Header.name": name.replace("_", "-"), "Header.value": value}
-                for name, value in values.items()
+                for name, value in [*pairs, *values.items()]
             ]
         },
     )
 
 
-def part(kind, *children, label=None, **props):
+def part(kind, *children, label=None, enabled=True, **props):
     """An element whose properties are all named after its kind."""
-    return element(kind, label or kind, prefixed(kind, props), *children)
+    return element(kind, label or kind, prefixed(kind, props), *children, enabled=enabled)
 
 
 def csv(filename, **props):
@@ -114,3 +119,36 @@ def assertion(label, test_type, *texts, field="response_data", **props):
         "Assertion", {"test_type": test_type, "test_field": f"Assertion.{field}"} | props
     )
     return element("ResponseAssertion", label, props | {"Asserion.test_strings": list(texts)})
+
+
+def json_assertion(path, expected=None, **props):
+    props |= {"JSON_PATH": path, "JSONVALIDATION": bool(expected), "EXPECTED_VALUE": expected or ""}
+    return element("JSONPathAssertion", "JSON", props)
+
+
+def regex(name, pattern, number=1, template="$1$", scope="", variable="", **props):
+    props |= {"refname": name, "regex": pattern, "match_number": number, "template": template}
+    where = {"Sample.scope": scope, "Scope.variable": variable}
+    return element("RegexExtractor", "Regex", prefixed("RegexExtractor", props) | where)
+
+
+def json_path(name, path, number=1, default="none", **props):
+    return part("JSONPostProcessor", referenceNames=name, jsonPathExprs=path, match_numbers=number,
+                defaultValues=default, **props)
+
+
+def only_if(condition, *children, expression=True, **props):
+    return part("IfController", *children, condition=condition, useExpression=expression, **props)
+
+
+def script(kind, text, language="groovy"):
+    return element(kind, "Script", {"scriptLanguage": language, "script": text})
+
+
+def user_parameters(names, *users, per_iteration=False):
+    return part("UserParameters", names=names, thread_values=list(users),
+                per_iteration=per_iteration)
+
+
+def module(*path):
+    return part("ModuleController", node_path=["Test Plan", "Plan", *path])

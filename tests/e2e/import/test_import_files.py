@@ -5,13 +5,18 @@ import re
 
 import pytest
 from harness.importing import convert, replay
-from harness.jmeter_plan import csv, defaults, element, group, headers, http, part, plan, server
+from harness.jmeter_plan import (
+    csv, defaults, element, group, headers, http, json_path, module, part, plan, script, server)
 
 PLAN = plan(defaults(domain="127.0.0.1"), group(http("/é")))
 
 
 def nested(depth):
     return part("GenericController", nested(depth - 1)) if depth else http("/")
+
+
+def tenfold(level):
+    return part("TestFragmentController", *[module(level + 1)] * 10, label=str(level))
 
 
 REFUSED = {
@@ -26,6 +31,9 @@ REFUSED = {
         "DOCTYPE",
     ),
     "deep plan": (plan(group(nested(50))), "nested more than 32"),
+    "module in itself": (plan(group(part("GenericController", module("Users", "A"), label="A"))),
+                         "does a module call itself?"),
+    "modules that multiply": (plan(*map(tenfold, range(12)), group(module("0"))), "written out"),
     "deep XML": ("<jmeterTestPlan>" + "<a>" * 9999, "depth"),
     "deep JSON": ('{"log":' + "[" * 9999, "depth"),
     "no groups": (plan(), "no enabled thread group"),
@@ -112,7 +120,13 @@ def test_what_cannot_be_carried_over_is_listed_and_marked(throng, target):
         http("/${__groovy(f(1\\,2))}", label="Function"),
         part("IfController", http("/"), label="Condition", condition="a() && b"),
         csv("absent.csv", variableNames="a"),
-        http("/", image_parser=True, label="Embedded"),
+        http("/", image_parser=True, embedded_url_exclude_re=".*png", label="Embedded"),
+        http("/${__setProperty(a,b)}", label="Property"),
+        module("Absent"),
+        part("HtmlExtractor", refname="a", expr="li:eq(2)"),
+        part("XPathExtractor", refname="a", xpathQuery="//a[ends-with(@href, 'x')]"),
+        json_path("a;b", "$.a;$.b"),
+        script("JSR223PreProcessor", 'vars.put("a", "b"); sampler.setPath("/")'),
     ]
     ignored = [
         element("JSR223Sampler", "Off", enabled=False),
@@ -142,3 +156,30 @@ def test_a_large_plan_stays_within_the_limits_of_lua(throng, target):
 
     assert result.code == 0, result
     assert throng("check", "large.lua").code == 0
+
+
+FOREIGN = {
+    "locustfile.py": ("from locust import HttpUser\n", "a locustfile", "docs/migrating.md"),
+    "load.js": ("import http from 'k6/http';\n", "a k6 script", "docs/migrating.md"),
+    "load.ts": ('import { sleep } from "k6";\n', "a k6 script", "docs/migrating.md"),
+    "plan.jmx": (PLAN, "a JMeter plan", "throng import plan.jmx"),
+    "my plan.xml": (PLAN, "a JMeter plan", "throng import 'my plan.xml'"),
+    "visit.har": ('{"log": {"entries": []}}', "a browser recording", "throng import visit.har"),
+}
+
+
+@pytest.mark.parametrize("name", FOREIGN)
+def test_another_tool_s_file_is_named_for_what_it_is(throng, name):
+    content, kind, remedy = FOREIGN[name]
+    throng.write(name, content)
+
+    for command in ("run", "check", "debug"):
+        result = throng(command, name)
+        assert result.code == 2 and f"{name} is {kind}" in result.stderr, result
+        assert remedy in result.stderr
+
+
+def test_a_scenario_may_quote_another_tool_s_file(throng):
+    text = "--[[\nfrom locust import task\n]]\nrequire('throng').user { tasks = { print } }\n"
+
+    assert throng("check", throng.write("ported.lua", text)).code == 0

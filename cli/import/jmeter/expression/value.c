@@ -11,6 +11,21 @@ jmx_value_t jmx_literal(jmx_t *self, const char *text)
     return (jmx_value_t){.lua = writer_concat(self->writer, lines), .usual = text};
 }
 
+jmx_value_t jmx_fresh(const jmx_t *self, const char *lua)
+{
+    return (jmx_value_t){.lua = lua, .when = self->group ? VALUE_AT_USE : VALUE_DRAWN};
+}
+
+jmx_value_t jmx_derived(jmx_value_t source, const char *lua)
+{
+    return (jmx_value_t){.lua = lua, .when = MAX(source.when, VALUE_AT_LOAD)};
+}
+
+bool jmx_is_empty(jmx_value_t value)
+{
+    return value.when == VALUE_LITERAL && !*value.usual;
+}
+
 const char *jmx_as_string(jmx_t *self, jmx_value_t value)
 {
     return value.is_number ? writer_format(self->writer, "tostring(%s)", value.lua) : value.lua;
