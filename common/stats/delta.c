@@ -50,6 +50,22 @@ static const delta_field_t status_fields[] = {
     {0},
 };
 
+static const delta_field_t stream_fields[] = {
+    FIELD(COUNT, stream, group),
+    FIELD(TEXT, stream, protocol),
+    FIELD(TEXT, stream, name),
+    FIELD(COUNT, stream, counts.opened),
+    FIELD(COUNT, stream, counts.failed),
+    FIELD(COUNT, stream, counts.sent),
+    FIELD(COUNT, stream, counts.bytes_sent),
+    FIELD(COUNT, stream, counts.bytes_received),
+    FIELD(COUNT, stream, peak_open),
+    FIELD(HISTOGRAM, stream, times[STREAM_FIRST_MESSAGE]),
+    FIELD(HISTOGRAM, stream, times[STREAM_GAP]),
+    FIELD(HISTOGRAM, stream, times[STREAM_DURATION]),
+    {0},
+};
+
 static const delta_field_t group_fields[] = {
     FIELD(COUNT, group, group),
     FIELD(COUNT, group, completed),
@@ -86,6 +102,16 @@ static const delta_field_t timer_fields[] = {
 static const delta_field_t counter_fields[] = {
     FIELD(TEXT, metric, name),
     FIELD(AMOUNT, metric, amount),
+    {0},
+};
+
+static const delta_field_t gauge_fields[] = {
+    FIELD(TEXT, metric, name),
+    FIELD(COUNT, metric, level.count),
+    FIELD(AMOUNT, metric, level.last),
+    FIELD(AMOUNT, metric, level.min),
+    FIELD(AMOUNT, metric, level.max),
+    FIELD(AMOUNT, metric, level.sum),
     {0},
 };
 
@@ -155,11 +181,14 @@ static const struct {
 } layouts[DELTA_SECTIONS] = {
     [DELTA_REQUESTS] = {"requests", request_fields, sizeof(delta_request_t)},
     [DELTA_STATUSES] = {"statuses", status_fields, sizeof(delta_status_t)},
+    [DELTA_STREAMS] = {"streams", stream_fields, sizeof(delta_stream_t)},
+    [DELTA_CLOSE_CODES] = {"close_codes", status_fields, sizeof(delta_status_t)},
     [DELTA_GROUPS] = {"groups", group_fields, sizeof(delta_group_t)},
     [DELTA_STEPS] = {"steps", step_fields, sizeof(delta_step_t)},
     [DELTA_TRANSACTIONS] = {"transactions", transaction_fields, sizeof(delta_metric_t)},
     [DELTA_TIMERS] = {"timers", timer_fields, sizeof(delta_metric_t)},
     [DELTA_COUNTERS] = {"counters", counter_fields, sizeof(delta_metric_t)},
+    [DELTA_GAUGES] = {"gauges", gauge_fields, sizeof(delta_metric_t)},
     [DELTA_CHECKS] = {"checks", check_fields, sizeof(delta_check_t)},
     [DELTA_INCIDENTS] = {"incidents", incident_fields, sizeof(delta_incident_t)},
     [DELTA_WORKER] = {"worker", worker_fields, sizeof(delta_worker_t)},
@@ -325,7 +354,7 @@ static bool read_field(const msgpack_object *from, field_type_t type, void *valu
     case COUNT:
         return unpack_count(from, MAX_COUNT, value);
     case STATUS:
-        return unpack_count(from, TRAFFIC_HIGHEST_STATUS, value);
+        return unpack_count(from, STATUS_LIMIT - 1, value);
     case TIME:
         return read_time(from, value);
     case AMOUNT:
@@ -405,6 +434,16 @@ static bool check_agreement(const delta_t *self, GError **error)
         const delta_status_t *status = delta_at(self, DELTA_STATUSES, i);
         if (status->request >= delta_count(self, DELTA_REQUESTS))
             return error_set(error, "statuses[%zu] belongs to no request", i);
+    }
+    for (size_t i = 0; i < delta_count(self, DELTA_CLOSE_CODES); i++) {
+        const delta_status_t *code = delta_at(self, DELTA_CLOSE_CODES, i);
+        if (code->request >= delta_count(self, DELTA_STREAMS))
+            return error_set(error, "close_codes[%zu] belongs to no stream", i);
+    }
+    for (size_t i = 0; i < delta_count(self, DELTA_GAUGES); i++) {
+        const level_t *level = &((const delta_metric_t *)delta_at(self, DELTA_GAUGES, i))->level;
+        if (level->count == 0 || level->last < level->min || level->last > level->max)
+            return error_set(error, "gauges[%zu] has no value within its range", i);
     }
     for (size_t i = 0; i < delta_count(self, DELTA_TRANSACTIONS); i++) {
         const delta_metric_t *transaction = delta_at(self, DELTA_TRANSACTIONS, i);

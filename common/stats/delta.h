@@ -4,6 +4,7 @@
 
 #include "common/base/error.h"
 #include "common/stats/histogram.h"
+#include "common/stats/level.h"
 #include "common/stats/traffic.h"
 
 #define DELTA_MAX_BYTES ((size_t)8 << 20)
@@ -15,11 +16,14 @@
 typedef enum {
     DELTA_REQUESTS,      /* delta_request_t */
     DELTA_STATUSES,      /* delta_status_t */
+    DELTA_STREAMS,       /* delta_stream_t */
+    DELTA_CLOSE_CODES,   /* delta_status_t */
     DELTA_GROUPS,        /* delta_group_t */
     DELTA_STEPS,         /* delta_step_t */
     DELTA_TRANSACTIONS,  /* delta_metric_t */
     DELTA_TIMERS,        /* delta_metric_t */
     DELTA_COUNTERS,      /* delta_metric_t */
+    DELTA_GAUGES,        /* delta_metric_t */
     DELTA_CHECKS,        /* delta_check_t */
     DELTA_INCIDENTS,     /* delta_incident_t */
     DELTA_WORKER,        /* delta_worker_t */
@@ -43,9 +47,29 @@ typedef struct {
 } delta_request_t;
 
 typedef struct {
-    uint64_t request; /* an index into DELTA_REQUESTS */
+    uint64_t request; /* an index into DELTA_REQUESTS, or for a close code DELTA_STREAMS */
     uint64_t status, count;
 } delta_status_t;
+
+typedef enum { STREAM_FIRST_MESSAGE, STREAM_GAP, STREAM_DURATION, STREAM_TIMES } stream_time_t;
+
+typedef struct {
+    uint64_t opened, failed, sent, bytes_sent, bytes_received;
+} stream_counts_t;
+
+typedef struct {
+    uint64_t group;
+    view_t protocol, name;
+    stream_counts_t counts;
+    uint64_t peak_open; /* on this worker, since its last delta */
+    packed_histogram_t times[STREAM_TIMES];
+} delta_stream_t;
+
+/* Each message is either a stream's first, or ends a gap. */
+static inline uint64_t delta_stream_received(const delta_stream_t *self)
+{
+    return self->times[STREAM_FIRST_MESSAGE].count + self->times[STREAM_GAP].count;
+}
 
 typedef struct {
     uint64_t group, completed, interrupted, dropped;
@@ -63,6 +87,7 @@ typedef struct {
     packed_histogram_t durations; /* of a transaction or timer */
     uint64_t failures;            /* of a transaction */
     double amount;                /* of a counter */
+    level_t level;                /* of a gauge */
 } delta_metric_t;
 
 typedef struct {

@@ -4,8 +4,7 @@
 #include <glib.h>
 
 #include "common/stats/sample.h"
-
-enum { TRAFFIC_HIGHEST_STATUS = 999 };
+#include "common/stats/status.h"
 
 typedef struct {
     uint64_t interrupted, bytes_sent, bytes_received, connections, resent;

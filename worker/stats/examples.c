@@ -69,7 +69,7 @@ static delta_sample_t keep(examples_t *self, const examples_entry_t *entry)
         .timings = sample->timings,
         .bytes_sent = sample->bytes_sent,
         .bytes_received = sample->bytes_received,
-        .status = (uint64_t)CLAMP(sample->status, 0, TRAFFIC_HIGHEST_STATUS),
+        .status = (uint64_t)CLAMP(sample->status, 0, STATUS_LIMIT - 1),
         .user_id = sample->user_id,
         .group = entry->group,
         .failure = sample->failure,

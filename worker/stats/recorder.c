@@ -47,11 +47,13 @@ recorder_t *recorder_new(size_t max_names, bool keep_samples)
     recorder_t *self = g_new(recorder_t, 1);
     *self = (recorder_t){
         .requests = name_table_new(&request_type, max_names),
+        .streams = name_table_new(&named_stream_type, max_names),
         .tables = {[GROUPS] = name_table_new(&entry_type, SIZE_MAX),
                    [STEPS] = name_table_new(&entry_type, SIZE_MAX),
                    [TRANSACTIONS] = name_table_new(&entry_type, max_names),
                    [TIMERS] = name_table_new(&entry_type, max_names),
                    [COUNTERS] = name_table_new(&entry_type, max_names),
+                   [GAUGES] = name_table_new(&entry_type, max_names),
                    [CHECKS] = name_table_new(&entry_type, max_names),
                    [ERRORS] = name_table_new(&error_type, max_names),
                    [GENERATOR_ERRORS] = name_table_new(&generator_error_type, max_names),
@@ -66,7 +68,7 @@ void recorder_spare_names(recorder_t *self, const plan_t *plan)
 {
     plan_spare_names(plan, SCOPE_REQUEST, self->requests);
     plan_spare_names(plan, SCOPE_CHECK, self->tables[CHECKS]);
-    for (table_id_t table = TRANSACTIONS; table <= COUNTERS; table++)
+    for (table_id_t table = TRANSACTIONS; table <= GAUGES; table++)
         plan_spare_names(plan, SCOPE_METRIC, self->tables[table]);
 }
 
@@ -76,6 +78,7 @@ void recorder_destroy(recorder_t **self_pointer)
     if (!self)
         return;
     name_table_destroy(&self->requests);
+    name_table_destroy(&self->streams);
     for (size_t i = 0; i < TABLES; i++)
         name_table_destroy(&self->tables[i]);
     name_table_destroy(&self->incidents);
@@ -105,12 +108,12 @@ recorder_row_t *recorder_row(recorder_t *self, uint32_t group, view_t method, vi
     return *row;
 }
 
-static void count_error(recorder_t *self, const recorder_row_t *row, const sample_t *sample)
+void recorder_count_error(recorder_t *self, const name_table_key_t *named, failure_t kind,
+                          const char *message)
 {
-    const view_t *texts = row->request->key.texts;
-    view_t message = view_of(sample->message ? sample->message : "");
-    table_id_t table = sample->failure == FAILURE_GENERATOR ? GENERATOR_ERRORS : ERRORS;
-    name_table_key_t key = {sample->failure, {texts[0], texts[1], message}};
+    table_id_t table = kind == FAILURE_GENERATOR ? GENERATOR_ERRORS : ERRORS;
+    name_table_key_t key = {kind,
+                            {named->texts[0], named->texts[1], view_of(message ? message : "")}};
     change_entry(self, table, key)->counts[0]++;
 }
 
@@ -125,16 +128,16 @@ void recorder_record(recorder_t *self, recorder_row_t *row, const sample_t *samp
     histogram_record(&self->delay, sample->unread);
     self->inflated += sample->unsure > HARMLESS_DELAY && sample->unsure > sample->latency / 5;
     traffic_record(&row->traffic, sample);
-    statuses_add(&row->statuses, CLAMP(sample->status, 0, TRAFFIC_HIGHEST_STATUS), 1);
+    statuses_add(&row->statuses, CLAMP(sample->status, 0, STATUS_LIMIT - 1), 1);
     if (!ok)
-        count_error(self, row, sample);
+        recorder_count_error(self, &row->request->key, sample->failure, sample->message);
 }
 
 void recorder_record_late_failure(recorder_t *self, recorder_row_t *row, const sample_t *sample)
 {
     row->changed = true;
     histogram_record(&row->failed_late, sample->latency);
-    count_error(self, row, sample);
+    recorder_count_error(self, &row->request->key, sample->failure, sample->message);
 }
 
 void recorder_record_interrupted(recorder_t *self G_GNUC_UNUSED, recorder_row_t *row, usec_t waited)
@@ -263,6 +266,14 @@ void recorder_add_counter(recorder_t *self, view_t name, double amount)
     table_entry_t *entry = change_entry(self, COUNTERS, (name_table_key_t){0, {name}});
     if (isfinite(amount))
         entry->amount = CLAMP(entry->amount + amount, -DELTA_MAX_AMOUNT, DELTA_MAX_AMOUNT);
+}
+
+void recorder_set_gauge(recorder_t *self, view_t name, double value)
+{
+    level_t *level = &change_entry(self, GAUGES, (name_table_key_t){0, {name}})->level;
+    value = CLAMP(value, -DELTA_MAX_AMOUNT, DELTA_MAX_AMOUNT);
+    level_merge(level, &(level_t){1, value, value, value, value});
+    level->sum = CLAMP(level->sum, -DELTA_MAX_AMOUNT, DELTA_MAX_AMOUNT);
 }
 
 void recorder_record_timer(recorder_t *self, view_t name, usec_t duration)

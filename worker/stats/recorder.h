@@ -77,6 +77,7 @@ void recorder_record_step(recorder_t *self, uint32_t class_index, uint32_t step,
                           usec_t duration);
 void recorder_record_transaction(recorder_t *self, view_t name, usec_t duration, bool failed);
 void recorder_add_counter(recorder_t *self, view_t name, double amount);
+void recorder_set_gauge(recorder_t *self, view_t name, double value);
 void recorder_record_timer(recorder_t *self, view_t name, usec_t duration);
 
 /* u:fail: a failure that belongs to no request. `name` is the task or step. */

@@ -29,14 +29,58 @@ static packed_histogram_t take(histogram_t *histogram)
     return packed;
 }
 
+/* They belong to the record that is appended next, to the section `owner`. */
+static void take_statuses(statuses_t *statuses, delta_section_t section, delta_section_t owner,
+                          draft_t *draft)
+{
+    for (size_t i = 0; i < statuses->count; i++) {
+        const status_count_t *item = &statuses->items[i];
+        delta_status_t status = {delta_count(&draft->delta, owner), (uint64_t)item->status,
+                                 item->count};
+        append(draft, section, &status);
+    }
+    statuses_clear(statuses);
+}
+
+static void take_stream_row(stream_row_t *row, draft_t *draft)
+{
+    take_statuses(&row->close_codes, DELTA_CLOSE_CODES, DELTA_STREAMS, draft);
+    delta_stream_t stream = {.group = row->group,
+                             .protocol = row->stream->key.texts[1],
+                             .name = row->stream->key.texts[0],
+                             .counts = row->counts,
+                             .peak_open = row->peak_open};
+    for (size_t i = 0; i < STREAM_TIMES; i++)
+        stream.times[i] = take(&row->times[i]);
+    append(draft, DELTA_STREAMS, &stream);
+    row->counts = (stream_counts_t){0};
+    row->peak_open = 0;
+}
+
+/* A row is in every delta for as long as one of its streams is open, but only once in those that
+ * follow a full one. */
+static void take_streams(recorder_t *self, draft_t *draft)
+{
+    for (size_t i = 0; i < name_table_count(self->streams); i++) {
+        const named_stream_t *stream = name_table_at(self->streams, i);
+        for (stream_row_t *row = stream->rows; row; row = row->next)
+            if ((row->peak_open > 0 || row->counts.failed > 0) && has_room(draft))
+                take_stream_row(row, draft);
+    }
+}
+
+static void restart_peaks(recorder_t *self)
+{
+    for (size_t i = 0; i < name_table_count(self->streams); i++) {
+        const named_stream_t *stream = name_table_at(self->streams, i);
+        for (stream_row_t *row = stream->rows; row; row = row->next)
+            row->peak_open = row->open;
+    }
+}
+
 static void take_row(recorder_row_t *row, draft_t *draft)
 {
-    for (size_t i = 0; i < row->statuses.count; i++) {
-        const status_count_t *item = &row->statuses.items[i];
-        delta_status_t status = {delta_count(&draft->delta, DELTA_REQUESTS), (uint64_t)item->status,
-                                 item->count};
-        append(draft, DELTA_STATUSES, &status);
-    }
+    take_statuses(&row->statuses, DELTA_STATUSES, DELTA_REQUESTS, draft);
     delta_request_t request = {.group = row->group,
                                .method = row->request->key.texts[1],
                                .name = row->request->key.texts[0],
@@ -48,7 +92,6 @@ static void take_row(recorder_row_t *row, draft_t *draft)
                                .failed_by_checks = row->failed_by_checks,
                                .traffic = row->traffic};
     append(draft, DELTA_REQUESTS, &request);
-    statuses_clear(&row->statuses);
     row->traffic = (traffic_t){0};
     row->failed_by_checks = 0;
     row->changed = false;
@@ -78,9 +121,10 @@ static void take_entry(table_id_t table, table_entry_t *entry, draft_t *draft)
                &(delta_script_error_t){texts[0], view_of(entry->traceback), counts[0]});
     else
         append(draft, DELTA_TRANSACTIONS + (table - TRANSACTIONS),
-               &(delta_metric_t){texts[0], durations, counts[0], entry->amount});
+               &(delta_metric_t){texts[0], durations, counts[0], entry->amount, entry->level});
     memset(entry->counts, 0, sizeof entry->counts);
     entry->amount = 0;
+    entry->level = (level_t){0};
     entry->changed = false;
 }
 
@@ -142,6 +186,7 @@ GBytes *recorder_take_delta(recorder_t *self, usec_t run_start)
     delta_init(&draft.delta);
     take_worker(self, &draft);
     take_tables(self, &draft);
+    take_streams(self, &draft);
     take_incidents(self, &draft);
     take_samples(self->examples.failed, DELTA_FAILED, run_start, &draft);
     take_samples(self->examples.slowest, DELTA_SLOWEST, run_start, &draft);
@@ -152,6 +197,7 @@ GBytes *recorder_take_delta(recorder_t *self, usec_t run_start)
     self->has_more = draft.is_short;
     if (!self->has_more) {
         name_table_destroy(&self->incidents);
+        restart_peaks(self);
         examples_reset(&self->examples);
         self->samples_size = 0;
     }

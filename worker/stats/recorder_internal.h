@@ -3,7 +3,7 @@
 
 #include "common/stats/name_table.h"
 #include "worker/stats/examples.h"
-#include "worker/stats/recorder.h"
+#include "worker/stats/stream_rows.h"
 
 enum { ENDINGS = 4 };
 
@@ -23,14 +23,33 @@ struct recorder_row {
     histogram_t ok, failed, scheduled, failed_late, cut_off;
 };
 
-/* A group, step, check, transaction, timer, counter or error. Each uses the members that it needs.
- */
+typedef struct {
+    name_table_key_t key; /* name, protocol */
+    stream_row_t *rows;   /* one for each group that uses the name */
+} named_stream_t;
+
+extern const name_table_type_t named_stream_type;
+
+struct stream_row {
+    recorder_t *recorder;
+    const named_stream_t *stream;
+    stream_row_t *next;
+    uint32_t group;
+    uint64_t open; /* outlasts deltas */
+    uint64_t peak_open;
+    stream_counts_t counts;
+    statuses_t close_codes;
+    histogram_t times[STREAM_TIMES];
+};
+
+/* A group, step, check, metric or error. Each uses the members that it needs. */
 typedef struct recorder_entry {
     name_table_key_t key;
     bool changed;
     uint64_t counts[ENDINGS];
     uint64_t iterations; /* outlasts deltas */
     double amount;
+    level_t level;
     char *traceback;
     histogram_t durations;
 } table_entry_t;
@@ -41,6 +60,7 @@ typedef enum {
     TRANSACTIONS,
     TIMERS,
     COUNTERS,
+    GAUGES,
     CHECKS,
     ERRORS,
     GENERATOR_ERRORS, /* kept apart, so that no number of other errors can hide them */
@@ -56,7 +76,7 @@ typedef struct {
 enum { INCIDENT_KIND_BITS = 8 };
 
 struct recorder {
-    name_table_t *requests;
+    name_table_t *requests, *streams;
     name_table_t *tables[TABLES];
     name_table_t *incidents; /* since the last delta; NULL with none */
     histogram_t delay;
@@ -66,3 +86,7 @@ struct recorder {
     size_t samples_size; /* about that of those that wait for a delta */
     bool has_more;
 };
+
+/* `named` is the key of a request or a stream. `message` may be NULL. */
+void recorder_count_error(recorder_t *self, const name_table_key_t *named, failure_t kind,
+                          const char *message);
