@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 # Each part of the program, and the parts that it may include.
-PARTS = {
+PARTS: dict[str, set[str]] = {
     "cli": {"master", "worker", "proto", "common"},
     "master": {"proto", "common"},
     "worker": {"proto", "common"},

@@ -1,6 +1,7 @@
 /* worker/http/client.h as a target that counts, and holds each request against the rules. */
 #include "tests/simulation/world.h"
 #include "worker/http/client.h"
+#include "worker/script/api/streams/streams.h"
 
 struct http_context {
     loop_t *loop;
@@ -71,7 +72,16 @@ void http_session_clear_cookies(http_session_t *self)
     (void)self;
 }
 
-/* The simulation's scripts use no cookies, resources or signatures. */
+/* The simulation's scripts use no streams, cookies, resources or signatures. */
+void streams_push_methods(G_GNUC_UNUSED runtime_t *runtime, lua_State *lua)
+{
+    lua_newtable(lua);
+}
+
+void streams_destroy(G_GNUC_UNUSED runtime_t *runtime)
+{
+}
+
 http_jar_t **http_session_jar(G_GNUC_UNUSED http_session_t *self)
 {
     g_assert_not_reached();

@@ -7,6 +7,7 @@
 #include "worker/script/api/http_request.h"
 #include "worker/script/api/metrics.h"
 #include "worker/script/api/regex.h"
+#include "worker/script/api/streams/streams.h"
 #include "worker/script/api/user.h"
 #include "worker/script/users/fiber.h"
 #include "worker/script/users/shared.h"
@@ -82,6 +83,7 @@ void runtime_destroy(runtime_t **self)
         return;
     while (!LIST_EMPTY(&runtime->users))
         user_discard(LIST_FIRST(&runtime->users));
+    streams_destroy(runtime);
     fiber_free_idle(runtime);
     for (size_t i = 0; i < runtime->plan->class_count; i++) {
         http_client_destroy(&runtime->classes[i].client);

@@ -122,7 +122,8 @@ def test_a_refused_stream_is_sent_again_a_few_times(play_auto):
             stream.reset(REFUSED_STREAM)
 
     with H2Server(answer) as server:
-        result = play_auto('u:post("/once", { body = "b" }); u:post("/always")', server.url, http=H2)
+        result = play_auto('u:post("/once", { body = "b" }); u:post("/always")', server.url,
+                           http=H2)
     assert [stream.path for stream in server.streams] == ["/once"] * 2 + ["/always"] * 6
     assert (server.streams[1].body, failures(result)) == (b"b", {"/always": "reset"})
 

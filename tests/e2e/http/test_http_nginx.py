@@ -116,7 +116,7 @@ def test_http2_posts_that_were_turned_away_are_sent_again(play, tmp_path, url):
 
 def test_an_http2_pool_spreads_users_over_its_connections(play, nginx, base):
     result = play('u:post("/", { body = "x" })', nginx.h2c_url + base, users=30, loops=5,
-                       http='version = "2", connections = 2')
+                  http='version = "2", connections = 2')
     assert (result.code, len(tally(nginx.requests(150, base), "connection"))) == (0, 2)
 
 
@@ -167,7 +167,8 @@ class Http1OverTls:
     def _accept(self):
         with contextlib.suppress(OSError):
             while True:
-                threading.Thread(target=self._serve, args=self.listener.accept(), daemon=True).start()
+                client = self.listener.accept()
+                threading.Thread(target=self._serve, args=client, daemon=True).start()
 
     def _serve(self, client, address):
         try:

@@ -207,7 +207,8 @@ def test_corrupt_bodies_are_caught_whether_or_not_they_are_read(play_auto, targe
 
     def corrupt_after(count):
         return lambda request: Reply(
-            body=packed if len(target.requests_to(request.path)) <= count else packed[:-8] + bytes(8),
+            body=(packed if len(target.requests_to(request.path)) <= count
+                  else packed[:-8] + bytes(8)),
             headers={"Content-Encoding": "gzip"})
 
     for path, sound in ("/always", 0), ("/read", 10), ("/unread", 10):

@@ -72,6 +72,13 @@ static void step_collector(bodies_t *self, size_t bytes)
     lua_gc(self->lua, LUA_GCSTEP, (int)step_kb);
 }
 
+void bodies_count(bodies_t *self, int64_t bytes)
+{
+    sandbox_count_memory(self->sandbox, bytes);
+    if (bytes > 0)
+        step_collector(self, (size_t)bytes);
+}
+
 void body_hold(bodies_t *bodies, body_t *self, buffer_t *buffer)
 {
     self->buffer = *buffer;

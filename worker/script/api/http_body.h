@@ -34,6 +34,9 @@ void body_hold(bodies_t *bodies, body_t *self, buffer_t *buffer);
 const char *body_decode(bodies_t *bodies, body_t *self);
 void body_release(bodies_t *bodies, body_t *self);
 
+/* Counts other memory that a Lua value keeps alive. Adding may run the collector. */
+void bodies_count(bodies_t *self, int64_t bytes);
+
 /* The start of the decoded body, for an example. It lasts until the next call. */
 view_t body_start(bodies_t *bodies, const body_t *self, size_t length);
 

@@ -1,11 +1,8 @@
 #include "worker/script/api/http_calls.h"
 
 #include "worker/script/api/http_aws.h"
-#include "worker/script/api/http_jar.h"
 #include "worker/script/api/http_reply.h"
 #include "worker/script/api/http_resources.h"
-#include "worker/script/api/user.h"
-#include "worker/script/html/page.h"
 #include "worker/script/users/binding.h"
 #include "worker/script/users/errors.h"
 
@@ -28,18 +25,29 @@ static _Noreturn void refuse(const user_t *user, lua_State *lua, GError *error)
     binding_raise_error(lua, error);
 }
 
-bool call_start(call_t *call, const http_request_t *request, view_t name, http_done_fn *done,
-                void *context, GError **error)
+bool call_start(call_t *call, const http_request_t *request, view_t method, view_t name,
+                http_done_fn *done, void *context, GError **error)
 {
     user_t *user = call->fiber->user;
     call->in_flight = http_send(user_session(user), request, done, context, error);
     if (!call->in_flight)
         return false;
     call->lent = LUA_NOREF;
-    call->row = pending_samples_row(user->runtime->pending_samples, user->spec.group,
-                                    request->method, name);
+    call->row = pending_samples_row(user->runtime->pending_samples, user->spec.group, method, name);
     user->iteration.sent = true;
     return true;
+}
+
+/* u.headers, or nil if it has never been used. */
+static void push_user_headers(const user_t *user, lua_State *lua)
+{
+    if (!user->has_fields) {
+        lua_pushnil(lua);
+        return;
+    }
+    lua_getfenv(lua, 1);
+    lua_getfield(lua, -1, "headers");
+    lua_replace(lua, -2);
 }
 
 void call_send(call_t *call, fiber_t *fiber, lua_State *lua, http_done_fn *done, void *context)
@@ -48,12 +56,13 @@ void call_send(call_t *call, fiber_t *fiber, lua_State *lua, http_done_fn *done,
     request_args_t *request = user->runtime->request;
     if (request->has_resources)
         binding_raise(lua, "resources is for a single request, not a batch or a stream");
-    user_object_push_headers(lua, 1);
+    push_user_headers(user, lua);
     request_args_finish(request, lua, lua_gettop(lua));
     GError *error = NULL;
     call->fiber = fiber;
     if ((request->is_signed && !aws_sign(request, lua, user_session(user), &error)) ||
-        !call_start(call, &request->http, request->name, done, context, &error))
+        !call_start(call, &request->http, request->method_label, request->name, done, context,
+                    &error))
         refuse(user, lua, error);
     call->lent = params_take_lent(request->params);
     call->expect = request->expect;
@@ -249,8 +258,5 @@ void calls_set_methods(runtime_t *runtime)
     lua_pushcclosure(lua, send_entries, 1);
     lua_pushcclosure(lua, user_batch, 2);
     lua_setfield(lua, -2, "batch");
-    page_push_submit(lua);
-    lua_setfield(lua, -2, "submit");
-    jar_set_methods(runtime);
     binding_set_functions(runtime, (const luaL_Reg[]){{"request", user_request}, {NULL, NULL}});
 }

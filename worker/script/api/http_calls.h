@@ -10,6 +10,7 @@ typedef struct {
     recorder_row_t *row;
     int lent; /* keeps the strings alive that its body is written from */
     expectation_t expect;
+    void *owner; /* for whoever sends it */
 } call_t;
 
 /* Sets them in the table on top of the stack. */
@@ -19,8 +20,8 @@ void calls_set_methods(runtime_t *runtime);
 void call_send(call_t *call, fiber_t *fiber, lua_State *lua, http_done_fn *done, void *context);
 
 /* Sends a request that no script wrote. The call needs its fiber and its expectation first. */
-bool call_start(call_t *call, const http_request_t *request, view_t name, http_done_fn *done,
-                void *context, GError **error);
+bool call_start(call_t *call, const http_request_t *request, view_t method, view_t name,
+                http_done_fn *done, void *context, GError **error);
 
 /* Ends the call, records the reply and pushes it. False if the request failed. */
 bool call_receive(call_t *call, lua_State *lua, const http_reply_t *answer);

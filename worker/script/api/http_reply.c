@@ -375,7 +375,7 @@ static reply_t *check_reply(lua_State *lua)
     return self;
 }
 
-static void check_path(lua_State *lua, int count)
+void reply_check_json_path(lua_State *lua, int count)
 {
     for (int i = 2; i < 2 + count; i++)
         if (lua_type(lua, i) != LUA_TSTRING &&
@@ -409,7 +409,7 @@ static int reply_json(lua_State *lua)
 {
     reply_t *self = check_reply(lua);
     int count = lua_gettop(lua) - 1;
-    check_path(lua, count);
+    reply_check_json_path(lua, count);
     if (push_json(lua, self, count))
         return 1;
     lua_pushliteral(lua, "the body is not JSON");

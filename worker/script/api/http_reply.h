@@ -12,3 +12,6 @@ bool reply_push(lua_State *lua, fiber_t *fiber, recorder_row_t *row, const http_
 
 /* For the examples of pending_samples_new. */
 view_t reply_body_start(void *runtime, const sample_ref_t *ref, size_t length);
+
+/* Raises an error unless the `count` values from index 2 on are keys and positions. */
+void reply_check_json_path(lua_State *lua, int count);

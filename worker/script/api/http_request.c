@@ -70,6 +70,7 @@ void request_args_begin(request_args_t *self, lua_State *lua, view_t method, int
         .max_body = DEFAULT_MAX_BODY,
     };
     self->name = self->content_type = self->authorization = (view_t){0};
+    self->method_label = method;
     self->expect.listed = false;
     self->body_option = NULL;
     self->has_query = self->is_signed = self->has_resources = false;

@@ -28,7 +28,7 @@ static inline bool expectation_holds(const expectation_t *self, int status)
 /* Its views point into the arguments, which must stay on the stack, and into its own buffers. */
 typedef struct request_args {
     http_request_t http;
-    view_t name;
+    view_t method_label, name; /* in the results */
     expectation_t expect;
 
     usec_t default_timeout;

@@ -223,8 +223,8 @@ static void fetch(load_t *self, slot_t *slot, resource_t *resource, const http_c
     request.header_count = count;
     request.auth = is_home ? request.auth : (http_auth_t){0};
     *slot = (slot_t){{.fiber = self->page->fiber}, self, resource};
-    self->busy += call_start(&slot->call, &request, request_default_name(resource->url),
-                             on_resource, slot, NULL);
+    self->busy += call_start(&slot->call, &request, request.method,
+                             request_default_name(resource->url), on_resource, slot, NULL);
 }
 
 /* Fills the free slots, and lets the script go on once all are done. */

@@ -1,12 +1,17 @@
 #include "worker/script/api/user.h"
 
 #include "worker/script/api/http_calls.h"
+#include "worker/script/api/http_jar.h"
+#include "worker/script/api/streams/streams.h"
+#include "worker/script/html/page.h"
 #include "worker/script/users/binding.h"
 #include "worker/script/users/errors.h"
 #include "worker/script/users/transactions.h"
 
 /* Maps the name of each method to its function, and that of each field to its number. */
 #define MEMBERS lua_upvalueindex(1)
+/* Methods whose names, such as `cookie` and `stream`, a script may well give a field of its own. */
+#define REPLACEABLE lua_upvalueindex(2)
 
 enum { FIELD_ID, FIELD_NAME, FIELD_WORKER, FIELD_ITERATION, FIELD_VARS, FIELD_HEADERS };
 static const char *const FIELDS[] = {"id", "name", "worker", "iteration", "vars", "headers"};
@@ -98,6 +103,10 @@ static int get_member(lua_State *lua)
         lua_pushnumber(lua, (lua_Number)user->spec.iterations);
     else if (field >= FIELD_VARS || user->has_fields)
         push_own_field(lua, field >= FIELD_VARS);
+    if (lua_isnil(lua, -1)) {
+        lua_pushvalue(lua, 2);
+        lua_rawget(lua, REPLACEABLE);
+    }
     return 1;
 }
 
@@ -119,18 +128,6 @@ static int set_member(lua_State *lua)
     return 0;
 }
 
-void user_object_push_headers(lua_State *lua, int index)
-{
-    const user_t *user = lua_touserdata(lua, index);
-    if (!user->has_fields) {
-        lua_pushnil(lua);
-        return;
-    }
-    lua_getfenv(lua, index);
-    lua_getfield(lua, -1, FIELDS[FIELD_HEADERS]);
-    lua_replace(lua, -2);
-}
-
 static void push_members(runtime_t *runtime)
 {
     static const luaL_Reg methods[] = {{"sleep", user_sleep},
@@ -150,12 +147,21 @@ static void push_members(runtime_t *runtime)
     }
 }
 
+static void push_replaceable(runtime_t *runtime)
+{
+    streams_push_methods(runtime, runtime->lua);
+    jar_set_methods(runtime);
+    page_push_submit(runtime->lua);
+    lua_setfield(runtime->lua, -2, "submit");
+}
+
 void user_object_register(runtime_t *runtime)
 {
     static const luaL_Reg events[] = {
         {"__index", get_member}, {"__newindex", set_member}, {NULL, NULL}};
     lua_newtable(runtime->lua);
     push_members(runtime);
-    luaL_setfuncs(runtime->lua, events, 1);
+    push_replaceable(runtime);
+    luaL_setfuncs(runtime->lua, events, 2);
     runtime->user_type = binding_new_type(runtime->lua);
 }

@@ -32,7 +32,8 @@ struct runtime {
     struct request_args *request; /* the one being put together */
     struct shared *shared;
     struct bodies *bodies;
-    object_type_t user_type;
+    LIST_HEAD(, handle) streams; /* that hold a connection */
+    object_type_t user_type, stream_type;
     object_type_t reply_types[2]; /* without a buffer, and with one */
 
     LIST_HEAD(, user) users;

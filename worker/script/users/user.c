@@ -101,10 +101,17 @@ static void cut_off(user_t *self, iteration_end_t end)
     steps_destroy(&self->steps);
 }
 
+static void close_all(user_t *self)
+{
+    for (closable_t *first; (first = LIST_FIRST(&self->closables));)
+        first->close(first);
+}
+
 void user_discard(user_t *self)
 {
     runtime_t *runtime = self->runtime;
     cut_off(self, ITERATION_INTERRUPTED);
+    close_all(self);
     stop_timer(self);
     set_state(self, USER_ENDED);
     pending_samples_release(runtime->pending_samples, &self->lines);
@@ -197,8 +204,10 @@ void user_iterate(user_t *self, usec_t due)
     self->on_start_time = 0;
     if (self->class->wait.kind == WAIT_PACING)
         self->iteration.started_at = now(self);
-    if (!self->group->same_user && self->session)
+    if (!self->group->same_user && self->session) {
+        close_all(self);
         http_session_reset(self->session);
+    }
     if (self->class->task_count == 0) {
         steps_begin(self);
         return;

@@ -15,6 +15,24 @@ typedef enum {
     USER_ENDED,
 } user_state_t;
 
+/* Something of a user's, such as a stream, that is closed with its connections. */
+typedef struct closable {
+    void (*close)(struct closable *self); /* also removes it from the list */
+    LIST_ENTRY(closable) link;
+} closable_t;
+
+static inline bool closable_is_listed(const closable_t *self)
+{
+    return self->link.le_prev != NULL;
+}
+
+static inline void closable_remove(closable_t *self)
+{
+    if (closable_is_listed(self))
+        LIST_REMOVE(self, link);
+    self->link.le_prev = NULL;
+}
+
 /* It is the userdata that scripts know as `u`, so one that a script keeps never dangles. */
 struct user {
     runtime_t *runtime;
@@ -23,6 +41,7 @@ struct user {
     const plan_group_t *group;
     LIST_ENTRY(user) link;
     LIST_HEAD(, fiber) fibers;
+    LIST_HEAD(, closable) closables;
     struct steps *steps; /* of the iteration under way */
     http_session_t *session;
     loop_timer_t timer; /* its first turn, the end of a wait, or the deadline of a stop */
