@@ -59,13 +59,32 @@ static bool matches(view_t pattern, view_t text)
     return at == pattern.length;
 }
 
-bool filter_takes_request(const filter_t *self, view_t method, view_t name)
+static bool takes_named(const filter_t *self, scope_t scope, view_t method, view_t name)
 {
-    const char *wanted = self->names[SCOPE_REQUEST];
+    const char *wanted = self->names[scope];
     if (!wanted || view_equal(name, view_of(NAME_TABLE_OTHER)))
-        return filter_takes(self, SCOPE_REQUEST, name);
+        return filter_takes(self, scope, name);
     const char *space = strchr(wanted, ' ');
     return matches(view_of(wanted), name) ||
            (space && matches((view_t){wanted, (size_t)(space - wanted)}, method) &&
             matches(view_of(space + 1), name));
+}
+
+bool filter_takes_request(const filter_t *self, view_t method, view_t name)
+{
+    return takes_named(self, SCOPE_REQUEST, method, name);
+}
+
+bool filter_takes_stream(const filter_t *self, view_t protocol, view_t name)
+{
+    return takes_named(self, SCOPE_STREAM, protocol, name);
+}
+
+filter_of_t filter_of(const filter_t *self)
+{
+    static const char *const names[] = {"first_message", "gap", "duration", "sent", "received"};
+    filter_of_t of = 0;
+    while (of < OF_NOTHING && g_strcmp0(self->names[SCOPE_OF], names[of]) != 0)
+        of++;
+    return of;
 }

@@ -211,14 +211,21 @@ bool plan_ends(const plan_t *self)
     return true;
 }
 
+static bool takes_key(const filter_t *filter, scope_t scope, const view_t *texts)
+{
+    if (scope == SCOPE_REQUEST)
+        return filter_takes_request(filter, texts[1], texts[0]);
+    if (scope == SCOPE_STREAM)
+        return filter_takes_stream(filter, texts[1], texts[0]);
+    return filter_takes(filter, scope, texts[0]);
+}
+
 static bool is_covered(const void *plan, int scope, const name_table_key_t *key)
 {
     const plan_t *self = plan;
     for (size_t i = 0; i < self->threshold_count; i++) {
         const filter_t *filter = &self->thresholds[i].filter;
-        if (filter->names[scope] &&
-            (scope == SCOPE_REQUEST ? filter_takes_request(filter, key->texts[1], key->texts[0])
-                                    : filter_takes(filter, (scope_t)scope, key->texts[0])))
+        if (filter->names[scope] && takes_key(filter, (scope_t)scope, key->texts))
             return true;
     }
     return false;

@@ -77,9 +77,12 @@ static bool parse_measure(threshold_t *self, const char *name, GError **error)
 static bool parse_latency(threshold_t *self, const char *text, GError **error)
 {
     usec_t latency;
-    if (is_number(text, &self->limit))
-        return self->limit == 0 ||
-               error_set(error, "%s needs a unit: write %sms or %ss", text, text, text);
+    bool negative = *text == '-';
+    self->has_no_unit = is_number(text + negative, &self->limit);
+    if (self->has_no_unit) {
+        self->limit *= negative ? -1 : 1;
+        return true;
+    }
     if (!units_parse_duration(text, &latency, error))
         return false;
     self->limit = (double)latency / MILLISECOND;
@@ -197,20 +200,69 @@ static bool parse_options(threshold_t *self, const char *comma, GError **error)
     return true;
 }
 
+static bool check_with(threshold_t *self, const filter_t *scopes, GError **error)
+{
+    for (scope_t scope = 0; scope < SCOPES; scope++)
+        if (scopes->names[scope])
+            filter_set(&self->filter, scope, scopes->names[scope]);
+    if (self->filter.names[SCOPE_STREAM] && !self->filter.names[SCOPE_OF] &&
+        threshold_is_latency(self))
+        filter_set(&self->filter, SCOPE_OF, "first_message");
+    return threshold_check(self, error);
+}
+
 bool threshold_parse(threshold_t *self, const char *text, GError **error)
+{
+    return threshold_parse_scoped(self, text, &(filter_t){0}, error);
+}
+
+bool threshold_parse_scoped(threshold_t *self, const char *text, const filter_t *scopes,
+                            GError **error)
 {
     const char *comma = strchrnul(text, ',');
     *self = (threshold_t){.expression = g_strstrip(g_strndup(text, (size_t)(comma - text)))};
     bool parsed = *comma && g_ascii_isdigit(comma[1])
                       ? error_set(error, "write numbers without commas, as in 1000 or 0.5")
                       : parse_expression(self, error) && parse_options(self, comma, error) &&
-                            threshold_check(self, error);
+                            check_with(self, scopes, error);
     if (!parsed) {
         g_autofree char *shown = text_printable(view_of(text));
         g_prefix_error(error, "threshold \"%s\": ", shown);
         threshold_clear(self);
     }
     return parsed;
+}
+
+static bool check_stream(const threshold_t *self, GError **error)
+{
+    const filter_t *filter = &self->filter;
+    filter_of_t of = filter_of(filter);
+    if (filter->names[SCOPE_STREAM] && filter->names[SCOPE_REQUEST])
+        return error_set(error, "it is about a stream or a request, not both");
+    if (!filter->names[SCOPE_OF])
+        return true;
+    if (!filter->names[SCOPE_STREAM])
+        return error_set(error, "of needs a stream, as in stream=/chat, of=first_message");
+    if (threshold_is_latency(self))
+        return of <= OF_DURATION ||
+               error_set(error, "a stream's time is of first_message, gap or duration, not \"%s\"",
+                         filter->names[SCOPE_OF]);
+    if (self->measure == MEASURE_FAILURE_RATE)
+        return error_set(error, "failure_rate is of whole streams, so leave out \"of\"");
+    return of == OF_SENT || of == OF_RECEIVED ||
+           error_set(error, "a stream's count or rps is of sent or received, not \"%s\"",
+                     filter->names[SCOPE_OF]);
+}
+
+static bool check_unit(const threshold_t *self, GError **error)
+{
+    bool may_be_of_gauge = self->filter.names[SCOPE_METRIC] && self->measure != MEASURE_PERCENTILE;
+    if (!self->has_no_unit || self->limit == 0 || may_be_of_gauge)
+        return true;
+    if (self->limit < 0)
+        return error_set(error, "a time cannot be negative");
+    return error_set(error, "%.15g needs a unit: write %.15gms or %.15gs", self->limit, self->limit,
+                     self->limit);
 }
 
 static bool check_scopes(const threshold_t *self, GError **error)
@@ -221,7 +273,7 @@ static bool check_scopes(const threshold_t *self, GError **error)
     if (is_of_groups && scopes & ~SCOPE_BIT(SCOPE_GROUP))
         return error_set(error, "%s is not about requests, so only a group can narrow it",
                          measure_names[self->measure - MEASURE_MEAN]);
-    for (scope_t scope = SCOPE_METRIC; scope < SCOPES; scope++)
+    for (scope_t scope = SCOPE_METRIC; scope <= SCOPE_STEP; scope++)
         if (scopes & SCOPE_BIT(scope) && scopes != SCOPE_BIT(scope))
             return error_set(
                 error, "a %s is measured over the whole run, so it cannot be narrowed further",
@@ -233,7 +285,7 @@ static bool check_scopes(const threshold_t *self, GError **error)
 
 bool threshold_check(const threshold_t *self, GError **error)
 {
-    if (!check_scopes(self, error))
+    if (!check_unit(self, error) || !check_scopes(self, error) || !check_stream(self, error))
         return false;
     if (self->measure == MEASURE_SHORTFALL && self->window != 0)
         return error_set(error,

@@ -22,7 +22,8 @@ typedef struct {
     measure_t measure;
     double percentile;
     enum { COMPARE_BELOW, COMPARE_AT_MOST, COMPARE_ABOVE, COMPARE_AT_LEAST } comparison;
-    double limit; /* milliseconds for a latency, a fraction for a share */
+    double limit;     /* milliseconds for a latency, a fraction for a share */
+    bool has_no_unit; /* a limit on mean or max that only a gauge can be held to */
     filter_t filter;
     usec_t window; /* 0: the whole run */
     bool abort;
@@ -31,6 +32,10 @@ typedef struct {
 /* Fills `self` from an expression. Options may follow it, as --threshold needs them to:
  * "p95 < 300ms, request=/items, window=10s, abort". */
 bool threshold_parse(threshold_t *self, const char *text, GError **error);
+
+/* The same, with the scopes of `scopes` in place of those in the text. */
+bool threshold_parse_scoped(threshold_t *self, const char *text, const filter_t *scopes,
+                            GError **error);
 
 /* Checks that the options, which the caller may have set, suit the measure and each other. */
 bool threshold_check(const threshold_t *self, GError **error);

@@ -8,7 +8,7 @@
 #include "common/lua/stdlib.h"
 #include "common/scenario/loader.h"
 
-#define METRICS "throng.metrics" /* registry: name -> counter or timer */
+#define METRICS "throng.metrics" /* registry: name -> counter, timer or gauge */
 
 /* Reads its arguments, the last of which is `call`'s table, and pushes one result. */
 typedef void reader_fn(scenario_t *self, const fields_t *call);
@@ -120,6 +120,19 @@ static void read_metric_name(scenario_t *self, const fields_t *call)
     g_free(fields_pop_name(&fields));
 }
 
+/* The name is at 1, and the metric that has it already at 3. */
+static int refuse_second_type(lua_State *lua, const char *wanted)
+{
+    static const char *const types[] = {SCENARIO_COUNTER_TYPE, SCENARIO_GAUGE_TYPE,
+                                        SCENARIO_TIMER_TYPE};
+    const char *both[2] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+        if (g_str_equal(types[i], wanted) || luaL_testudata(lua, 3, types[i]))
+            both[both[0] != NULL] = types[i] + strlen("throng.");
+    return luaL_error(lua, "\"%s\" cannot be both a %s and a %s", lua_tostring(lua, 1), both[0],
+                      both[1]);
+}
+
 /* One object for each name, so that a task may ask for it every time. */
 static int find_metric(lua_State *lua, const char *type)
 {
@@ -130,7 +143,7 @@ static int find_metric(lua_State *lua, const char *type)
     if (luaL_testudata(lua, 3, type))
         return 1;
     if (!lua_isnil(lua, 3))
-        return luaL_error(lua, "\"%s\" cannot be both a counter and a timer", lua_tostring(lua, 1));
+        return refuse_second_type(lua, type);
     lua_settop(lua, 1);
     call_reader(lua, read_metric_name, 1, NULL);
 
@@ -147,6 +160,11 @@ static int find_metric(lua_State *lua, const char *type)
 static int counter(lua_State *lua)
 {
     return find_metric(lua, SCENARIO_COUNTER_TYPE);
+}
+
+static int gauge(lua_State *lua)
+{
+    return find_metric(lua, SCENARIO_GAUGE_TYPE);
 }
 
 static int timer(lua_State *lua)
@@ -214,16 +232,26 @@ static void push_env(lua_State *lua, const GPtrArray *entries)
 void module_push(scenario_t *self)
 {
     static const luaL_Reg functions[] = {
-        {"user", declare_user}, {"group", declare_group},     {"threshold", declare_threshold},
-        {"csv", declare_csv},   {"file", sources_file},       {"between", between},
-        {"pacing", pacing},     {"counter", counter},         {"timer", timer},
-        {"log", stdlib_print},  {"matches", forward_matches}, {"proto", declare_proto},
+        {"user", declare_user},
+        {"group", declare_group},
+        {"threshold", declare_threshold},
+        {"csv", declare_csv},
+        {"file", sources_file},
+        {"between", between},
+        {"pacing", pacing},
+        {"counter", counter},
+        {"timer", timer},
+        {"log", stdlib_print},
+        {"matches", forward_matches},
+        {"proto", declare_proto},
+        {"gauge", gauge},
         {NULL, NULL},
     };
     lua_State *lua = sandbox_state(self->sandbox);
     add_type(lua, SCENARIO_DATA_TYPE, "next");
     add_type(lua, SCENARIO_COUNTER_TYPE, "add");
     add_type(lua, SCENARIO_TIMER_TYPE, "record");
+    add_type(lua, SCENARIO_GAUGE_TYPE, "set");
     luaL_newmetatable(lua, WAIT_TYPE);
     lua_pop(lua, 1);
 

@@ -12,10 +12,11 @@
 typedef struct scenario scenario_t;
 
 /* The metatables, in the Lua registry, of the objects that a scenario makes while it loads. Each
- * is its own __index, so a worker can set the methods: next, add and record. */
+ * is its own __index, so a worker can set the methods: next, add, record and set. */
 #define SCENARIO_DATA_TYPE "throng.csv"        /* userdata: a size_t index into plan.data */
 #define SCENARIO_COUNTER_TYPE "throng.counter" /* userdata: the terminated name */
 #define SCENARIO_TIMER_TYPE "throng.timer"     /* userdata: the terminated name */
+#define SCENARIO_GAUGE_TYPE "throng.gauge"     /* userdata: the terminated name */
 /* The registry key of the table that `require "throng"` returns. */
 #define SCENARIO_MODULE "throng.module"
 /* The registry key of a table from each string that throng.file has returned to its path. */

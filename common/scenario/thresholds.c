@@ -18,11 +18,14 @@ static void add_threshold(scenario_t *self, const fields_t *fields, const char *
     drafts_t *drafts = self->drafts;
     g_autoptr(GError) error = NULL;
     threshold_t threshold = {0};
-    if (!threshold_parse(&threshold, expression, &error)) {
+    filter_t scopes = {0};
+    read_scopes(fields, &scopes);
+    bool parsed = threshold_parse_scoped(&threshold, expression, &scopes, &error);
+    filter_clear(&scopes);
+    if (!parsed) {
         fields_fail(fields, "%s", error->message);
         return;
     }
-    read_scopes(fields, &threshold.filter);
     threshold.window = fields_period(fields, "window", threshold.window);
     threshold.abort = fields_boolean(fields, "abort", threshold.abort);
     if (!threshold_check(&threshold, &error))

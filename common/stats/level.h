@@ -19,3 +19,9 @@ static inline void level_merge(level_t *self, const level_t *later)
     self->sum += later->sum;
     self->count += later->count;
 }
+
+/* It must not be empty. */
+static inline double level_mean(const level_t *self)
+{
+    return CLAMP(self->sum / (double)self->count, self->min, self->max);
+}

@@ -45,16 +45,20 @@ static void end_line(GString *out)
     g_string_append(g_string_truncate(out, out->len - 1), "\r\n");
 }
 
+static void add_if_known(GString *out, const json_t *object, const char *key)
+{
+    if (summary_has(object, key))
+        add_number(out, summary_number(object, key));
+    else
+        add_text(out, "N/A");
+}
+
 static void add_percentiles(GString *out, const json_t *latency)
 {
     static const char *const keys[] = {"p50", "p66", "p75",   "p80",    "p90", "p95",
                                        "p98", "p99", "p99.9", "p99.99", "max"};
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        if (summary_has(latency, keys[i]))
-            add_number(out, summary_number(latency, keys[i]));
-        else
-            add_text(out, "N/A");
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        add_if_known(out, latency, keys[i]);
 }
 
 /* The count, failures, median, mean, min, max and mean size. */
@@ -192,6 +196,44 @@ GString *csv_exceptions(const json_t *summary)
         add_text(out, summary_text(error, "message"));
         add_text(out, summary_text(error, "traceback"));
         add_text(out, workers->str);
+        end_line(out);
+    }
+    return out;
+}
+
+GString *csv_streams(const json_t *summary)
+{
+    static const char *const times[][2] = {
+        {"first_message_ms", "First Message"}, {"gap_ms", "Gap"}, {"duration_ms", "Duration"}};
+    static const char *const ranks[] = {"mean", "p50", "p95", "p99", "max"};
+    GString *out = g_string_new(
+        "Protocol,Name,Opened,Peak Open,Failed,Sent,Received,Bytes Sent,Bytes Received,");
+    for (size_t time = 0; time < G_N_ELEMENTS(times); time++)
+        for (size_t rank = 0; rank < G_N_ELEMENTS(ranks); rank++)
+            g_string_append_printf(out, "%s %s,", times[time][1], ranks[rank]);
+    end_line(out);
+    const json_t *stream;
+    for (EACH_IN(stream, summary, "streams")) {
+        add_text(out, summary_text(stream, "protocol"));
+        add_text(out, summary_text(stream, "name"));
+        add_numbers(out, stream,
+                    (const char *[]){"opened", "peak_open", "failed", "sent", "received",
+                                     "bytes_sent", "bytes_received", NULL});
+        for (size_t time = 0; time < G_N_ELEMENTS(times); time++)
+            for (size_t rank = 0; rank < G_N_ELEMENTS(ranks); rank++)
+                add_if_known(out, json_object_get(stream, times[time][0]), ranks[rank]);
+        end_line(out);
+    }
+    return out;
+}
+
+GString *csv_gauges(const json_t *summary)
+{
+    GString *out = g_string_new("Name,Count,Last,Min,Mean,Max\r\n");
+    const json_t *gauge;
+    for (EACH_IN(gauge, summary, "gauges")) {
+        add_text(out, summary_text(gauge, "name"));
+        add_numbers(out, gauge, (const char *[]){"count", "last", "min", "mean", "max", NULL});
         end_line(out);
     }
     return out;

@@ -1,4 +1,4 @@
-/* A summary as the four CSV files that Locust writes, with Locust's columns. */
+/* A summary as the four CSV files that Locust writes, with Locust's columns, and two more. */
 #pragma once
 
 #include <glib.h>
@@ -8,6 +8,8 @@
 GString *csv_stats(const json_t *summary);
 GString *csv_failures(const json_t *summary);
 GString *csv_exceptions(const json_t *summary);
+GString *csv_streams(const json_t *summary);
+GString *csv_gauges(const json_t *summary);
 
 /* Has lines for single requests too if the run kept their series (--csv-full-history). */
 GString *csv_history(const json_t *summary);

@@ -122,7 +122,7 @@ static void add_line(const jtl_t *self, GString *out, const delta_sample_t *samp
     add_milliseconds(out, sample->latency);
     add_text(out, sample->name);
     if (sample->status > 0)
-        add_number(out, sample->status);
+        add_text(out, view_of(status_label((int)sample->status).text));
     else
         g_string_append_printf(out, "Non HTTP response code: %s,", failure_name(sample->failure));
     add_text(out, sample->status > 0 ? view_of("") : sample->message);

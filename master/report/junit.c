@@ -90,6 +90,18 @@ static void add_request(suite_t *suite, const json_t *row)
     add_case(suite, "requests", name, failed ? FAILED : PASSED, figures);
 }
 
+static void add_stream(suite_t *suite, const json_t *stream)
+{
+    g_autofree char *name = summary_row_name(stream);
+    g_autofree char *figures = g_strdup_printf("%s of %s failed; messages: %s sent, %s received",
+                                               units_count(summary_count(stream, "failed")).text,
+                                               units_count(summary_count(stream, "opened")).text,
+                                               units_count(summary_count(stream, "sent")).text,
+                                               units_count(summary_count(stream, "received")).text);
+    add_case(suite, "streams", name, summary_count(stream, "failed") > 0 ? FAILED : PASSED,
+             figures);
+}
+
 static void add_cases(suite_t *suite, const json_t *summary)
 {
     const json_t *item;
@@ -98,9 +110,12 @@ static void add_cases(suite_t *suite, const json_t *summary)
     for (EACH_IN(item, summary, "thresholds"))
         add_case(suite, "thresholds", summary_text(item, "label"),
                  summary_flag(item, "passed") ? PASSED : FAILED, summary_text(item, "value_text"));
-    if (summary_length(summary, "thresholds") == 0)
-        for (EACH_IN(item, summary, "requests"))
-            add_request(suite, item);
+    if (summary_length(summary, "thresholds") > 0)
+        return;
+    for (EACH_IN(item, summary, "requests"))
+        add_request(suite, item);
+    for (EACH_IN(item, summary, "streams"))
+        add_stream(suite, item);
 }
 
 GString *junit_report(const json_t *summary)

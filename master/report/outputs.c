@@ -17,7 +17,7 @@ const option_t outputs_options[] = {
     {.name = "html", .kind = OPTION_FILE, FIELD(html), .value_name = "FILE",
      .help = "Write a report with charts, as one file that needs no network"},
     {.name = "csv", .kind = OPTION_FILE, FIELD(csv_prefix), .value_name = "PREFIX",
-     .help = "Write Locust's four CSV files: PREFIX_stats.csv and so on"},
+     .help = "Write Locust's CSV files: PREFIX_stats.csv and so on"},
     {.name = "csv-full-history", .kind = OPTION_FLAG, FIELD(csv_full_history),
      .help = "Give each request name its own lines in the CSV history"},
     {.name = "junit", .kind = OPTION_FILE, FIELD(junit), .value_name = "FILE",
@@ -40,15 +40,18 @@ static const struct {
     size_t offset;
     const char *suffix;
     GString *(*render)(const json_t *summary); /* NULL if it is not drawn from the summary */
+    const char *list; /* of the summary; if given, no new file is made while it is empty */
 } files[] = {
-    {offsetof(outputs_t, summary), "", summary_file_text},
-    {offsetof(outputs_t, junit), "", junit_report},
-    {offsetof(outputs_t, html), "", html_text},
-    {offsetof(outputs_t, csv_prefix), "_stats.csv", csv_stats},
-    {offsetof(outputs_t, csv_prefix), "_stats_history.csv", csv_history},
-    {offsetof(outputs_t, csv_prefix), "_failures.csv", csv_failures},
-    {offsetof(outputs_t, csv_prefix), "_exceptions.csv", csv_exceptions},
-    {offsetof(outputs_t, samples), "", NULL},
+    {offsetof(outputs_t, summary), "", summary_file_text, NULL},
+    {offsetof(outputs_t, junit), "", junit_report, NULL},
+    {offsetof(outputs_t, html), "", html_text, NULL},
+    {offsetof(outputs_t, csv_prefix), "_stats.csv", csv_stats, NULL},
+    {offsetof(outputs_t, csv_prefix), "_stats_history.csv", csv_history, NULL},
+    {offsetof(outputs_t, csv_prefix), "_failures.csv", csv_failures, NULL},
+    {offsetof(outputs_t, csv_prefix), "_exceptions.csv", csv_exceptions, NULL},
+    {offsetof(outputs_t, csv_prefix), "_streams.csv", csv_streams, "streams"},
+    {offsetof(outputs_t, csv_prefix), "_gauges.csv", csv_gauges, "gauges"},
+    {offsetof(outputs_t, samples), "", NULL, NULL},
 };
 
 /* NULL if that file was not asked for. */
@@ -87,6 +90,9 @@ bool outputs_check_not_inputs(const outputs_t *self, const bundle_t *inputs, GEr
 
 static bool write_file(size_t index, const char *path, const json_t *summary, GError **error)
 {
+    const char *list = files[index].list;
+    if (list && summary_length(summary, list) == 0 && !g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
     g_autoptr(GString) text = files[index].render(summary);
     return output_file_write(path, (view_t){text->str, text->len}, error);
 }

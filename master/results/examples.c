@@ -24,6 +24,7 @@ static json_t *example_json(const delta_sample_t *sample, const char *worker, us
     value_set(json, "name", value_label(sample->name));
     value_set(json, "url", value_label(sample->url));
     value_set_count(json, "status", sample->status);
+    value_set(json, "status_text", json_string(status_label((int)sample->status).text));
     value_set(json, "kind", failed ? json_string(failure_name(sample->failure)) : json_null());
     value_set(json, "message", failed ? value_label(sample->message) : json_null());
     value_set(json, "latency_ms", value_milliseconds(sample->latency));

@@ -91,6 +91,19 @@ static void gather_iterations(query_t *self, const delta_t *delta)
     }
 }
 
+/* A stream that fails counts against the request that opened it. */
+static void gather_failed_streams(query_t *self, const delta_t *delta)
+{
+    for (size_t i = 0; i < delta_count(delta, DELTA_STREAMS); i++) {
+        const delta_stream_t *stream = delta_at(delta, DELTA_STREAMS, i);
+        if (stream->counts.failed > 0 && takes_group(self, stream->group) &&
+            filter_takes_request(self->filter, stream->protocol, stream->name)) {
+            self->scratch.counts.records++;
+            self->scratch.counts.failures += stream->counts.failed;
+        }
+    }
+}
+
 static void gather_requests(query_t *self, const delta_t *delta)
 {
     for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++) {
@@ -101,13 +114,14 @@ static void gather_requests(query_t *self, const delta_t *delta)
         usec_t longest = MAX(MAX(request->ok.max, request->failed.max), request->scheduled.max);
         note_slowest(self, request, longest, false);
     }
+    gather_failed_streams(self, delta);
     if (!self->filter->names[SCOPE_REQUEST])
         gather_iterations(self, delta);
 }
 
 static void gather_metric(query_t *self, const delta_t *delta)
 {
-    for (delta_section_t kind = DELTA_TRANSACTIONS; kind <= DELTA_COUNTERS; kind++) {
+    for (delta_section_t kind = DELTA_TRANSACTIONS; kind <= DELTA_GAUGES; kind++) {
         for (size_t i = 0; kind <= self->metric_kind && i < delta_count(delta, kind); i++) {
             const delta_metric_t *metric = delta_at(delta, kind, i);
             if (!filter_takes(self->filter, SCOPE_METRIC, metric->name))
@@ -139,6 +153,16 @@ static void gather_steps(query_t *self, const delta_t *delta)
     }
 }
 
+static void gather_streams(query_t *self, const delta_t *delta)
+{
+    for (size_t i = 0; i < delta_count(delta, DELTA_STREAMS); i++) {
+        const delta_stream_t *stream = delta_at(delta, DELTA_STREAMS, i);
+        if (takes_group(self, stream->group) &&
+            filter_takes_stream(self->filter, stream->protocol, stream->name))
+            totals_add_stream(&self->scratch, stream, filter_of(self->filter));
+    }
+}
+
 typedef void gather_fn(query_t *self, const delta_t *delta);
 
 /* Some scopes choose another table than that of requests. */
@@ -148,6 +172,7 @@ static gather_fn *gatherer_of(const filter_t *filter)
         [SCOPE_METRIC] = gather_metric,
         [SCOPE_CHECK] = gather_checks,
         [SCOPE_STEP] = gather_steps,
+        [SCOPE_STREAM] = gather_streams,
     };
     for (scope_t scope = 0; scope < SCOPES; scope++)
         if (filter->names[scope] && gatherers[scope])

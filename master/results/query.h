@@ -17,7 +17,7 @@ void query_sum(const query_t *self, int64_t from, int64_t until, totals_t *sum);
 int64_t query_first_second(const query_t *self);
 
 /* For a metric, the section that it is in, or DELTA_SECTIONS until that is known. Of metrics that
- * share a name, a transaction comes before a timer, and that before a counter; when this changes,
+ * share a name, the order is transaction, timer, counter and gauge; when this changes,
  * the totals start afresh. */
 delta_section_t query_metric_kind(const query_t *self);
 

@@ -141,7 +141,7 @@ static void apply(results_t *self, delta_t *delta, results_delta_t origin)
     verdict_add(self->verdict, delta, origin.measured);
     if (!origin.measured)
         return;
-    tables_add(measurement->tables, delta, origin.second);
+    tables_add(measurement->tables, delta, &origin);
     add_totals(self, delta, &origin);
     for (guint i = 0; i < self->queries->len; i++)
         query_add(self->queries->pdata[i], delta, origin.second);

@@ -153,7 +153,7 @@ json_t *results_summary(const results_t *self, usec_t now, bool brief)
     bool complete = self->ended_at != NEVER;
     usec_t elapsed = MAX(complete ? self->ended_at : now, 0);
     summary_range_t range = {measurement->from, MAX(elapsed - measurement->from, 0),
-                             self->settled_seconds, brief};
+                             self->settled_seconds, brief, complete};
     /* The ending and the verdict are decided last, but are listed first. */
     json_t *summary =
         json_pack("{sisbsnsnsnsnsnsn}", "format", SUMMARY_FORMAT, "complete", complete,

@@ -1,6 +1,5 @@
 #include "master/results/row.h"
 
-#include "common/base/units.h"
 #include "common/stats/scheduled.h"
 #include "master/summary/values.h"
 
@@ -84,7 +83,7 @@ static int compare_statuses(const void *a, const void *b)
     return ((const status_count_t *)a)->status - ((const status_count_t *)b)->status;
 }
 
-static json_t *statuses_json(const statuses_t *statuses)
+json_t *row_statuses_json(const statuses_t *statuses)
 {
     json_t *json = json_object();
     g_autoptr(GArray) sorted = g_array_new(FALSE, FALSE, sizeof(status_count_t));
@@ -92,7 +91,7 @@ static json_t *statuses_json(const statuses_t *statuses)
                  compare_statuses);
     for (size_t i = 0; i < sorted->len; i++) {
         const status_count_t *item = &g_array_index(sorted, status_count_t, i);
-        value_set_count(json, units_count(item->status).text, item->count);
+        value_set_count(json, status_label(item->status).text, item->count);
     }
     return json;
 }
@@ -131,7 +130,7 @@ json_t *row_json(const row_t *self, const char *method, const char *name,
     value_set_count(json, "bytes_received", self->traffic.bytes_received);
     value_set_count(json, "bytes_sent", self->traffic.bytes_sent);
     value_set_count(json, "connections", self->traffic.connections);
-    value_set(json, "status_codes", statuses_json(&self->statuses));
+    value_set(json, "status_codes", row_statuses_json(&self->statuses));
     value_set(json, "timings_ms", value_timings(&self->traffic, count));
     set_latencies(json, self, range->brief);
     return json;

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     usec_t from, duration;
     int64_t settled_seconds;
-    bool brief;
+    bool brief, complete;
 } summary_range_t;
 
 void row_clear(row_t *self);
@@ -32,6 +32,9 @@ void row_clear(row_t *self);
 /* False if the request's late failures were left out, since their successes were never measured. */
 bool row_add(row_t *self, const delta_request_t *request, int64_t second);
 void row_merge(row_t *self, const row_t *other);
+
+/* Counts by status_label, in the order of the numbers. */
+json_t *row_statuses_json(const statuses_t *statuses);
 
 json_t *row_json(const row_t *self, const char *method, const char *name,
                  const summary_range_t *range);

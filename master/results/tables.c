@@ -2,6 +2,8 @@
 
 #include "common/stats/label.h"
 #include "common/stats/name_table.h"
+#include "master/results/tables/gauges.h"
+#include "master/results/tables/streams.h"
 #include "master/summary/values.h"
 
 enum { MAX_HISTORIES = 50, HISTORY_POINTS = 360, METRIC_KINDS = 3 };
@@ -39,7 +41,7 @@ typedef struct {
 
 struct tables {
     const plan_t *plan;
-    name_table_t *requests, *checks;
+    name_table_t *requests, *streams, *checks, *gauges;
     name_table_t *metrics[METRIC_KINDS]; /* in the order of their sections */
     group_entry_t *groups;
     step_entry_t **steps; /* by class, then by step */
@@ -70,6 +72,8 @@ tables_t *tables_new(const plan_t *plan, size_t max_names, bool row_history)
     *self = (tables_t){.plan = plan,
                        .requests = name_table_new(&request_type, max_names),
                        .checks = name_table_new(&check_type, max_names),
+                       .streams = stream_table_new(plan, max_names),
+                       .gauges = gauge_table_new(plan, max_names),
                        .groups = g_new0(group_entry_t, plan->group_count),
                        .steps = g_new(step_entry_t *, plan->class_count),
                        .histories = row_history ? g_ptr_array_new() : NULL};
@@ -90,7 +94,9 @@ void tables_destroy(tables_t **self_pointer)
     if (!self)
         return;
     name_table_destroy(&self->requests);
+    name_table_destroy(&self->streams);
     name_table_destroy(&self->checks);
+    name_table_destroy(&self->gauges);
     for (size_t i = 0; i < METRIC_KINDS; i++)
         name_table_destroy(&self->metrics[i]);
     for (size_t i = 0; i < self->plan->group_count; i++) {
@@ -116,6 +122,7 @@ bool tables_check(const tables_t *self, const delta_t *delta, GError **error)
         const char *key;
     } grouped[] = {
         {DELTA_REQUESTS, offsetof(delta_request_t, group), "requests"},
+        {DELTA_STREAMS, offsetof(delta_stream_t, group), "streams"},
         {DELTA_GROUPS, offsetof(delta_group_t, group), "groups"},
         {DELTA_INCIDENTS, offsetof(delta_incident_t, group), "incidents"},
         {DELTA_SAMPLES, offsetof(delta_sample_t, group), "samples"},
@@ -219,9 +226,11 @@ static void add_metric(name_table_t *table, const delta_metric_t *record)
     totals_add_metric(&metric->totals, record);
 }
 
-void tables_add(tables_t *self, delta_t *delta, int64_t second)
+void tables_add(tables_t *self, delta_t *delta, const results_delta_t *origin)
 {
-    add_requests(self, delta, second);
+    add_requests(self, delta, origin->second);
+    stream_table_add(self->streams, delta, origin);
+    gauge_table_add(self->gauges, delta, origin->second);
     for (size_t i = 0; i < delta_count(delta, DELTA_GROUPS); i++)
         add_group(self, delta_at(delta, DELTA_GROUPS, i));
     for (size_t i = 0; i < delta_count(delta, DELTA_CHECKS); i++)
@@ -375,12 +384,14 @@ void tables_describe(const tables_t *self, json_t *summary, const summary_range_
 {
     describe_totals(self, summary, range);
     value_set(summary, "requests", requests_json(self, range));
+    value_set(summary, "streams", stream_table_json(self->streams, range));
     value_set(summary, "groups", groups_json(self, range));
     value_set(summary, "checks", checks_json(self));
     value_set(summary, "steps", steps_json(self, range->brief));
     value_set(summary, "transactions", metrics_json(self, DELTA_TRANSACTIONS, range));
     value_set(summary, "timers", metrics_json(self, DELTA_TIMERS, range));
     value_set(summary, "counters", metrics_json(self, DELTA_COUNTERS, range));
+    value_set(summary, "gauges", gauge_table_json(self->gauges, range));
 }
 
 bool tables_overflowed(const tables_t *self)
@@ -390,5 +401,5 @@ bool tables_overflowed(const tables_t *self)
 
 bool tables_have_excess(const tables_t *self)
 {
-    return name_table_has_excess(self->requests);
+    return name_table_has_excess(self->requests) || name_table_has_excess(self->streams);
 }

@@ -1,4 +1,4 @@
-/* A run's measurements by request, group, check, step, transaction, timer and counter. */
+/* A run's measurements by request, stream, group, check, step and metric. */
 #pragma once
 
 #include "master/results/row.h"
@@ -14,7 +14,7 @@ void tables_destroy(tables_t **self);
 bool tables_check(const tables_t *self, const delta_t *delta, GError **error);
 
 /* Removes from the delta the late failures of requests that were never measured. */
-void tables_add(tables_t *self, delta_t *delta, int64_t second);
+void tables_add(tables_t *self, delta_t *delta, const results_delta_t *origin);
 
 /* The latency of the slowest success under that record's name. */
 usec_t tables_slowest_success(tables_t *self, const delta_request_t *request);
@@ -25,10 +25,10 @@ void tables_add_hung(tables_t *self, const delta_request_t *request);
 void tables_settle(tables_t *self, const settled_second_t *settled);
 void tables_end(tables_t *self, usec_t at);
 
-/* Sets total, requests, groups, iterations, checks, steps, transactions, timers and counters. */
+/* Sets total, iterations, and a list for each table. */
 void tables_describe(const tables_t *self, json_t *summary, const summary_range_t *range);
 
 bool tables_overflowed(const tables_t *self);
 
-/* Whether thresholds cover more request names than can each have a row. */
+/* Whether thresholds cover more names of requests or streams than can each have a row. */
 bool tables_have_excess(const tables_t *self);

@@ -76,6 +76,11 @@ static bool is_of_counter(const threshold_check_t *self)
     return query_metric_kind(self->query) == DELTA_COUNTERS;
 }
 
+static bool is_of_gauge(const threshold_check_t *self)
+{
+    return query_metric_kind(self->query) == DELTA_GAUGES;
+}
+
 static double latency_of(const threshold_t *threshold, const histogram_t *judged)
 {
     usec_t value = judged->max;
@@ -91,7 +96,11 @@ static uint64_t samples_in(const threshold_t *threshold, const totals_t *totals)
 {
     if (threshold->measure == MEASURE_ITERATION_FAILURE_RATE)
         return totals->counts.attempts;
-    return totals->counts.count + totals->counts.hung;
+    /* A stream may end in another window than it began in, or after a reset. */
+    if (threshold->filter.names[SCOPE_STREAM])
+        return MAX(MAX(totals->counts.count, totals->counts.closed), totals->counts.failures);
+    uint64_t ended = totals->counts.count + totals->counts.hung;
+    return threshold->measure == MEASURE_FAILURE_RATE ? MAX(ended, totals->counts.failures) : ended;
 }
 
 static double value_of(const threshold_check_t *self, const totals_t *totals, usec_t duration)
@@ -114,6 +123,9 @@ static double value_of(const threshold_check_t *self, const totals_t *totals, us
     case MEASURE_SHORTFALL:
         return shortfall_of(self->config->plan, self->config->shortfalls, &threshold->filter).share;
     default:
+        if (is_of_gauge(self))
+            return threshold->measure == MEASURE_MAX ? counts->level.max
+                                                     : level_mean(&counts->level);
         return latency_of(threshold, totals_judged(totals));
     }
 }
@@ -205,25 +217,44 @@ static reading_t conclusive_reading(const threshold_check_t *self, usec_t durati
     return reading;
 }
 
+/* Only a gauge has limits without a unit, and a gauge has no others. */
+static bool suits_unit(const threshold_check_t *self)
+{
+    const threshold_t *threshold = self->threshold;
+    if (is_of_gauge(self))
+        return is_sum(threshold) ||
+               (threshold->has_no_unit && threshold->measure != MEASURE_PERCENTILE);
+    return !threshold->has_no_unit || threshold->limit == 0;
+}
+
 static bool has_data(const threshold_check_t *self)
 {
     const totals_t *whole = query_whole(self->query);
     if (self->threshold->measure == MEASURE_DROPPED)
         return whole->counts.arrival_records > 0;
+    if (!suits_unit(self))
+        return false;
+    if (self->threshold->filter.names[SCOPE_STREAM] && is_sum(self->threshold))
+        return whole->counts.records > 0;
     if (is_of_counter(self))
         return is_sum(self->threshold);
     return self->threshold->measure == MEASURE_SHORTFALL || samples_in(self->threshold, whole) > 0;
 }
 
-static char *describe(const threshold_t *threshold, reading_t reading)
+static char *describe(const threshold_check_t *self, reading_t reading)
 {
+    const threshold_t *threshold = self->threshold;
+    if (!suits_unit(self))
+        return g_strdup(is_of_gauge(self)
+                            ? "no data: a gauge has mean and max, with no unit"
+                            : "no data: no gauge has this name, and a time needs a unit");
     if (!reading.known)
         return g_strdup("no data");
     if (threshold_is_share(threshold))
         return g_strdup(format_share(reading.value).text);
     const char *unit = threshold->measure == MEASURE_RPS ? "/s" : "";
     return g_strconcat(format_brief(reading.value).text,
-                       threshold_is_latency(threshold) ? " ms" : unit, NULL);
+                       threshold_is_latency(threshold) && !is_of_gauge(self) ? " ms" : unit, NULL);
 }
 
 static void consider_abort(threshold_check_t *self)
@@ -234,7 +265,7 @@ static void consider_abort(threshold_check_t *self)
     if (!has_data(self) || !reading.known || threshold_holds(self->threshold, reading.value))
         return;
     g_autofree char *label = threshold_label(self->threshold);
-    g_autofree char *value = describe(self->threshold, reading);
+    g_autofree char *value = describe(self, reading);
     self->abort_reason = g_strdup_printf("threshold \"%s\" was missed with %s", label, value);
     self->aborted_on = reading;
     self->aborted_in = self->last_second;
@@ -282,10 +313,11 @@ static reading_t final_reading(const threshold_check_t *self, usec_t duration)
     return recovered ? self->aborted_on : reading;
 }
 
-static const char *unit_of(const threshold_t *threshold)
+static const char *unit_of(const threshold_check_t *self)
 {
+    const threshold_t *threshold = self->threshold;
     if (threshold_is_latency(threshold))
-        return "ms";
+        return is_of_gauge(self) ? "level" : "ms";
     if (threshold_is_share(threshold))
         return "ratio";
     return threshold->measure == MEASURE_RPS ? "per_s" : "count";
@@ -305,7 +337,7 @@ json_t *threshold_check_json(const threshold_check_t *self, usec_t duration)
     const threshold_t *threshold = self->threshold;
     reading_t reading = final_reading(self, duration);
     g_autofree char *label = threshold_label(threshold);
-    g_autofree char *value = describe(threshold, reading);
+    g_autofree char *value = describe(self, reading);
     json_t *json = json_object();
     value_set(json, "expression", value_text_or_null(threshold->expression));
     value_set(json, "label", json_string(label));
@@ -318,7 +350,7 @@ json_t *threshold_check_json(const threshold_check_t *self, usec_t duration)
     value_set(json, "aborted", json_boolean(self->abort_reason));
     value_set(json, "value", reading.known ? json_real(reading.value) : json_null());
     value_set_number(json, "limit", threshold->limit);
-    value_set(json, "unit", json_string(unit_of(threshold)));
+    value_set(json, "unit", json_string(unit_of(self)));
     value_set(json, "value_text", json_string(value));
     value_set(json, "worst_window_s",
               value_seconds_or_null(reading.known ? reading.window_start * SECOND : NEVER));

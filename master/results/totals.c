@@ -53,10 +53,26 @@ void totals_add_group(totals_t *self, const delta_group_t *group)
 void totals_add_metric(totals_t *self, const delta_metric_t *metric)
 {
     self->counts.records++;
-    self->counts.count += metric->durations.count;
+    self->counts.count += metric->durations.count + metric->level.count;
+    level_merge(&self->counts.level, &metric->level);
     self->counts.failures += metric->failures;
     self->counts.amount += metric->amount;
     histogram_add(&self->latency, &metric->durations);
+}
+
+void totals_add_stream(totals_t *self, const delta_stream_t *stream, filter_of_t of)
+{
+    self->counts.records++;
+    if (of <= OF_DURATION) {
+        self->counts.count += stream->times[of].count;
+        histogram_add(&self->latency, &stream->times[of]);
+    } else if (of != OF_NOTHING) {
+        self->counts.count += of == OF_SENT ? stream->counts.sent : delta_stream_received(stream);
+    } else {
+        self->counts.count += stream->counts.opened;
+        self->counts.closed += stream->times[STREAM_DURATION].count;
+        self->counts.failures += stream->counts.failed;
+    }
 }
 
 void totals_add_check(totals_t *self, const delta_check_t *check)
@@ -85,7 +101,9 @@ static void add_counts(totals_counts_t *self, const totals_counts_t *other)
     self->failed_attempts += other->failed_attempts;
     self->records += other->records;
     self->arrival_records += other->arrival_records;
+    self->closed += other->closed;
     self->amount += other->amount;
+    level_merge(&self->level, &other->level);
 }
 
 void totals_add_packed(totals_t *self, const packed_totals_t *packed)

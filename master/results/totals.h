@@ -1,6 +1,7 @@
 /* What happened over a stretch of time, for the series and for thresholds. Zeroed, it is empty. */
 #pragma once
 
+#include "common/plan/filter.h"
 #include "common/stats/delta.h"
 
 typedef struct {
@@ -10,7 +11,9 @@ typedef struct {
     uint64_t attempts, failed_attempts; /* iterations, and the hooks that u:fail ended */
     /* How many records went into it, so that a counter at 0 differs from no data. */
     uint64_t records, arrival_records;
+    uint64_t closed; /* streams */
     double amount;
+    level_t level;
 } totals_counts_t;
 
 typedef struct {
@@ -31,6 +34,7 @@ void totals_add_request(totals_t *self, const delta_request_t *request);
 void totals_add_hung(totals_t *self, const packed_histogram_t *waits);
 void totals_add_group(totals_t *self, const delta_group_t *group);
 void totals_add_metric(totals_t *self, const delta_metric_t *metric);
+void totals_add_stream(totals_t *self, const delta_stream_t *stream, filter_of_t of);
 void totals_add_check(totals_t *self, const delta_check_t *check);
 void totals_add_step(totals_t *self, const delta_step_t *step);
 void totals_add_packed(totals_t *self, const packed_totals_t *packed);

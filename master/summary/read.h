@@ -52,6 +52,14 @@ static inline double summary_failure_rate(const json_t *row)
     return summary_ratio(summary_number(row, "failures"), summary_number(row, "count"));
 }
 
+static inline int64_t summary_sum(const json_t *object, const char *list, const char *key)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < summary_length(object, list); i++)
+        sum += (uint64_t)summary_count(json_array_get(json_object_get(object, list), i), key);
+    return (int64_t)MIN(sum, INT64_MAX);
+}
+
 /* EXIT_PASS, EXIT_FAIL or EXIT_INVALID. */
 static inline int summary_exit_status(const json_t *summary)
 {
@@ -61,10 +69,10 @@ static inline int summary_exit_status(const json_t *summary)
     return g_str_equal(verdict, "fail") ? EXIT_FAIL : EXIT_INVALID;
 }
 
-/* "METHOD name", or the name alone. The caller frees it. */
+/* "METHOD name", "PROTOCOL name", or the name alone. The caller frees it. */
 static inline char *summary_row_name(const json_t *row)
 {
-    const char *method = summary_text(row, "method");
+    const char *method = summary_text(row, summary_has(row, "protocol") ? "protocol" : "method");
     return g_strconcat(method, *method ? " " : "", summary_text(row, "name"), NULL);
 }
 

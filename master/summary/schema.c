@@ -70,6 +70,27 @@ static const rule_t metric[] = {
     {0},
 };
 
+static const rule_t stream[] = {
+    {"protocol name", TEXT, REQUIRED, NULL},
+    {"opened peak_open failed sent received", COUNT, REQUIRED, NULL},
+    {"current_open bytes_sent bytes_received", COUNT, 0, NULL},
+    {"sent_per_s received_per_s", NUMBER, 0, NULL},
+    {"first_message_ms gap_ms duration_ms", OBJECT, 0, latency},
+    {"close_codes", OBJECT, 0, NULL},
+    {0},
+};
+
+static const rule_t gauge_point[] = {{"time_s width_s last min mean max", NUMBER, REQUIRED, NULL},
+                                     {0}};
+
+static const rule_t gauge[] = {
+    {"name", TEXT, REQUIRED, NULL},
+    {"count", COUNT, REQUIRED, NULL},
+    {"last min mean max", NUMBER, REQUIRED, NULL},
+    {"series", OBJECT, LIST, gauge_point},
+    {0},
+};
+
 static const rule_t check[] = {
     {"label", TEXT, REQUIRED, NULL},
     {"passed failed", COUNT, REQUIRED, NULL},
@@ -87,7 +108,7 @@ static const rule_t problem[] = {
 static const rule_t threshold[] = {
     {"expression", TEXT, REQUIRED, NULL},
     {"passed", FLAG, REQUIRED, NULL},
-    {"label request group metric check step unit value_text", TEXT, 0, NULL},
+    {"label request group metric check step stream of unit value_text", TEXT, 0, NULL},
     {"value limit window_s worst_window_s", NUMBER, 0, NULL},
     {"abort aborted", FLAG, 0, NULL},
     {0},
@@ -114,7 +135,7 @@ static const rule_t event[] = {
 };
 
 static const rule_t example[] = {
-    {"time worker method name url kind message reply", TEXT, 0, NULL},
+    {"time worker method name url status_text kind message reply", TEXT, 0, NULL},
     {"time_s latency_ms", NUMBER, REQUIRED, NULL},
     {"user status", COUNT, 0, NULL},
     {"timings_ms", OBJECT, 0, timings},
@@ -146,6 +167,8 @@ static const rule_t whole[] = {
     {"settings", OBJECT, 0, NULL},
     {"groups", OBJECT, LIST, row},
     {"steps transactions timers counters", OBJECT, LIST, metric},
+    {"streams", OBJECT, LIST, stream},
+    {"gauges", OBJECT, LIST, gauge},
     {"checks", OBJECT, LIST, check},
     {"errors script_errors", OBJECT, LIST, problem},
     {"thresholds", OBJECT, LIST, threshold},

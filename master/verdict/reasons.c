@@ -92,6 +92,13 @@ static bool has_sent(const json_t *row)
     return summary_count(row, "count") > 0 || summary_count(row, "interrupted") > 0;
 }
 
+static bool has_reset(const json_t *summary)
+{
+    return !summary_has(summary, "measured_from_s") ||
+           summary_number(summary, "measured_from_s") > 0;
+}
+
+/* Streams that were opened in the warm-up may carry all the load that follows it. */
 void reasons_nothing_sent(const evidence_t *evidence, const name_table_t *findings G_GNUC_UNUSED,
                           json_t *reasons)
 {
@@ -99,11 +106,14 @@ void reasons_nothing_sent(const evidence_t *evidence, const name_table_t *findin
     for (EACH_IN(group, summary, "groups"))
         if (g_str_equal(summary_text(group, "phase"), "main") && has_sent(group))
             return;
+    for (EACH_IN(group, summary, "streams"))
+        if (has_reset(summary) &&
+            (summary_count(group, "sent") > 0 || summary_count(group, "received") > 0))
+            return;
     const char *reason = "no request was made";
     if (!summary_flag(summary, "complete"))
         reason = "no request of the main phase has been measured yet";
-    else if (!summary_has(summary, "measured_from_s") ||
-             summary_number(summary, "measured_from_s") > 0)
+    else if (has_reset(summary))
         reason = "no request was made after the warm-up or reset";
     else if (has_sent(json_object_get(summary, "total")))
         reason = "no request was made in the main phase";
@@ -181,7 +191,8 @@ void reasons_thresholds(const evidence_t *evidence, const name_table_t *findings
         g_autoptr(GString) reason = g_string_new(NULL);
         g_string_printf(reason, "threshold \"%s\" ", summary_text(threshold, "label"));
         if (!summary_has(threshold, "value")) {
-            add(reasons, g_string_append(reason, "has no data"));
+            g_string_append_printf(reason, "has %s", summary_text(threshold, "value_text"));
+            add(reasons, reason);
             continue;
         }
         g_string_append_printf(reason, "was missed with %s", summary_text(threshold, "value_text"));
@@ -250,13 +261,15 @@ static void suggest_for_row(GString *reason, const json_t *row)
         *summary_text(row, "method") ? "request" : NULL, name);
 }
 
-static void describe_failures(const evidence_t *evidence, const finding_t *finding, GString *reason)
+/* `count` is how many there were of `what`, such as "request". */
+static void tell_failures(const evidence_t *evidence, const finding_t *finding, int64_t count,
+                          const char *what, GString *reason)
 {
-    const json_t *row = row_of(evidence->summary, finding);
     g_autofree char *request = request_of(finding);
-    int64_t failed = count_of(finding), count = MAX(summary_count(row, "count"), failed);
-    g_string_printf(reason, "%s: %s of %s request%s failed (%s)", request, units_count(failed).text,
-                    units_count(count).text, text_plural(count),
+    int64_t failed = count_of(finding);
+    count = MAX(count, failed);
+    g_string_printf(reason, "%s: %s of %s %s%s failed (%s)", request, units_count(failed).text,
+                    units_count(count).text, what, text_plural(count),
                     format_share((double)failed / (double)count).text);
     const json_t *error =
         commonest_error(evidence->summary, &(filter_t){.names[SCOPE_REQUEST] = request});
@@ -264,7 +277,33 @@ static void describe_failures(const evidence_t *evidence, const finding_t *findi
         g_string_append_printf(reason, ", %swith \"%s\"",
                                summary_count(error, "count") == failed ? "" : "most often ",
                                summary_text(error, "message"));
+}
+
+static void describe_failures(const evidence_t *evidence, const finding_t *finding, GString *reason)
+{
+    const json_t *row = row_of(evidence->summary, finding);
+    tell_failures(evidence, finding, summary_count(row, "count"), "request", reason);
     suggest_for_row(reason, row);
+}
+
+static void describe_streams(const evidence_t *evidence, const finding_t *finding, GString *reason)
+{
+    const json_t *row;
+    for (EACH_IN(row, evidence->summary, "streams"))
+        if (g_str_equal(summary_text(row, "name"), text_of(finding, NAME)) &&
+            g_str_equal(summary_text(row, "protocol"), text_of(finding, METHOD)))
+            break;
+    int64_t failed = MAX(summary_count(row, "failed"), count_of(finding));
+    int64_t count = MAX(summary_count(row, "opened"),
+                        summary_count(json_object_get(row, "duration_ms"), "count"));
+    g_autofree char *name = request_of(finding);
+    tell_failures(evidence, finding, count, "stream", reason);
+    suggest(reason, "failure_rate", (double)failed / (double)MAX(count, failed), "stream", name);
+}
+
+void reasons_streams(const evidence_t *evidence, const name_table_t *findings, json_t *reasons)
+{
+    list(evidence, findings, describe_streams, "failed streams of other names", reasons);
 }
 
 void reasons_failures(const evidence_t *evidence, const name_table_t *findings, json_t *reasons)

@@ -28,5 +28,5 @@ double evidence_attempts(const evidence_t *self);
 typedef void reasons_fn(const evidence_t *evidence, const name_table_t *findings, json_t *reasons);
 
 reasons_fn reasons_faults, reasons_nothing_sent, reasons_no_row, reasons_thresholds,
-    reasons_error_stop, reasons_lost_users, reasons_failures, reasons_hangs, reasons_checks,
-    reasons_iterations, reasons_hooks, reasons_dropped;
+    reasons_error_stop, reasons_lost_users, reasons_failures, reasons_hangs, reasons_streams,
+    reasons_checks, reasons_iterations, reasons_hooks, reasons_dropped;

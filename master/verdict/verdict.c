@@ -18,6 +18,7 @@ typedef enum {
     LOST_USERS,
     FAILED_REQUEST,
     HUNG_REQUEST,
+    FAILED_STREAM,
     FAILED_CHECK,
     FAILED_ITERATION,
     FAILED_ON_START,
@@ -60,6 +61,7 @@ static const struct {
     [LOST_USERS]       = {FAIL,    BY(SHORTFALL),              is_slight,              reasons_lost_users,   true},
     [FAILED_REQUEST]   = {FAIL,    BY(FAILURE_RATE),           NULL,                   reasons_failures,     false},
     [HUNG_REQUEST]     = {FAIL,    BY(FAILURE_RATE),           NULL,                   reasons_hangs,        false},
+    [FAILED_STREAM]    = {FAIL,    BY(FAILURE_RATE),           NULL,                   reasons_streams,      false},
     [FAILED_CHECK]     = {FAIL,    BY(FAILURE_RATE),           NULL,                   reasons_checks,       false},
     [FAILED_ITERATION] = {FAIL,    BY(ITERATION_FAILURE_RATE), is_within_failure_rate, reasons_iterations,   false},
     [FAILED_ON_START]  = {FAIL,    BY(ITERATION_FAILURE_RATE) |
@@ -105,10 +107,12 @@ static bool covers(const verdict_t *self, const filter_t *filter, rule_id_t rule
                    const delta_incident_t *incident)
 {
     unsigned known = SCOPE_BIT(SCOPE_REQUEST) | SCOPE_BIT(SCOPE_GROUP) |
-                     (rule == FAILED_CHECK ? SCOPE_BIT(SCOPE_CHECK) : 0);
+                     (rule == FAILED_CHECK ? SCOPE_BIT(SCOPE_CHECK) : 0) |
+                     (rule == FAILED_STREAM ? SCOPE_BIT(SCOPE_STREAM) : 0);
     return (filter_scopes(filter) & ~known) == 0 &&
            filter_takes(filter, SCOPE_GROUP, view_of(self->plan->groups[incident->group].name)) &&
            filter_takes_request(filter, incident->method, incident->name) &&
+           filter_takes_stream(filter, incident->method, incident->name) &&
            filter_takes(filter, SCOPE_CHECK, incident->text);
 }
 
@@ -166,6 +170,14 @@ void verdict_add(verdict_t *self, const delta_t *delta, bool measured)
         const delta_request_t *request = delta_at(delta, DELTA_REQUESTS, i);
         uint64_t failed = request->failed.count + request->failed_late.count;
         note_requests(self, FAILED_REQUEST, request, failed - request->failed_by_checks);
+    }
+    for (size_t i = 0; measured && i < delta_count(delta, DELTA_STREAMS); i++) {
+        const delta_stream_t *stream = delta_at(delta, DELTA_STREAMS, i);
+        note(self, FAILED_STREAM,
+             &(delta_incident_t){.group = stream->group,
+                                 .method = stream->protocol,
+                                 .name = stream->name,
+                                 .count = stream->counts.failed});
     }
     for (size_t i = 0; measured && i < delta_count(delta, DELTA_GROUPS); i++) {
         const delta_group_t *group = delta_at(delta, DELTA_GROUPS, i);

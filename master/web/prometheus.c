@@ -17,6 +17,7 @@ typedef struct {
 static const label_t no_labels[] = {{0}};
 static const label_t name_labels[] = {{"name", "name"}, {0}};
 static const label_t request_labels[] = {{"method", "method"}, {"name", "name"}, {0}};
+static const label_t stream_labels[] = {{"protocol", "protocol"}, {"name", "name"}, {0}};
 static const label_t worker_labels[] = {{"worker", "id"}, {0}};
 static const label_t check_labels[] = {{"check", "label"}, {0}};
 static const label_t threshold_labels[] = {{"threshold", "label"}, {0}};
@@ -40,6 +41,20 @@ static const family_t request_families[] = {
     {"received_bytes_total", "counter", "Bytes received.", "bytes_received", 1},
     {"sent_bytes_total", "counter", "Bytes sent.", "bytes_sent", 1},
     {"request_duration_seconds", "summary", "Latency over the run.", "latency_ms", 0.001},
+    {0},
+};
+
+static const family_t stream_families[] = {
+    {"streams_opened_total", "counter", "Streams opened.", "opened", 1},
+    {"streams_failed_total", "counter", "Streams that failed once open.", "failed", 1},
+    {"streams_open", "gauge", "Most streams open in the last second.", "current_open", 1},
+    {"messages_sent_total", "counter", "Messages sent.", "sent", 1},
+    {"messages_received_total", "counter", "Messages received.", "received", 1},
+    {"message_sent_bytes_total", "counter", "Bytes of messages sent.", "bytes_sent", 1},
+    {"message_received_bytes_total", "counter", "Bytes of messages received.", "bytes_received", 1},
+    {"first_message_seconds", "summary", "Time to a first message.", "first_message_ms", 0.001},
+    {"message_gap_seconds", "summary", "Time between messages.", "gap_ms", 0.001},
+    {"stream_duration_seconds", "summary", "How long streams lasted.", "duration_ms", 0.001},
     {0},
 };
 
@@ -70,6 +85,11 @@ static const family_t timer_families[] = {
 
 static const family_t counter_families[] = {
     {"custom_total", "counter", "The scenario's counters.", "total", 1},
+    {0},
+};
+
+static const family_t gauge_families[] = {
+    {"custom_level", "gauge", "The scenario's gauges.", "last", 1},
     {0},
 };
 
@@ -146,7 +166,7 @@ static void append_row(GString *out, const family_t *family, const label_t *labe
                       json_is_true(value) ? 1 : json_number_value(value) * family->scale);
         return;
     }
-    double count = summary_number(row, "count");
+    double count = summary_number(summary_has(value, "count") ? value : row, "count");
     append_quantiles(out, family->name, text->str, "quantile", value);
     append_sample(out, family->name, "_sum", text->str,
                   summary_number(value, "mean") * count * family->scale);
@@ -241,12 +261,14 @@ static void append_last_second(GString *out, const json_t *series)
 static void append_results(GString *out, const json_t *summary)
 {
     append_families(out, request_families, request_labels, json_object_get(summary, "requests"));
+    append_families(out, stream_families, stream_labels, json_object_get(summary, "streams"));
     append_families(out, iteration_families, no_labels, json_object_get(summary, "iterations"));
     append_families(out, check_families, check_labels, json_object_get(summary, "checks"));
     append_families(out, transaction_families, name_labels,
                     json_object_get(summary, "transactions"));
     append_families(out, timer_families, name_labels, json_object_get(summary, "timers"));
     append_families(out, counter_families, name_labels, json_object_get(summary, "counters"));
+    append_families(out, gauge_families, name_labels, json_object_get(summary, "gauges"));
     append_thresholds(out, json_object_get(summary, "thresholds"));
     append_script_errors(out, json_object_get(summary, "script_errors"));
     if (!summary_flag(summary, "complete"))

@@ -9,7 +9,8 @@ static const char script[] =
     "throng.threshold { 'p95 < 1s', 'iteration_failure_rate < 1%', window = 1, abort = true }\n"
     "throng.threshold { 'failure_rate < 1%', check = 'c' }\n"
     "throng.threshold { 'max < 1s', request = 'GET /*' }\n"
-    "throng.threshold { 'count > 1', metric = 'm' }\n";
+    "throng.threshold { 'p95 < 1s', 'failure_rate < 1%', stream = '*', window = 1 }\n"
+    "throng.threshold { 'count > 1', 'mean < 5', metric = 'm' }\n";
 
 static results_config_t load_config(void)
 {

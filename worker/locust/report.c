@@ -91,10 +91,27 @@ static void pack_entry(msgpack_packer *out, view_t method, view_t name, const lo
     pack_per_second(pack_text(out, "num_fail_per_sec"), period, entry->failures);
 }
 
+/* Each such record becomes an entry that has failures and no requests. */
+static size_t count_failed_streams(const delta_t *delta)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < delta_count(delta, DELTA_STREAMS); i++)
+        count += ((const delta_stream_t *)delta_at(delta, DELTA_STREAMS, i))->counts.failed > 0;
+    return count;
+}
+
 static void pack_entries(msgpack_packer *out, const delta_t *delta, locust_period_t period)
 {
     locust_entry_t total = {0};
-    msgpack_pack_array(pack_text(out, "stats"), delta_count(delta, DELTA_REQUESTS));
+    msgpack_pack_array(pack_text(out, "stats"),
+                       delta_count(delta, DELTA_REQUESTS) + count_failed_streams(delta));
+    for (size_t i = 0; i < delta_count(delta, DELTA_STREAMS); i++) {
+        const delta_stream_t *stream = delta_at(delta, DELTA_STREAMS, i);
+        total.failures += stream->counts.failed;
+        if (stream->counts.failed > 0)
+            pack_entry(out, stream->protocol, stream->name,
+                       &(locust_entry_t){.failures = stream->counts.failed}, period);
+    }
     for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++) {
         const delta_request_t *request = delta_at(delta, DELTA_REQUESTS, i);
         locust_entry_t entry = {0};

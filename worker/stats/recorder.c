@@ -67,6 +67,7 @@ recorder_t *recorder_new(size_t max_names, bool keep_samples)
 void recorder_spare_names(recorder_t *self, const plan_t *plan)
 {
     plan_spare_names(plan, SCOPE_REQUEST, self->requests);
+    plan_spare_names(plan, SCOPE_STREAM, self->streams);
     plan_spare_names(plan, SCOPE_CHECK, self->tables[CHECKS]);
     for (table_id_t table = TRANSACTIONS; table <= GAUGES; table++)
         plan_spare_names(plan, SCOPE_METRIC, self->tables[table]);

@@ -161,17 +161,24 @@ static void add_load(screen_t *screen, const json_t *status, const json_t *summa
 
 static void add_totals(screen_t *screen, const json_t *summary)
 {
-    const json_t *total = json_object_get(summary, "total"), *error;
-    int64_t script_errors = 0;
-    for (EACH_IN(error, summary, "script_errors"))
-        script_errors += summary_count(error, "count");
+    const json_t *total = json_object_get(summary, "total");
     add_figure(screen, "requests", STYLE_BOLD, units_count(summary_count(total, "count")).text);
     add_figure(screen, "failed", summary_count(total, "failures") > 0 ? STYLE_BAD : STYLE_BOLD,
                format_share(summary_failure_rate(total)).text);
     add_trouble(screen, "hung", summary_count(total, "hung"));
     add_trouble(screen, "dropped",
                 summary_count(json_object_get(summary, "iterations"), "dropped"));
-    add_trouble(screen, "script errors", script_errors);
+    add_trouble(screen, "script errors", summary_sum(summary, "script_errors", "count"));
+}
+
+static void add_streams(screen_t *screen, const json_t *summary)
+{
+    static const char *const figures[][2] = {
+        {"open streams", "current_open"}, {"sent", "sent"}, {"received", "received"}};
+    for (size_t i = 0; summary_length(summary, "streams") > 0 && i < G_N_ELEMENTS(figures); i++)
+        add_figure(screen, figures[i][0], STYLE_BOLD,
+                   units_count(summary_sum(summary, "streams", figures[i][1])).text);
+    add_trouble(screen, "failed streams", summary_sum(summary, "streams", "failed"));
 }
 
 static void add_workers(screen_t *screen, const json_t *status)
@@ -232,6 +239,9 @@ static void draw_frame(screen_t *screen, const json_t *status, const json_t *sum
     add_totals(screen, summary);
     add_workers(screen, status);
     screen_end_line(screen);
+    add_streams(screen, summary);
+    if (screen->column > 0)
+        screen_end_line(screen);
     int room = screen->height - 1 - screen->lines - TABLE_FRAME_LINES - MAX_ERRORS;
     if (room > 0 && summary_length(summary, "requests") > 0) {
         screen_end_line(screen);
@@ -260,6 +270,7 @@ static void print_line(live_view_t *self, screen_t *screen, const json_t *status
     screen_add(screen, STYLE_PLAIN, "  %s", state_of(status, summary));
     add_load(screen, status, summary);
     add_totals(screen, summary);
+    add_streams(screen, summary);
     fprintf(self->out, "%s\n", screen->text->str);
     fflush(self->out);
 }

@@ -8,6 +8,7 @@
 #include "master/summary/format.h"
 #include "master/summary/outcome.h"
 #include "master/summary/read.h"
+#include "master/summary/values.h"
 
 enum {
     MAX_REQUESTS = 50,
@@ -96,11 +97,11 @@ static void draw_counts(screen_t *screen, const json_t *summary)
     }
 }
 
-static void draw_statuses(screen_t *screen, json_t *statuses)
+static void draw_statuses(screen_t *screen, const char *label, json_t *statuses)
 {
     const char *status;
     json_t *count;
-    begin_fact(screen, "Replies");
+    begin_fact(screen, label);
     json_object_foreach(statuses, status, count)
     {
         screen_add(screen, STYLE_PLAIN, "%s%s %s %s", screen->column > LABEL_WIDTH ? ", " : "",
@@ -114,7 +115,7 @@ static void draw_traffic(screen_t *screen, const json_t *total)
 {
     const json_t *timings = json_object_get(total, "timings_ms");
     int64_t connections = summary_count(total, "connections");
-    draw_statuses(screen, json_object_get(total, "status_codes"));
+    draw_statuses(screen, "Replies", json_object_get(total, "status_codes"));
     begin_fact(screen, "Mean time");
     for (size_t i = 0; i < TIMING_COUNT; i++)
         screen_add(
@@ -128,6 +129,32 @@ static void draw_traffic(screen_t *screen, const json_t *total)
                units_bytes(summary_count(total, "bytes_sent")).text, units_count(connections).text,
                text_plural(connections));
     screen_end_line(screen);
+}
+
+static void draw_streams(screen_t *screen, const json_t *summary)
+{
+    json_auto_t *codes = json_object();
+    const json_t *stream;
+    for (EACH_IN(stream, summary, "streams")) {
+        const char *code;
+        json_t *count;
+        json_object_foreach(json_object_get(stream, "close_codes"), code, count)
+        {
+            uint64_t sum =
+                (uint64_t)summary_count(codes, code) + (uint64_t)json_integer_value(count);
+            value_set_count(codes, code, sum);
+        }
+    }
+    begin_fact(screen, "Streams");
+    screen_add(screen, STYLE_PLAIN, "%s opened",
+               units_count(summary_sum(summary, "streams", "opened")).text);
+    add_if_any(screen, STYLE_BAD, summary_sum(summary, "streams", "failed"), "failed");
+    screen_add(screen, STYLE_PLAIN, "; messages of %s received, %s sent",
+               units_bytes(summary_sum(summary, "streams", "bytes_received")).text,
+               units_bytes(summary_sum(summary, "streams", "bytes_sent")).text);
+    screen_end_line(screen);
+    if (json_object_size(codes) > 0)
+        draw_statuses(screen, "Closed", codes);
 }
 
 static void draw_heading(screen_t *screen, const char *heading)
@@ -262,6 +289,8 @@ void terminal_print_summary(FILE *out, const json_t *summary)
     draw_counts(&screen, summary);
     if (summary_has(total, "timings_ms"))
         draw_traffic(&screen, total);
+    if (summary_length(summary, "streams") > 0)
+        draw_streams(&screen, summary);
     draw_problems(&screen, summary);
     draw_events(&screen, summary);
     draw_thresholds(&screen, summary);

@@ -4,7 +4,7 @@
 #include "master/summary/format.h"
 #include "master/summary/read.h"
 
-enum { MAX_ROWS = 50, MAX_WORKERS = 16 };
+enum { MAX_ROWS = 50, MAX_TIMED_STREAMS = 16, MAX_WORKERS = 16 };
 
 #define LATENCY_COLUMNS                                                                            \
     {"Min", 7}, {"Mean", 4}, {"p50", 0}, {"p90", 5}, {"p95", 0}, {"p99", 1}, {"p99.9", 6},         \
@@ -140,6 +140,40 @@ static void add_counter(grid_t *grid, const json_t *counter)
     grid_add(grid, STYLE_PLAIN, format_number(summary_number(counter, "per_s")).text);
 }
 
+static void add_gauge(grid_t *grid, const json_t *gauge)
+{
+    static const char *const keys[] = {"last", "min", "mean", "max"};
+    grid_add(grid, STYLE_PLAIN, summary_text(gauge, "name"));
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        grid_add(grid, STYLE_PLAIN, format_brief(summary_number(gauge, keys[i])).text);
+}
+
+static void add_stream(grid_t *grid, const json_t *stream)
+{
+    g_autofree char *name = summary_row_name(stream);
+    grid_add(grid, STYLE_PLAIN, name);
+    add_count(grid, stream, "opened", STYLE_PLAIN);
+    add_count(grid, stream, "peak_open", STYLE_PLAIN);
+    add_count(grid, stream, "failed", STYLE_BAD);
+    add_count(grid, stream, "sent", STYLE_PLAIN);
+    add_count(grid, stream, "received", STYLE_PLAIN);
+    grid_add(grid, STYLE_PLAIN, format_number(summary_number(stream, "received_per_s")).text);
+}
+
+static void add_stream_times(grid_t *grid, const json_t *stream)
+{
+    static const char *const times[][2] = {
+        {"first_message_ms", "first message"}, {"gap_ms", "gap"}, {"duration_ms", "duration"}};
+    g_autofree char *name = summary_row_name(stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
+        g_autofree char *title = g_strdup_printf("%s: %s", name, times[i][1]);
+        const json_t *time = json_object_get(stream, times[i][0]);
+        grid_add(grid, STYLE_PLAIN, title);
+        add_count(grid, time, "count", STYLE_PLAIN);
+        add_latency(grid, time, STYLE_PLAIN);
+    }
+}
+
 static void add_worker(grid_t *grid, const json_t *worker)
 {
     const json_t *peak = json_object_get(worker, "peak_health");
@@ -164,6 +198,14 @@ void terminal_draw_breakdowns(screen_t *screen, const json_t *summary)
     static const grid_column_t checks[] = {{"Passed", 0}, {"Failed", 0}, {0}};
     static const grid_column_t timers[] = {{"Count", 0}, LATENCY_COLUMNS, {0}};
     static const grid_column_t counters[] = {{"Total", 0}, {"Per s", 0}, {0}};
+    static const grid_column_t gauges[] = {{"Last", 0}, {"Min", 0}, {"Mean", 0}, {"Max", 0}, {0}};
+    static const grid_column_t streams[] = {{"Opened", 0},
+                                            {"Peak open", 1},
+                                            {"Failed", 0},
+                                            {"Sent", 0},
+                                            {"Received", 0},
+                                            {"Per s", 2},
+                                            {0}};
     static const grid_column_t workers[] = {{"Requests", 0}, {"Failed", 1}, {"Peak CPU", 0},
                                             {"Lag (ms)", 0}, {"Memory", 2}, {0}};
     static const struct {
@@ -172,12 +214,15 @@ void terminal_draw_breakdowns(screen_t *screen, const json_t *summary)
         const grid_column_t *columns;
         void (*add)(grid_t *grid, const json_t *item);
     } tables[] = {
+        {"streams", "Stream", 1, MAX_ROWS, streams, add_stream},
+        {"streams", "Stream times", 1, MAX_TIMED_STREAMS, timers, add_stream_times},
         {"groups", "Group", 2, MAX_ROWS, request_columns, add_plain_row},
         {"transactions", "Transaction", 1, MAX_ROWS, request_columns, add_plain_row},
         {"steps", "Step", 1, MAX_ROWS, steps, add_step},
         {"checks", "Check", 1, MAX_ROWS, checks, add_check},
         {"timers", "Timer", 1, MAX_ROWS, timers, add_timer},
         {"counters", "Counter", 1, MAX_ROWS, counters, add_counter},
+        {"gauges", "Gauge", 1, MAX_ROWS, gauges, add_gauge},
         {"workers", "Worker", 2, MAX_WORKERS, workers, add_worker},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {

@@ -9,8 +9,7 @@
 void terminal_draw_requests(screen_t *screen, const json_t *summary, const char *rate_key,
                             size_t most);
 
-/* Groups, steps, checks, transactions, timers, counters and workers: those that have something to
- * say. */
+/* Streams, groups, steps, checks, metrics and workers: those that have something to say. */
 void terminal_draw_breakdowns(screen_t *screen, const json_t *summary);
 
 /* A line for each of the first `most` errors. */

@@ -75,7 +75,9 @@ function plotSeries({ colour, dashed, filled, right, paths }) {
  * @returns {import("uplot").Scale}
  */
 function fromZero(least) {
-  return { range: (_plot, _min, max) => [0, Math.max(least, (max ?? 0) * 1.1) || 1] };
+  return {
+    range: (_, min, max) => [Math.min(0, (min ?? 0) * 1.1), Math.max(least, (max ?? 0) * 1.1) || 1],
+  };
 }
 
 export class Chart {

@@ -13,6 +13,7 @@ import {
 } from "./format.js";
 import {
   arrivalsChart,
+  gaugeCharts,
   generatorChart,
   latencyChart,
   throughputChart,
@@ -100,6 +101,11 @@ function andCount(count, what) {
   return count ? `, ${formatCount(count)} ${what}` : "";
 }
 
+/** @param {Stream[]} streams */
+function failedStreams(streams) {
+  return streams.reduce((sum, stream) => sum + stream.failed, 0);
+}
+
 function tiles() {
   return group("tiles", [
     tile("Users", ({ users, series, shortfall }, live) => {
@@ -116,12 +122,13 @@ function tiles() {
         ? [formatNumber(total.current_rps), `now; ${formatNumber(total.rps)} over the run`]
         : [formatNumber(total.rps), `over ${formatDuration(duration_s)}`],
     ),
-    tile("Failed", ({ total }) => [
+    tile("Failed", ({ total, streams = [] }) => [
       formatShare(shareOf(total.failures, total.count)),
       plural(total.failures, "request") +
+        (failedStreams(streams) ? `, ${plural(failedStreams(streams), "stream")}` : "") +
         andCount(total.hung, "hung") +
         andCount(total.interrupted - (total.hung ?? 0), "cut off"),
-      total.failures || total.hung ? "bad" : "",
+      total.failures || total.hung || failedStreams(streams) ? "bad" : "",
     ]),
     tile("Median latency", ({ total: { latency_ms } }) => [
       formatMs(latency_ms?.p50),
@@ -145,5 +152,5 @@ export function overviewWidget() {
     generatorChart(),
     distributionChart(),
   ]);
-  return group("stack", [verdictWidget(), tiles(), diagnosisWidget(), charts]);
+  return group("stack", [verdictWidget(), tiles(), diagnosisWidget(), charts, gaugeCharts()]);
 }

@@ -77,9 +77,9 @@ const PHASES = {
   transfer: "Transfer",
 };
 
-/** @param {Row} row */
-function statusCodes(row) {
-  return Object.entries(row.status_codes ?? {})
+/** @param {Record<string, number> | undefined} codes */
+function statusCodes(codes) {
+  return Object.entries(codes ?? {})
     .map(([code, count]) => `${code === "0" ? "no reply" : code} × ${formatCount(count)}`)
     .join(",  ");
 }
@@ -108,7 +108,7 @@ const REQUEST_VIEWS = {
     ),
   ],
   "Status codes and sizes": [
-    { title: "Status codes", value: statusCodes },
+    { title: "Status codes", value: (row) => statusCodes(row.status_codes) },
     figureColumn("Cut off", (row) => row.interrupted),
     troubleColumn("Hung", (row) => row.hung ?? null),
     figureColumn("Resent", (row) => row.resent),
@@ -125,6 +125,41 @@ function requestsTable() {
   const table = new Table("Requests", columns(), views);
   views.addEventListener("change", () => table.setColumns(columns()));
   return { node: table.node, update: (summary) => table.show(summary.requests, [summary.total]) };
+}
+
+/** @param {Summary} summary */
+function streamTimes({ streams = [] }) {
+  return streams.flatMap(({ protocol, name, first_message_ms, gap_ms, duration_ms }) =>
+    Object.entries({ "first message": first_message_ms, gap: gap_ms, duration: duration_ms }).map(
+      ([time, latency_ms]) => ({ protocol, name, time, latency_ms }),
+    ),
+  );
+}
+
+/** @returns {Widget<Summary>[]} */
+function streamTables() {
+  /** @type {ColumnOf<{ protocol: string }>} */
+  const protocolColumn = { title: "Protocol", value: (item) => item.protocol, style: "tag" };
+  return [
+    tableWidget("Streams", (s) => s.streams, [
+      protocolColumn,
+      nameColumn,
+      figureColumn("Opened", (stream) => stream.opened),
+      figureColumn("Peak open", (stream) => stream.peak_open),
+      troubleColumn("Failed", (stream) => stream.failed),
+      figureColumn("Sent", (stream) => stream.sent),
+      figureColumn("Received", (stream) => stream.received),
+      figureColumn("Per second", (stream) => stream.received_per_s, formatNumber),
+      figureColumn("Size received", (stream) => stream.bytes_received, formatBytes),
+      { title: "Close codes", value: (stream) => statusCodes(stream.close_codes) },
+    ]),
+    tableWidget("Stream times", streamTimes, [
+      protocolColumn,
+      nameColumn,
+      { title: "Time", value: (item) => item.time, style: "tag" },
+      ...timedColumns,
+    ]),
+  ];
 }
 
 /** @returns {Widget<Summary>[]} */
@@ -172,6 +207,13 @@ function scenarioTables() {
       nameColumn,
       figureColumn("Total", (counter) => counter.total, formatNumber),
       figureColumn("Per second", (counter) => counter.per_s, formatNumber),
+    ]),
+    tableWidget("Gauges", (s) => s.gauges, [
+      nameColumn,
+      figureColumn("Last", (gauge) => gauge.last, formatNumber),
+      figureColumn("min", (gauge) => gauge.min, formatNumber),
+      figureColumn("mean", (gauge) => gauge.mean, formatNumber),
+      figureColumn("max", (gauge) => gauge.max, formatNumber),
     ]),
   ];
 }
@@ -252,7 +294,11 @@ export function examplesTable(title, kind) {
     methodColumn,
     { title: "URL", value: (example) => example.url, style: "name" },
     figureColumn("Latency", (example) => example.latency_ms, formatMs),
-    figureColumn("Status", (example) => example.status || null),
+    {
+      title: "Status",
+      value: ({ status, status_text }) => (status ? (status_text ?? status) : null),
+      style: "tag",
+    },
     { title: "Error", value: (example) => example.message, style: "message" },
     { title: "Reply", value: (example) => example.reply, style: "code" },
   ]);
@@ -262,6 +308,7 @@ export function resultTables() {
   return group("stack", [
     thresholdsTable(),
     requestsTable(),
+    ...streamTables(),
     ...troubleTables(),
     ...scenarioTables(),
   ]);

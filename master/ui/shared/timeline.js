@@ -1,10 +1,16 @@
 // The charts over time, with the cluster's events marked on them.
 import { Chart } from "./chart.js";
+import { el } from "./dom.js";
 import { formatClock, formatMs, formatNumber, formatPercent, shareOf } from "./format.js";
 import { themeColour } from "./theme.js";
 
-/** @typedef {import("./chart.js").Line & { value: (point: Point) => number | null | undefined }} TimeLine */
+/**
+ * @template Item
+ * @typedef {import("./chart.js").Line & { value: (point: Item) => number | null | undefined }} LineOf
+ */
+/** @typedef {LineOf<Point>} TimeLine */
 
+const GAUGES_DRAWN = 8;
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
 
 /**
@@ -36,18 +42,22 @@ export function wholePoints(series) {
   return whole.length ? whole : series;
 }
 
+/** @typedef {{ least?: number, when?: (summary: Summary) => boolean }} ChartOptions */
+
 /**
+ * @template {Span} Item
  * @param {string} title
- * @param {TimeLine[]} lines
- * @param {{ least?: number, when?: (summary: Summary) => boolean }} options
+ * @param {(summary: Summary) => Item[]} pointsOf
+ * @param {LineOf<Item>[]} lines
+ * @param {ChartOptions} options
  * @returns {Widget<Summary>}
  */
-function timeChart(title, lines, { least, when } = {}) {
+function spanChart(title, pointsOf, lines, { least, when } = {}) {
   /** @type {ClusterEvent[]} */
   let events = [];
-  /** @type {Point[]} */
+  /** @type {Item[]} */
   let points = [];
-  const endOf = (/** @type {Point} */ point) => point.time_s + point.width_s;
+  const endOf = (/** @type {Item} */ point) => point.time_s + point.width_s;
   const describe = (/** @type {number} */ x) => {
     const from = points.find((point) => endOf(point) === x)?.time_s ?? x;
     const within = events.filter((event) => event.time_s > from && event.time_s <= x);
@@ -67,12 +77,21 @@ function timeChart(title, lines, { least, when } = {}) {
     node: chart.node,
     update(summary, live) {
       events = summary.events;
-      points = wholePoints(summary.series);
+      points = pointsOf(summary);
       chart.node.hidden = when?.(summary) === false;
       const values = lines.map((line) => points.map((point) => line.value(point) ?? null));
       chart.show(points.map(endOf), values, live);
     },
   };
+}
+
+/**
+ * @param {string} title
+ * @param {TimeLine[]} lines
+ * @param {ChartOptions} [options]
+ */
+function timeChart(title, lines, options) {
+  return spanChart(title, (summary) => wholePoints(summary.series), lines, options);
 }
 
 /**
@@ -140,4 +159,35 @@ export function generatorChart() {
     ],
     { least: 100 },
   );
+}
+
+/** @param {string} name */
+function gaugeChart(name) {
+  const format = formatNumber;
+  return spanChart(name, (s) => s.gauges?.find((gauge) => gauge.name === name)?.series ?? [], [
+    { label: "Mean", colour: "blue", value: (p) => p.mean, format },
+    { label: "Min", colour: "teal", value: (p) => p.min, format, dashed: true },
+    { label: "Max", colour: "violet", value: (p) => p.max, format, dashed: true },
+  ]);
+}
+
+/** @returns {Widget<Summary>} */
+export function gaugeCharts() {
+  const node = el("div", { class: "charts" });
+  /** @type {Map<string, Widget<Summary>>} */
+  const charts = new Map();
+  return {
+    node,
+    update(summary, live) {
+      const drawn = (summary.gauges ?? []).filter((gauge) => gauge.series).slice(0, GAUGES_DRAWN);
+      node.hidden = drawn.length === 0;
+      for (const chart of charts.values()) chart.node.hidden = true;
+      for (const { name } of drawn) {
+        const chart = charts.get(name) ?? gaugeChart(name);
+        if (!charts.has(name)) node.append(chart.node);
+        charts.set(name, chart);
+        chart.update(summary, live);
+      }
+    },
+  };
 }

@@ -30,6 +30,32 @@ interface Row extends Timed {
   failed_histogram?: Histogram;
 }
 
+interface Stream {
+  protocol: string;
+  name: string;
+  opened: number;
+  peak_open: number;
+  failed: number;
+  sent: number;
+  received: number;
+  received_per_s?: number;
+  bytes_sent?: number;
+  bytes_received?: number;
+  first_message_ms: Latency | null;
+  gap_ms: Latency | null;
+  duration_ms: Latency | null;
+  close_codes?: Record<string, number>;
+}
+
+type Level = Record<"last" | "min" | "mean" | "max", number>;
+type Span = { time_s: number; width_s: number };
+
+interface Gauge extends Level {
+  name: string;
+  count: number;
+  series?: (Level & Span)[];
+}
+
 interface Point {
   time_s: number;
   width_s: number;
@@ -81,6 +107,7 @@ interface Example {
   method: string;
   url: string;
   status: number;
+  status_text?: string;
   message: string | null;
   latency_ms: number;
   reply: string | null;
@@ -122,6 +149,8 @@ interface Summary {
   transactions: (Timed & { count: number; failures: number; rps: number })[];
   timers: (Timed & { count: number })[];
   counters: { name: string; total: number; per_s: number }[];
+  streams?: Stream[];
+  gauges?: Gauge[];
   errors: { method: string; name: string; kind: string; message: string; count: number }[];
   script_errors: { message: string; traceback: string | null; count: number }[];
   thresholds: {

@@ -29,6 +29,8 @@ TEST(expressions_are_read_as_people_write_them)
     assert_parsed("P95 < 300 ms", 300, NULL);
     assert_parsed("failure_rate < 0.7%", 7.0 / 1000, NULL);
     assert_parsed("failure_rate <= 0.01", 0.01, NULL);
+    assert_parsed("mean > -2.5, metric=m", -2.5, NULL);
+    assert_parsed("max < 1s, stream=/a", 1000, "max < 1s, stream=/a, of=first_message");
     assert_parsed("rps >= 120/m", 2, NULL);
     assert_parsed("count > 5, request=/a,b", 5, NULL);
     assert_parsed(" max < 2s,abort,window = 10 , group=day ", 2000,
@@ -58,6 +60,14 @@ TEST(a_wrong_expression_names_its_fault)
         {"shortfall < 5%, request=/", "only a group"},
         {"iteration_failure_rate < 5%, step=a", "only a group"},
         {"shortfall < 5%, window=5s", "no window"},
+        {"max < 300", "write 300ms or 300s"},
+        {"max < -3", "cannot be negative"},
+        {"p95 < 300, metric=m", "write 300ms or 300s"},
+        {"p95 < 1s, of=gap", "needs a stream"},
+        {"p95 < 1s, stream=/a, of=sent", "first_message, gap or duration"},
+        {"count > 1, stream=/a, of=gap", "sent or received"},
+        {"failure_rate < 1%, stream=/a, of=gap", "whole streams"},
+        {"count > 1, stream=/a, request=/a", "not both"},
         {"p95 < 1s, check=a", "no latency"},
         {"count < 1, check=a, group=b", "cannot be narrowed"},
         {"count < 1, metric=m, request=/", "cannot be narrowed"},

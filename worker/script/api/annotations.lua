@@ -217,7 +217,9 @@ function User:stop() end
 ---@field group? string
 ---@field check? string A check's label.
 ---@field step? string
----@field metric? string A counter or timer.
+---@field stream? string A name, or "PROTOCOL name"; * stands for any text.
+---@field of? "first_message"|"gap"|"duration"|"sent"|"received" Which of the stream's figures.
+---@field metric? string A transaction, timer, counter or gauge.
 ---@field window? throng.Duration It must hold in every such window.
 ---@field abort? boolean Stops the run once it is missed.
 
@@ -242,6 +244,12 @@ local Counter = {}
 
 ---@param amount? number Default: 1.
 function Counter:add(amount) end
+
+---@class throng.Gauge
+local Gauge = {}
+
+---@param value number
+function Gauge:set(value) end
 
 ---@class throng.Timer
 local Timer = {}
@@ -314,6 +322,11 @@ function throng.counter(name) end
 ---@param name string
 ---@return throng.Timer
 function throng.timer(name) end
+
+---A level over time, such as the length of a queue.
+---@param name string
+---@return throng.Gauge
+function throng.gauge(name) end
 
 ---Writes a line to the worker's log.
 ---@param ... any

@@ -38,6 +38,18 @@ static int timer_record(lua_State *lua)
     return 0;
 }
 
+static int gauge_set(lua_State *lua)
+{
+    runtime_t *runtime = fiber_running(lua)->user->runtime;
+    const char *name = check_name(lua, SCENARIO_GAUGE_TYPE, "queue:set(12)");
+    double value = lua_tonumber(lua, 2);
+    if (!lua_isnumber(lua, 2) || !isfinite(value))
+        binding_raise_type(lua, 2, "the value to set", "a finite number");
+    recorder_set_gauge(runtime->config.stats, view_of(name), value);
+    runtime_note(runtime, NOTE_DETAIL, "gauge %s: %g", name, value);
+    return 0;
+}
+
 static void set_method(runtime_t *runtime, const char *type, const char *name, lua_CFunction method)
 {
     luaL_getmetatable(runtime->lua, type);
@@ -49,4 +61,5 @@ void metrics_register(runtime_t *runtime)
 {
     set_method(runtime, SCENARIO_COUNTER_TYPE, "add", counter_add);
     set_method(runtime, SCENARIO_TIMER_TYPE, "record", timer_record);
+    set_method(runtime, SCENARIO_GAUGE_TYPE, "set", gauge_set);
 }

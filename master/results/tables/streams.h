@@ -1,0 +1,9 @@
+/* A run's streams, by protocol and name. */
+#pragma once
+
+#include "master/results/inputs.h"
+#include "master/results/row.h"
+
+name_table_t *stream_table_new(const plan_t *plan, size_t max_names);
+void stream_table_add(name_table_t *self, const delta_t *delta, const results_delta_t *origin);
+json_t *stream_table_json(const name_table_t *self, const summary_range_t *range);
