@@ -9,6 +9,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from harness import accepts_connections, free_port, wait_until
+from harness.stream_servers import WebSocketServer
 
 LOCUST = os.environ.get("LOCUST") or shutil.which("locust", path="/usr/bin") or "locust"
 
@@ -224,3 +225,17 @@ def test_reports_hold_no_secrets(locust, target):
     error = wait_until(lambda: locust.call("/stats/requests")["errors"])[0]
     assert error["name"] == "/${TOKEN}" and "refused ${TOKEN}" in error["error"]
     assert "s3cret" not in worker.log + locust.process.log
+
+
+def test_a_failed_stream_is_a_failure_in_locust(locust):
+    with WebSocketServer(lambda socket: socket.close(1011)) as server:
+        locust.add_worker("""
+            local throng = require "throng"
+            throng.user { name = "a", wait = 600,
+              tasks = { { name = "t", run = function(u) u:websocket("/room"):receive() end } } }
+        """)
+        locust.start("--headless", "-u", 2, "-r", 100, "-H", server.url, "--csv", "live")
+        live = locust.throng.directory / "live_stats.csv"
+        wait_until(lambda: live.exists() and "WS,/room,2,2," in live.read_text(), "both failures")
+        locust.process.signal(signal.SIGTERM)
+        assert locust.final()["Aggregated"]["num_failures"] == 2

@@ -11,6 +11,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
 from harness import wait_until
+from harness.stream_servers import WebSocketServer
 from harness.web_client import WebClient
 
 MARKUP = '</script><!--<img src=x onerror="document.title=1">'
@@ -240,4 +241,22 @@ def test_the_report_says_which_side_is_the_limit(browser, throng, summary):
     required = "format complete verdict reasons duration_s total requests users iterations".split()
     open_report(browser, throng, {key: summary[key] for key in required})
     assert browser.text("#diagnosis h2") == "Too little to tell"
+    assert browser.complaints() == []
+
+
+def test_the_report_shows_streams_and_gauges(browser, throng):
+    with WebSocketServer(lambda socket: socket.send("hello")) as server:
+        throng.run("""
+            local throng = require "throng"
+            throng.user { name = "a", tasks = { { name = "t", run = function(u)
+              throng.gauge("<b>depth"):set(#u:websocket("/room"):receive().data)
+            end } } }
+            throng.group { name = "all", classes = { "a" }, users = 1, loops = 3 }
+        """, "-H", server.url, "--html", "report.html")
+    browser.open((throng.directory / "report.html").as_uri())
+    (stream,) = browser.table("Streams")
+    assert (stream["Opened"], stream["Received"], stream["Close codes"]) == ("3", "3", "1000 × 3")
+    assert len(browser.table("Stream times")) == 3
+    assert browser.table("Gauges")[0]["Last"] == "5"
+    assert browser.find('[aria-label="<b>depth"] canvas').is_displayed()
     assert browser.complaints() == []

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from harness import wait_until
+from harness.stream_servers import WebSocketServer
 from harness.web_client import WebClient
 
 STEADY = """
@@ -208,3 +209,28 @@ def test_metrics_pass_promtool_and_match_the_target(cluster, target):
     assert final['throng_custom_total{name="sales"}'] == 2 * count
     assert final['throng_threshold_passed{threshold="failure_rate < 1%"}'] == 0
     assert web.get("/metrics").text.count("throng_threshold_passed{") == 1
+
+
+def test_metrics_have_streams_and_gauges(cluster):
+    async def greet(socket):
+        for word in ("one", "two", "three"):
+            await socket.send(word)
+        await socket.wait_closed()
+
+    with WebSocketServer(greet) as server:
+        web = WebClient(cluster.start("""
+            local throng = require "throng"
+            throng.user { name = "a", wait = 600, tasks = { { name = "t", run = function(u)
+              u.room = u:websocket("/room")
+              throng.gauge("depth"):set(-2.5)
+            end } } }
+        """, "-H", server.url, web=True))
+        web.command("start", users=2, spawn_rate=100)
+        room = '{protocol="WS",name="/room"}'
+        wait_until(lambda: f"streams_open{room} 2" in web.get("/metrics").text, "two open streams")
+        wait_until(lambda: f"received_total{room} 6" in web.get("/metrics").text, "every message")
+        web.command("stop")
+    final = checked_metrics(web)
+    assert final[f"throng_streams_open{room}"] == 0
+    assert final[f"throng_message_gap_seconds_count{room}"] == 4
+    assert final['throng_custom_level{name="depth"}'] == -2.5
