@@ -219,6 +219,13 @@ def test_a_loop_can_go_on_with_its_next_pass(play, target):
     assert sent(target) == ["/0", "/2"]
 
 
+def test_the_next_iteration_can_begin_from_within_a_transaction_or_choice(play, target):
+    leave = part("InterleaveControl", action(3), http("/b"), style=1)
+    play(group(part("TransactionController", http("/a"), leave, http("/c")), http("/d"), loops=2))
+
+    assert sent(target) == ["/a", "/a", "/b", "/c", "/d"]
+
+
 def test_a_switch_chooses_by_number_or_name(play, target):
     cases = http("/a", label="a"), http("/b", label="b"), http("/other", label="Default")
     play(group(*[part("SwitchController", *cases, value=value) for value in ("1", "7", "b", "z")]))

@@ -247,7 +247,7 @@ def test_text_is_matched_as_characters(play, target, charset):
 
 def test_a_regex_can_search_what_is_not_text(play, target):
     target.route("/", body=b"\xff\xfe id=7 \x80")
-    play(group(http("/", regex("id", r"id=(\d)")), echo("${id}")))
+    play(group(http("/", regex("id", r"id=(\w)")), echo("${id}")))
 
     assert echoed(target) == ["7"]
 

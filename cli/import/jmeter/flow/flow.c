@@ -175,6 +175,15 @@ static const char *throughput(jmx_t *self, const element_t *element)
                                  per_user ? "" : ", ", per_user ? "" : jmx_sharers(self, element)));
 }
 
+/* A call as a statement. A function in it that returns true ends the iteration. */
+static const char *call_statement(jmx_t *self, const char *call)
+{
+    if (!writer_uses(call, "return"))
+        return writer_format(self->writer, "%s\n", call);
+    return writer_block(self->writer, writer_format(self->writer, "if %s then", call),
+                        self->group->closures ? "return true\n" : "return\n", "end\n");
+}
+
 static bool is_wait(const char *line)
 {
     return (g_str_has_prefix(line, "u:sleep(") || g_str_has_prefix(line, "sleep_within(")) &&
@@ -217,8 +226,9 @@ static const char *transaction(jmx_t *self, const element_t *element)
             jmx_note(self, element, "the time of \"%s\" includes the waits between its requests",
                      label);
     }
-    return writer_format(writer, "%su:transaction(%s, %s)\n%s", before, name,
-                         writer_function(writer, "", body), after);
+    const char *call =
+        writer_format(writer, "u:transaction(%s, %s)", name, writer_function(writer, "", body));
+    return writer_format(writer, "%s%s%s", before, call_statement(self, call), after);
 }
 
 static const char *one_child(jmx_t *self, const element_t *element);
@@ -262,12 +272,12 @@ static const char *choose(jmx_t *self, const element_t *element, const char *cho
 {
     lua_writer_t *writer = self->writer;
     if (element_is(element, "RandomController"))
-        return writer_format(writer, "at_random %s\n", choices);
+        return writer_format(writer, "at_random %s", choices);
     if (element_is(element, "SwitchController"))
-        return writer_format(writer, "switch(%s, %s)\n",
+        return writer_format(writer, "switch(%s, %s)",
                              jmx_string(self, element, "SwitchController.value"), choices);
     bool staggered = element_flag(element, "InterleaveControl.accrossThreads", false);
-    return writer_format(writer, "in_turn(%s%s, %s)\n", next_position(self, element),
+    return writer_format(writer, "in_turn(%s%s, %s)", next_position(self, element),
                          staggered ? " + thread_number(u) - 1" : "", choices);
 }
 
@@ -292,7 +302,8 @@ static const char *one_child(jmx_t *self, const element_t *element)
         writer_push(choices, function);
     }
     if (choices->len)
-        writer_push(statements, choose(self, element, writer_tall_table(writer, choices)));
+        writer_push(statements, call_statement(self, choose(self, element,
+                                                            writer_tall_table(writer, choices))));
     return titled(self, element, writer_join(writer, statements, ""));
 }
 

@@ -159,8 +159,8 @@ static const char *jump(jmx_t *self, const element_t *element, gint64 action)
     if (stops ? strcmp(jmx_fixed(self, element, "ActionProcessor.target"), "2") != 0
               : action == BREAK && !in_loop)
         return "u:stop()\n";
-    if ((action == NEXT_ITERATION || (action == NEXT_PASS && !in_loop)) && group->closures == 0)
-        return "do return end\n";
+    if (action == NEXT_ITERATION || (action == NEXT_PASS && !in_loop))
+        return group->closures ? "do return true end\n" : "do return end\n";
     if (action == NEXT_PASS && group->loop.closures == group->closures)
         return writer_format(self->writer, "goto %s\n", label_of(self));
     if (action == BREAK && group->loop.closures == group->closures)

@@ -12,11 +12,11 @@ local function times(passes)
 end
 
 local function at_random(choices)
-  any_of(choices)()
+  return any_of(choices)()
 end
 
 local function in_turn(turn, choices)
-  choices[(turn - 1) % #choices + 1]()
+  return choices[(turn - 1) % #choices + 1]()
 end
 
 -- Runs the case with that number, from 0, or with that name, or else the one named "default".
@@ -28,9 +28,8 @@ local function switch(value, cases)
     chosen = chosen or case[1] == value and case
     default = case[1]:lower() == "default" and case or default
   end
-  if chosen or default then
-    (chosen or default)[2]()
-  end
+  chosen = chosen or default
+  return chosen and chosen[2]()
 end
 
 -- Whether this pass is among the given percentage of them. Users who share the percentage each

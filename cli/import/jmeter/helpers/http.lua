@@ -167,3 +167,44 @@ local function get_unless_fresh(u, target, options)
   end
   return r
 end
+
+-- A new WebSocket takes the place of the user's last.
+local function open_socket(u, target, options)
+  if u.socket then
+    u.socket:close()
+  end
+  u.socket = u:websocket((target:gsub("^http", "ws")), options)
+  return u.socket
+end
+
+local function socket_of(u)
+  return u.socket or u:fail("no WebSocket has been opened")
+end
+
+-- Bytes that are written as "0x01 0xff" or "01ff".
+local function from_hex(text)
+  return (text:gsub("0x(%x)%f[%X]", "0%1"):gsub("0x", ""):gsub("%s*(%x%x?)%s*", function(pair)
+    return string.char(tonumber(pair, 16))
+  end))
+end
+
+-- With a name, no message is a failure. Without one, it leaves an empty message that passes.
+local function read_message(u, timeout, name)
+  local socket = socket_of(u)
+  local message = socket:receive { timeout = timeout }
+  if name then
+    socket:check(message, name)
+  end
+  return message or { data = "", ok = not name, check = function(_, ...) socket:check(...) end }
+end
+
+-- JMeter takes the next message for the answer, even one that came before the question.
+local function exchange(u, message, options)
+  local socket = socket_of(u)
+  local waiting = socket:receive { timeout = 0 }
+  if not waiting then
+    return socket:call(message, options)
+  end
+  socket:send(message)
+  return waiting
+end

@@ -14,7 +14,7 @@ end
 -- A JSON value as Java writes it, with `plain` numbers never in E notation.
 local function json_text(json, plain)
   if json:find('^"') then
-    return throng.json.decode(json) or json:sub(2, -2)
+    return json:find("\\", 1, true) and throng.json.decode(json) or json:sub(2, -2)
   elseif json:find("^[[{]") then
     local tokens = throng.matches(json, '"(?:[^"\\\\]++|\\\\.)*+"|[^"\\s]++')
     for i, token in ipairs(tokens) do
@@ -53,13 +53,13 @@ end
 
 local function json_walk(json, path, depth, found)
   local step, is_list = path[depth], json:find("^%[")
-  if step == nil then
-    found[#found + 1] = json
+  if step == nil or not (is_list or json:find("^{")) then
+    found[#found + 1] = step == nil and json or nil
     return found
   end
   local is_filter = type(step) == "function"
   if step == ".." and not (is_list and type(path[depth + 1]) == "function")
-    or is_filter and json:find("^{") and step(json) then
+    or is_filter and not is_list and step(json) then
     json_walk(json, path, depth + 1, found)
   end
   local members = json_members(json)

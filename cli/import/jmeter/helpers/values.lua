@@ -193,10 +193,17 @@ local function as_typed(value)
   return is_encoded and plain or value
 end
 
--- Matches characters, and not bytes, unless the text is no UTF-8.
+-- Matches characters and not bytes, which is slower, only where the two could differ.
 local function matches_in(text, regex)
-  local is_utf8, found = pcall(throng.matches, text, "(*UTF)(*UCP)" .. regex)
-  return is_utf8 and found or throng.matches(text, regex)
+  local counts_characters = regex:find("[\128-\255{]") or regex:find("\\[wWbBSD]")
+    or (regex:gsub("\\.", "") .. " "):find("[.%]][^*+]")
+  if counts_characters and throng.matches(text, "\\A[^\\x80-\\xff]*+\\K.")[1] then
+    local is_utf8, found = pcall(throng.matches, text, "(*UTF)(*UCP)" .. regex)
+    if is_utf8 then
+      return found
+    end
+  end
+  return throng.matches(text, regex)
 end
 
 local function matches(text, regex)

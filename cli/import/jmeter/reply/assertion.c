@@ -119,16 +119,16 @@ static const char *check_duration(jmx_t *self, const element_t *element, jmx_rep
     jmx_value_t most = jmx_number(self, element, "DurationAssertion.duration");
     if (strcmp(most.lua, "0") == 0)
         return "";
-    if (reply == REPLY_MESSAGE ||
-        strcmp(element_text(element, "Assertion.scope"), "children") == 0) {
-        jmx_gap(self, element, "it can time only a whole HTTP request");
+    if (strcmp(element_text(element, "Assertion.scope"), "children") == 0) {
+        jmx_gap(self, element, "it can time only a whole sample");
         return "";
     }
-    return check(
-        self, element,
-        writer_format(self->writer,
-                      most.when == VALUE_LITERAL ? "r.time <= %s" : "is_within(r.time, %s)",
-                      most.lua));
+    /* A message has a latency only as the answer to a call. */
+    const char *time = reply == REPLY_MESSAGE ? "(r.latency or 0)" : "r.time";
+    return check(self, element,
+                 writer_format(self->writer,
+                               most.when == VALUE_LITERAL ? "%s <= %s" : "is_within(%s, %s)", time,
+                               most.lua));
 }
 
 static const char *size_of(jmx_t *self, const element_t *element, jmx_reply_t reply)

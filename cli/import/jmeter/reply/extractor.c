@@ -138,7 +138,7 @@ static bool has_document(const extractor_t *self)
 {
     const char *scope = element_text(self->element, "Sample.scope");
     if (strcmp(scope, "variable") != 0 && strcmp(scope, "children") != 0 &&
-        self->reply != REPLY_MESSAGE)
+        self->reply != REPLY_MESSAGE && self->reply != REPLY_HANDSHAKE)
         return true;
     jmx_gap(self->jmx, self->element, "it can examine only the body of an HTTP reply");
     return false;

@@ -17,7 +17,8 @@ const char *jmx_css_selector(jmx_t *self, const element_t *element, const char *
 {
     jmx_value_t value = jmx_value(self, element, with_quoted_values(self, text));
     g_autoptr(GError) error = NULL;
-    g_autofree char *query = value.usual ? selector_to_xpath(value.usual, true, &error) : NULL;
+    if (value.usual)
+        g_free(selector_to_xpath(value.usual, true, &error));
     if (strstr(text, ":contains") || strstr(text, "~="))
         jmx_gap(self, element, "jsoup gives :contains and ~= a meaning of its own");
     else if (error)

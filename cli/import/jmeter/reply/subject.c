@@ -21,15 +21,18 @@ jmx_subject_t jmx_subject(jmx_t *self, const element_t *element, jmx_reply_t rep
         const char *name = jmx_fixed(self, element, "Scope.variable");
         return (jmx_subject_t){jmx_as_operand(self, jmx_variable(self, element, name)), false};
     }
-    if (reply == REPLY_NONE)
+    if (reply == REPLY_NONE || (reply == REPLY_HANDSHAKE && part == PART_BODY))
         return (jmx_subject_t){"(\"\")", false};
+    /* JMeter gives every message that it has read this code. */
+    if (reply == REPLY_MESSAGE && part == PART_CODE)
+        return (jmx_subject_t){"(r.ok and \"200\" or \"\")", false};
     if (part == PART_OTHER || (reply == REPLY_MESSAGE && part != PART_BODY))
         jmx_gap(self, element, "it examines %s, which a scenario cannot see", field);
     else if (has_children && reply == REPLY_PAGE)
         jmx_gap(self, element, "it examines embedded resources, which a scenario cannot see");
     else if (reply == REPLY_MESSAGE)
         return (jmx_subject_t){"r.data", false};
-    else if (!has_children)
+    else if (!has_children || reply == REPLY_HANDSHAKE)
         return (jmx_subject_t){parts[part].of_reply, false};
     else
         return (jmx_subject_t){writer_format(self->writer, "%s(r, %s)",

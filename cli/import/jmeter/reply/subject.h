@@ -6,7 +6,8 @@
 /* What a sampler leaves in `r`. */
 typedef enum {
     REPLY_NONE,
-    REPLY_MESSAGE, /* of a WebSocket */
+    REPLY_HANDSHAKE, /* of a WebSocket, as is the next */
+    REPLY_MESSAGE,
     REPLY_HTTP,
     REPLY_PAGE, /* with its embedded resources */
 } jmx_reply_t;

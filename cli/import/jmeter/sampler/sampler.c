@@ -6,6 +6,7 @@
 #include "cli/import/jmeter/sampler/processor.h"
 #include "cli/import/jmeter/sampler/request.h"
 #include "cli/import/jmeter/sampler/timer.h"
+#include "cli/import/jmeter/sampler/websocket.h"
 
 static bool is_script_of(const element_t *element, const char *kind)
 {
@@ -14,8 +15,9 @@ static bool is_script_of(const element_t *element, const char *kind)
 
 bool jmx_is_sampler(const element_t *element)
 {
-    return jmx_is_request(element) || is_script_of(element, "Sampler") ||
-           element_is(element, "DebugSampler") || element_is(element, "TestAction");
+    return jmx_is_request(element) || jmx_is_websocket(element) ||
+           is_script_of(element, "Sampler") || element_is(element, "DebugSampler") ||
+           element_is(element, "TestAction");
 }
 
 bool jmx_applies_to_samplers(const element_t *element)
@@ -87,12 +89,13 @@ const char *jmx_sampler(jmx_t *self, const element_t *sampler)
 {
     lua_writer_t *writer = self->writer;
     const char *before = jmx_before_sample(self, NULL);
-    if (!jmx_is_request(sampler)) {
+    if (!jmx_is_request(sampler) && !jmx_is_websocket(sampler)) {
         const char *script = jmx_is_script(sampler) ? jmx_script(self, sampler) : "";
         return writer_format(writer, "%s%s%s", before, script,
                              after_sample(self, sampler, REPLY_NONE));
     }
-    jmx_call_t call = jmx_request(self, sampler, last_reset(self) >= 0);
+    jmx_call_t call = jmx_is_request(sampler) ? jmx_request(self, sampler, last_reset(self) >= 0)
+                                              : jmx_websocket(self, sampler);
     const char *after = after_sample(self, sampler, call.reply);
     if (call.may_be_nil && *after)
         after = writer_block(writer, "if r then", after, "end\n");

@@ -71,7 +71,7 @@ static void prepare_jar(jmx_t *self, const element_t *manager)
     }
 }
 
-static void add_cookies(jmx_t *self, const element_t *sampler, GPtrArray *options)
+void jmx_add_cookies(jmx_t *self, const element_t *sampler, GPtrArray *options)
 {
     const element_t *manager = jmx_manager(self, "CookieManager");
     if (!manager || strcmp(element_text(manager, "CookieManager.policy"), "ignoreCookies") == 0) {
@@ -163,24 +163,25 @@ static const char *proxy_of(jmx_t *self, const element_t *sampler)
 {
     jmx_value_t host = jmx_inherited(self, sampler, "HTTPSampler.proxyHost");
     jmx_value_t port = jmx_inherited(self, sampler, "HTTPSampler.proxyPort");
-    if (jmx_is_empty(host) || jmx_is_empty(port))
+    const element_t *source = jmx_source(self, sampler, "HTTPSampler.proxyHost");
+    if (jmx_is_empty(port))
         return "";
+    if (host.usual && !*host.usual)
+        return jmx_fixed(self, source, "HTTPSampler.proxyHost");
     jmx_value_t scheme = jmx_inherited(self, sampler, "HTTPSampler.proxyScheme");
     jmx_value_t parts[] = {jmx_is_empty(scheme) ? jmx_literal(self, "http") : scheme,
                            jmx_literal(self, "://"), host, jmx_literal(self, ":"), port};
     jmx_value_t url = jmx_join(self, parts, G_N_ELEMENTS(parts));
-    if (url.usual && *host.usual &&
-        jmx_is_empty(jmx_inherited(self, sampler, "HTTPSampler.proxyUser")))
+    if (url.usual && jmx_is_empty(jmx_inherited(self, sampler, "HTTPSampler.proxyUser")))
         return jmx_other_host(self, url);
-    jmx_gap(self, jmx_source(self, sampler, "HTTPSampler.proxyHost"),
-            "its proxy must be set as the class's http.proxy");
+    jmx_gap(self, source, "its proxy must be set as the class's http.proxy");
     return "";
 }
 
 void jmx_add_session(jmx_t *self, const element_t *sampler, const jmx_target_t *target,
                      GPtrArray *options)
 {
-    add_cookies(self, sampler, options);
+    jmx_add_cookies(self, sampler, options);
     add_auth(self, target->url, options);
     choose_once(self, sampler, "proxy", proxy_of(self, sampler));
     if (!jmx_is_empty(jmx_inherited(self, sampler, "HTTPSampler.ipSource")))

@@ -5,7 +5,9 @@
 
 bool jmx_is_same_user(const element_t *group);
 
-/* Adds the options for the Cookie and Authorization Managers in scope. */
+void jmx_add_cookies(jmx_t *self, const element_t *sampler, GPtrArray *options);
+
+/* Adds that option, and the one for the Authorization Manager in scope. */
 void jmx_add_session(jmx_t *self, const element_t *sampler, const jmx_target_t *target,
                      GPtrArray *options);
 
