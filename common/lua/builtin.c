@@ -33,7 +33,7 @@ static void load(lua_State *lua, const builtin_t *module)
     lua_call(lua, 3, 1);
 }
 
-void builtin_push(lua_State *lua, const builtin_t *module, const char *function)
+void builtin_push_module(lua_State *lua, const builtin_t *module)
 {
     lua_getfield(lua, LUA_REGISTRYINDEX, module->name);
     if (lua_isnil(lua, -1)) {
@@ -42,6 +42,11 @@ void builtin_push(lua_State *lua, const builtin_t *module, const char *function)
         lua_pushvalue(lua, -1);
         lua_setfield(lua, LUA_REGISTRYINDEX, module->name);
     }
+}
+
+void builtin_push(lua_State *lua, const builtin_t *module, const char *function)
+{
+    builtin_push_module(lua, module);
     lua_getfield(lua, -1, function);
     lua_remove(lua, -2);
 }

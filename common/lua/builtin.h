@@ -11,6 +11,9 @@ typedef struct {
     const luaL_Reg *natives; /* may be NULL */
 } builtin_t;
 
+/* Pushes that table. */
+void builtin_push_module(lua_State *lua, const builtin_t *module);
+
 /* Pushes one of the module's functions. */
 void builtin_push(lua_State *lua, const builtin_t *module, const char *function);
 

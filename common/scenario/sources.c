@@ -2,6 +2,8 @@
  * afterwards it sees only those, so that it behaves the same wherever it runs. */
 #include <lauxlib.h>
 
+#include "common/base/embed.h"
+#include "common/lua/builtin.h"
 #include "common/lua/stdlib.h"
 #include "common/scenario/loader.h"
 #include "common/scenario/proto.h"
@@ -10,6 +12,10 @@
 #define FILES "throng.contents"   /* registry: path -> content */
 #define NOT_SENT                                                                                   \
     "Workers get the files that the scenario reads while it loads, or names in a plain string"
+
+EMBED(llm_source, "common/scenario/llm.lua");
+
+static const builtin_t llm_module = {"throng.llm", llm_source, NULL};
 
 static GBytes *find_file(scenario_t *self, const char *name, GError **error)
 {
@@ -106,6 +112,8 @@ static bool push_built_in(lua_State *lua, const char *module)
                                            "string", "table",     NULL};
     if (g_str_equal(module, "throng"))
         lua_getfield(lua, LUA_REGISTRYINDEX, SCENARIO_MODULE);
+    else if (g_str_equal(module, llm_module.name))
+        builtin_push_module(lua, &llm_module);
     else if (g_strv_contains(standard, module))
         lua_getglobal(lua, module);
     else
@@ -182,7 +190,8 @@ static const GRegex *mention_pattern(void)
         g_once_init_leave(
             &pattern,
             g_regex_new("(?<![\\w:])(require|file)\\s*+[(,]?\\s*+([\"'])([^\"'\\\\\\n]++)\\2"
-                        "|:(?:get|post|put|patch|delete|head)\\s*+\\(?\\s*+(?=[\"']/)"
+                        "|:(?:get|post|put|patch|delete|head|websocket)\\s*+\\(?\\s*+(?=[\"']/)"
+                        "|:stream\\s*+\\(\\s*+[\"'][A-Z]++[\"']\\s*+,\\s*+(?=[\"']/)"
                         "|(?:--)?\\[(=*+)\\[(?:[^\\]]++|\\](?!\\4\\]))*+\\]\\4\\]"
                         "|--[^\\r\\n]*+"
                         "|\"(?:[^\"\\\\]++|\\\\.)*+\"|'(?:[^'\\\\]++|\\\\.)*+'"
@@ -199,7 +208,8 @@ static bool gather_module(scenario_t *self, const char *module, GError **error)
 {
     lua_State *lua = sandbox_state(self->sandbox);
     int top = lua_gettop(lua);
-    g_autofree char *file = push_built_in(lua, module) ? NULL : find_module(self, module, NULL);
+    bool is_built_in = g_str_equal(module, llm_module.name) || push_built_in(lua, module);
+    g_autofree char *file = is_built_in ? NULL : find_module(self, module, NULL);
     bool ok = !file || g_ptr_array_find_with_equal_func(self->scripts, file, g_str_equal, NULL) ||
               sources_compile(self, lua, file, error);
     lua_settop(lua, top);

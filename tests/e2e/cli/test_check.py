@@ -113,3 +113,9 @@ def test_a_script_that_eats_memory_while_loading_is_refused(check):
 def test_a_scenario_saved_as_utf16_is_explained(throng):
     result = throng("check", throng.write("wide.lua", (HEAD + CLASS).encode("utf-16")))
     assert result.code == 2 and "save it as UTF-8" in result.stderr, result
+
+
+@pytest.mark.parametrize("call", ['u:websocket("/room")', 'u:stream("GET", "/feed")'])
+def test_a_stream_on_a_path_needs_a_host(run, call):
+    result = run('require("throng").user { tasks = { function(u) %s end } }' % call, "-t", 1)
+    assert result.code == 2 and ":1: this request has no host" in result.stderr, result
