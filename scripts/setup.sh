@@ -36,7 +36,8 @@ as_root() {
 # Debian starts a server when it is installed, but only the programs are wanted here.
 disable_new_servers() {
     [ -d /run/systemd/system ] || return 0
-    for pair in nginx:nginx prometheus:prometheus openssh-server:ssh; do
+    for pair in nginx:nginx prometheus:prometheus openssh-server:ssh etcd-server:etcd \
+        redis-server:redis-server; do
         case $1 in *" ${pair%:*} "*) continue ;; esac
         server=${pair#*:}
         if systemctl -q is-enabled "$server" 2>/dev/null; then
