@@ -148,7 +148,8 @@ const command_t command_demo = {
         "Starts a small shop on loopback, a master and two workers, runs the shop scenario, and "
         "compares Throng's count of requests with the shop's own.\n\n"
         "The shop answers GET /, /items and /items/N; POST /login, /carts, /carts/N/items, /pay "
-        "and /logout; and DELETE /carts/N.",
+        "and /logout; and DELETE /carts/N. POST /v1/chat/completions streams an OpenAI-style "
+        "reply, and /echo is a WebSocket that returns each message.",
     .examples = "throng demo\n"
                 "throng demo -t 5m --web 127.0.0.1:8089\n"
                 "throng demo --serve 127.0.0.1:8080",

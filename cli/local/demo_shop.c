@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "cli/local/demo_streams.h"
 #include "common/base/listen.h"
 #include "common/base/thread.h"
 
@@ -11,6 +12,7 @@ enum { LISTED_ITEMS = 10, MAX_CONNECTIONS = 50000 };
 
 struct demo_shop {
     struct MHD_Daemon *daemon;
+    demo_streams_t *streams;
     char *url;
     _Atomic int64_t count;
 };
@@ -105,6 +107,10 @@ static enum MHD_Result answer(demo_shop_t *self, struct MHD_Connection *connecti
 {
     g_autoptr(GString) body = g_string_new(NULL);
     visit_t visit = {.serial = ++self->count, .body = body};
+    if (g_str_equal(method, "POST") && g_str_equal(path, "/v1/chat/completions"))
+        return demo_streams_chat(self->streams, connection);
+    if (g_str_equal(method, "GET") && g_str_equal(path, "/echo"))
+        return demo_streams_echo(self->streams, connection);
     const struct route *route = find_route(method, path, &visit.id);
     if (route)
         route->write(&visit);
@@ -142,10 +148,11 @@ static enum MHD_Result on_request(void *self, struct MHD_Connection *connection,
 static struct MHD_Daemon *start_daemon(demo_shop_t *self, int listener)
 {
     sigset_t before = thread_block_signals();
+    self->streams = demo_streams_new();
     struct MHD_Daemon *daemon =
-        MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request,
-                         self, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
-                         (unsigned)MAX_CONNECTIONS, MHD_OPTION_END);
+        MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_UPGRADE, 0, NULL, NULL,
+                         on_request, self, MHD_OPTION_LISTEN_SOCKET, listener,
+                         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS, MHD_OPTION_END);
     thread_restore_signals(&before);
     return daemon;
 }
@@ -176,7 +183,9 @@ void demo_shop_destroy(demo_shop_t **self)
 {
     if (!*self)
         return;
+    demo_streams_stop((*self)->streams);
     g_clear_pointer(&(*self)->daemon, MHD_stop_daemon);
+    demo_streams_destroy(&(*self)->streams);
     g_free((*self)->url);
     g_clear_pointer(self, g_free);
 }

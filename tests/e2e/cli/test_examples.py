@@ -1,10 +1,13 @@
 """The examples, the docs' scenarios and the README's commands all run against the demo shop."""
 
+import asyncio
 import os
 import re
 import shutil
+import urllib.request
 
 import pytest
+import websockets
 
 from harness import BINARY, ROOT, free_port
 
@@ -19,6 +22,8 @@ RUNS = {
     "arrival_rate.lua": ([], {"/items": 100}),
     "steps.lua": (["-u", 2, "--iterations", 10], {"/": 10, "/carts/:id/items": 20, "/pay": 10}),
     "data.lua": (["-u", 4, "--ramp-up", 0], {"/login": 4, "/pay": 12, "/logout": 4}),
+    "llm.lua": (["-u", 4, "--ramp-up", 0, "--iterations", 4], {"/v1/chat/completions": 4}),
+    "websocket.lua": (["-u", 2, "--ramp-up", 0, "--iterations", 6], {"/echo": 2, "say": 6}),
     "thresholds.lua": (["-u", 2, "--ramp-up", 0, "--iterations", 10], {"/items/:id": 10}),
 }
 
@@ -67,3 +72,21 @@ def test_the_commands_in_the_readme_work(throng, shop, tmp_path):
     result = throng("-ec", script, binary="sh", env=env)
     assert result.code == 0 and result.stdout.count("PASS") == 3  # run, the master and ctl result
     assert (tmp_path / "report.html").exists()
+
+
+def test_the_demo_shop_echoes_and_closes_with_streams_open(throng):
+    process = throng.start("demo", "--serve", "127.0.0.1:0")
+    url = process.wait_for_log(r"http://127\.0\.0\.1:\d+(?=\s)")[0]
+
+    async def talk():
+        async with websockets.connect(url.replace("http", "ws") + "/echo") as socket:
+            for message in "", "é" * 200, bytes(100000):
+                await socket.send(message)
+                assert await socket.recv() == message
+            await (await socket.ping())
+            with urllib.request.urlopen(url + "/v1/chat/completions", b"{}"):
+                process.interrupt()
+                await socket.wait_closed()
+
+    asyncio.run(talk())
+    assert process.wait().code == 0
