@@ -73,6 +73,220 @@ function Reply:match(regex) end
 ---@return boolean held
 function Reply:check(condition, label) end
 
+---A schema of protobuf messages and services.
+---@class throng.Proto
+local Proto = {}
+
+---Encodes a message. One that does not fit the type is a script error.
+---@param type string The full name, such as "shop.Item"
+---@param message? any A table, or the Lua form of a well-known type
+---@return string bytes
+function Proto:encode(type, message) end
+
+---@param type string The full name, such as "shop.Item"
+---@param bytes string
+---@return any message nil if the bytes are malformed
+---@return string? reason
+function Proto:decode(type, bytes) end
+
+---@class throng.ProtoOptions
+---@field import_paths? string|string[] Folders to look for imports in, relative to the scenario
+
+---@class throng.StreamLimits
+---@field first_message_timeout? throng.Duration
+---@field idle_timeout? throng.Duration The longest silence.
+---@field total_timeout? throng.Duration
+---@field max_message? integer Bytes in one message, after decoding (10 MB).
+---@field inbox? integer Bytes of messages that the script has not taken (16 MB).
+
+---@class throng.StreamOptions: throng.RequestOptions, throng.StreamLimits
+
+---@class throng.WebSocketOptions: throng.StreamOptions
+---@field protocols? string|string[] Subprotocols to offer.
+---@field compress? boolean Offers permessage-deflate.
+
+---@class throng.TcpOptions: throng.StreamLimits
+---@field name? string Default: the address.
+---@field timeout? throng.Duration For connecting. Default: --timeout.
+---@field delimiter? string What ends each message from the server.
+---@field bytes? integer The size of each message from the server.
+---@field length_prefix? integer The size of the length before each message from the server.
+---@field little_endian? boolean Of that length.
+
+---@alias throng.GrpcStatus "OK"|"CANCELLED"|"UNKNOWN"|"INVALID_ARGUMENT"|"DEADLINE_EXCEEDED"|"NOT_FOUND"|"ALREADY_EXISTS"|"PERMISSION_DENIED"|"RESOURCE_EXHAUSTED"|"FAILED_PRECONDITION"|"ABORTED"|"OUT_OF_RANGE"|"UNIMPLEMENTED"|"INTERNAL"|"UNAVAILABLE"|"DATA_LOSS"|"UNAUTHENTICATED"
+
+---@class throng.GrpcOptions
+---@field name? string The row in the results. Default: the method.
+---@field metadata? table<string, string> Under a name that ends in -bin, bytes.
+---@field headers? table<string, throng.Scalar>
+---@field auth? throng.Auth|string[]
+---@field timeout? throng.Duration A unary call's deadline. Default: --timeout.
+---@field expect? throng.GrpcStatus|throng.GrpcStatus[] What counts as success. Default: "OK".
+---@field compress? boolean Sends messages with gzip.
+---@field max_message? integer Bytes in one message from the server (10 MB).
+---@field host? string An http:// or https:// URL. Default: the class's.
+
+---@class throng.GrpcStreamOptions: throng.GrpcOptions, throng.StreamLimits
+
+---@class throng.GrpcReply
+---@field ok boolean Whether the call, and every check of it so far, succeeded.
+---@field error string? Why it failed.
+---@field status throng.GrpcStatus
+---@field details string? The server's words about the status.
+---@field message any nil unless the status is "OK".
+---@field body string The message's bytes.
+---@field headers table<string, string>
+---@field trailers table<string, string>
+---@field time number Milliseconds.
+local GrpcReply = {}
+
+---The value at a path in the message, or nil.
+---@param ... string|integer
+---@return any
+function GrpcReply:json(...) end
+
+---Fails this call unless the condition holds.
+---@param condition any
+---@param label? string
+---@return boolean held
+function GrpcReply:check(condition, label) end
+
+---@class throng.Message
+---@field data string Its bytes.
+---@field time number Milliseconds from the start of the stream to its arrival.
+---@field latency number? Of the answer to a call: milliseconds from sending.
+---@field event string? Of a server-sent event.
+---@field id string? Of a server-sent event.
+---@field binary boolean? true for a WebSocket's binary message.
+---@field message any Of gRPC: the decoded message.
+---@field ok boolean Whether its call and checks succeeded.
+---@field error string? Why not.
+local Message = {}
+
+---The message as a Lua value, or the part at a path. If it is not JSON, it fails and the task ends.
+---@param ... string|integer
+---@return any
+function Message:json(...) end
+
+---Fails its call, or else its stream, unless the condition holds.
+---@param condition any
+---@param label? string
+---@return boolean held
+function Message:check(condition, label) end
+
+---@class throng.ReceiveOptions
+---@field timeout? throng.Duration When it passes, the stream does not fail.
+---@field match? string|fun(m: throng.Message): any A regex or a test. Other messages stay in the inbox.
+
+---@class throng.CallOptions
+---@field name? string The row in the results. Default: the stream's name and " call".
+---@field timeout? throng.Duration Default: --timeout.
+---@field match? string|fun(m: throng.Message): any A regex or a test for the answer.
+
+---A streamed reply, a WebSocket, a gRPC stream or a TCP connection.
+---@class throng.Stream
+---@field ok boolean Whether it opened and has not failed.
+---@field error string? Why not.
+---@field open boolean Whether more may come.
+---@field close_code integer|string? A WebSocket's code, gRPC's status, "server", "client" or "failed".
+---@field close_reason string? Of a WebSocket.
+---@field protocol string? A WebSocket's subprotocol.
+---@field status integer|throng.GrpcStatus? Of the reply that opened it; of gRPC, once it has ended.
+---@field headers table<string, string>
+---@field body string Of a refusal.
+---@field time number Milliseconds to open it. Not of gRPC.
+---@field trailers table<string, string> Of gRPC.
+---@field details string? Of gRPC: the server's words about the status.
+local Stream = {}
+
+---@param message any Text, { json = value } or { binary = bytes }; for gRPC, a message.
+---@return boolean sent
+---@return string? why
+function Stream:send(message) end
+
+---@param options? throng.ReceiveOptions
+---@return throng.Message?
+---@return string? why "timeout", "closed" or the stream's error.
+function Stream:receive(options) end
+
+---Each message, until receive would give nil.
+---@param options? throng.ReceiveOptions
+---@return fun(): throng.Message?
+function Stream:messages(options) end
+
+---A streamed reply's server-sent events.
+---@param options? throng.ReceiveOptions
+---@return fun(): throng.Message?
+function Stream:events(options) end
+
+---A streamed reply's lines, without their ends.
+---@param options? throng.ReceiveOptions
+---@return fun(): throng.Message?
+function Stream:lines(options) end
+
+---A streamed reply's body, in the pieces in which it came.
+---@param options? throng.ReceiveOptions
+---@return fun(): throng.Message?
+function Stream:chunks(options) end
+
+---Sends, and waits for the first later message that matches. It counts as a request.
+---@param message any As for send.
+---@param options? throng.CallOptions
+---@return throng.Message answer With none, its ok is false.
+function Stream:call(message, options) end
+
+---Ends the sending side, on gRPC and TCP.
+function Stream:finish() end
+
+---@param code? integer For a WebSocket.
+---@param reason? string For a WebSocket.
+function Stream:close(code, reason) end
+
+---Sends a WebSocket ping.
+---@param data? string
+function Stream:ping(data) end
+
+---Fails the stream unless the condition holds. It stays open.
+---@param condition any
+---@param label? string
+---@return boolean held
+function Stream:check(condition, label) end
+
+---The body of a refusal, as a Lua value.
+---@param ... string|integer
+---@return any
+function Stream:json(...) end
+
+---@class throng.ChatOptions: throng.StreamOptions
+---@field json table The request: model, messages and so on.
+---@field metric? string What the metrics' names start with. Default: "llm".
+
+---@class throng.ChatReply
+---@field ok boolean
+---@field error string?
+---@field details string? The words of an error event.
+---@field text string
+---@field reasoning string
+---@field tool_calls { id: string?, name: string?, arguments: string }[]
+---@field finish_reason string?
+---@field tokens integer By the server's usage, or else one for each event with a token.
+---@field prompt_tokens integer?
+---@field usage table?
+---@field first_token number? Milliseconds.
+---@field tokens_per_second number? After the first.
+---@field stream throng.Stream
+
+---What require "throng.llm" returns. For completion, put --[[@as throng.Llm]] after that call.
+---@class throng.Llm
+local Llm = {}
+
+---Posts to an OpenAI-style endpoint, reads the streamed reply, and records its tokens' times.
+---@param u throng.User
+---@param path string
+---@param options throng.ChatOptions
+---@return throng.ChatReply
+function Llm.chat(u, path, options) end
+
 ---@class throng.User
 ---@field id integer From 1. No two running users of the cluster share one.
 ---@field name string "GROUP G-N".
@@ -123,6 +337,38 @@ function User:request(method, path, options) end
 ---@param requests throng.BatchEntry[]
 ---@return throng.Reply[]
 function User:batch(requests) end
+
+---Sends a request, and returns when the head of its reply has come.
+---@param method string
+---@param path string
+---@param options? throng.StreamOptions
+---@return throng.Stream
+function User:stream(method, path, options) end
+
+---@param path string A path on the class's host, or a ws:// or wss:// URL.
+---@param options? throng.WebSocketOptions
+---@return throng.Stream
+function User:websocket(path, options) end
+
+---@param address string tcp://HOST:PORT or tls://HOST:PORT.
+---@param options? throng.TcpOptions
+---@return throng.Stream
+function User:connect(address, options) end
+
+---Makes a unary gRPC call.
+---@param api throng.Proto
+---@param method string Such as "shop.Carts/Add".
+---@param message? any
+---@param options? throng.GrpcOptions
+---@return throng.GrpcReply
+function User:grpc(api, method, message, options) end
+
+---Begins a streaming gRPC call.
+---@param api throng.Proto
+---@param method string
+---@param options? throng.GrpcStreamOptions
+---@return throng.Stream
+function User:grpc_stream(api, method, options) end
 
 ---@param duration throng.Duration
 function User:sleep(duration) end
@@ -314,6 +560,25 @@ function throng.csv(path, options) end
 ---@param path string Relative to the scenario.
 ---@return string
 function throng.file(path) end
+
+---Loads a .proto file or a descriptor set. Call it at the top of the scenario.
+---@param path string
+---@param options? throng.ProtoOptions
+---@return throng.Proto
+function throng.proto(path, options) end
+
+---Writes values as bytes, by a format of Lua 5.3's string.pack.
+---@param format string
+---@param ... any
+---@return string bytes
+function throng.pack(format, ...) end
+
+---Reads values from bytes, and returns them and then the position of the first unread byte.
+---@param format string
+---@param bytes string
+---@param position? integer From 1, or from the end if negative
+---@return any ...
+function throng.unpack(format, bytes, position) end
 
 ---@param name string
 ---@return throng.Counter
