@@ -39,7 +39,8 @@ static void end_pause(void *data, void *unused G_GNUC_UNUSED)
 {
     const chat_t *chat = data;
     int64_t left = chat->due - g_get_monotonic_time();
-    g_usleep((gulong)MAX(left, 0));
+    if (left > 0)
+        g_usleep((gulong)left);
     MHD_resume_connection(chat->connection);
 }
 

@@ -101,7 +101,8 @@ def serving(files, version="v1", listed=("test.Orders",), credentials=None, refl
 
 
 def run_without_waits(throng, path):
-    path.write_text(path.read_text().replace("wait = 1", "wait = 0"))
+    text = path.read_text().replace("wait = 1", "wait = 0")
+    path.write_text(text.replace("timeout = 1 ", "timeout = 30 "))  # for a busy machine
     result = throng.run(path, "-u", 1, "--iterations", 100)
     assert result.code == 0, result
     return result

@@ -81,6 +81,7 @@ def test_a_reply_that_goes_wrong_after_its_200_fails(chat, end, reason, details)
         assert(r.error:find("{reason}"))
     """)
     assert result.code == 1 and reason in result.stdout, result
+    assert result.summary["streams"][0]["failed"] == 1
 
 
 def test_a_refusal_is_one_failed_request(play_auto, target):

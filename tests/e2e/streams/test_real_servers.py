@@ -64,8 +64,10 @@ def test_the_etcd_example_puts_ranges_and_watches(run, etcd):
         assert etcd_count(etcd, "handled", method) == 100
     watches = result.row("etcdserverpb.Watch/Watch")["count"]
     assert watches == result.row("watch")["count"] == etcd_count(etcd, "started", "Watch") == 4
-    assert re.search(r"hears of the change +100 +0\n", result.stdout)
-    wait_until(lambda: etcd_count(etcd, "msg_sent", "Watch") == watches + 100, "etcd's count")
+    [watch] = result.summary["streams"]
+    assert (watch["opened"], watch["sent"], watch["received"]) == (4, 4, 104)
+    assert etcd_count(etcd, "msg_received", "Watch") == 4
+    wait_until(lambda: etcd_count(etcd, "msg_sent", "Watch") == 104, "etcd to count its messages")
 
 
 def test_import_says_that_etcd_has_no_reflection(throng, etcd):
@@ -92,6 +94,6 @@ def test_redis_answers_calls_pipelines_and_subscribers(play_auto, redis):
         info = client.makefile().read()
     calls = {name: int(count) for name, count in re.findall(r"cmdstat_(\w+):calls=(\d+)", info)}
     assert calls == {"subscribe": 4, "incr": 200, "publish": 200, "ping": 4000}
-    assert result.code == 0
+    assert (result.code, result.summary["streams"][0]["opened"]) == (0, 8)
     for name in "subscribe", "incr", "publish":
         assert result.row(name, "TCP")["count"] == calls[name]
