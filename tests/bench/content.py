@@ -6,6 +6,7 @@ import itertools
 import json
 import random
 import re
+import struct
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -83,7 +84,13 @@ def blob(rng: random.Random, kilobytes: int) -> bytes:
     return rng.randbytes(kilobytes * KB)
 
 
-KINDS = {maker.__name__: maker for maker in (page, catalog, fields, accounts, blob)}
+def item(rng: random.Random, number: int) -> bytes:
+    """The gRPC message that the scripts send."""
+    message = b"\x08%c\x12\x06Item 1\x19%s" % (number, struct.pack("<d", 1.5))
+    return struct.pack(">BI", 0, len(message)) + message
+
+
+KINDS = {maker.__name__: maker for maker in (page, catalog, fields, accounts, blob, item)}
 
 # The levels at which servers compress as they send.
 COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {

@@ -6,6 +6,7 @@ import secrets
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 import content
-from harness import BINARY, accepts_connections, children_of, wait_until
-from server import Server
+from harness import BINARY, accepts_connections, children_of, free_port, wait_until
+from server import Server, Target
 
 Command = Sequence[object]
 
@@ -80,6 +81,7 @@ class Rig:
         self.directory = directory
         self.env = os.environ | {"THRONG_TOKEN": secrets.token_hex(16)}
         self.nginx = Server(directory / "nginx", directory)
+        self.target: Target = self.nginx
         shutil.copytree(Path(__file__).parent / "scripts", directory, dirs_exist_ok=True)
         shutil.copy(self.nginx.authority, directory / "ca.pem")
 
@@ -109,9 +111,20 @@ class Rig:
             program.run_until(lambda: accepts_connections(port), "its port")
             yield program
 
+    @contextmanager
+    def echoing(self) -> Iterator[None]:
+        """Makes a WebSocket server the target."""
+        port = free_port()
+        with self.serving([sys.executable, Path(__file__).with_name("echo_target.py"), port], port):
+            self.target = Target(port, {"ws": f"ws://127.0.0.1:{port}"})
+            try:
+                yield
+            finally:
+                self.target = self.nginx
+
     def await_quiet(self) -> None:
-        """Until nginx has finished with the last generator."""
-        wait_until(lambda: self.nginx.connections() == 0, "nginx's connections to close")
+        """Until the target has finished with the last generator."""
+        wait_until(lambda: self.target.connections() == 0, "the target's connections to close")
 
     def output(self, command: Command) -> str:
         """Runs a command that must succeed."""

@@ -51,6 +51,12 @@ http {{
         if ($http2 = "") {{ return 505; }}
         root {files};
         location /items/ {{ {item} }}
+        location = /bench.Items/Echo {{
+            default_type application/grpc;
+            add_trailer grpc-status 0;
+            echo_read_request_body;
+            echo_request_body;
+        }}
     }}
 }}
 """
@@ -90,7 +96,32 @@ def locations(files: Path) -> dict[str, str]:
     return table
 
 
-class Server:
+class Target:
+    """A server that gives its counts at /count, as nginx's stub_status does."""
+
+    def __init__(self, port: int, urls: dict[str, str]) -> None:
+        self.urls = urls
+        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
+        self._own_requests = 0
+
+    def _status(self) -> list[str]:
+        self._own_requests += 1
+        try:
+            self._connection.request("GET", "/count")
+            return self._connection.getresponse().read().decode().split()
+        except OSError:
+            self._connection.close()
+            raise
+
+    def served(self) -> int:
+        """Its own count of the requests that generators have sent it."""
+        return int(self._status()[9]) - self._own_requests
+
+    def connections(self) -> int:
+        return int(self._status()[2]) - 1
+
+
+class Server(Target):
     """Serves the files in `files`. `urls` has each origin: http and tls speak HTTP/1.1, and h2c and
     h2 only HTTP/2."""
 
@@ -113,21 +144,4 @@ class Server:
         keep_memory = f"MALLOC_TRIM_THRESHOLD_={1 << 30}", f"MALLOC_MMAP_THRESHOLD_={1 << 24}"
         self.command = ["env", *keep_memory, PROGRAM, "-p", directory, "-c", "nginx.conf",
                         "-e", "stderr"]
-        self._connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
-        self._own_requests = 0
-
-    def _status(self) -> list[str]:
-        self._own_requests += 1
-        try:
-            self._connection.request("GET", "/count")
-            return self._connection.getresponse().read().decode().split()
-        except OSError:
-            self._connection.close()
-            raise
-
-    def served(self) -> int:
-        """nginx's own count of the requests that generators have sent it."""
-        return int(self._status()[9]) - self._own_requests
-
-    def connections(self) -> int:
-        return int(self._status()[2]) - 1
+        super().__init__(self.port, self.urls)

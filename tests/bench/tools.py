@@ -78,8 +78,8 @@ def limit(seconds: float) -> str:
 
 
 def throng(work: Work, url: str, seconds: float) -> Command:
-    return [BINARY, "run", "flows.lua", "-H", url, "-u", work.users, "-t", limit(seconds),
-            "--workers", 1, "--ramp-up", work.users // 1000 / 20, *each("-e", work.variables(url)),
+    return [BINARY, "run", "flows.lua", "-H", url.replace("ws:", "http:"),
+            "-u", work.users, "-t", limit(seconds), "--workers", 1, "--ramp-up", work.users // 1000 / 20, *each("-e", work.variables(url)),
             *(["-e", "VERSION=2"] if work.origin.startswith("h2") else []),
             *(["-e", f"POOL={work.connections}"] if work.streams > 1 else []),
             *(["--samples", "samples.csv"] if work.samples else []), *work.options]
@@ -100,6 +100,11 @@ def h2load(work: Work, url: str, seconds: float) -> Command:
             "-D", f"{1000 * (seconds + 0.6):.0f}ms", url + work.route]
 
 
+def h2load_grpc(work: Work, url: str, seconds: float) -> Command:
+    return [*h2load(work, url, seconds), "-d", work.filename,
+            *each("-H", ["content-type: application/grpc", "te: trailers"])]
+
+
 def k6(work: Work, url: str, seconds: float) -> Command:
     if work.streams > 1:  # Its users share no connections, so only a batch fills one.
         work = replace(work, flow="batch", users=work.connections, size=work.streams)
@@ -115,7 +120,7 @@ def locust(work: Work, url: str, seconds: float) -> Command:
 
 def throng_succeeded(status: int, output: str) -> object:
     # After a signal, the exit status names the signal and not the verdict.
-    return re.search(r"^PASS\b", output, re.MULTILINE)
+    return re.search(r"^(PASS\b|Cut short \(pass)", output, re.MULTILINE)
 
 
 def locust_succeeded(status: int, output: str) -> bool:
@@ -141,6 +146,7 @@ WRK_PREPARED = replace(WRK, command=wrk)
 WRK_LUA = replace(WRK_PREPARED, name="wrk with Lua")
 WRK_ENCODED = replace(WRK_PREPARED, name="wrk, which encodes once")
 H2LOAD = Tool("h2load", "h2load", h2load, h2load_succeeded, 0)
+H2LOAD_GRPC = replace(H2LOAD, name="h2load, posting the same bytes", command=h2load_grpc)
 K6 = Tool("k6", "k6", k6, k6_succeeded)
 LOCUST = Tool("Locust", "locust", locust, locust_succeeded)
 

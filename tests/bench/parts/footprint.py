@@ -18,19 +18,27 @@ def idle(rig: Rig, effort: Effort) -> Iterator[Cells]:
         yield "An idle master; an idle worker", f"{'; '.join(shares)} of a core"
 
 
-def memory(rig: Rig, effort: Effort) -> Iterator[Cells]:
+def bytes_per_user(rig: Rig, flow: str, *options: str) -> str:
     sizes = []
     rig.await_quiet()
-    with open_lab(rig, "items", "-e", "WAIT=600") as lab, lab.worker() as worker:
+    with open_lab(rig, flow, *options) as lab, lab.worker() as worker:
         for users in 1000, 10000:
             lab.ctl("start", "-u", users, "-r", 5000)
             lab.await_state("running")
             time.sleep(1)
-            if rig.nginx.connections() != users:
-                raise Failure(f"{users} users have {rig.nginx.connections()} connections")
+            if rig.target.connections() != users:
+                raise Failure(f"{users} users have {rig.target.connections()} connections")
             sizes.append(memory_bytes(worker))
+    return f"{(sizes[1] - sizes[0]) / 9000:,.0f} bytes"
+
+
+def memory(rig: Rig, effort: Effort) -> Iterator[Cells]:
     yield ("Each connected, waiting user, without TLS or the kernel's socket",
-           f"{(sizes[1] - sizes[0]) / 9000:,.0f} bytes")
+           bytes_per_user(rig, "items", "-e", "WAIT=600"))
+    with rig.echoing():
+        yield ("Each user with an idle WebSocket, likewise",
+               bytes_per_user(rig, "idle", "-e", "WAIT=600", "-e",
+                              f"ROUTE={rig.target.urls['ws']}/echo"))
 
 
 def million(rig: Rig, effort: Effort) -> Iterator[Cells]:

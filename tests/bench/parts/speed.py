@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 from parts.works import GROWTH, HEADLINE, WIDE
@@ -24,23 +24,25 @@ def under_load(rig: Rig, tool: Tool, work: Work, seconds: float) -> Iterator[Pro
     """Enters once the load is up, so that no generator pays for its start or its report."""
     if work.file:
         rig.provide(work.filename)
-    rig.await_quiet()
-    least = rig.nginx.served() + work.users
-    with tool.running(rig, work, rig.nginx.urls[work.origin], work.settle + seconds) as program:
-        program.run_until(
-            lambda: rig.nginx.served() > least and rig.nginx.connections() >= work.connections,
-            "the load")
-        time.sleep(work.settle)
-        yield program
+    with rig.echoing() if work.origin == "ws" else nullcontext():
+        target = rig.target
+        rig.await_quiet()
+        least = target.served() + work.users
+        with tool.running(rig, work, target.urls[work.origin], work.settle + seconds) as program:
+            program.run_until(
+                lambda: target.served() > least and target.connections() >= work.connections,
+                "the load")
+            time.sleep(work.settle)
+            yield program
 
 
 def window(rig: Rig, program: Program, seconds: float, label: str) -> float:
-    """Requests that nginx counts for each CPU-second of the program and its children."""
+    """Requests that the target counts for each CPU-second of the program and its children."""
     program.require_running()
     pids = family(program.pid)
-    served, cpu, began = rig.nginx.served(), cpu_seconds(pids), time.monotonic()
+    served, cpu, began = rig.target.served(), cpu_seconds(pids), time.monotonic()
     time.sleep(seconds)
-    while ((requests := rig.nginx.served() - served) < LEAST_REQUESTS
+    while ((requests := rig.target.served() - served) < LEAST_REQUESTS
            and time.monotonic() - began < LONGEST_WINDOW * seconds):
         time.sleep(0.1)
     program.require_running()

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from server import COOKIE_COUNTS, HEADER_COUNTS, MOST_HOPS
-from tools import H2LOAD, K6, LOCUST, WRK, WRK_PREPARED, WRK_ENCODED, WRK_LUA, Work
+from tools import H2LOAD, H2LOAD_GRPC, K6, LOCUST, WRK, WRK_PREPARED, WRK_ENCODED, WRK_LUA, Work
 
 # Seconds for 64 handshakes to finish, which nginx counts as connections from their start.
 HANDSHAKES = 0.6
@@ -29,6 +29,9 @@ HEADLINE = [
     Work("http2", "HTTP/2, 64 connections", "items", [H2LOAD], origin="h2c"),
     Work("http2-streams", "HTTP/2 over TLS, 4 connections of 64 streams", "items", [H2LOAD, K6],
          origin="h2", users=256, connections=4, streams=64),
+    Work("websocket", "WebSocket echo", "websocket", [K6], "/echo", origin="ws"),
+    Work("grpc", "Unary gRPC", "grpc", [H2LOAD_GRPC, K6], "/bench.Items/Echo", "item-1.grpc",
+         origin="h2c"),
     Work("shop", "Shop flow: JSON login, cookie, token, parsed replies", "shop", [K6, LOCUST]),
 ]
 

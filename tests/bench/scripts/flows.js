@@ -7,6 +7,8 @@ import csv from "k6/experimental/csv";
 import fs from "k6/experimental/fs";
 import http from "k6/http";
 import { Trend } from "k6/metrics";
+import grpc from "k6/net/grpc";
+import ws from "k6/ws";
 
 const host = __ENV.HOST;
 const url = host + __ENV.ROUTE;
@@ -145,6 +147,28 @@ const flows = {
     return () => http.post(url, JSON.stringify(pick(accounts)), { headers: json });
   },
 
+  websocket: () => () => {
+    const sent = "x".repeat(64);
+    ws.connect(url, (socket) => {
+      socket.on("open", () => socket.send(sent));
+      socket.on("message", (data) => {
+        check(data, { "is the echo": () => data === sent });
+        socket.send(sent);
+      });
+    });
+  },
+
+  grpc() {
+    const client = new grpc.Client();
+    client.load([], "items.proto");
+    let connected = false;
+    return () => {
+      connected ||= client.connect(host.replace("http://", ""), { plaintext: true });
+      const reply = client.invoke("bench.Items/Echo", { id: 1, name: "Item 1", price: 1.5 });
+      check(reply, { "is the echo": (r) => r.message.id === 1 });
+    };
+  },
+
   // k6 has no warm-up, so its own http_req_duration is copied into a trend once that is over.
   probe() {
     const latency = new Trend("latency", true);
@@ -170,7 +194,8 @@ export default function () {
 
 export function handleSummary({ metrics }) {
   // Of http_req_failed, "passes" are the requests that did fail.
-  const failures = metrics.http_req_failed.values.passes + (metrics.checks?.values.fails ?? 0);
+  const failures =
+    (metrics.http_req_failed?.values.passes ?? 0) + (metrics.checks?.values.fails ?? 0);
   const p99 = metrics.latency ? `p99: ${metrics.latency.values["p(99)"]}\n` : "";
   return { stdout: `\nfailures: ${failures}\n${p99}` };
 }

@@ -160,6 +160,29 @@ function flows.data()
   return function(u) u:post(route, { json = accounts:next(u) }) end
 end
 
+function flows.websocket()
+  local text = ("x"):rep(64)
+  return function(u)
+    local ws = u:websocket(route)
+    while true do
+      ws:send(text)
+      ws:check(ws:receive().data == text, "is the echo")
+    end
+  end
+end
+
+function flows.idle()
+  return function(u) u.socket = u:websocket(route) end
+end
+
+function flows.grpc()
+  local api = throng.proto("items.proto")
+  return function(u)
+    local r = u:grpc(api, "bench.Items/Echo", { id = 1, name = "Item 1", price = 1.5 })
+    r:check(r.message.id == 1, "is the echo")
+  end
+end
+
 -- The first users make requests. Four more take turns to compute, each for 20 ms in every 100.
 function flows.probe()
   return function(u)
