@@ -12,6 +12,9 @@
 /* Where a time may be wrong by more than this, it is worth asking the kernel for more. */
 #define LATE_NOTICE (MILLISECOND / 10)
 
+/* Sending a lost segment again takes longer than this, so one that was is noticed. */
+#define LATE_READ MILLISECOND
+
 enum {
     READS_PER_TURN = 16,
     BYTES_PER_TURN = 1 << 20,
@@ -299,7 +302,7 @@ static usec_t find_arrival(stream_t *self, struct timespec stamp)
                                self->arrived_at);
     usec_t unseen_since = loop_unseen_since(self->network->loop);
     struct tcp_info info;
-    if (unseen_since - at > LATE_NOTICE && read_tcp_info(self, &info) &&
+    if (unseen_since - at > LATE_READ && read_tcp_info(self, &info) &&
         info.tcpi_rcv_ooopack != self->reordered) {
         self->reordered = info.tcpi_rcv_ooopack;
         at = unseen_since;

@@ -8,6 +8,10 @@
 /* A server may have had to stop sending while this much waited to be read. */
 enum { FULL_WINDOW_BYTES = 32 << 10 };
 
+/* What comes with a head is copied once more. That is cheaper than a second read, unless the reply
+ * needs one anyway, as it likely will if the last one did. */
+enum { FIRST_READ_BYTES = 32 << 10, SHORT_FIRST_READ_BYTES = 2 << 10 };
+
 static const stream_events_t events;
 
 static http_exchange_t *hang_up(h1_connection_t *self)
@@ -113,7 +117,11 @@ static void on_writable(void *owner)
 static span_t on_room(void *owner)
 {
     h1_connection_t *self = owner;
-    return self->exchange ? h1_parser_room(&self->parser, self->exchange) : (span_t){NULL, 1};
+    if (!self->exchange)
+        return (span_t){NULL, 1};
+    if (self->parser.state == H1_HEAD)
+        return (span_t){NULL, self->was_long ? SHORT_FIRST_READ_BYTES : FIRST_READ_BYTES};
+    return h1_parser_room(&self->parser, self->exchange);
 }
 
 static void end_reply(h1_connection_t *self, bool reusable, usec_t read_at)
@@ -122,6 +130,7 @@ static void end_reply(h1_connection_t *self, bool reusable, usec_t read_at)
     if (!reusable || exchange->request.closes || !is_all_sent(self))
         stream_close(&self->stream);
     self->exchange = NULL;
+    self->was_long = exchange->body.length > FIRST_READ_BYTES;
     http_exchange_succeed(exchange, self->active_at, read_at);
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     http_exchange_t *exchange; /* NULL while it is idle */
     h1_parser_t parser;
     usec_t active_at; /* when the request was written, or bytes last arrived */
+    bool was_long;    /* the last reply */
     SSL_SESSION *tls_session;
 } h1_connection_t;
 

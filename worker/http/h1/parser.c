@@ -3,7 +3,7 @@
 enum { CONTINUE = 100, SWITCHING_PROTOCOLS = 101, OK = 200 };
 
 /* What is read with the head has to be copied, which up to here costs less than another read. */
-enum { FIRST_READ_BYTES = 32 << 10, MIN_ROOM = 16 << 10 };
+enum { MIN_ROOM = 16 << 10 };
 
 #define MAX_CHUNK (UINT64_C(1) << 56)
 
@@ -142,7 +142,7 @@ static h1_state_t step(h1_parser_t *self, http_exchange_t *exchange, view_t *byt
 span_t h1_parser_room(const h1_parser_t *self, http_exchange_t *exchange)
 {
     if (self->state == H1_HEAD)
-        return (span_t){NULL, FIRST_READ_BYTES};
+        return (span_t){NULL, 0};
     return http_exchange_body_room(exchange, self->state == H1_SIZED_BODY ? 1 : MIN_ROOM);
 }
 
