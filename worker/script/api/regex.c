@@ -45,17 +45,22 @@ static const pcre2_code *compile(regexes_t *self, lua_State *lua, view_t regex)
     return code;
 }
 
-/* The number of groups in the regex at `index` if it matches from `offset` on, else -1. */
+/* The number of groups in the regex at `index` if it matches from `offset` on, else -1. Only a
+ * search from the start checks the subject's UTF-8, which takes as long as the search may. */
 static int search(regexes_t *self, lua_State *lua, int index, view_t subject, size_t offset)
 {
     view_t regex = binding_string(lua, index, "a regex");
     const pcre2_code *code = compile(self, lua, regex);
-    uint32_t groups;
+    uint32_t groups, options;
     pcre2_pattern_info(code, PCRE2_INFO_CAPTURECOUNT, &groups);
     if (groups > MAX_GROUPS)
         binding_raise(lua, "a regex has at most %d groups", MAX_GROUPS);
-    int result = pcre2_match(code, (PCRE2_SPTR)subject.data, subject.length, offset, 0, self->match,
-                             self->limits);
+    pcre2_pattern_info(code, PCRE2_INFO_ALLOPTIONS, &options);
+    while (options & PCRE2_UTF && offset > 0 && offset < subject.length &&
+           (subject.data[offset] & 0xC0) == 0x80)
+        offset++;
+    int result = pcre2_match(code, (PCRE2_SPTR)subject.data, subject.length, offset,
+                             offset > 0 ? PCRE2_NO_UTF_CHECK : 0, self->match, self->limits);
     if (result < 0 && result != PCRE2_ERROR_NOMATCH)
         raise_regex_error(lua, regex, result);
     return result < 0 ? -1 : (int)groups;
