@@ -8,6 +8,8 @@
 enum { HEARTBEATS_PER_TIMEOUT = 20 };
 
 #define SLOWEST_HEARTBEAT (500 * MILLISECOND)
+/* The first requests find the socket still connecting, so they are repeated sooner. */
+#define REGISTER_SOONEST (2 * MILLISECOND)
 #define REGISTER_EVERY (100 * MILLISECOND)
 #define MENTION_WAITING_AFTER (2 * SECOND)
 #define GOODBYE_LIMIT (5 * SECOND)
@@ -16,7 +18,7 @@ struct master_session {
     master_session_config_t config;
     channel_t *channel; /* NULL until the master's welcome */
     int64_t link, attempt;
-    usec_t timeout, next_call, mention_waiting_at, give_up_at;
+    usec_t timeout, next_call, register_after, mention_waiting_at, give_up_at;
     usec_t lowest_offset, highest_offset; /* the master's clock is between these */
     bool silent;                          /* the lease has run out */
     bool quitting, told_to_quit;
@@ -173,7 +175,8 @@ static void ask_to_register(master_session_t *self, const health_t *health, usec
     message->client_ready.descriptor_limit = health->descriptor_limit;
     message->client_ready.sent_at = now;
     wire_send(self->config.wire, self->config.worker_id, message);
-    self->next_call = now + REGISTER_EVERY;
+    self->register_after = CLAMP(2 * self->register_after, REGISTER_SOONEST, REGISTER_EVERY);
+    self->next_call = now + self->register_after;
     if (now >= self->mention_waiting_at && self->attempt == 1) {
         log_info("no master answers at %s yet; waiting for it", self->config.master_name);
         self->mention_waiting_at = NEVER;

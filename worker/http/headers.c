@@ -31,7 +31,7 @@ bool http_text_is_token(view_t text)
 {
     for (size_t i = 0; i < text.length; i++) {
         char c = text.data[i];
-        if (!g_ascii_isalnum(c) && (c == '\0' || !strchr("-_!#$%&'*+.^`|~", c)))
+        if (!g_ascii_isalnum(c) && c != '-' && (c == '\0' || !strchr("_!#$%&'*+.^`|~", c)))
             return false;
     }
     return text.length > 0;

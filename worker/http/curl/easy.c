@@ -2,6 +2,9 @@
 
 #include <errno.h>
 
+/* libcurl allocates it for each transfer, and malloc would map a block of 128 KB afresh. */
+enum { READ_BYTES = 96 << 10 };
+
 struct http_easy {
     CURL *easy;
     const http_connection_t *connection;
@@ -229,6 +232,7 @@ http_easy_t *http_easy_new(const http_connection_t *connection, http_share_t *sh
     curl_easy_setopt(easy, CURLOPT_SHARE, share->cache);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, self->error);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)READ_BYTES);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)(options->version == HTTP_VERSION_2));
     curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, (long)INT_MAX);

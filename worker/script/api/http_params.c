@@ -172,17 +172,20 @@ static bool is_quotable(char byte)
     return byte != '"' && byte != '\r' && byte != '\n';
 }
 
-static void append_escaped(GString *out, view_t text, bool (*is_safe)(char))
+G_ALWAYS_INLINE static inline void append_escaped(GString *out, view_t text, bool (*is_safe)(char))
 {
     static const char digits[] = "0123456789ABCDEF";
+    size_t start = out->len;
+    char *end = g_string_set_size(out, start + 3 * text.length)->str + start;
     for (size_t i = 0; i < text.length; i++) {
         unsigned char byte = (unsigned char)text.data[i];
-        const char escape[] = {'%', digits[byte / 16], digits[byte % 16]};
         if (is_safe((char)byte))
-            g_string_append_c(out, (char)byte);
+            *end++ = (char)byte;
         else
-            g_string_append_len(out, escape, sizeof escape);
+            end = mempcpy(end, (char[]){'%', digits[byte / 16], digits[byte % 16]}, 3);
     }
+    *end = '\0';
+    out->len = (size_t)(end - out->str);
 }
 
 static void append_pair(params_t *self, lua_State *lua, view_t name)

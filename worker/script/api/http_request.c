@@ -79,11 +79,14 @@ void request_args_begin(request_args_t *self, lua_State *lua, view_t method, int
     params_forget(self->params, lua);
 }
 
+/* Names often share their start, so the last letter rules most of them out. */
 static bool has_header(const request_args_t *self, view_t name)
 {
+    enum { CASE_BIT = 0x20 };
     for (guint i = 0; i < self->headers->len; i++) {
         view_t known = g_array_index(self->headers, http_header_t, i).name;
-        if (known.length == name.length &&
+        if (known.length == name.length && name.length > 0 &&
+            (known.data[name.length - 1] | CASE_BIT) == (name.data[name.length - 1] | CASE_BIT) &&
             g_ascii_strncasecmp(known.data, name.data, name.length) == 0)
             return true;
     }
