@@ -2,7 +2,7 @@
 
 #include "master/summary/values.h"
 
-enum { MAX_SERIES = 50, SERIES_POINTS = 360 };
+enum { MAX_SERIES = 50, SERIES_POINTS = 360, BRIEF_POINTS = 10 };
 
 typedef struct {
     name_table_key_t key;
@@ -67,14 +67,17 @@ static json_t *with_level(json_t *json, const level_t *level)
     return json;
 }
 
-static json_t *series_json(const gauge_entry_t *gauge)
+static json_t *series_json(const gauge_entry_t *gauge, const summary_range_t *range)
 {
     json_t *points = json_array();
-    for (int64_t i = 0; i < SERIES_POINTS; i++) {
+    int64_t last = gauge->last_second / gauge->width;
+    double end = clock_seconds(range->from) + clock_seconds(range->duration);
+    for (int64_t i = range->brief ? MAX(last + 1 - BRIEF_POINTS, 0) : 0; i <= last; i++) {
         if (gauge->points[i].count == 0)
             continue;
-        json_t *point = json_pack("{sfsf}", "time_s", (double)(i * gauge->width), "width_s",
-                                  (double)gauge->width);
+        double start = (double)(i * gauge->width);
+        json_t *point = json_pack("{sfsf}", "time_s", start, "width_s",
+                                  CLAMP(end - start, 0, (double)gauge->width));
         json_array_append_new(points, with_level(point, &gauge->points[i]));
     }
     return points;
@@ -88,8 +91,8 @@ json_t *gauge_table_json(const name_table_t *self, const summary_range_t *range)
         const gauge_entry_t *gauge = sorted->pdata[i];
         json_t *row =
             with_level(json_pack("{ss}", "name", gauge->key.texts[0].data), &gauge->whole);
-        if (gauge->points && !range->brief)
-            value_set(row, "series", series_json(gauge));
+        if (gauge->points)
+            value_set(row, "series", series_json(gauge, range));
         json_array_append_new(rows, row);
     }
     return rows;

@@ -6,6 +6,15 @@ const REFRESH_MS = 1000;
 const MOST_POINTS = 1440;
 
 /**
+ * @template {Span} Item
+ * @param {Item[]} known
+ * @param {Item[]} fresh
+ */
+function joinSeries(known, fresh) {
+  return [...known.filter((point) => point.time_s < fresh[0]?.time_s), ...fresh];
+}
+
+/**
  * `known` brought up to date by a brief summary, or null if that takes a full one.
  * @param {Summary | null} known
  * @param {Summary} brief
@@ -22,8 +31,11 @@ function extendSummary(known, brief) {
   if (!fresh) return brief;
   const end = last ? last.time_s + last.width_s : (brief.measured_from_s ?? 0);
   if (fresh.time_s > end + 0.001 || known.series.length > MOST_POINTS) return null;
-  const older = known.series.filter((point) => point.time_s < fresh.time_s);
-  return { ...brief, series: [...older, ...brief.series] };
+  const gauges = brief.gauges?.map((gauge) => {
+    const older = known.gauges?.find(({ name }) => name === gauge.name)?.series ?? [];
+    return { ...gauge, series: gauge.series && joinSeries(older, gauge.series) };
+  });
+  return { ...brief, gauges, series: joinSeries(known.series, brief.series) };
 }
 
 /**

@@ -123,7 +123,9 @@ function tiles() {
         : [formatNumber(total.rps), `over ${formatDuration(duration_s)}`],
     ),
     tile("Failed", ({ total, streams = [] }) => [
-      formatShare(shareOf(total.failures, total.count)),
+      formatShare(
+        shareOf(Math.min(total.failures + failedStreams(streams), total.count), total.count),
+      ),
       plural(total.failures, "request") +
         (failedStreams(streams) ? `, ${plural(failedStreams(streams), "stream")}` : "") +
         andCount(total.hung, "hung") +

@@ -126,6 +126,8 @@ TEST(a_gauge_keeps_its_values_in_a_bounded_series)
     assert_false(json_is_true(at("thresholds/0/passed")));
     assert_true(json_is_true(at("thresholds/1/passed")));
     assert_says("thresholds/2/value_text", "with no unit");
+    summarise(true);
+    assert_length("gauges/0/series", 10);
 }
 
 TEST(a_timer_is_not_held_to_a_limit_without_a_unit)
