@@ -3,17 +3,20 @@
 #include "worker/streams/events.h"
 #include "worker/streams/framing.h"
 
+enum { DECODED_AT_ONCE = 4096 }; /* bytes, before decoding */
+
 typedef struct {
     message_stream_t stream;
     http_reading_t reading, reading_by_type;
     http_decoder_t *decoder;
     http_decoded_t decoded;
-    inbox_t early; /* what came before the script said how to read it */
+    inbox_t unread; /* pieces as they came, until the script says how to read them and has room */
+    size_t offset;  /* in the first of them */
     usec_t arrived_at;
     framer_t framer;
     event_reader_t events;
 
-    /* Of a reply that ended that early. */
+    /* Of a reply that has ended, which the stream does once all is read. */
     bool has_ended;
     net_failure_t failure;
     usec_t ended_at;
@@ -41,8 +44,6 @@ static bool take_decoded(void *context, view_t bytes)
 static void read_piece(http_stream_t *self, view_t bytes, usec_t arrived_at)
 {
     self->arrived_at = arrived_at;
-    if (self->stream.state != STREAM_OPEN)
-        return;
     if (!self->decoder) {
         take_decoded(self, bytes);
         return;
@@ -75,11 +76,26 @@ bool http_stream_read_as(message_stream_t *stream, http_reading_t reading)
         return reading == READ_BY_TYPE || reading == self->reading;
     self->reading = reading == READ_BY_TYPE ? self->reading_by_type : reading;
     self->framer.framing.kind = self->reading == READ_CHUNKS ? FRAME_CHUNKS : FRAME_LINES;
-    for (size_t i = self->early.first; i < self->early.end; i++)
-        read_piece(self, self->early.items[i]->data, self->early.items[i]->arrived_at);
-    inbox_clear(&self->early);
-    if (self->has_ended)
-        read_end(self);
+    return true;
+}
+
+/* One read may decode to more than the inbox holds, so it is done at the script's pace. */
+static bool read_on(message_stream_t *stream)
+{
+    http_stream_t *self = (http_stream_t *)stream;
+    http_stream_read_as(stream, READ_BY_TYPE);
+    const stream_message_t *piece = inbox_after(&self->unread, 0);
+    if (!piece) {
+        if (self->has_ended)
+            read_end(self);
+        return self->has_ended;
+    }
+    size_t left = piece->data.length - self->offset;
+    size_t length = self->decoder ? MIN(left, DECODED_AT_ONCE) : left;
+    read_piece(self, (view_t){piece->data.data + self->offset, length}, piece->arrived_at);
+    self->offset = length < left ? self->offset + length : 0;
+    if (length == left)
+        inbox_remove(&self->unread, piece->serial);
     return true;
 }
 
@@ -103,16 +119,24 @@ static void on_head(void *context, const http_reply_t *reply)
     message_stream_answer(&self->stream, reply, true);
 }
 
+static void keep_up(http_stream_t *self)
+{
+    message_stream_t *stream = &self->stream;
+    while (stream->state == STREAM_OPEN && self->unread.bytes > stream->setup.limits.inbox)
+        read_on(stream);
+    if (self->reading == READ_BY_TYPE || stream->state != STREAM_OPEN)
+        return;
+    message_stream_catch_up(stream);
+    message_stream_changed(stream);
+}
+
 static void on_data(void *context, view_t bytes, usec_t arrived_at)
 {
     http_stream_t *self = context;
-    if (self->reading == READ_BY_TYPE &&
-        self->early.bytes + bytes.length > self->stream.setup.limits.inbox)
-        http_stream_read_as(&self->stream, READ_BY_TYPE);
-    if (self->reading == READ_BY_TYPE)
-        inbox_add(&self->early, &(stream_message_t){.data = bytes, .arrived_at = arrived_at});
-    else
-        read_piece(self, bytes, arrived_at);
+    if (self->stream.state != STREAM_OPEN)
+        return;
+    inbox_add(&self->unread, &(stream_message_t){.data = bytes, .arrived_at = arrived_at});
+    keep_up(self);
 }
 
 static void on_call_ended(message_stream_t *stream, const http_reply_t *reply)
@@ -122,20 +146,14 @@ static void on_call_ended(message_stream_t *stream, const http_reply_t *reply)
     self->has_ended = true;
     self->failure = (net_failure_t){reply->failure, reply->message};
     self->ended_at = reply->arrived_at;
-    if (self->reading != READ_BY_TYPE)
-        read_end(self);
-}
-
-static void catch_up(message_stream_t *stream)
-{
-    http_stream_read_as(stream, READ_BY_TYPE);
+    keep_up(self);
 }
 
 static void clear(message_stream_t *stream)
 {
     http_stream_t *self = (http_stream_t *)stream;
     http_decoder_destroy(&self->decoder);
-    inbox_clear(&self->early);
+    inbox_clear(&self->unread);
     buffer_release(&self->framer.partial);
     event_reader_clear(&self->events);
 }
@@ -149,7 +167,7 @@ static void close_stream(message_stream_t *stream)
 const stream_protocol_t http_stream_protocol = {
     .name = "HTTP",
     .closed_status = STATUS_ENDED_BY_CLIENT,
-    .catch_up = catch_up,
+    .read_on = read_on,
     .close = close_stream,
     .clear = clear,
     .events = &(const http_stream_events_t){.head = on_head, .data = on_data},

@@ -61,22 +61,38 @@ static usec_t next_timeout(const message_stream_t *self, const char **message)
     return at;
 }
 
+static bool read_on(message_stream_t *self)
+{
+    return self->protocol->read_on && self->state == STREAM_OPEN && self->protocol->read_on(self);
+}
+
 void message_stream_catch_up(message_stream_t *self)
 {
-    if (self->state == STREAM_OPEN && self->protocol->catch_up)
-        self->protocol->catch_up(self);
+    while (self->inbox.bytes <= self->setup.limits.inbox / 2 && read_on(self))
+        continue;
+}
+
+const stream_message_t *message_stream_after(message_stream_t *self, uint64_t serial)
+{
+    const stream_message_t *message = inbox_after(&self->inbox, serial);
+    while (!message && read_on(self))
+        message = inbox_after(&self->inbox, serial);
+    return message;
 }
 
 static void check_timeouts(loop_timer_t *timer)
 {
     message_stream_t *self = LOOP_OWNER(timer, message_stream_t, timer);
-    message_stream_catch_up(self);
+    while (read_on(self))
+        continue;
     const char *message = NULL;
     usec_t at = next_timeout(self, &message);
     if (at >= NEVER || self->state != STREAM_OPEN)
         return;
     if (loop_seen_until(self->setup.loop) < at && now_of(self) < at + MAX_TIMEOUT_DELAY)
         loop_timer_start(self->setup.loop, timer, at);
+    else if (self->protocol->expire && at == self->begun_at + self->setup.limits.total_timeout)
+        self->protocol->expire(self, message);
     else
         message_stream_fail(self, STATUS_BROKEN, FAILURE_TIMEOUT, message);
 }

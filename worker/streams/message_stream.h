@@ -19,8 +19,11 @@ typedef struct {
     bool (*is_congested)(const message_stream_t *self);
     void (*finish)(message_stream_t *self);
 
-    /* May be NULL. Takes in what it has put off, before the stream is timed out or closed. */
-    void (*catch_up)(message_stream_t *self);
+    /* May be NULL. Takes in a little more of what it has put off; false if there is none. */
+    bool (*read_on)(message_stream_t *self);
+
+    /* May be NULL. Ends it at total_timeout, where the protocol has a status for that. */
+    void (*expire)(message_stream_t *self, const char *message);
 
     /* The stream has ended: lets go of its connection, and calls message_stream_release, which may
      * be later. Never called from within a connection's own callback. */
@@ -82,7 +85,11 @@ void message_stream_on_done(void *self, const http_reply_t *reply);
 
 void message_stream_send(message_stream_t *self, view_t bytes, bool is_binary);
 
+/* Takes in what its protocol has put off, until the inbox is half full. */
 void message_stream_catch_up(message_stream_t *self);
+
+/* The first message with a higher serial that has come, or NULL. */
+const stream_message_t *message_stream_after(message_stream_t *self, uint64_t serial);
 
 /* Ends it in good order. `status` is 0, or a WebSocket's close code. */
 void message_stream_close(message_stream_t *self, int status, view_t reason);

@@ -94,7 +94,35 @@ def test_a_stream_fails_by_its_status(play, notes):
         same(missing:receive(), nil); same(missing.status, "UNIMPLEMENTED")
     """, notes.url)
     assert failures(result) == {"test.Notes/Count": "status", "test.Notes/Missing": "status"}
-    assert result.summary["total"]["failures"] == 1
+    assert [error["count"] for error in result.summary["errors"]] == [1, 1]
+    assert [stream["failed"] for stream in result.summary["streams"]] == [1, 1]
+    assert result.summary["total"]["failures"] == 0
+
+
+def test_a_streams_deadline_has_its_status_whichever_side_notices(play):
+    with H2Server(lambda stream: None) as server:
+        result = play("""
+            for name, expect in pairs { late = "OK", expected = "DEADLINE_EXCEEDED" } do
+              local s = u:grpc_stream(api, "test.Notes/Chat",
+                                      { name = name, expect = expect, total_timeout = 0.5 })
+              same(s:receive(), nil); same(s.status, "DEADLINE_EXCEEDED")
+            end
+            local s = u:grpc_stream(api, "test.Notes/Count")
+            assert(select(2, pcall(s.receive, s)):find("s:send first"))
+        """, server.url)
+    assert failures(result) == {"late": "timeout"}
+
+
+def test_debug_shows_messages(throng, notes):
+    (throng.directory / "notes.proto").write_text(NOTES_PROTO)
+    result = throng("debug", throng.scenario("""local throng = require "throng"
+        local api = throng.proto("notes.proto")
+        throng.user { tasks = { function(u)
+          u:grpc(api, "test.Notes/Echo", { text = throng.env.API_KEY })
+          u:grpc_stream(api, "test.Notes/Chat"):call { number = 7 }
+        end } }"""), "-H", notes.url, "-e", "API_KEY=hidden-1234")
+    for line in '{"text":"${API_KEY}"}', '{"number":7}':
+        assert f"> {line}" in result.stdout and f"< {line}" in result.stdout, result
 
 
 def test_gzip_goes_both_ways(play, tmp_path_factory):

@@ -1,5 +1,6 @@
 """HTTP replies read as they come: server-sent events, lines and chunks."""
 
+import gzip
 import threading
 import time
 import zlib
@@ -73,6 +74,23 @@ def test_each_line_is_decoded_and_timed_before_the_next_is_sent(play, target, en
     assert (result.code, target.requests[0].headers["cookie"]) == (0, "a=1")
 
 
+def test_a_body_that_decodes_to_more_than_the_inbox_is_read_at_the_scripts_pace(play, target):
+    target.route("/", body=gzip.compress(b"".join(b"line %d\n" % i for i in range(1, 100001))),
+                 headers={"Content-Encoding": "gzip"})
+    result = play("""
+        local count = 0
+        for m in u:stream("GET", "/", { inbox = 2000000 }):lines() do
+          count = count + 1
+          same(m.data, "line " .. count)
+        end
+        local s = u:stream("GET", "/", { inbox = 2000000, name = "left" })
+        same(s:lines()().data, "line 1")
+        s:close()
+    """, target.url)
+    streams = {stream["name"]: stream for stream in result.summary["streams"]}
+    assert (result.code, streams["/"]["received"]) == (0, 100000)
+
+
 def test_a_stream_follows_redirects_and_a_refusal_has_its_body(play, target):
     target.route("/old", status=307, headers={"Location": "/new"})
     target.route("/new", body="x" * 3000000)
@@ -129,6 +147,7 @@ def test_mistakes_are_named(play_auto, target):
         local s = u:stream("GET", "/")
         says("with a colon", s.receive)
         says('did you mean "match"', s.receive, s, { mach = "a" })
+        says("regex", s.receive, s, { match = "(" })
         says("only receives", s.send, s, "a")
         u.stream, u.connect = 1, 2
         same(u.stream + u.connect, 3)

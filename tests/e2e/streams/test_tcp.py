@@ -83,6 +83,16 @@ def test_all_that_was_sent_arrives_before_the_end_of_sending(play_auto):
     assert result.code == 0
 
 
+def test_the_inbox_grows_with_max_message(play_auto):
+    with serving(lambda client: client.sendall(bytes(17000000) + b"\nb\n")) as address:
+        result = play_auto(f"""
+            local c = u:connect("{address}", {{ delimiter = "\\n", max_message = 17000000 }})
+            while c.open do u:sleep(0.01) end
+            same(#c:receive().data, 17000000); same(c:receive().data, "b")
+        """, "http://127.0.0.1:1")
+    assert result.code == 0
+
+
 def test_failures_are_named(play_auto):
     with serving(lambda client: client.sendall(b"\xff\xff\xff\xffa")) as address:
         result = play_auto(f"""

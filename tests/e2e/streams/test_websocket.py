@@ -214,10 +214,35 @@ def test_calls_and_checks_fail_as_requests_and_silence_as_a_stream(play_auto):
             assert(m.latency >= 100 and not m:check(m.data == "b", "is b") and not m.ok)
             same(ws:call("ignored", { name = "unanswered", timeout = 0.1 }).ok, false)
             same(ws:call("close", { name = "closed" }).error, "the stream ended with no answer")
+            assert(ws:call("a", { name = "late" }).error:find("closed the stream before the call"))
             same(u:websocket("/silent", { idle_timeout = 0.1 }):receive(), nil)
         """, server.url)
     assert failures(result) == {"checked": "check", "unanswered": "timeout", "closed": "reset",
-                                "/silent": "timeout"}
+                                "late": "reset", "/silent": "timeout"}
+
+
+def test_a_wait_is_still_limited_after_a_first_message_that_does_not_match(play_auto):
+    with WebSocketServer(echo_into([])) as server:
+        result = play_auto("""
+            local ws = u:websocket("/", { first_message_timeout = 60 })
+            ws:send("a")
+            same(select(2, ws:receive { match = "b" }), "timed out waiting for a message")
+        """, server.url, "--timeout", 1)
+    assert failures(result) == {"/": "timeout"}
+
+
+def test_an_iterator_tries_each_message_once(play_auto):
+    async def count(socket):
+        for number in range(100):
+            await socket.send(str(number))
+
+    with WebSocketServer(count) as server:
+        play_auto("""
+            local ws, tried = u:websocket("/"), 0
+            local function is_odd(m) tried = tried + 1; return m.data % 2 == 1 end
+            for _ in ws:messages { match = is_odd } do end
+            same(tried, 100); same(ws:receive().data, "0")
+        """, server.url)
 
 
 def test_the_end_of_a_run_closes_listeners_cleanly(run):

@@ -45,6 +45,12 @@ static void end(grpc_stream_t *self, const grpc_outcome_t *outcome, usec_t at)
     message_stream_end(&self->stream, judged.status, at);
 }
 
+static void expire(message_stream_t *stream, const char *message)
+{
+    grpc_outcome_t outcome = {GRPC_DEADLINE_EXCEEDED, {FAILURE_TIMEOUT, message}, {0}};
+    end((grpc_stream_t *)stream, &outcome, loop_now(stream->setup.loop));
+}
+
 static void on_head(void *context, const http_reply_t *reply)
 {
     grpc_stream_t *self = context;
@@ -93,6 +99,8 @@ static void on_call_ended(message_stream_t *stream, const http_reply_t *reply)
     buffer_append(&self->trailers, reply->trailers.length > 0 ? reply->trailers : reply->head);
     http_reply_t answer = *reply;
     grpc_apply(&answer, &outcome, self->expected);
+    if (stream->state == STREAM_OPEN) /* so the failure is the stream's, and counts once */
+        answer.failure = FAILURE_NONE;
     report_answer(self, answer);
     end(self, &outcome, reply->arrived_at);
 }
@@ -157,6 +165,7 @@ const stream_protocol_t grpc_stream_protocol = {
     .send = send_message,
     .is_congested = is_congested,
     .finish = finish,
+    .expire = expire,
     .close = close_stream,
     .clear = clear,
     .events = &(const http_stream_events_t){on_sent, on_writable, on_head, on_data, NULL},

@@ -23,6 +23,11 @@ typedef struct handle {
     bool is_closed_by_script, has_told_failure;
 } handle_t;
 
+static inline usec_t handle_now(const handle_t *self)
+{
+    return loop_now(self->runtime->config.loop);
+}
+
 void handles_register(runtime_t *runtime, lua_State *lua);
 void handles_destroy(runtime_t *runtime);
 

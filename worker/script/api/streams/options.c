@@ -232,5 +232,11 @@ int stream_options_read(stream_options_t *self, lua_State *lua, int index, strea
     lua_pushnil(lua);
     for (lua_pushnil(lua); lua_next(lua, index); lua_pop(lua, 1))
         read_option(self, lua, request, kind);
+
+    /* A message may come in the same read as the end of the longest. */
+    lua_getfield(lua, index, OPTIONS[INBOX].name);
+    if (lua_isnil(lua, -1) && self->limits.max_message > DEFAULT_MAX_MESSAGE)
+        self->limits.inbox += self->limits.max_message - DEFAULT_MAX_MESSAGE;
+    lua_pop(lua, 1);
     return request;
 }

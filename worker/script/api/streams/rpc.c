@@ -4,6 +4,7 @@
 #include "common/scenario/proto.h"
 #include "worker/script/api/http_calls.h"
 #include "worker/script/api/http_reply.h"
+#include "worker/script/api/streams/messages.h"
 #include "worker/script/users/binding.h"
 
 typedef struct {
@@ -103,6 +104,9 @@ static void on_reply(void *context, const http_reply_t *answer)
     call_end(&self->call, fiber->user->runtime);
     buffer_t body = {0};
     grpc_outcome_t outcome = unwrap(self, answer, &body);
+    if (outcome.code == GRPC_OK)
+        messages_note(fiber->user->runtime, lua, "<", buffer_view(&body), false,
+                      self->method->output);
     http_reply_t reply = *answer;
     reply.body = &body;
     reply.body_cut = false;
@@ -124,6 +128,14 @@ static void on_reply(void *context, const http_reply_t *answer)
 static void cancel(fiber_t *fiber)
 {
     call_cancel(&FIBER_WAIT_STATE(fiber, rpc_t)->call);
+}
+
+/* The request's body is framed and perhaps compressed by now, and is not to be touched. */
+static void note_sent(runtime_t *runtime, lua_State *lua, const protobuf_method_t *method)
+{
+    g_autoptr(GString) bytes = g_string_new("");
+    if (protobuf_encode(lua, 4, method->input, bytes, NULL))
+        messages_note(runtime, lua, ">", http_text_of(bytes), false, method->input);
 }
 
 /* (u, api, method, message, options) gives the reply, its status, its trailers and its type. */
@@ -149,6 +161,8 @@ static int call(lua_State *lua)
 
     rpc_t *self = FIBER_WAIT_STATE(fiber, rpc_t);
     call_send(&self->call, fiber, lua, on_reply, self);
+    if (fiber->user->runtime->config.hooks.note)
+        note_sent(fiber->user->runtime, lua, method);
     self->method = method;
     self->expected = options.expected;
     self->max_message = (uint32_t)options.limits.max_message;

@@ -4,13 +4,16 @@
 #include "worker/script/api/streams/handle.h"
 #include "worker/script/api/streams/messages.h"
 #include "worker/script/api/streams/open.h"
+#include "worker/script/api/streams/receiving.h"
 #include "worker/script/api/streams/rpc.h"
+#include "worker/script/api/streams/sending.h"
 
 EMBED(streams_source, "worker/script/api/streams/streams.lua");
 
 void streams_push_methods(runtime_t *runtime, lua_State *lua)
 {
-    const luaL_Reg *const lists[] = {open_functions, message_functions, rpc_functions};
+    const luaL_Reg *const lists[] = {open_functions, message_functions, receiving_functions,
+                                     sending_functions, rpc_functions};
     handles_register(runtime, lua);
     luaL_loadbuffer(lua, streams_source, strlen(streams_source), "=streams");
     lua_newtable(lua);

@@ -91,7 +91,9 @@ local function wait_for(s, after, match, deadline, sent_at, name)
     if m then
       m[1], m[3] = handle, s[4]
       setmetatable(m, Message)
-      if type(match) ~= "function" or (match(m) and c.take(handle, serial)) then return m end
+      if type(match) ~= "function" or (match(m) and c.take(handle, serial)) then
+        return m, serial
+      end
     elseif m == nil then
       return nil, serial
     end
@@ -104,22 +106,29 @@ local function wait_until_sent(handle)
   while not done do done, deadline = drain(handle, deadline) end
 end
 
-local function receive(s, options)
+---Gives a message and its serial, or nil and why not.
+local function receive(s, options, after)
   local match, deadline, is_own = c.read_wait(s[1], options)
-  local m, why = wait_for(s, 0, match, deadline)
+  local m, why = wait_for(s, after, match, deadline)
   if why == "timeout" and not is_own then m, why = c.fail_silence(s[1]) end
   return m, why
 end
 
 function stream_methods.receive(s, options)
   check_self(s, Stream, "s:receive()")
-  local m, why = receive(s, options)
-  return m, why
+  local m, why = receive(s, options, 0)
+  if m then return m, nil end
+  return nil, why
 end
 
 function stream_methods.messages(s, options)
   check_self(s, Stream, "s:messages()")
-  return function() return (receive(s, options)) end
+  local after = 0
+  return function()
+    local m, serial = receive(s, options, after)
+    if m then after = serial end
+    return m
+  end
 end
 
 for _, reading in ipairs { "events", "lines", "chunks" } do
