@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { MAX_JSON = 4 << 20 };
+
 const char *har_text(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
@@ -15,6 +17,29 @@ const char *har_header(const json_t *message, const char *name)
         if (g_ascii_strcasecmp(har_text(json_array_get(headers, i), "name"), name) == 0)
             return har_text(json_array_get(headers, i), "value");
     return "";
+}
+
+const char *har_body_text(lua_writer_t *writer, const json_t *body)
+{
+    const char *text = har_text(body, "text");
+    if (g_ascii_strcasecmp(har_text(body, "encoding"), "base64") != 0 || !*text)
+        return text;
+    gsize length = 0;
+    g_autofree char *bytes = (char *)g_base64_decode(text, &length);
+    return g_utf8_validate_len(bytes, length, NULL) ? writer_keep(writer, g_strndup(bytes, length))
+                                                    : NULL;
+}
+
+json_t *har_parse_json(const char *text)
+{
+    return text && strlen(text) <= MAX_JSON ? json_loads(text, 0, NULL) : NULL;
+}
+
+const har_entry_t *har_last_hop(const har_entry_t *entry)
+{
+    while (entry->hop)
+        entry = entry->hop;
+    return entry;
 }
 
 /* The path is left out, as it may hold a credential. */
@@ -84,8 +109,15 @@ static bool read_times(const json_t *record, har_entry_t *entry)
 static bool was_answered(scenario_builder_t *builder, const json_t *record,
                          const har_entry_t *entry)
 {
-    if (*har_text(record, "_fromCache"))
+    const char *fetch_type = har_text(record, "_fetchType");
+    if (*har_text(record, "_fromCache") || g_str_has_suffix(fetch_type, " Cache"))
         return false;
+    if (g_str_equal(fetch_type, "Service Worker") ||
+        json_is_true(json_object_get(entry->response, "_fetchedViaServiceWorker"))) {
+        builder_note(builder, "requests that a service worker answered are left out; to see what "
+                              "the server gets, record with it bypassed");
+        return false;
+    }
     if (entry->status == 0)
         builder_note(builder, "requests that were blocked or got no reply are left out");
     return entry->status != 0;
@@ -110,9 +142,14 @@ static bool read_entry(scenario_builder_t *builder, const json_t *record, har_en
         return error_set(error, "entry %zu has no startedDateTime in ISO 8601 form", entry.number);
     if (!g_strv_contains(schemes, scheme) || !g_str_has_prefix(entry.url + strlen(scheme), "://"))
         return true;
-    split_url(builder->writer, &entry, scheme);
+    entry.is_socket = *scheme == 'w' || entry.status == 101;
+    entry.messages = json_object_get(record, "_webSocketMessages");
+    split_url(builder->writer, &entry,
+              g_str_has_suffix(scheme, "ss") || g_str_equal(scheme, "https") ? "https" : "http");
     const char *type = har_text(json_object_get(entry.response, "content"), "mimeType");
-    entry.is_static = is_static(&entry, har_text(record, "_resourceType"), type);
+    entry.is_event_stream = g_str_has_prefix(type, "text/event-stream");
+    entry.is_static =
+        !entry.is_socket && is_static(&entry, har_text(record, "_resourceType"), type);
     entry.is_page = !entry.is_static && entry.status / 100 == 2 && strstr(type, "html");
     if (was_answered(builder, record, &entry))
         g_array_append_val(entries, entry);

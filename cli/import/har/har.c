@@ -1,15 +1,14 @@
 #include "cli/import/har/har.h"
 
-#include <math.h>
-
 #include "cli/import/har/body.h"
+#include "cli/import/har/flow.h"
 #include "cli/import/har/request.h"
 #include "cli/import/har/select.h"
+#include "common/base/embed.h"
 
-enum { MAX_VALUES = 10000000, MAX_BATCH = 6 };
+EMBED(har_helpers, "cli/import/har/helpers.lua");
 
-#define MIN_PAUSE 0.05   /* seconds */
-#define CLOCK_STEP 0.002 /* starts are recorded in whole milliseconds */
+enum { MAX_VALUES = 10000000 };
 
 /* Commas and opening brackets outside strings, which bound the memory that parsing takes. */
 static size_t count_values(view_t text)
@@ -45,62 +44,6 @@ static json_t *parse(view_t text, const char *path, GError **error)
     return NULL;
 }
 
-static double end_of(const har_entry_t *entry)
-{
-    while (entry->hop)
-        entry = entry->hop;
-    return entry->end;
-}
-
-/* How many entries, from the first, were all in flight at one time. */
-static guint count_concurrent(const GPtrArray *entries, guint first)
-{
-    double first_end = INFINITY;
-    guint next = first;
-    do
-        first_end = fmin(first_end, end_of(entries->pdata[next++]));
-    while (next < entries->len && next - first < MAX_BATCH &&
-           ((har_entry_t *)entries->pdata[next])->start < first_end - CLOCK_STEP);
-    return next - first;
-}
-
-static const char *convert_requests(har_t *self, har_entry_t *const *entries, guint count)
-{
-    lua_writer_t *writer = self->writer;
-    GPtrArray *batch = writer_list(writer);
-    for (guint i = 0; i < count; i++) {
-        GPtrArray *options = writer_list(writer);
-        const char *target = har_request(self, entries[i], options);
-        if (count == 1)
-            return writer_format(
-                writer, "%s\n",
-                builder_request(self->builder, entries[i]->method, target, options));
-        writer_add(writer, batch, "{ %s, %s%s%s }", writer_string(writer, entries[i]->method),
-                   target, options->len ? ", " : "",
-                   options->len ? writer_table(writer, options) : "");
-    }
-    return writer_format(writer, "u:batch %s\n", writer_tall_table(writer, batch));
-}
-
-static const char *convert_flow(har_t *self, const GPtrArray *entries)
-{
-    GPtrArray *statements = writer_list(self->writer);
-    double idle_from = INFINITY;
-    for (guint i = 0, count; i < entries->len && !writer_overflowed(self->writer); i += count) {
-        har_entry_t *const *first = (har_entry_t **)entries->pdata + i;
-        double pause = first[0]->start - idle_from;
-        if (pause >= MIN_PAUSE)
-            writer_add(self->writer, statements, "u:sleep(%s)\n",
-                       writer_number(self->writer, round(pause * 100) / 100));
-        count = count_concurrent(entries, i);
-        writer_push(statements, builder_mark(self->builder, convert_requests(self, first, count)));
-        idle_from = -INFINITY;
-        for (guint j = 0; j < count; j++)
-            idle_from = fmax(idle_from, end_of(first[j]));
-    }
-    return writer_sequence(self->writer, statements);
-}
-
 static const char *require_secrets(har_t *self)
 {
     const GPtrArray *variables = secrets_variables(self->secrets);
@@ -114,49 +57,102 @@ static const char *require_secrets(har_t *self)
     return writer_format(self->writer, "need %s\n", writer_table(self->writer, variables));
 }
 
+static void expect_texts(supplies_t *supplies, json_t *value)
+{
+    if (json_is_string(value))
+        supplies_expect(supplies, json_string_value(value));
+    for (size_t i = 0; i < json_array_size(value); i++)
+        expect_texts(supplies, json_array_get(value, i));
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        expect_texts(supplies, json_object_iter_value(at));
+}
+
+static void expect_values(const har_t *self, const har_entry_t *entry)
+{
+    const char *body = har_body_text(self->writer, json_object_get(entry->request, "postData"));
+    supplies_expect(self->supplies, body ? body : "");
+    expect_texts(self->supplies, (json_t *)entry->request);
+    for (size_t i = 0; i < json_array_size(entry->messages); i++)
+        if (g_str_equal(har_text(json_array_get(entry->messages, i), "type"), "send"))
+            supplies_expect(self->supplies, har_text(json_array_get(entry->messages, i), "data"));
+}
+
 static const char *convert_once(har_t self, scenario_builder_t *builder, const GPtrArray *entries)
 {
     g_autoptr(GHashTable) jar = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) usual_headers = g_hash_table_new(g_str_hash, g_str_equal);
-    lua_writer_t *writer = builder->writer;
-    self = (har_t){builder, writer, self.secrets, self.main_origin, jar, usual_headers};
-    secrets_begin(self.secrets, writer);
+    lua_writer_t *writer = self.writer = builder->writer;
+    self.builder = builder;
+    self.supplies = supplies_new(builder);
+    self.jar = jar;
+    self.usual_headers = usual_headers;
+    self.other_origins = writer_list(writer);
+    for (guint i = 0; !self.is_trial && i < entries->len; i++)
+        expect_values(&self, entries->pdata[i]);
+    secrets_begin(self.secrets, writer, self.supplies);
     const char *marks = builder_mark(builder, "");
     const char *headers = har_set_usual_headers(&self, entries);
-    const char *flow = convert_flow(&self, entries);
+    const char *flow = har_flow(&self, entries);
+    supplies_destroy(&self.supplies);
 
     const char *host = builder->options->host ? builder->options->host : self.main_origin;
     g_autofree char *name = g_path_get_basename(builder->options->path);
     name[1 + strcspn(name + 1, ".")] = '\0';
     GPtrArray *keys = writer_list(writer);
     writer_add(writer, keys, "name = %s", builder_name(builder, name));
-    writer_push(keys, "host = host");
+    writer_add(writer, keys, "host = %s", writer_string(writer, host));
     const char *on_start = writer_format(writer, "%s%s", require_secrets(&self), headers);
-    return writer_format(writer, "%slocal host = %s\n\n%s", marks, writer_string(writer, host),
+    const char *hosts = builder_need_hosts(builder, self.other_origins);
+    return writer_format(writer, "%s%s%s%s", marks, hosts, *hosts ? "\n" : "",
                          builder_class(builder, keys, on_start, flow));
+}
+
+static bool has_credentials(const GArray *entries)
+{
+    for (guint i = 0; i < entries->len; i++) {
+        const har_entry_t *entry = &g_array_index(entries, har_entry_t, i);
+        if (*har_header(entry->request, "Cookie") || *har_header(entry->request, "Authorization") ||
+            *har_header(entry->response, "Set-Cookie") ||
+            json_array_size(json_object_get(entry->request, "cookies")) > 0)
+            return true;
+    }
+    return false;
 }
 
 /* A credential may appear under a harmless name before it appears under a telling one, so a first
  * conversion serves only to learn them all. */
-static const char *convert_entries(scenario_builder_t *builder, GArray *entries, GError **error)
+static const char *convert_entries(scenario_builder_t *builder, const char *recorder,
+                                   GArray *entries, GError **error)
 {
-    har_t self = {0};
+    har_t self = {.writer = builder->writer,
+                  .lacks_cookies =
+                      g_str_equal(recorder, "WebInspector") && !has_credentials(entries),
+                  .encodes_uploads = g_str_has_prefix(recorder, "Charles")};
     GPtrArray *kept = har_select(builder, entries, &self.main_origin),
               *sent = writer_list(builder->writer);
     for (guint i = 0; i < kept->len; i++)
         if (!((har_entry_t *)kept->pdata[i])->is_hop)
             g_ptr_array_add(sent, kept->pdata[i]);
     if (sent->len == 0) {
-        error_set(error, entries->len
-                             ? "it holds only static assets or WebSockets; see --static-assets"
-                             : "it holds no HTTP request that was answered");
+        error_set(error, entries->len ? "it holds only static assets; see --static-assets"
+                                      : "it holds no HTTP request that was answered");
         return NULL;
     }
+    if (self.lacks_cookies)
+        builder_note(
+            builder,
+            "the recording has no cookies or Authorization, which Chrome leaves out by default. If "
+            "the visit began logged in or sent a token, turn on \"Allow to generate HAR with "
+            "sensitive data\" in "
+            "the settings of DevTools, and export it with sensitive data");
+    writer_push(builder->helpers, har_helpers);
     self.secrets = secrets_new();
     for (guint i = 0; i < entries->len; i++)
         har_learn_reply(&self, &g_array_index(entries, har_entry_t, i));
     scenario_builder_t *trial = builder_new(builder->options);
+    self.is_trial = true;
     convert_once(self, trial, kept);
+    self.is_trial = false;
     builder_destroy(&trial);
     const char *body = convert_once(self, builder, sent);
     secrets_destroy(&self.secrets);
@@ -169,8 +165,9 @@ const char *har_convert(scenario_builder_t *builder, view_t text, GError **error
     if (!document)
         return NULL;
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(har_entry_t));
+    const json_t *creator = json_object_get(json_object_get(document, "log"), "creator");
     const char *body = har_read_entries(builder, document, entries, error)
-                           ? convert_entries(builder, entries, error)
+                           ? convert_entries(builder, har_text(creator, "name"), entries, error)
                            : NULL;
     if (!body)
         g_prefix_error(error, "%s: ", builder->options->path);

@@ -1,6 +1,8 @@
 #include "cli/import/har/request.h"
 
 #include "cli/import/har/body.h"
+#include "cli/import/har/correlation/words.h"
+#include "cli/import/har/values.h"
 
 /* Those that belong to one connection or one moment, or that Throng writes itself. */
 static bool is_dropped(const char *lower_name)
@@ -20,7 +22,8 @@ static bool is_dropped(const char *lower_name)
                                         "transfer-encoding",
                                         "upgrade",
                                         NULL};
-    return !*lower_name || *lower_name == ':' || g_strv_contains(names, lower_name);
+    return !*lower_name || *lower_name == ':' || g_str_has_prefix(lower_name, "sec-websocket-") ||
+           g_strv_contains(names, lower_name);
 }
 
 typedef struct {
@@ -49,19 +52,31 @@ static GArray *headers_of(har_t *self, const har_entry_t *entry)
     return headers;
 }
 
+/* The headers in which frameworks want a cookie's value back. */
+static const char *copied_cookie(const char *lower_name)
+{
+    static const char *const copies[][2] = {
+        {"x-csrftoken", "from_cookie(u, \"csrftoken\")"},
+        {"x-xsrf-token", "throng.url_decode(from_cookie(u, \"XSRF-TOKEN\"))"},
+        {"x-xsrftoken", "from_cookie(u, \"_xsrf\")"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(copies); i++)
+        if (g_str_equal(lower_name, copies[i][0]))
+            return copies[i][1];
+    return NULL;
+}
+
 static const char *header_value(har_t *self, const header_t *header)
 {
     lua_writer_t *writer = self->writer;
     const char *value = header->value;
-    size_t length = strlen(self->main_origin), scheme = strspn(value, G_CSET_a_2_z G_CSET_A_2_Z);
-    if (g_str_has_prefix(value, self->main_origin) && strchr("/?", value[length])) {
-        GPtrArray *parts = writer_list(writer);
-        writer_push(parts, "host");
-        secrets_add_text(self->secrets, parts, value + length);
-        return writer_concat(writer, parts);
+    size_t scheme = strspn(value, G_CSET_a_2_z G_CSET_A_2_Z);
+    if (self->lacks_cookies && self->has_replies && copied_cookie(header->lower_name)) {
+        const char *supplied = supplies_take_token(self->supplies, value);
+        return supplied ? supplied : copied_cookie(header->lower_name);
     }
     if (strcmp(header->lower_name, "authorization") != 0 || value[scheme] != ' ')
-        return secrets_field(self->secrets, header->name, value);
+        return har_value(self, header->name, value);
     const char *name = writer_format(writer, "%.*s token", (int)scheme, value);
     return writer_format(writer, "%s .. %s",
                          writer_string(writer, writer_format(writer, "%.*s ", (int)scheme, value)),
@@ -146,14 +161,15 @@ static void add_cookies(har_t *self, const har_entry_t *entry, GPtrArray *header
         writer_add(writer, headers, "Cookie = %s", writer_concat(writer, parts));
 }
 
-static void fill_jar(har_t *self, const har_entry_t *entry)
+void har_fill_jar(har_t *self, const har_entry_t *entry)
 {
     GPtrArray *cookies = cookies_of(self, entry->response, true);
     for (guint i = 0; i < cookies->len; i++) {
         const char *name = cookie_name(self, cookies->pdata[i]);
         const char *value = (char *)cookies->pdata[i] + strlen(name) + 1;
         g_hash_table_add(self->jar, (char *)name);
-        if (secrets_is_credential(name, value))
+        supplies_add_cookie(self->supplies, name, value);
+        if (words_are_credential(name, value))
             secrets_learn(self->secrets, name, value);
     }
 }
@@ -194,21 +210,31 @@ static void add_login(har_t *self, const har_entry_t *entry, GPtrArray *options)
                has_password ? secrets_look_up(self->secrets, "password", words[1]) : "\"\"");
 }
 
-static const char *convert_target(har_t *self, const har_entry_t *entry, GPtrArray *options)
+static void note_origin(har_t *self, const har_entry_t *entry)
 {
     lua_writer_t *writer = self->writer;
+    guint note_count = self->builder->notes->len;
+    if (strcmp(entry->origin, self->main_origin) != 0)
+        builder_note(self->builder,
+                     writer_format(writer, "-H does not redirect the requests to %s%s",
+                                   entry->origin,
+                                   self->builder->options->third_party
+                                       ? ""
+                                       : "; a run has to accept it with -e ALLOW_HOSTS"));
+    if (self->builder->notes->len > note_count)
+        writer_push(self->other_origins, writer_string(writer, entry->origin));
+}
+
+static const char *convert_target(har_t *self, const har_entry_t *entry, GPtrArray *options)
+{
     bool is_main = strcmp(entry->origin, self->main_origin) == 0;
-    const char *url = writer_format(writer, "%s%s", is_main ? "" : entry->origin, entry->target);
-    if (!is_main)
-        builder_note(self->builder, writer_format(writer, "-H does not redirect the requests to %s",
-                                                  entry->origin));
-    GPtrArray *parts = writer_list(writer);
-    size_t clean = secrets_add_text(self->secrets, parts, url);
-    /* The path is the name in the results, which must not show a credential. */
-    if (clean < strcspn(url, "?"))
-        writer_add(writer, options, "name = %s",
-                   writer_string(writer, writer_format(writer, "%.*s...", (int)clean, url)));
-    return writer_concat(writer, parts);
+    const char *row = NULL;
+    const char *target = har_url(
+        self, writer_format(self->writer, "%s%s", is_main ? "" : entry->origin, entry->target),
+        &row);
+    if (row)
+        writer_add(self->writer, options, "name = %s", row);
+    return target;
 }
 
 const char *har_request(har_t *self, const har_entry_t *entry, GPtrArray *options)
@@ -216,8 +242,9 @@ const char *har_request(har_t *self, const har_entry_t *entry, GPtrArray *option
     const char *target = convert_target(self, entry, options);
     add_headers(self, entry, har_add_body(self, entry, options), options);
     add_login(self, entry, options);
-    for (fill_jar(self, entry); entry->hop; fill_jar(self, entry))
-        entry = entry->hop;
+    for (const har_entry_t *hop = entry; hop; hop = hop->hop)
+        note_origin(self, hop);
+    entry = har_last_hop(entry);
     if (entry->status / 100 == 3 && entry->status != 304)
         writer_push(options, "redirects = 0");
     if (entry->status >= 400)

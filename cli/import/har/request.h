@@ -9,3 +9,6 @@ const char *har_set_usual_headers(har_t *self, const GPtrArray *entries);
 
 /* Returns the target as Lua, and adds the request's options. */
 const char *har_request(har_t *self, const har_entry_t *entry, GPtrArray *options);
+
+/* Notes the cookies that its reply sets. */
+void har_fill_jar(har_t *self, const har_entry_t *entry);

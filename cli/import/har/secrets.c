@@ -1,24 +1,17 @@
 #include "cli/import/har/secrets.h"
 
-#include "common/base/credential_names.h"
-#include "common/base/view.h"
+#include "cli/import/har/correlation/dictionary.h"
+#include "cli/import/har/correlation/words.h"
 
-enum { MIN_KNOWN = 8, LONG_VALUE = 16, MAX_NAME_LENGTH = 80 };
+enum { LONG_VALUE = 16 };
 
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-."
 
 typedef enum { AS_IT_IS, URL_ENCODED, JSON_STRING } spelling_t;
 
-typedef struct {
-    const char *name, *value, *spelt;
-    size_t length; /* of `spelt` */
-    spelling_t spelling;
-} known_t;
-
 struct secrets {
-    GStringChunk *texts;
-    GHashTable *known;    /* spelt value -> known_t */
-    GHashTable *lengths;  /* the first bytes of spelt values -> GArray of their lengths, falling */
+    dictionary_t *known;
+    supplies_t *supplies;
     GHashTable *look_ups; /* value -> Lua */
     GRegex *assignment;
     lua_writer_t *writer;
@@ -40,10 +33,7 @@ static const char assignment_pattern[] =
 secrets_t *secrets_new(void)
 {
     secrets_t *self = g_new0(secrets_t, 1);
-    self->texts = g_string_chunk_new(4096);
-    self->known = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    self->lengths =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    self->known = dictionary_new();
     self->look_ups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->assignment = g_regex_new(assignment_pattern, G_REGEX_RAW, 0, NULL);
     return self;
@@ -51,16 +41,15 @@ secrets_t *secrets_new(void)
 
 void secrets_destroy(secrets_t **self)
 {
-    g_string_chunk_free((*self)->texts);
-    g_hash_table_unref((*self)->known);
-    g_hash_table_unref((*self)->lengths);
+    dictionary_destroy(&(*self)->known);
     g_hash_table_unref((*self)->look_ups);
     g_regex_unref((*self)->assignment);
     g_clear_pointer(self, g_free);
 }
 
-void secrets_begin(secrets_t *self, lua_writer_t *writer)
+void secrets_begin(secrets_t *self, lua_writer_t *writer, supplies_t *supplies)
 {
+    self->supplies = supplies;
     self->writer = writer;
     self->variables = writer_list(writer);
     g_hash_table_remove_all(self->look_ups);
@@ -73,85 +62,34 @@ const GPtrArray *secrets_variables(const secrets_t *self)
 
 size_t secrets_use_count(const secrets_t *self)
 {
-    return self->use_count;
-}
-
-/* "X-apiKey" gives "_X_API_KEY_". */
-static char *words_of(const char *name)
-{
-    GString *words = g_string_new("_");
-    for (const char *at = name; *at && words->len < MAX_NAME_LENGTH; at++) {
-        bool begins = at > name && g_ascii_isupper(*at) && g_ascii_islower(at[-1]);
-        if ((begins || !g_ascii_isalpha(*at)) && words->str[words->len - 1] != '_')
-            g_string_append_c(words, '_');
-        if (g_ascii_isalpha(*at))
-            g_string_append_c(words, g_ascii_toupper(*at));
-    }
-    if (words->str[words->len - 1] != '_')
-        g_string_append_c(words, '_');
-    return g_string_free(words, FALSE);
-}
-
-bool secrets_is_credential(const char *name, const char *value)
-{
-    credential_rank_t rank = credential_name_rank(name);
-    if (rank == CREDENTIAL_NO || !*value || strcmp(value, "true") == 0 ||
-        strcmp(value, "false") == 0)
-        return false;
-    g_autofree char *words = words_of(name);
-    if (g_str_has_suffix(words, "_TYPE_"))
-        return false;
-    /* The user must supply whatever is taken out, so a doubtful name needs a telling value. */
-    return rank == CREDENTIAL_SURE || (strpbrk(value, G_CSET_DIGITS G_CSET_A_2_Z) &&
-                                       strlen(value) >= MIN_KNOWN && !strchr(value, ' '));
-}
-
-static int compare_falling(const void *a, const void *b)
-{
-    return (*(const size_t *)a < *(const size_t *)b) - (*(const size_t *)a > *(const size_t *)b);
-}
-
-static void remember(secrets_t *self, known_t known)
-{
-    if (g_hash_table_contains(self->known, known.spelt))
-        return;
-    known.name = g_string_chunk_insert(self->texts, known.name);
-    known.value = g_string_chunk_insert(self->texts, known.value);
-    known.spelt = g_string_chunk_insert(self->texts, known.spelt);
-    known.length = strlen(known.spelt);
-    g_hash_table_insert(self->known, (char *)known.spelt, g_memdup2(&known, sizeof known));
-
-    g_autofree char *start = g_strndup(known.spelt, MIN_KNOWN);
-    GArray *lengths = g_hash_table_lookup(self->lengths, start);
-    if (!lengths) {
-        lengths = g_array_new(FALSE, FALSE, sizeof(size_t));
-        g_hash_table_insert(self->lengths, g_steal_pointer(&start), lengths);
-    }
-    if (!g_array_binary_search(lengths, &known.length, compare_falling, NULL))
-        g_array_sort(g_array_append_val(lengths, known.length), compare_falling);
+    return self->use_count + (self->supplies ? supplies_take_count(self->supplies) : 0);
 }
 
 void secrets_learn(secrets_t *self, const char *name, const char *value)
 {
     size_t length = strlen(value);
     bool is_word = !value[strspn(value, G_CSET_a_2_z "/.")] && length < LONG_VALUE;
-    if (length < MIN_KNOWN || is_word || *value == '/' || strstr(value, "://"))
-        return;
-    g_autofree char *encoded = g_uri_escape_string(value, NULL, FALSE);
-    remember(self, (known_t){name, value, value, .spelling = AS_IT_IS});
-    remember(self, (known_t){name, value, encoded, .spelling = URL_ENCODED});
+    if (!is_word && *value != '/' && !strstr(value, "://"))
+        dictionary_add(self->known, name, value);
+}
+
+bool secrets_are_within(const secrets_t *self, const char *text)
+{
+    view_t rest = view_of(text);
+    while (rest.length > 0 && !dictionary_find(self->known, rest))
+        rest = (view_t){rest.data + 1, rest.length - 1};
+    return rest.length > 0;
 }
 
 const char *secrets_look_up(secrets_t *self, const char *name, const char *value)
 {
     self->use_count++;
-    const char *lua = g_hash_table_lookup(self->look_ups, value);
-    if (lua)
+    const char *lua = self->supplies ? supplies_take_token(self->supplies, value) : NULL;
+    if (lua || (lua = g_hash_table_lookup(self->look_ups, value)))
         return lua;
     secrets_learn(self, name, value);
     g_autofree char *words = words_of(name);
-    words[strlen(words) - 1] = '\0';
-    const char *variable = writer_unique(self->writer, "env", *words ? words + 1 : "SECRET", "_");
+    const char *variable = writer_unique(self->writer, "env", *words ? words : "SECRET", "_");
     writer_push(self->variables, writer_string(self->writer, variable));
     lua = writer_field(self->writer, "throng.env", variable);
     g_hash_table_insert(self->look_ups, g_strdup(value), (char *)lua);
@@ -160,8 +98,8 @@ const char *secrets_look_up(secrets_t *self, const char *name, const char *value
 
 const char *secrets_field(secrets_t *self, const char *name, const char *value)
 {
-    return secrets_is_credential(name, value) ? secrets_look_up(self, name, value)
-                                              : secrets_text(self, value);
+    return words_are_credential(name, value) ? secrets_look_up(self, name, value)
+                                             : secrets_text(self, value);
 }
 
 /* A credential within a text. */
@@ -182,17 +120,18 @@ static const char *spelt_look_up(secrets_t *self, const char *name, const char *
 
 static find_t find_known(secrets_t *self, view_t text, size_t at)
 {
-    char start[MIN_KNOWN + 1] = {0};
-    memcpy(start, text.data + at, MIN(text.length - at, MIN_KNOWN));
-    const GArray *lengths = g_hash_table_lookup(self->lengths, start);
-    for (guint i = 0; lengths && i < lengths->len; i++) {
-        g_autofree char *spelt = g_strndup(text.data + at, g_array_index(lengths, size_t, i));
-        const known_t *known = g_hash_table_lookup(self->known, spelt);
-        if (known)
-            return (find_t){at, at + known->length,
-                            spelt_look_up(self, known->name, known->value, known->spelling)};
-    }
-    return (find_t){0};
+    size_t length = 0;
+    const char *supplied =
+        self->supplies ? supplies_take_within(self->supplies, text, at, &length) : NULL;
+    if (supplied)
+        return (find_t){at, at + length, supplied};
+    const dictionary_entry_t *known =
+        dictionary_find(self->known, (view_t){text.data + at, text.length - at});
+    if (!known)
+        return (find_t){0};
+    return (find_t){
+        at, at + known->length,
+        spelt_look_up(self, known->name, known->value, known->is_encoded ? URL_ENCODED : AS_IT_IS)};
 }
 
 static find_t find_assigned(secrets_t *self, view_t text, const char *name, size_t at)
@@ -208,7 +147,7 @@ static find_t find_assigned(secrets_t *self, view_t text, const char *name, size
         g_strndup(text.data + start + quote, (size_t)(end - start - 2 * quote));
     g_autofree char *plain =
         form == IN_URL && !strpbrk(spelt, "/=+") ? g_uri_unescape_string(spelt, NULL) : NULL;
-    if (!secrets_is_credential(name, spelt))
+    if (!words_are_credential(name, spelt))
         return (find_t){0};
     spelling_t spelling = quote ? JSON_STRING : plain ? URL_ENCODED : AS_IT_IS;
     return (find_t){(size_t)start, (size_t)end,
@@ -238,11 +177,12 @@ static find_t find_at(secrets_t *self, view_t text, size_t at)
     size_t length = strspn(here, WORD_CHARACTERS);
     g_autofree char *word = g_strndup(here, length);
     bool is_jwt = g_str_has_prefix(word, "eyJ") && strstr(word, ".eyJ");
-    bool is_bearer = length >= MIN_KNOWN && at >= 7 && strncmp(here - 7, "Bearer ", 7) == 0;
+    bool is_bearer =
+        length >= DICTIONARY_MIN_LENGTH && at >= 7 && strncmp(here - 7, "Bearer ", 7) == 0;
     if (is_jwt || is_bearer)
         return (find_t){at, at + length, secrets_look_up(self, "token", word)};
     bool is_closing_tag = at >= 2 && strncmp(here - 2, "</", 2) == 0;
-    if (length > 0 && !is_closing_tag && secrets_is_credential(word, "0123456789"))
+    if (length > 0 && !is_closing_tag && words_are_credential(word, "0123456789"))
         return find_assigned(self, text, word, at + length);
     return found;
 }

@@ -2,7 +2,7 @@
  * throng.env in their place. Functions that return text return Lua. */
 #pragma once
 
-#include "cli/import/lua_writer.h"
+#include "cli/import/har/correlation/supplies.h"
 
 typedef struct secrets secrets_t;
 
@@ -10,18 +10,16 @@ secrets_t *secrets_new(void);
 void secrets_destroy(secrets_t **self);
 
 /* Writes with `writer` from now on. Values that were learnt stay known; variables are named anew.
- */
-void secrets_begin(secrets_t *self, lua_writer_t *writer);
+ * What `supplies` has, unless that is NULL, is taken from there and needs no variable. */
+void secrets_begin(secrets_t *self, lua_writer_t *writer, supplies_t *supplies);
 
-/* The variables that were looked up, as Lua strings, and how many look-ups there are. */
+/* The variables that were looked up, as Lua strings, and how many values were replaced. */
 const GPtrArray *secrets_variables(const secrets_t *self);
 size_t secrets_use_count(const secrets_t *self);
 
-/* Goes by the name and, where that leaves doubt, by whether the value looks like one. */
-bool secrets_is_credential(const char *name, const char *value);
-
 /* Has a credential replaced wherever else it appears, if it cannot be mistaken for a word. */
 void secrets_learn(secrets_t *self, const char *name, const char *value);
+bool secrets_are_within(const secrets_t *self, const char *text);
 
 /* A look-up for what is known to be a credential. Equal values share a variable. */
 const char *secrets_look_up(secrets_t *self, const char *name, const char *value);

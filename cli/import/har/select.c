@@ -3,6 +3,7 @@
 #include <libpsl.h>
 
 #include "common/base/text.h"
+#include "worker/net/url.h"
 
 enum { FARTHEST_HOP = 100, MAX_HOPS = 10 };
 
@@ -13,11 +14,6 @@ static const char *site_of(const char *host)
     return site ? site : host;
 }
 
-static bool is_socket(const har_entry_t *entry)
-{
-    return *entry->origin == 'w' || entry->status == 101;
-}
-
 /* The first page's entry, or without pages one of the origin that has the most requests. */
 static const har_entry_t *find_main(GArray *entries)
 {
@@ -26,12 +22,10 @@ static const har_entry_t *find_main(GArray *entries)
     guint most = 0;
     for (guint i = 0; i < entries->len; i++) {
         const har_entry_t *entry = &g_array_index(entries, har_entry_t, i);
-        if (is_socket(entry))
-            continue;
         if (entry->is_page)
             return entry;
-        guint count =
-            GPOINTER_TO_UINT(g_hash_table_lookup(counts, entry->origin)) + !entry->is_static;
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, entry->origin)) +
+                      (!entry->is_static && entry->status / 100 != 3);
         g_hash_table_insert(counts, (char *)entry->origin, GUINT_TO_POINTER(count));
         if (!best || count > most) {
             best = entry;
@@ -41,29 +35,28 @@ static const har_entry_t *find_main(GArray *entries)
     return best;
 }
 
-static char *redirect_url(const har_entry_t *entry)
+/* Where it redirects to, as Throng would follow it. The URL has no origin if that is nowhere. */
+static url_t redirect_of(const har_entry_t *entry)
 {
     const char *location = har_header(entry->response, "Location");
     location = *location ? location : har_text(entry->response, "redirectURL");
-    if (entry->status / 100 != 3 || !*location)
-        return NULL;
     g_autofree char *base = g_strconcat(entry->origin, entry->target, NULL);
-    char *url = g_uri_resolve_relative(
-        base, location,
-        G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_ENCODED | G_URI_FLAGS_SCHEME_NORMALIZE, NULL);
-    return url ? g_strdelimit(url, "#", '\0') : NULL;
+    url_t url = {0};
+    if (entry->status / 100 == 3 && *location && url_parse(&url, view_of(base), NULL) &&
+        !url_follow(&url, view_of(location)))
+        url_clear(&url);
+    return url;
 }
 
 static har_entry_t *find_hop(const GPtrArray *kept, guint from)
 {
     const har_entry_t *entry = kept->pdata[from];
-    g_autofree char *url = redirect_url(entry);
+    g_auto(url_t) url = redirect_of(entry);
     const char *method = entry->status >= 307 ? entry->method : "GET";
-    for (guint i = from + 1; url && i < MIN(kept->len, from + FARTHEST_HOP); i++) {
+    for (guint i = from + 1; url.origin && i < MIN(kept->len, from + FARTHEST_HOP); i++) {
         har_entry_t *next = kept->pdata[i];
-        if (!next->is_hop && strcmp(next->method, method) == 0 &&
-            g_str_has_prefix(url, next->origin) &&
-            strcmp(url + strlen(next->origin), next->target) == 0)
+        if (!next->is_hop && !next->is_socket && strcmp(next->method, method) == 0 &&
+            strcmp(url.origin->text.data, next->origin) == 0 && strcmp(url.path, next->target) == 0)
             return next;
     }
     return NULL;
@@ -75,8 +68,8 @@ static bool ends_within(const har_entry_t *entry)
     for (int hops = 0; entry->hop; entry = entry->hop)
         if (++hops > MAX_HOPS)
             return false;
-    g_autofree char *url = redirect_url(entry);
-    return !url;
+    g_auto(url_t) url = redirect_of(entry);
+    return !url.origin;
 }
 
 static void link_redirects(const GPtrArray *kept)
@@ -94,6 +87,19 @@ static void link_redirects(const GPtrArray *kept)
             entry->hop = NULL;
         }
     }
+}
+
+/* Such as from http to https, or to www. The request that it leads to stands for it. */
+static bool only_leads_to(const har_entry_t *entry, const har_entry_t *home)
+{
+    g_auto(url_t) to = redirect_of(entry);
+    if (!to.origin || g_str_equal(entry->origin, home->origin) ||
+        (!g_str_equal(entry->method, "GET") && entry->status < 307))
+        return false;
+    bool opens_visit = entry < home && g_str_equal(entry->target, "/") && !strchr(to.path, '?') &&
+                       g_str_equal(site_of(to.origin->host), site_of(home->host));
+    return opens_visit ||
+           (g_str_equal(to.origin->text.data, home->origin) && g_str_equal(to.path, entry->target));
 }
 
 static void note_left_out(scenario_builder_t *builder, guint count, const char *kind,
@@ -116,8 +122,10 @@ GPtrArray *har_select(scenario_builder_t *builder, GArray *entries, const char *
             foreign++;
         else if (!builder->options->static_assets && entry->is_static)
             assets++;
-        else if (is_socket(entry))
-            har_gap(builder, entry, "WebSockets are not supported");
+        else if (only_leads_to(entry, first))
+            builder_note(builder, writer_format(builder->writer,
+                                                "left out the redirect from %s to the main host",
+                                                entry->origin));
         else
             g_ptr_array_add(kept, entry);
     }

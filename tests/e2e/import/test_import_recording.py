@@ -1,52 +1,12 @@
 """Imported browser recordings replay the visit, without its credentials."""
 
 import base64
-import json
 import re
 import threading
-from datetime import datetime, timedelta, timezone
 
 from harness import Reply, Target
 from harness.importing import HOSTILE, convert, gaps, replay
-
-START = datetime(2024, 5, 1, tzinfo=timezone.utc)
-
-
-def listed(headers):
-    return [{"name": name, "value": value} for name, value in (headers or {}).items()]
-
-
-def entry(
-    at,
-    url,
-    headers=None,
-    post=None,
-    status=200,
-    reply_headers=None,
-    kind="text/html",
-    reply="",
-    took=10,
-):
-    request = {"method": "POST" if post else "GET", "url": url, "headers": listed(headers)}
-    if post:
-        request["postData"] = {
-            "mimeType": post[0],
-            "text" if isinstance(post[1], str) else "params": post[1],
-        }
-    return {
-        "startedDateTime": (START + timedelta(seconds=at)).isoformat(),
-        "time": took,
-        "request": request,
-        "response": {
-            "status": status,
-            "headers": listed(reply_headers),
-            "content": {"mimeType": kind, "text": reply},
-        },
-    }
-
-
-def recording(*entries):
-    return json.dumps({"log": {"version": "1.2", "entries": entries}}, indent=1)
+from harness.recordings import entry, recording
 
 
 def test_a_visit_is_replayed_in_order_with_its_pauses(throng, target):
@@ -158,6 +118,7 @@ def test_credentials_become_look_ups(throng, target):
             ("text/xml", "<a><Secret>LEAKa</Secret></a>"),
         ),
     )
+    target.route("/json", json={"resetToken": "issued"})
     scenario, result = convert(throng, "visit.har", text)
     lua = scenario.read_text()
     assert not re.search("LEAK|98761", lua + result.output)
@@ -179,12 +140,21 @@ def test_credentials_become_look_ups(throng, target):
     assert form.form == {"user": "ann", "pwd": "pwd"}
     assert body.json() == {"ids": [], "newPassword": {"a": "new_password"}, "pin": 42}
     assert (reset.path, reset.headers["Authorization"]) == (
-        "/reset/reset_token",
+        "/reset/issued",
         "Bearer bearer_token",
     )
     assert basic.headers["Authorization"] == "Basic " + base64.b64encode(b"ann:password").decode()
     assert b'name="passphrase"\r\n\r\npassphrase\r\n' in multipart.body
     assert (xml.body, xml.headers["X-Id"]) == (b"<a><Secret>secret</Secret></a>", "token")
+    assert result.row("/reset/:id")["count"] == 1
+
+
+def test_a_credential_in_a_path_stays_out_of_the_results(throng, target):
+    text = recording(entry(0, f"{target.url}/reset/LEAK-abcdef", {"X-Api-Key": "LEAK-abcdef"}))
+    scenario, _ = convert(throng, "visit.har", text)
+    result = replay(throng, scenario, "--iterations", 1, "-e", "X_API_KEY=k1")
+
+    assert "LEAK" not in scenario.read_text() and target.paths == ["/reset/k1"]
     assert result.row("/reset/...")["count"] == 1
 
 
@@ -204,7 +174,7 @@ def test_what_a_recording_lacks_is_listed(throng, target):
     scenario, result = convert(throng, "visit.har", text, code=1)
 
     assert re.search("entry 1: .*uploaded file", result.stderr)
-    assert re.search("entry 2: .*WebSockets", result.stderr)
+    assert re.search("entry 2: .*WebSocket's messages", result.stderr)
     assert scenario.read_text().count("TODO: not imported") == 2
 
 

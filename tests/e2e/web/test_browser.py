@@ -1,16 +1,13 @@
 """The dashboard and the report in headless Chromium."""
 
 import json
-import os
-import shutil
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
 from harness import wait_until
+from harness.chromium import start_chromium
 from harness.stream_servers import WebSocketServer
 from harness.web_client import WebClient
 
@@ -65,16 +62,8 @@ class Browser:
 
 @pytest.fixture(scope="module")
 def chromium():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
-                 "disable-background-networking", "disable-component-update"):
-        options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
-    yield driver
-    driver.quit()
+    with start_chromium() as driver:
+        yield driver
 
 
 @pytest.fixture

@@ -24,14 +24,24 @@
 ---@field content_type? string
 
 ---@class throng.Auth
----@field type? "basic"|"digest"|"ntlm"|"bearer" Default: "bearer" with a token, else "basic".
+---@field type? "basic"|"digest"|"ntlm"|"bearer"|"aws" Default: "bearer" with a token, else "basic".
 ---@field user? string
 ---@field password? string
 ---@field token? string
+---@field access_key? string For "aws", like the next four.
+---@field secret_key? string
+---@field session_token? string
+---@field region? string
+---@field service? string
+
+---@class throng.Resources
+---@field hosts? string[] Further hosts to load from.
+---@field parallel? integer How many at once (6).
+---@field cache? boolean false: every one is fetched every time.
 
 ---@class throng.RequestOptions
 ---@field name? string The row in the results. Default: the path without its query.
----@field headers? table<string, throng.Scalar> Laid over u.headers; false leaves one of those out.
+---@field headers? table<string, throng.Scalar|throng.Scalar[]> Laid over u.headers. false leaves one out; a list repeats it.
 ---@field query? throng.Fields|string Added to the path.
 ---@field body? string
 ---@field json? any Sent as application/json.
@@ -43,15 +53,39 @@
 ---@field expect? integer|integer[] The statuses that count as success. Default: below 400.
 ---@field max_body? integer Bytes of the body kept for the script (10 MB).
 ---@field cookies? boolean false: sends none of the user's cookies, and keeps none.
+---@field resources? boolean|throng.Resources Also fetches the page's scripts, styles and images.
 
 ---One request of a batch: a path, { path, options } or { method, path, options }.
 ---@alias throng.BatchEntry string|table
+
+---@class throng.Element
+---@field tag string? nil for an attribute or a text that XPath selected.
+---@field text string All the text within it.
+---@field attrs table<string, string>
+
+---@class throng.Form
+---@field action string A whole URL.
+---@field method "GET"|"POST"
+---@field enctype string
+---@field fields table<string, string|string[]> What a browser would send, without buttons.
+
+---@class throng.Redirect
+---@field url string The URL that answered with it.
+---@field status integer
+---@field status_line string
+---@field headers table<string, string>
+---@field head string
 
 ---@class throng.Reply
 ---@field status integer 0 with no reply.
 ---@field ok boolean Whether the request, and every check of it so far, succeeded.
 ---@field error string? Why it failed.
----@field body string Decoded; "" with no reply.
+---@field body string Bytes, decoded on first use; "" with no reply.
+---@field text string The body as UTF-8, by its declared charset.
+---@field size integer Bytes of body received, before decoding.
+---@field status_line string Such as "HTTP/1.1 200 OK".
+---@field redirects throng.Redirect[] Those that were followed.
+---@field timings { dns: number, connect: number, tls: number, send: number, wait: number, transfer: number } Milliseconds.
 ---@field headers table<string, string> By name, in any letter case.
 ---@field head string The header lines as they came.
 ---@field url string After redirects.
@@ -59,8 +93,29 @@
 local Reply = {}
 
 ---The body as a Lua value. If it is not JSON, the request fails and the task ends.
+---@param ... string|integer A path of keys and positions, for only that value or nil.
 ---@return any
-function Reply:json() end
+function Reply:json(...) end
+
+---The elements that a CSS selector matches, in the order of the page.
+---@param css string
+---@return throng.Element[]
+function Reply:select(css) end
+
+---What an XPath 1.0 expression gives on the page or the XML.
+---@param expression string
+---@return throng.Element[]|string|number|boolean
+function Reply:xpath(expression) end
+
+---The first form that the selector matches, lies in or holds.
+---@param css? string Default: "form".
+---@return throng.Form?
+function Reply:form(css) end
+
+---The whole URL of a link on this page; nil unless it is http or https.
+---@param link string
+---@return string?
+function Reply:resolve(link) end
 
 ---The groups of the first match of a PCRE2 regex in the body, or the whole match if it has none.
 ---@param regex string
@@ -293,7 +348,7 @@ function Llm.chat(u, path, options) end
 ---@field worker string The id of the worker that runs it.
 ---@field iteration integer From 1; 0 in on_start.
 ---@field vars table<any, any> The user's own values. They last across iterations.
----@field headers table<string, throng.Scalar> Sent with each of its requests.
+---@field headers table<string, throng.Scalar|throng.Scalar[]> Sent with each of its requests.
 ---@field [string] any
 local User = {}
 
@@ -383,6 +438,31 @@ function User:transaction(name, fn) end
 ---@param message? string
 function User:fail(message) end
 
+---Sends a form as a browser would.
+---@param form throng.Form
+---@param values? table<string, any> true ticks a box or presses a button; false leaves a field out.
+---@param options? throng.RequestOptions
+---@return throng.Reply
+function User:submit(form, values, options) end
+
+---The whole URL that a request for the path would go to.
+---@param path? string
+---@return string
+function User:url(path) end
+
+---@param name string
+---@param url? string Default: any path on the class's host.
+---@return string?
+function User:cookie(name, url) end
+
+---@param name string
+---@param value throng.Scalar false deletes it.
+---@param options? { url?: string, domain?: string, path?: string, secure?: boolean, max_age?: throng.Duration }
+function User:set_cookie(name, value, options) end
+
+---Forgets the resources that the user has fetched.
+function User:clear_cache() end
+
 ---Forgets the user's cookies. Its connections stay.
 function User:clear_cookies() end
 
@@ -413,7 +493,10 @@ function User:stop() end
 ---@field client_cert? string|string[]
 ---@field client_key? string|string[]
 ---@field insecure? boolean Accepts any certificate.
----@field resolve? table<string, string|string[]> Addresses for "host" or "host:port".
+---@field tls_min? "1.0"|"1.1"|"1.2"|"1.3" Default: "1.2".
+---@field tls_max? "1.0"|"1.1"|"1.2"|"1.3"
+---@field ciphers? string|string[] By OpenSSL's names.
+---@field resolve? table<string, string|string[]> Addresses, or one other name, for "host" or "host:port".
 ---@field source_addresses? string[]
 
 ---@class throng.Wait
@@ -602,6 +685,14 @@ function throng.log(...) end
 ---@param regex string
 ---@return table<integer, string|false>[]
 function throng.matches(text, regex) end
+
+---A signed JSON Web Token.
+---@param claims table
+---@param key string A secret for HS; a private key in PEM for RS and ES.
+---@param algorithm? "HS256"|"HS384"|"HS512"|"RS256"|"RS384"|"RS512"|"ES256"|"ES384"|"ES512" Default: "HS256".
+---@param header? table Further fields, such as kid.
+---@return string
+function throng.jwt(claims, key, algorithm, header) end
 
 ---A random version 4 UUID.
 ---@return string

@@ -110,6 +110,16 @@ static int user_set_cookie(lua_State *lua)
     return 0;
 }
 
+static int user_url(lua_State *lua)
+{
+    user_t *user = fiber_of_user(lua)->user;
+    url_t url = locate(lua, user,
+                       lua_isnoneornil(lua, 2) ? view_of("") : binding_string(lua, 2, "the path"));
+    lua_pushfstring(lua, "%s%s", url.origin->text.data, url.path);
+    url_clear(&url);
+    return 1;
+}
+
 static int user_clear_cache(lua_State *lua)
 {
     http_cache_destroy(http_session_cache(user_session(fiber_of_user(lua)->user)));
@@ -120,6 +130,7 @@ void jar_set_methods(runtime_t *runtime)
 {
     static const luaL_Reg methods[] = {{"cookie", user_cookie},
                                        {"set_cookie", user_set_cookie},
+                                       {"url", user_url},
                                        {"clear_cache", user_clear_cache},
                                        {NULL, NULL}};
     binding_set_functions(runtime, methods);

@@ -1,4 +1,4 @@
-/* What a user's browser keeps: u:cookie, u:set_cookie and u:clear_cache. */
+/* What a user's session knows: u:cookie, u:set_cookie, u:clear_cache and u:url. */
 #pragma once
 
 #include "worker/script/users/state.h"
