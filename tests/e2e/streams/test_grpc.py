@@ -138,6 +138,18 @@ def test_gzip_goes_both_ways(play, tmp_path_factory):
     assert result.row("test.Notes/Echo")["bytes_sent"] < 1000
 
 
+def test_no_proxy_is_invited_to_compress_the_body(play):
+    heads = []
+
+    def answer(stream):
+        heads.append(stream.headers)
+        stream.reply(b"", headers=[("grpc-status", "5")])
+
+    with H2Server(answer) as server:
+        play('u:grpc(api, "test.Notes/Echo")', server.url)
+    assert heads[0]["grpc-accept-encoding"] == "gzip" and "accept-encoding" not in heads[0]
+
+
 def test_replies_that_are_not_grpc_get_their_statuses(play):
     def answer(stream):
         kind, h2 = stream.headers["kind"], stream.peer.h2

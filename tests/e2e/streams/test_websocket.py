@@ -99,6 +99,16 @@ def test_a_stream_lasts_across_iterations_with_its_users_cookies(play_auto, targ
     assert result.row("/ call")["count"] == 60
 
 
+def test_the_server_is_not_blamed_for_a_stream_that_a_fresh_iteration_has_closed(run):
+    with WebSocketServer(echo_into([])) as server:
+        result = run("""local throng = require "throng"
+            throng.user { name = "a", on_start = function(u) u.vars.ws = u:websocket("/") end,
+                          tasks = { function(u) u.vars.ws:call("hello") end } }
+            throng.group { name = "g", classes = { "a" }, users = 1, loops = 1, same_user = false }
+        """, "-H", server.url)
+    assert result.summary["errors"] == [] and "same_user = false has closed" in result.stdout
+
+
 def test_frames_may_follow_the_handshake_and_be_split_at_any_byte(play_auto):
     packer = zlib.compressobj(wbits=-15)
     packed = (packer.compress("zürich".encode()) + packer.flush(zlib.Z_SYNC_FLUSH))[:-4]

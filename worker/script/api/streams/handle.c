@@ -73,7 +73,9 @@ void handle_close(handle_t *self, int status, view_t reason)
 
 static void close_for_user(closable_t *closable)
 {
-    handle_close(LOOP_OWNER(closable, handle_t, closable), 0, (view_t){0});
+    handle_t *self = LOOP_OWNER(closable, handle_t, closable);
+    self->is_closed_for_user = self->stream->state == STREAM_OPEN;
+    handle_close(self, 0, (view_t){0});
 }
 
 static void finish_opening(handle_t *self)

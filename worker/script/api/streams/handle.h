@@ -20,7 +20,7 @@ typedef struct handle {
     const protobuf_method_t *method; /* of gRPC */
     size_t counted_bytes;            /* of its inbox, towards the script's memory */
     uint8_t sends_in_a_row;
-    bool is_closed_by_script, has_told_failure;
+    bool is_closed_by_script, is_closed_for_user, has_told_failure;
 } handle_t;
 
 static inline usec_t handle_now(const handle_t *self)

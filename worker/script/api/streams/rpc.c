@@ -57,6 +57,8 @@ void rpc_begin_request(request_args_t *request, lua_State *lua, const protobuf_m
                             HTTP_LITERAL("application/grpc"));
     request_args_add_header(request, HTTP_LITERAL("te"), HTTP_LITERAL("trailers"));
     request_args_add_header(request, HTTP_LITERAL("grpc-accept-encoding"), HTTP_LITERAL("gzip"));
+    /* Left out, or a proxy may compress the whole body. */
+    request_args_add_header(request, HTTP_LITERAL("accept-encoding"), (view_t){0});
     if (options->compresses)
         request_args_add_header(request, HTTP_LITERAL("grpc-encoding"), HTTP_LITERAL("gzip"));
     usec_t deadline = kind == FOR_RPC ? request->http.timeout : options->limits.total_timeout;

@@ -65,6 +65,8 @@ static void check_can_send(const handle_t *handle, lua_State *lua)
                       "a streamed reply only receives; give u:stream a body, or use u:websocket");
     if (handle->is_closed_by_script)
         binding_raise(lua, "the script has closed this stream");
+    if (handle->is_closed_for_user)
+        binding_raise(lua, "same_user = false has closed this stream; open one in each iteration");
 }
 
 static void finish_sending(message_stream_t *stream)
