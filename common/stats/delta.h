@@ -97,12 +97,13 @@ typedef struct {
 
 /* What bears on the verdict, and cannot be told from the other sections. */
 typedef enum {
-    INCIDENT_CHECK,     /* a check failed; the text is its label */
-    INCIDENT_ITERATION, /* an iteration failed, though none of its requests did */
-    INCIDENT_ON_START,  /* u:fail there, likewise */
-    INCIDENT_HOOK,      /* u:fail in on_stop or a wait function, likewise */
-    INCIDENT_NO_ROW,    /* a data file had no row for a user */
-    INCIDENT_LAST_ROW,  /* the same, as the scenario's when_empty foresaw */
+    INCIDENT_CHECK,        /* a check failed; the text is its label */
+    INCIDENT_ITERATION,    /* an iteration failed, though none of its requests did */
+    INCIDENT_ON_START,     /* u:fail there, likewise */
+    INCIDENT_HOOK,         /* u:fail in on_stop or a wait function, likewise */
+    INCIDENT_NO_ROW,       /* a data file had no row for a user */
+    INCIDENT_LAST_ROW,     /* the same, as the scenario's when_empty foresaw */
+    INCIDENT_STREAM_CHECK, /* a check failed on a stream or its message */
     INCIDENT_KINDS,
 } incident_kind_t;
 

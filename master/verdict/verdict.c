@@ -106,9 +106,10 @@ static bool is_within_failure_rate(const trial_t *trial)
 static bool covers(const verdict_t *self, const filter_t *filter, rule_id_t rule,
                    const delta_incident_t *incident)
 {
+    bool is_of_stream = rule == FAILED_STREAM || incident->kind == INCIDENT_STREAM_CHECK;
     unsigned known = SCOPE_BIT(SCOPE_REQUEST) | SCOPE_BIT(SCOPE_GROUP) |
                      (rule == FAILED_CHECK ? SCOPE_BIT(SCOPE_CHECK) : 0) |
-                     (rule == FAILED_STREAM ? SCOPE_BIT(SCOPE_STREAM) : 0);
+                     (is_of_stream ? SCOPE_BIT(SCOPE_STREAM) : 0);
     return (filter_scopes(filter) & ~known) == 0 &&
            filter_takes(filter, SCOPE_GROUP, view_of(self->plan->groups[incident->group].name)) &&
            filter_takes_request(filter, incident->method, incident->name) &&
@@ -150,6 +151,7 @@ static void add_incident(verdict_t *self, const delta_incident_t *incident, bool
 {
     static const rule_id_t rule_of[INCIDENT_KINDS] = {
         [INCIDENT_CHECK] = FAILED_CHECK,
+        [INCIDENT_STREAM_CHECK] = FAILED_CHECK,
         [INCIDENT_ITERATION] = FAILED_ITERATION,
         [INCIDENT_ON_START] = FAILED_ON_START,
         [INCIDENT_HOOK] = FAILED_HOOK,

@@ -1,6 +1,8 @@
-/* Every framing gives the same messages, and the same events, however the bytes are split. */
+/* Every framing gives the same messages, and the same events, however the bytes are split. They
+ * also serve as a gRPC message and as its trailers. */
 #include "worker/streams/events.h"
 #include "worker/streams/framing.h"
+#include "worker/streams/grpc/wire.h"
 
 enum { MAX_MESSAGE = 200 };
 
@@ -43,6 +45,25 @@ static GString *read_in_pieces(const framing_t *framing, view_t bytes, size_t pi
     return reading.log;
 }
 
+static void read_as_grpc(view_t bytes)
+{
+    http_reply_t reply = {.status = 200, .head = bytes, .trailers = bytes};
+    grpc_head_goes_on(&reply);
+    int code = grpc_judge(&reply).code;
+    g_assert_true(code >= 0 && code < GRPC_CODES);
+
+    buffer_t frame = {0}, scratch = {0};
+    grpc_write_message(&frame, bytes, false);
+    frame.data[0] = 1; /* compressed */
+    view_t message = buffer_view(&frame);
+    if (grpc_read_message(&message, MAX_MESSAGE, &scratch).code == GRPC_OK)
+        g_assert_true(message.length <= MAX_MESSAGE);
+    buffer_release(&frame);
+    buffer_release(&scratch);
+    grpc_read_message(&bytes, MAX_MESSAGE, &scratch);
+    buffer_release(&scratch);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const framing_t framings[] = {
@@ -59,5 +80,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_autoptr(GString) pieces = read_in_pieces(&framings[i], bytes, 1 + size % 7);
         g_assert_true(g_string_equal(whole, pieces));
     }
+    read_as_grpc(bytes);
     return 0;
 }

@@ -180,14 +180,20 @@ void recorder_pass_check(recorder_check_t *check)
     check->counts[true]++;
 }
 
+void recorder_count_failed_check(recorder_t *self, recorder_check_t *check, incident_kind_t kind,
+                                 uint32_t group, name_table_key_t named)
+{
+    named.texts[2] = check->key.texts[0];
+    check->changed = true;
+    check->counts[false]++;
+    count_incident(self, kind, group, named);
+}
+
 void recorder_fail_check(recorder_t *self, recorder_check_t *check, uint32_t group,
                          recorder_row_t *row, bool fails_request)
 {
-    name_table_key_t key = row ? row->request->key : (name_table_key_t){0};
-    key.texts[2] = check->key.texts[0];
-    check->changed = true;
-    check->counts[false]++;
-    count_incident(self, INCIDENT_CHECK, row ? row->group : group, key);
+    recorder_count_failed_check(self, check, INCIDENT_CHECK, row ? row->group : group,
+                                row ? row->request->key : (name_table_key_t){0});
     if (row && fails_request)
         row->failed_by_checks++;
 }

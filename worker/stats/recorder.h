@@ -39,7 +39,7 @@ void recorder_pass_check(recorder_check_t *check);
 void recorder_fail_check(recorder_t *self, recorder_check_t *check, uint32_t group,
                          recorder_row_t *row, bool fails_request);
 
-/* Any kind but INCIDENT_CHECK. `name` is the task, step or hook, or the place of a data file. */
+/* Any kind but a check's. `name` is the task, step or hook, or the place of a data file. */
 void recorder_record_incident(recorder_t *self, incident_kind_t kind, uint32_t group, view_t name,
                               view_t text);
 

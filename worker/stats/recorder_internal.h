@@ -90,3 +90,7 @@ struct recorder {
 /* `named` is the key of a request or a stream. `message` may be NULL. */
 void recorder_count_error(recorder_t *self, const name_table_key_t *named, failure_t kind,
                           const char *message);
+
+/* `named` is the key of the request or stream that was checked. */
+void recorder_count_failed_check(recorder_t *self, recorder_check_t *check, incident_kind_t kind,
+                                 uint32_t group, name_table_key_t named);

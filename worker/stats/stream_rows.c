@@ -52,6 +52,12 @@ void stream_row_failed(stream_row_t *self, failure_t kind, const char *message)
     recorder_count_error(self->recorder, &self->stream->key, kind, message);
 }
 
+void stream_row_fail_check(stream_row_t *self, recorder_check_t *check)
+{
+    recorder_count_failed_check(self->recorder, check, INCIDENT_STREAM_CHECK, self->group,
+                                self->stream->key);
+}
+
 void stream_row_sent(stream_row_t *self, size_t bytes)
 {
     self->counts.sent++;

@@ -14,6 +14,8 @@ void stream_row_closed(stream_row_t *self, usec_t duration, int status);
 /* At most once for a stream, which may be open or closed by then. */
 void stream_row_failed(stream_row_t *self, failure_t kind, const char *message);
 
+void stream_row_fail_check(stream_row_t *self, recorder_check_t *check);
+
 void stream_row_sent(stream_row_t *self, size_t bytes);
 
 /* `elapsed` is since the stream was begun for its first message, else since the one before. */

@@ -86,6 +86,27 @@ def test_thresholds_reach_each_figure(run):
         1 / 6, 6, stream["first_message_ms"]["p50"], 66, 6, stream["gap_ms"]["max"]])
 
 
+@pytest.mark.parametrize("scope, code", [("stream=/feed", 0), ("request=/feed", 0),
+                                         ("stream=/other", 1)])
+def test_a_failed_check_on_a_stream_is_that_streams(run, target, scope, code):
+    result = run("""require("throng").user { tasks = { function(u)
+          u:stream("GET", "/feed"):check(u.iteration > 1, "is fresh")
+          u:stream("GET", "/other"):close()
+        end } }""", "-H", target.url, "-u", 1, "--iterations", 4,
+                 "--threshold", f"failure_rate <= 25%, {scope}")
+    assert result.code == code, result
+    assert ('HTTP /feed: the check "is fresh" failed 1 time' in result.stdout) == bool(code)
+
+
+def test_a_check_on_an_expected_refusal_fails_its_request(run, target):
+    target.route("/denied", status=403)
+    result = run("""require("throng").user { tasks = { function(u)
+          local ws = u:websocket("/denied", { expect = 403 })
+          assert(ws.ok and ws:check(true, "a") and not ws:check(false, "b") and not ws.ok)
+        end } }""", "-H", target.url, "-u", 1, "--iterations", 1)
+    assert (result.row("/denied")["failures"], result.summary["script_errors"]) == (1, [])
+
+
 def test_grpc_statuses_go_by_name(throng):
     with NotesServer(throng.directory) as server:
         result = throng.run("""

@@ -117,7 +117,7 @@ static void count_failure(runtime_t *runtime, lua_State *lua, recorder_check_t *
                         request && request->sample.failure == FAILURE_NONE);
 }
 
-bool check_holds(lua_State *lua)
+bool check_holds(lua_State *lua, stream_row_t *stream)
 {
     runtime_t *runtime = binding_runtime(lua);
     int condition = lua_type(lua, CONDITION), label = lua_type(lua, LABEL);
@@ -133,6 +133,9 @@ bool check_holds(lua_State *lua)
     lua_settop(lua, LABEL);
     if (label != LUA_TSTRING)
         push_default_message(lua);
-    count_failure(runtime, lua, counts);
+    if (stream)
+        stream_row_fail_check(stream, counts);
+    else
+        count_failure(runtime, lua, counts);
     return false;
 }

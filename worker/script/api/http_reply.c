@@ -459,7 +459,7 @@ static int reply_match(lua_State *lua)
 static int reply_check(lua_State *lua)
 {
     reply_t *self = check_reply(lua);
-    bool holds = check_holds(lua);
+    bool holds = check_holds(lua, NULL);
     if (!holds)
         fail(lua, self, fiber_running(lua), FAILURE_CHECK);
     lua_pushboolean(lua, holds);

@@ -86,12 +86,15 @@ static int close_stream(lua_State *lua)
     return messages_tell_failure(handle, fiber, lua, 0);
 }
 
-/* (handle, condition, label) gives whether it holds, and if not the message. */
+/* (handle, condition, label) gives whether it holds, and if not the message. One that never opened
+ * gives nothing, and is not checked. */
 static int check(lua_State *lua)
 {
     fiber_t *fiber;
     handle_t *handle = handle_check(lua, &fiber);
-    bool holds = check_holds(lua);
+    if (!handle->stream->has_opened)
+        return 0;
+    bool holds = check_holds(lua, handle->stream->row);
     lua_pushboolean(lua, holds);
     if (holds)
         return 1;

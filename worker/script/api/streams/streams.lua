@@ -182,11 +182,10 @@ end
 
 function stream_methods.check(s, condition, label)
   check_self(s, Stream, "s:check(...)")
-  local _, is_open, ended = c.state(s[1])
-  if not is_open and ended == "failed" and s[2] and not s[2].ok then
-    return (s[2]:check(condition, label))
-  end
-  return (c.check(s[1], condition, label))
+  local reply, holds = s[2], nil
+  if not reply or reply.ok then holds = c.check(s[1], condition, label) end
+  if holds == nil then holds = reply:check(condition, label) end
+  return holds
 end
 
 function stream_methods.json(s, ...)
