@@ -7,12 +7,19 @@
 #include "common/base/invariant.h"
 
 /* In the patterns, what follows \K is hidden. These come after a name. */
-#define IN_JSON "\"\\s*+:\\s*+\\[?(?:\"\\K(?:[^\"\\\\]++|\\\\.)++|\\K[\\d.-]++)"
+#define STRING "(?:[^\"\\\\]++|\\\\.)"
+#define JSON_VALUE "\"\\s*+(?:,\\s*+\"value\"\\s*+)?:\\s*+(?:\\[\\s*+)?"
+#define STRINGS STRING "++(?:\"\\s*+,\\s*+\"" STRING "*+(?=\"\\s*+[,\\]]|\"?\\z))*+"
+#define IN_JSON JSON_VALUE "(?:\"\\K" STRINGS "|\\K[\\d.-]++)"
+#define OBJECT "(?<object>\\{(?:[^{}\"]++|\"" STRING "*+\"?|(?&object))*+\\}?)"
+#define IN_JSON_OBJECTS JSON_VALUE "\\K" OBJECT "(?:\\s*+,\\s*+(?&object))*+"
+#define IN_CODE "(?:: *+| = )(?:\"\\K" STRING "++|'\\K[^'\\r\\n]++)"
 #define IN_SINGLE_QUOTES "'\\s*+:\\s*+'\\K[^']++"
 #define IN_MULTIPART "\"\\r\\n(?:[^\\r\\n]++\\r\\n){0,3}\\r\\n\\K[^\\r]++"
 #define ATTRIBUTES "(?: [\\w:-]++=[\"'][^\"'<>]{0,200}+[\"']){0,5}?"
 #define IN_ATTRIBUTE "[\"']" ATTRIBUTES " (?:value|content)=[\"']\\K[^\"']++"
 #define IN_ELEMENT ATTRIBUTES ">\\K[^<]++"
+#define IN_CDATA ATTRIBUTES ">\\s*+<!\\[CDATA\\[\\K(?:[^\\]]++|\\](?!\\]>))++"
 #define IN_QUOTES "=(?:\"\\K[^\"\\r\\n]++|'\\K[^'\\r\\n]++)"
 #define IN_HEADER ": *+\\K[^\\r\\n]++"
 #define FIELD "[^&;\\s\"'<]"
@@ -28,6 +35,10 @@
 #define IN_URL "://\\K[^/@\\s\"]++(?=@)"
 #define WEB_TOKEN "(?<![\\w-])(?-i:eyJ)[\\w-]{8,}+\\.[\\w.-]++"
 #define BASIC "\\bbasic \\K" NO_WORD
+
+/* This comes before a name. */
+#define BEFORE_NAME                                                                                \
+    " (?:value|content)=[\"']\\K[^\"']++(?=[\"']" ATTRIBUTES " name=[\"'][^\"']{0,40}?"
 
 enum { MAX_NAME_LENGTH = 40 };
 
@@ -49,6 +60,9 @@ static const struct {
     {IN_HTTP, LINE_START, CREDENTIAL_LIKELY, IN_HEADER},
     {IN_MESSAGE, RETURN_AND_NEWLINE, CREDENTIAL_LIKELY, ": *+(?:\\w++ )?\\K[^\\r\\n]++"},
     {IN_ANY, PATH_SEGMENT, CREDENTIAL_LIKELY, "=\\K[^/?&;\\s\"'<]+" BEFORE_PUNCTUATION},
+    {IN_ANY, ANYTHING, CREDENTIAL_SURE, IN_JSON_OBJECTS},
+    {IN_ANY, ANYTHING, CREDENTIAL_LIKELY, IN_CDATA},
+    {IN_HTTP, ANYTHING, CREDENTIAL_LIKELY, IN_CODE},
     {IN_ANY, ANYTHING, CREDENTIAL_LIKELY,
      IN_JSON "|" IN_SINGLE_QUOTES "|" IN_MULTIPART "|" IN_ATTRIBUTE "|" IN_ELEMENT "(?=</)"},
     {IN_HTTP, ANYTHING, CREDENTIAL_LIKELY, IN_QUOTES "|=\\K" FIELD "++|" IN_ELEMENT "(?=<?\\z)"},
@@ -159,8 +173,12 @@ static bool match_rules(text_kind_t kind, view_t text, size_t word, span_t *span
 void named_values_find(text_kind_t kind, view_t text, GArray **spans)
 {
     static pcre2_code *unnamed;
-    if (!unnamed)
-        unnamed = compile(CREDENTIAL_NO, IN_URL "|" WEB_TOKEN "|" BASIC, 0);
+    if (!unnamed) {
+        g_autofree char *name = credential_name_pattern(CREDENTIAL_LIKELY);
+        g_autofree char *pattern =
+            g_strconcat(IN_URL "|" WEB_TOKEN "|" BASIC "|" BEFORE_NAME, name, "[\"'])", NULL);
+        unnamed = compile(CREDENTIAL_NO, pattern, 0);
+    }
     span_t span;
     for (size_t at = 0; at < text.length && match(unnamed, text, at, &span); at = span.end)
         add_unless_stand_in(text, span, spans);
