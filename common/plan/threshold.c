@@ -98,6 +98,9 @@ static bool parse_share(threshold_t *self, const char *text, GError **error)
         self->limit = g_ascii_strtod(scaled, NULL);
         return true;
     }
+    /* Whoever writes "failure_rate < 1" for one percent would pass nearly any run. */
+    if (g_str_equal(text, "1"))
+        return error_set(error, "1 could be one percent or all: write 1%% or 100%%");
     return (unit && !*unit && self->limit <= 1) ||
            error_set(error, "\"%s\" is not a share such as 1%% or 0.01", text);
 }
@@ -143,13 +146,25 @@ static int option_at(const char *text)
     return option;
 }
 
+/* In the words of a check's label, only "name=" and "abort", however misspelt, are options. */
+static bool ends_label(const char *word)
+{
+    static const char *const flags[] = {"abort", NULL};
+    const char *after = word + strspn(word, LETTERS);
+    g_autofree char *rest = g_strstrip(g_strndup(word, strcspn(word, ",")));
+    return !*rest || after[strspn(after, " \t")] == '=' || text_nearest(rest, flags);
+}
+
 /* A comma inside a name belongs to the name, unless what follows reads as an option. */
 static const char *end_of_option(const char *text)
 {
+    bool is_label = option_at(text) == SCOPE_CHECK;
     const char *comma = strchrnul(text, ',');
     for (; *comma; comma = strchrnul(comma + 1, ',')) {
         const char *word = comma + 1 + strspn(comma + 1, " \t");
-        if (word > comma + 1 || option_at(word) != NO_OPTION || word[strspn(word, LETTERS)] == '=')
+        if (is_label ? ends_label(word)
+                     : word > comma + 1 || option_at(word) != NO_OPTION ||
+                           word[strspn(word, LETTERS)] == '=')
             break;
     }
     return comma;

@@ -33,6 +33,8 @@ TEST(expressions_are_read_as_people_write_them)
     assert_parsed("max < 1s, stream=/a", 1000, "max < 1s, stream=/a, of=first_message");
     assert_parsed("rps >= 120/m", 2, NULL);
     assert_parsed("count > 5, request=/a,b", 5, NULL);
+    assert_parsed("count > 5, check=has id, group and name,abort", 5,
+                  "count > 5, check=has id, group and name, abort");
     assert_parsed(" max < 2s,abort,window = 10 , group=day ", 2000,
                   "max < 2s, group=day, window=10s, abort");
 }
@@ -50,12 +52,14 @@ TEST(a_wrong_expression_names_its_fault)
         {"median < 1s", "did you mean \"p50\""},
         {"min < 1s", "use a percentile"},
         {"failure_rate < 5", "not a share"},
+        {"failure_rate < 1", "write 1% or 100%"},
         {"count > 1,000", "without commas"},
         {"count > -1", "not a number"},
         {"count > 1, windw=5s", "did you mean \"window\""},
         {"count > 1, request=/a, abrot", "did you mean \"abort\""},
         {"count > 1, window=1.5s", "whole number of seconds"},
         {"count > 1, group=a, group=b", "given twice"},
+        {"count > 1, check=a, abrot", "did you mean \"abort\""},
         {"dropped < 1, request=/", "only a group"},
         {"shortfall < 5%, request=/", "only a group"},
         {"iteration_failure_rate < 5%, step=a", "only a group"},
