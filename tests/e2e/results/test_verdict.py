@@ -193,6 +193,9 @@ def test_a_user_with_no_row_of_its_own_makes_the_run_invalid(judge):
     ("r.status, 201", "must be text"),
     ("function() return false end", "a function is always true"),
     ('{ ["is 201"] = function() return false end }', "a function is always true"),
+    ('{ r.status == 201, "is 201" }', "a table is always true"),
+    ('{ r.body:find("id"), "has an id" }', "a table is always true"),
+    ('{ ["is 201"] = r.status == 201 }', "a table is always true"),
 ])
 def test_a_check_that_could_never_fail_is_a_script_error(judge, target, arguments, cause):
     target.route("/", status=500, json={"token": None})
@@ -200,6 +203,23 @@ def test_a_check_that_could_never_fail_is_a_script_error(judge, target, argument
                    *LENIENT)
     [message] = script_errors(result)
     assert message.startswith("scenario.lua:4: ") and cause in message
+
+
+def test_a_table_from_a_reply_is_a_condition(judge, target):
+    target.route("/", json={"flags": {"new": False}, "pair": [1, "a"]})
+    result = judge(one_task('local r = u:get("/")\nr:check(r:json().flags) r:check(r:json().pair)'),
+                   "--iterations", 1)
+    assert result.verdict == "pass"
+
+
+def test_a_selection_that_found_nothing_fails_a_check(judge, target):
+    target.route("/", body="<p>empty</p>")
+    result = judge(one_task("""
+        local r = u:get("/")
+        r:check(r:select("a"), "a") r:check(r:xpath("//b"), "b") r:check(r:select("p"), "p")
+    """), "--iterations", 1)
+    assert {c["label"]: c["failed"] for c in result.summary["checks"]} == {"a": 1, "b": 1, "p": 0}
+    assert result.verdict == "fail"
 
 
 def test_checks_are_listed_and_null_fails_one(judge, target):

@@ -123,7 +123,7 @@ function Reply:resolve(link) end
 function Reply:match(regex) end
 
 ---Fails this request unless the condition holds. Results list each label with its counts.
----@param condition any Not a function. nil, false and JSON null fail.
+---@param condition any Not a function. nil, false, JSON null and an empty selection fail.
 ---@param label? string Default: the file and line.
 ---@return boolean held
 function Reply:check(condition, label) end

@@ -1,5 +1,6 @@
 #include "worker/script/api/check.h"
 
+#include "worker/script/html/page.h"
 #include "worker/script/users/binding.h"
 #include "worker/script/users/fiber.h"
 
@@ -78,6 +79,24 @@ static bool is_table_of_functions(lua_State *lua)
     return is;
 }
 
+/* { condition, "label" } or { ["is 200"] = condition }. Decoded JSON is seldom either: its lists
+ * have a metatable, and its keys no spaces. */
+static bool is_table_with_label(lua_State *lua)
+{
+    int top = lua_gettop(lua);
+    bool is = false;
+    if (!lua_getmetatable(lua, CONDITION)) {
+        lua_rawgeti(lua, CONDITION, 1);
+        lua_rawgeti(lua, CONDITION, 2);
+        is = lua_type(lua, -2) != LUA_TSTRING && lua_type(lua, -1) == LUA_TSTRING;
+        lua_pushnil(lua);
+        is = is || (lua_next(lua, CONDITION) && lua_isboolean(lua, -1) &&
+                    lua_type(lua, -2) == LUA_TSTRING && strchr(lua_tostring(lua, -2), ' '));
+    }
+    lua_settop(lua, top);
+    return is;
+}
+
 /* Refuses the ways of writing a check so that it could never fail. The wording keeps these from
  * being put down to an earlier failure. */
 static void refuse_mistakes(lua_State *lua, int condition, int label)
@@ -86,6 +105,11 @@ static void refuse_mistakes(lua_State *lua, int condition, int label)
         binding_raise(lua,
                       "a function is always true, so this check could never fail; give its "
                       "result, %s",
+                      USAGE);
+    if (condition == LUA_TTABLE && label == LUA_TNONE && is_table_with_label(lua))
+        binding_raise(lua,
+                      "a table is always true, so this check could never fail; give the condition "
+                      "and the label without braces, %s",
                       USAGE);
     if (label == LUA_TSTRING || label == LUA_TNONE ||
         (label == LUA_TNIL && condition != LUA_TSTRING))
@@ -117,6 +141,16 @@ static void count_failure(runtime_t *runtime, lua_State *lua, recorder_check_t *
                         request && request->sample.failure == FAILURE_NONE);
 }
 
+static bool is_no_match(lua_State *lua)
+{
+    if (lua_objlen(lua, CONDITION) > 0 || !lua_getmetatable(lua, CONDITION))
+        return false;
+    luaL_getmetatable(lua, NO_MATCH_TYPE);
+    bool is = lua_rawequal(lua, -1, -2);
+    lua_pop(lua, 2);
+    return is;
+}
+
 bool check_holds(lua_State *lua, stream_row_t *stream)
 {
     runtime_t *runtime = binding_runtime(lua);
@@ -126,7 +160,8 @@ bool check_holds(lua_State *lua, stream_row_t *stream)
                                    ? find_by_label(runtime, binding_view(lua, LABEL))
                                    : find_by_place(runtime, lua);
     /* The only light userdata that a script can have is JSON's null. */
-    if (lua_toboolean(lua, CONDITION) && condition != LUA_TLIGHTUSERDATA) {
+    if (lua_toboolean(lua, CONDITION) && condition != LUA_TLIGHTUSERDATA &&
+        (condition != LUA_TTABLE || !is_no_match(lua))) {
         recorder_pass_check(counts);
         return true;
     }

@@ -156,6 +156,10 @@ static void push_elements(pages_t *self, lua_State *lua, const xmlNodeSet *nodes
     int count = nodes ? nodes->nodeNr : 0;
     size_t total = 0;
     lua_createtable(lua, count, 0);
+    if (count == 0) {
+        luaL_newmetatable(lua, NO_MATCH_TYPE);
+        lua_setmetatable(lua, -2);
+    }
     for (int i = 0; i < count; i++) {
         total += push_element(self, lua, nodes->nodeTab[i]);
         lua_rawseti(lua, -2, i + 1);

@@ -8,6 +8,9 @@
 
 #include "worker/script/html/charset.h"
 
+/* The metatable of the empty list from a search that found nothing, which fails a check. */
+#define NO_MATCH_TYPE "throng.no_match"
+
 typedef struct {
     view_t text, url;
     content_t content;
