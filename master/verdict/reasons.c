@@ -87,9 +87,10 @@ void reasons_faults(const evidence_t *evidence, const name_table_t *findings G_G
     json_array_extend(reasons, (json_t *)evidence->faults);
 }
 
-static bool has_sent(const json_t *row)
+/* Requests that were cut off and did not hang say nothing of the target. */
+static bool has_evidence(const json_t *row)
 {
-    return summary_count(row, "count") > 0 || summary_count(row, "interrupted") > 0;
+    return summary_count(row, "count") > 0 || summary_count(row, "hung") > 0;
 }
 
 static bool has_reset(const json_t *summary)
@@ -103,9 +104,14 @@ void reasons_nothing_sent(const evidence_t *evidence, const name_table_t *findin
                           json_t *reasons)
 {
     const json_t *summary = evidence->summary, *group;
-    for (EACH_IN(group, summary, "groups"))
-        if (g_str_equal(summary_text(group, "phase"), "main") && has_sent(group))
+    bool cut_off = false;
+    for (EACH_IN(group, summary, "groups")) {
+        if (!g_str_equal(summary_text(group, "phase"), "main"))
+            continue;
+        if (has_evidence(group))
             return;
+        cut_off = cut_off || summary_count(group, "interrupted") > 0;
+    }
     for (EACH_IN(group, summary, "streams"))
         if (has_reset(summary) &&
             (summary_count(group, "sent") > 0 || summary_count(group, "received") > 0))
@@ -113,9 +119,12 @@ void reasons_nothing_sent(const evidence_t *evidence, const name_table_t *findin
     const char *reason = "no request was made";
     if (!summary_flag(summary, "complete"))
         reason = "no request of the main phase has been measured yet";
+    else if (cut_off)
+        reason = "every request of the main phase was cut off unanswered; lengthen the run or "
+                 "--stop-timeout";
     else if (has_reset(summary))
         reason = "no request was made after the warm-up or reset";
-    else if (has_sent(json_object_get(summary, "total")))
+    else if (has_evidence(json_object_get(summary, "total")))
         reason = "no request was made in the main phase";
     json_array_append_new(reasons, json_string(reason));
 }

@@ -311,7 +311,9 @@ def test_on_stop_is_not_blamed_for_a_login_that_never_answered(cluster, target):
     cluster.ctl("stop")
     summary = cluster.stats()
     assert summary["script_errors"] == []
-    assert summary["verdict"] == ("fail" if summary["total"]["hung"] else "pass")
+    assert summary["verdict"] == ("fail" if summary["total"]["hung"] else "invalid")
+    [reason] = summary["reasons"]
+    assert "hung" in reason or "cut off unanswered" in reason
 
 
 def test_a_stop_lets_the_request_of_a_wait_function_finish(cluster, target):

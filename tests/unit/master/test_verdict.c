@@ -204,6 +204,18 @@ TEST(a_run_whose_main_phase_sent_nothing_is_invalid)
     assert_text("reasons/0", "no request was made in the main phase");
 }
 
+TEST(a_run_whose_requests_were_all_cut_off_does_not_pass)
+{
+    BEGIN(ONE_CLASS);
+    recorder_record_interrupted(run.stats, row_of(0, "/"), SECOND);
+    finish();
+    assert_text("verdict", "invalid");
+    BEGIN(ONE_CLASS);
+    recorder_record_interrupted(run.stats, row_of(0, "/"), 2 * SECOND);
+    finish();
+    assert_text("verdict", "fail");
+}
+
 TEST(rows_may_run_out_only_with_no_planned_end_and_a_reset_does_not_excuse_it)
 {
     for (int timed = 0; timed <= 1; timed++) {
@@ -349,6 +361,7 @@ int main(void)
         RUN_TEST(a_threshold_allows_only_what_it_measures),
         RUN_TEST(the_threshold_that_a_reason_names_does_allow_it),
         RUN_TEST(a_run_whose_main_phase_sent_nothing_is_invalid),
+        RUN_TEST(a_run_whose_requests_were_all_cut_off_does_not_pass),
         RUN_TEST(rows_may_run_out_only_with_no_planned_end_and_a_reset_does_not_excuse_it),
         RUN_TEST(many_failing_names_give_few_reasons),
         RUN_TEST(adding_a_latency_threshold_never_turns_a_fail_into_a_pass),
