@@ -4,6 +4,10 @@
 
 #include "common/base/rng.h"
 
+/* Fewer overdue Poisson arrivals than this are drawn one by one. A leap stays short of its goal by
+ * more than draw_area can ever be off. */
+enum { LEAST_POISSON_LEAP = 100000, SAFE_DEVIATIONS = 9 };
+
 /* The schedule between two orders. Arrivals are placed by the area under the rate: at whole
  * numbers, or exponentially far apart. */
 typedef struct {
@@ -119,22 +123,37 @@ void arrivals_advance(arrivals_t *self)
     drop_finished(self);
 }
 
-/* Goes most of the way to `until` in one step, where arrivals are even. */
+/* The sum of that many exponential gaps, which is as good as normal. */
+static double draw_area(rng_t *rng, double count)
+{
+    double radius = sqrt(-2 * log1p(-rng_uniform(rng)));
+    return count + sqrt(count) * radius * cos(2 * G_PI * rng_uniform(rng));
+}
+
+/* Goes most of the way to `until`, or to the stretch's end, in one step. */
 static int64_t leap(arrivals_t *self, usec_t until)
 {
-    if (self->poisson || self->stretches.length != 1 || arrivals_next(self) >= until)
-        return 0;
     stretch_t *stretch = g_queue_peek_head(&self->stretches);
+    if (self->stretches.length > 1)
+        until = MIN(until, ((const stretch_t *)self->stretches.head->next->data)->from);
     double ahead = curve_area(&stretch->rate, until - 1) - stretch->area;
-    int64_t cycles = MAX((int64_t)ahead / stretch->cycle - 1, 0);
-    skip(self, stretch, cycles * stretch->cycle);
+    if (self->poisson)
+        ahead = ahead < LEAST_POISSON_LEAP ? 0 : ahead - SAFE_DEVIATIONS * sqrt(ahead);
+    int64_t cycles = (int64_t)ahead / stretch->cycle - 1;
+    if (cycles <= 0)
+        return 0;
+    double count = (double)(cycles * stretch->cycle);
+    stretch->area += self->poisson ? draw_area(&stretch->rng, count) : count;
+    stretch->due = curve_time_of_area(&stretch->rate, stretch->area);
     return cycles * ((stretch->cycle - stretch->lane - 1) / stretch->lanes + 1);
 }
 
 int64_t arrivals_pass(arrivals_t *self, usec_t until)
 {
-    int64_t count = leap(self, until);
-    for (; arrivals_next(self) < until; count++)
+    int64_t count = 0;
+    for (; arrivals_next(self) < until; count++) {
+        count += leap(self, until);
         arrivals_advance(self);
+    }
     return count;
 }

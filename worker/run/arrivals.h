@@ -16,5 +16,6 @@ void arrivals_follow(arrivals_t *self, const message_hatch_t *order);
 usec_t arrivals_next(const arrivals_t *self);
 void arrivals_advance(arrivals_t *self);
 
-/* Passes over all that are due before `until`, and returns how many they are. */
+/* Passes over all that are due before `until`, and returns how many they are. The time that it
+ * takes does not grow with their number. */
 int64_t arrivals_pass(arrivals_t *self, usec_t until);

@@ -105,9 +105,29 @@ static void lanes_share_a_cycle_like_seats_whether_served_or_passed(void **state
     curve_clear(&order.rate);
 }
 
+static void a_trillion_overdue_arrivals_are_passed_across_a_change_of_lanes(void **state)
+{
+    (void)state;
+    for (int poisson = 0; poisson < 2; poisson++) {
+        arrivals_t *arrivals = arrivals_new(poisson, 7);
+        message_hatch_t order = {.lanes = 1};
+        curve_add(&order.rate, 0, 1e9);
+        arrivals_follow(arrivals, &order);
+        order.from = 1000 * SECOND;
+        order.lanes = 2;
+        arrivals_follow(arrivals, &order);
+        double passed = (double)arrivals_pass(arrivals, 2000 * SECOND);
+        assert_true(fabs(passed - 1.5e12) < (poisson ? 1e7 : 2000));
+        assert_in_range(arrivals_next(arrivals), 2000 * SECOND, 2000 * SECOND + 1);
+        arrivals_destroy(&arrivals);
+        curve_clear(&order.rate);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_trillion_overdue_arrivals_are_passed_across_a_change_of_lanes),
         cmocka_unit_test(lanes_share_a_cycle_like_seats_whether_served_or_passed),
         cmocka_unit_test(even_arrivals_are_the_same_on_any_number_of_workers),
         cmocka_unit_test(no_arrival_is_lost_or_doubled_when_workers_come_and_go),
