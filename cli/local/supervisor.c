@@ -122,7 +122,8 @@ static void note_end(supervisor_t *self, child_t *child, int how)
 {
     int status = WIFEXITED(how) ? WEXITSTATUS(how) : EXIT_SIGNAL_BASE + WTERMSIG(how);
     /* A child that is asked to end before it can take the signal has nothing to drain. */
-    if (status == EXIT_SIGNAL_BASE + SIGTERM || status == EXIT_SIGNAL_BASE + SIGINT)
+    int signal = status - EXIT_SIGNAL_BASE;
+    if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP)
         status = EXIT_PASS;
     bool crashed = status != EXIT_PASS && status != EXIT_USAGE;
     g_autofree char *cause =
@@ -183,7 +184,7 @@ int supervisor_watch(supervisor_t *self)
         wait = CLAMP(wait, 0, HOUR);
         struct timespec timeout = {wait / SECOND, wait % SECOND * 1000};
         int number = sigtimedwait(&signals, NULL, &timeout);
-        if (number > 0 && number != SIGCHLD)
+        if (number > 0 && number != SIGCHLD && signals_count(number))
             supervisor_signal(self, number);
     }
     return self->status;

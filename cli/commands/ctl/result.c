@@ -53,10 +53,11 @@ static void *stop_on_signal(void *context)
     if (sigwait(&interruption->signals, &number) != 0 || number == SIGNAL_DONE)
         return NULL;
     interruption->received = number;
-    log_info("stopping the run; a second signal leaves without its results");
     sigdelset(&interruption->signals, SIGNAL_DONE);
-    signal(number, SIG_DFL);
+    /* A terminal that closes may send SIGHUP more than once. */
+    signal(number, number == SIGHUP ? SIG_IGN : SIG_DFL);
     pthread_sigmask(SIG_UNBLOCK, &interruption->signals, NULL);
+    log_info("stopping the run; a second signal leaves without its results");
     g_autofree char *argument = g_strdup_printf("signal=%d", number);
     json_decref(ctl_call(interruption->invocation, "stop", argument, NULL));
     return NULL;
