@@ -1,5 +1,6 @@
 #include "proto/ctl_client.h"
 
+#include "common/base/log.h"
 #include "common/base/units.h"
 #include "proto/file_transfer.h"
 #include "proto/transport/dialer.h"
@@ -8,6 +9,7 @@
 enum { MAX_ANSWER = 512 << 20, UPLOAD_CHUNK = 1 << 20 };
 
 #define ASK_AGAIN_AFTER SECOND
+#define EXPLAIN_AFTER (3 * SECOND / 2)
 #define MAX_SILENCE (15 * SECOND)
 
 struct ctl_client {
@@ -15,6 +17,7 @@ struct ctl_client {
     char *node_id, *address;
     usec_t patience;
     int64_t requests;
+    const char *excuse;
 };
 
 ctl_client_t *ctl_client_new(const address_t *master, const char *token, usec_t patience,
@@ -38,6 +41,11 @@ void ctl_client_destroy(ctl_client_t **self)
     g_free((*self)->node_id);
     g_free((*self)->address);
     g_clear_pointer(self, g_free);
+}
+
+void ctl_client_explain_delay(ctl_client_t *self, const char *excuse)
+{
+    self->excuse = excuse;
 }
 
 static bool await_connection(ctl_client_t *self, GError **error)
@@ -76,7 +84,7 @@ static message_t *take_answer(ctl_client_t *self, usec_t *heard_at)
 
 static message_t *await_answer(ctl_client_t *self, GError **error)
 {
-    usec_t heard_at = clock_now(), asked_at = heard_at;
+    usec_t began_at = clock_now(), heard_at = began_at, asked_at = began_at;
     while (dialer_wait(self->dialer, -1, asked_at + ASK_AGAIN_AFTER, error)) {
         message_t *answer = take_answer(self, &heard_at);
         if (answer)
@@ -85,6 +93,8 @@ static message_t *await_answer(ctl_client_t *self, GError **error)
             error_set(error, "the master at %s stopped answering", self->address);
             break;
         }
+        if (self->excuse && heard_at - began_at > EXPLAIN_AFTER)
+            log_info("%s", g_steal_pointer(&self->excuse));
         if (clock_now() >= asked_at + ASK_AGAIN_AFTER) {
             send_request(self, message_new(MESSAGE_WAITING));
             asked_at = clock_now();

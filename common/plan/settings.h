@@ -21,6 +21,7 @@ typedef struct {
 
     usec_t warm_up;
     usec_t stop_timeout;
+    usec_t setup_timeout, teardown_timeout; /* 0: no limit */
     usec_t timeout;
     engine_t engine;
     int64_t max_names;

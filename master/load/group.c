@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/base/invariant.h"
+#include "common/base/units.h"
 #include "master/load/group_stop.h"
 #include "master/load/seats.h"
 #include "master/load/shortfall_meter.h"
@@ -27,6 +28,8 @@ struct group {
     bool staged, shaped; /* until a change replaces the stages or the shape */
     usec_t starts_at, changed_at, next_shape_at;
     usec_t own_end, cutoff, ends_at; /* it ends at the earlier of the first two, unless stopped */
+
+    usec_t overdue_at; /* for a setup or teardown group that has no end of its own; else NEVER */
 
     GHashTable *has_curves; /* members that have the present curves */
     bool members_changed;
@@ -90,29 +93,46 @@ static void send_curves(group_t *self)
     }
 }
 
+static usec_t timeout_of(const run_context_t *context, const plan_group_t *plan)
+{
+    const settings_t *settings = context->settings;
+    usec_t timeout =
+        plan->phase == PHASE_SETUP ? settings->setup_timeout : settings->teardown_timeout;
+    return plan->phase == PHASE_MAIN || plan->duration != NEVER || timeout == 0 ? NEVER : timeout;
+}
+
+/* How long after its delay the plan has a group start its last user or iteration. */
+static usec_t planned_length(const plan_group_t *plan)
+{
+    if (plan->open)
+        return curve_time_of_area(&plan->curve, (double)plan->iterations);
+    return plan->curve.count > 0 ? plan->curve.points[plan->curve.count - 1].at : 0;
+}
+
 group_t *group_start(run_context_t *context, uint32_t index, usec_t at, usec_t cutoff)
 {
     const plan_group_t *plan = &context->plan->groups[index];
     usec_t starts_at = at + plan->delay;
     group_t *self = g_new(group_t, 1);
-    *self =
-        (group_t){.context = context,
-                  .index = index,
-                  .plan = plan,
-                  .seats = seats_new(context->plan, index, &context->members, &context->user_ids),
-                  .spawn_rate = plan->spawn_rate,
-                  .move_rate = plan->spawn_rate,
-                  .keeps_pace = plan->keeps_pace,
-                  .staged = plan->staged,
-                  .shaped = plan->shape != PLAN_NO_FUNCTION,
-                  .starts_at = starts_at,
-                  .own_end = starts_at + plan->duration,
-                  .ends_at = MIN(starts_at + plan->duration, cutoff),
-                  .cutoff = cutoff,
-                  .changed_at = starts_at,
-                  .next_shape_at = starts_at,
-                  .out_of_work_at = NEVER,
-                  .has_curves = g_hash_table_new(NULL, NULL)};
+    *self = (group_t){
+        .context = context,
+        .index = index,
+        .plan = plan,
+        .seats = seats_new(context->plan, index, &context->members, &context->user_ids),
+        .spawn_rate = plan->spawn_rate,
+        .move_rate = plan->spawn_rate,
+        .keeps_pace = plan->keeps_pace,
+        .staged = plan->staged,
+        .shaped = plan->shape != PLAN_NO_FUNCTION,
+        .starts_at = starts_at,
+        .own_end = starts_at + plan->duration,
+        .ends_at = MIN(starts_at + plan->duration, cutoff),
+        .cutoff = cutoff,
+        .overdue_at = MIN(starts_at + planned_length(plan) + timeout_of(context, plan), NEVER),
+        .changed_at = starts_at,
+        .next_shape_at = starts_at,
+        .out_of_work_at = NEVER,
+        .has_curves = g_hash_table_new(NULL, NULL)};
     curve_append(plan->open ? &self->rate : &self->users, &plan->curve, starts_at);
     if (plan->open || self->shaped)
         curve_add(&self->users, starts_at, (double)plan->users);
@@ -278,6 +298,7 @@ static bool is_out_of_work(const group_t *self, usec_t now)
 
 void group_end(group_t *self, usec_t now, usec_t deadline)
 {
+    self->overdue_at = NEVER;
     if (self->stopping) {
         group_stop_hasten(self->stopping, MAX(deadline, 0));
         return;
@@ -293,7 +314,16 @@ static void end_for_want_of_work(group_t *self, usec_t now)
     self->stopping = group_stop_new(&self->context->members, self->index, NEVER);
 }
 
-bool group_tick(group_t *self, usec_t now, GError **error)
+static bool cut_off_overdue(group_t *self, usec_t now, GError **error)
+{
+    const char *phase = plan_phase_names[self->plan->phase];
+    group_end(self, now, now);
+    return error_set(error, "%s: %s group \"%s\" did not finish within %s; see --%s-timeout",
+                     self->plan->where, phase, self->plan->name,
+                     units_duration(timeout_of(self->context, self->plan)).text, phase);
+}
+
+void group_end_if_due(group_t *self, usec_t now)
 {
     INVARIANT(self->seats != NULL);
     INVARIANT(self->stopping || self->ends_at == MIN(self->own_end, self->cutoff));
@@ -301,6 +331,13 @@ bool group_tick(group_t *self, usec_t now, GError **error)
         group_end(self, now, self->ends_at + self->context->settings->stop_timeout);
     else if (!self->stopping && is_out_of_work(self, now))
         end_for_want_of_work(self, now);
+}
+
+bool group_tick(group_t *self, usec_t now, GError **error)
+{
+    if (now >= self->overdue_at)
+        return cut_off_overdue(self, now, error);
+    group_end_if_due(self, now);
     if (self->stopping)
         return true;
 

@@ -29,8 +29,12 @@ usec_t group_lead(const run_context_t *context, int64_t users);
 group_t *group_start(run_context_t *context, uint32_t index, usec_t at, usec_t cutoff);
 void group_destroy(group_t **self);
 
-/* Fails if the group's shape function does. */
+/* Fails if the group's shape function does, or if it cuts off a setup or teardown that is overdue.
+ */
 bool group_tick(group_t *self, usec_t now, GError **error);
+
+/* The part of a tick that ends a group whose time is up or whose work is done. */
+void group_end_if_due(group_t *self, usec_t now);
 
 /* Applies the users, rate and pace that `changes` has set. */
 void group_change(group_t *self, const settings_t *changes, usec_t now);

@@ -16,10 +16,12 @@ struct schedule {
     int phase;        /* a plan_phase_t; -1 before the first, and past teardown at the end */
     size_t *waits;    /* for each group: its dependencies that are not over */
     group_t **groups; /* those running, by the plan's index */
+    guint *positions; /* of those, in `running` */
     GArray *ready;    /* indexes of the groups that can start */
     GArray *running;  /* of group_slot_t */
     GArray *over;     /* of group_slot_t: kept until their last second has been asked about */
     bool begun, stopped, skip_teardown;
+    usec_t opened_at; /* when the first groups of this phase start; NEVER until that is known */
     usec_t main_start, main_end, stopped_at;
     usec_t planned_main_end; /* also by its groups' durations; or NEVER */
     bool out_of_users;
@@ -53,6 +55,7 @@ schedule_t *schedule_new(run_context_t *context)
                          .phase = -1,
                          .waits = g_new0(size_t, context->plan->group_count),
                          .groups = g_new0(group_t *, context->plan->group_count),
+                         .positions = g_new0(guint, context->plan->group_count),
                          .ready = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                          .running = new_slots(),
                          .over = new_slots(),
@@ -70,6 +73,7 @@ void schedule_destroy(schedule_t **self)
     g_array_unref((*self)->over);
     g_array_unref((*self)->ready);
     g_free((*self)->groups);
+    g_free((*self)->positions);
     g_free((*self)->waits);
     shared_values_destroy(&(*self)->shared);
     g_free((*self)->shared_text);
@@ -112,6 +116,7 @@ static void enter_next_phase(schedule_t *self)
     INVARIANT(self->running->len == 0 && self->ready->len == 0 && !schedule_is_over(self));
     const plan_t *plan = self->context->plan;
     self->phase++;
+    self->opened_at = NEVER;
     if (self->phase == PHASE_TEARDOWN)
         self->stopped = self->skip_teardown;
     for (uint32_t index = 0; index < plan->group_count && !self->stopped; index++) {
@@ -125,6 +130,13 @@ static void enter_next_phase(schedule_t *self)
     }
 }
 
+/* Whether it matters that every worker has the group's orders before it starts. */
+static bool has_timetable(const plan_group_t *group)
+{
+    return group->open || group->shape != PLAN_NO_FUNCTION || group->duration != NEVER ||
+           isfinite(group->spawn_rate);
+}
+
 static void start_ready_groups(schedule_t *self, usec_t now)
 {
     INVARIANT(!self->stopped);
@@ -133,6 +145,8 @@ static void start_ready_groups(schedule_t *self, usec_t now)
     for (guint i = 0; i < self->ready->len; i++)
         users += plan->groups[g_array_index(self->ready, uint32_t, i)].users;
     usec_t at = self->begun ? MAX(now + group_lead(self->context, users), 0) : 0;
+    bool opens_phase = self->opened_at == NEVER;
+    self->opened_at = MIN(self->opened_at, at);
     self->begun = true;
     if (self->phase == PHASE_MAIN && self->main_start == NEVER) {
         self->main_start = at;
@@ -145,7 +159,10 @@ static void start_ready_groups(schedule_t *self, usec_t now)
         INVARIANT(in_phase(self, slot.index) && self->waits[slot.index] == 0);
         INVARIANT(!self->groups[slot.index]);
         usec_t cutoff = self->phase == PHASE_MAIN ? self->main_end : NEVER;
-        slot.group = self->groups[slot.index] = group_start(self->context, slot.index, at, cutoff);
+        bool at_once = !opens_phase && !has_timetable(&plan->groups[slot.index]);
+        slot.group = self->groups[slot.index] = group_start(
+            self->context, slot.index, at_once ? MAX(now, self->opened_at) : at, cutoff);
+        self->positions[slot.index] = self->running->len;
         g_array_append_val(self->running, slot);
     }
     g_array_set_size(self->ready, 0);
@@ -155,6 +172,7 @@ static void retire_group(schedule_t *self, guint position, usec_t now)
 {
     group_slot_t slot = *running_slot(self, position);
     running_slot(self, position)->group = NULL;
+    self->positions[running_slot(self, self->running->len - 1)->index] = position;
     g_array_remove_index_fast(self->running, position);
     INVARIANT(in_phase(self, slot.index) && self->groups[slot.index] == slot.group);
     self->groups[slot.index] = NULL;
@@ -180,18 +198,41 @@ static void start_no_more(schedule_t *self)
     g_array_set_size(self->ready, 0);
 }
 
-bool schedule_tick(schedule_t *self, usec_t now, GError **error)
+static void start_what_is_ready(schedule_t *self, usec_t now)
+{
+    if (self->ready->len > 0 && members_count(&self->context->members, MEMBER_WORKING) > 0)
+        start_ready_groups(self, now);
+}
+
+static void notice_main_end(schedule_t *self, usec_t now)
 {
     if (self->phase == PHASE_MAIN && now >= self->main_end)
         start_no_more(self);
+}
+
+void schedule_attend(schedule_t *self, int64_t index, usec_t now)
+{
+    group_t *group = schedule_group(self, index);
+    if (!group)
+        return;
+    group_end_if_due(group, now);
+    if (!group_is_over(group))
+        return;
+    notice_main_end(self, now);
+    retire_group(self, self->positions[index], now);
+    start_what_is_ready(self, now);
+}
+
+bool schedule_tick(schedule_t *self, usec_t now, GError **error)
+{
+    notice_main_end(self, now);
     for (guint i = self->running->len; i-- > 0;) {
         if (group_is_over(running_slot(self, i)->group))
             retire_group(self, i, now);
     }
     while (self->running->len == 0 && self->ready->len == 0 && !schedule_is_over(self))
         enter_next_phase(self);
-    if (self->ready->len > 0 && members_count(&self->context->members, MEMBER_WORKING) > 0)
-        start_ready_groups(self, now);
+    start_what_is_ready(self, now);
     for (guint i = 0; i < self->running->len; i++) {
         if (!group_tick(running_slot(self, i)->group, now, error))
             return false;
@@ -313,6 +354,11 @@ member_t *schedule_straggler(const schedule_t *self, usec_t now)
     return member;
 }
 
+size_t schedule_group_count(const schedule_t *self)
+{
+    return self->running->len;
+}
+
 double schedule_spawn_rate(const schedule_t *self)
 {
     double sum = 0;
@@ -337,9 +383,11 @@ static void add_intended(const schedule_t *self, GArray *slots, usec_t from, res
 
 void schedule_intended(schedule_t *self, int64_t second, results_load_t *load)
 {
-    while (self->over->len > 0 &&
-           g_array_index(self->over, group_slot_t, 0).over_at <= second * SECOND)
-        g_array_remove_index(self->over, 0);
+    guint past = 0;
+    while (past < self->over->len &&
+           g_array_index(self->over, group_slot_t, past).over_at <= second * SECOND)
+        past++;
+    g_array_remove_range(self->over, 0, past);
     load->intended_users = 0;
     load->intended_rate = -1;
     add_intended(self, self->running, second * SECOND, load);

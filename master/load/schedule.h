@@ -11,8 +11,12 @@ typedef struct schedule schedule_t;
 schedule_t *schedule_new(run_context_t *context);
 void schedule_destroy(schedule_t **self);
 
-/* Fails if a shape function does. */
+/* Fails if a group's tick does. */
 bool schedule_tick(schedule_t *self, usec_t now, GError **error);
+
+/* After news of one group: ends it if it is done and starts those that wait for it, without waiting
+ * for the next tick. */
+void schedule_attend(schedule_t *self, int64_t index, usec_t now);
 
 /* Ends the present phase. After a graceful stop of an earlier phase, teardown still runs. */
 void schedule_stop(schedule_t *self, usec_t now, bool at_once);
@@ -50,6 +54,9 @@ int64_t schedule_planned_users(const schedule_t *self, usec_t now);
 void schedule_count_shortfall(schedule_t *self, usec_t measured_from, usec_t from, usec_t until);
 
 member_t *schedule_straggler(const schedule_t *self, usec_t now);
+
+/* How many groups are running. A tick takes time in proportion. */
+size_t schedule_group_count(const schedule_t *self);
 
 /* Users a second, summed over the running groups that have a pace. */
 double schedule_spawn_rate(const schedule_t *self);

@@ -161,11 +161,23 @@ static bool accept_user_event(run_t *self, const member_t *member, const message
                              event->kind == USER_EVENT_STARTED ? 1 : -1);
 }
 
-static bool accept_users(run_t *self, const member_t *member, const GArray *events)
+/* A group's pool of iterations has the group's number. */
+static void attend(run_t *self, int64_t group, usec_t now)
+{
+    if (self->state == RUN_GOING)
+        schedule_attend(self->schedule, group, now - self->origin);
+}
+
+static bool accept_users(run_t *self, const member_t *member, const GArray *events, usec_t now)
 {
     bool all = true;
     for (guint i = 0; i < events->len; i++)
         all &= accept_user_event(self, member, &g_array_index(events, message_user_row_t, i));
+    for (guint i = 0; i < events->len; i++) {
+        const message_user_row_t *event = &g_array_index(events, message_user_row_t, i);
+        if (event->kind == USER_EVENT_RETIRED)
+            attend(self, event->group, now);
+    }
     return all;
 }
 
@@ -176,6 +188,7 @@ static bool accept_group_stopped(run_t *self, const member_t *member, const mess
     if (!group || !group_member_stopped(group, member))
         return false;
     accept_shared(self, report->group_stopped.shared, now);
+    attend(self, report->group_stopped.group, now);
     return true;
 }
 
@@ -199,14 +212,18 @@ static bool accept_from_active(run_t *self, member_t *member, const message_t *r
     ticket_pool_t *pool;
     switch (report->type) {
     case MESSAGE_USERS:
-        return accept_users(self, member, report->users.events);
+        return accept_users(self, member, report->users.events, now);
     case MESSAGE_LEASE_REQUEST:
         if ((pool = ticket_pool_of(self, report->lease_request.pool)))
             ticket_pool_request(pool, member, report->lease_request.count);
+        attend(self, report->lease_request.pool, now);
         return pool != NULL;
     case MESSAGE_LEASE_RETURN:
         pool = ticket_pool_of(self, report->lease_return.pool);
-        return pool && ticket_pool_take_back(pool, member, &report->lease_return);
+        if (!pool || !ticket_pool_take_back(pool, member, &report->lease_return))
+            return false;
+        attend(self, report->lease_return.pool, now);
+        return true;
     case MESSAGE_STOP_TEST:
         accept_stop_test(self, report, now);
         return true;

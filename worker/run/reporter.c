@@ -50,6 +50,12 @@ void reporter_note(reporter_t *self, user_event_kind_t kind, uint32_t group, int
         send_events(self);
 }
 
+void reporter_hasten(reporter_t *self)
+{
+    if (self->events)
+        loop_timer_start(self->config.loop, &self->events_timer, loop_now(self->config.loop));
+}
+
 static void send_delta(reporter_t *self, bool closes_second)
 {
     message_t *message = message_new(MESSAGE_STATS);

@@ -27,6 +27,9 @@ usec_t reporter_local_time(const reporter_t *self, usec_t run_time);
 void reporter_note(reporter_t *self, user_event_kind_t kind, uint32_t group, int64_t seat,
                    int64_t value);
 
+/* Sends the notes so far in this turn of the loop, rather than gather more. */
+void reporter_hasten(reporter_t *self);
+
 /* What finishes from `from` on belongs to `epoch`: the end of a warm-up, or a reset. */
 void reporter_measure(reporter_t *self, int64_t epoch, usec_t from);
 

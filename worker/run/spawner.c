@@ -251,6 +251,9 @@ void spawner_on_ended(void *owner, int64_t iterations, user_end_t how)
         release(self, seat);
     else
         fill(self, seat);
+    /* Other groups may be waiting for this one. */
+    if (self->user_count == 0)
+        reporter_hasten(self->config.reporter);
     report_if_stopped(self);
 }
 

@@ -13,6 +13,7 @@ enum { MAX_SCRIPT_ERRORS = 100, MAX_INCIDENT_TEXTS = 1000 };
 static void request_clear(void *pointer)
 {
     named_request_t *request = pointer;
+    g_clear_pointer(&request->by_group, g_hash_table_unref);
     while (request->rows) {
         recorder_row_t *row = request->rows;
         request->rows = row->next;
@@ -99,14 +100,23 @@ recorder_row_t *recorder_row(recorder_t *self, uint32_t group, view_t method, vi
 {
     named_request_t *request =
         name_table_get(self->requests, &(name_table_key_t){0, {name, method}});
-    recorder_row_t **row = &request->rows;
-    while (*row && (*row)->group != group)
-        row = &(*row)->next;
-    if (G_UNLIKELY(!*row)) {
-        *row = g_new(recorder_row_t, 1);
-        **row = (recorder_row_t){.request = request, .group = group};
+    if (G_LIKELY(request->rows && request->rows->group == group))
+        return request->rows;
+    if (request->rows && !request->by_group) {
+        request->by_group = g_hash_table_new(NULL, NULL);
+        g_hash_table_insert(request->by_group, GUINT_TO_POINTER(request->rows->group),
+                            request->rows);
     }
-    return *row;
+    recorder_row_t *row =
+        request->by_group ? g_hash_table_lookup(request->by_group, GUINT_TO_POINTER(group)) : NULL;
+    if (row)
+        return row;
+    row = g_new(recorder_row_t, 1);
+    *row = (recorder_row_t){.request = request, .next = request->rows, .group = group};
+    request->rows = row;
+    if (request->by_group)
+        g_hash_table_insert(request->by_group, GUINT_TO_POINTER(group), row);
+    return row;
 }
 
 void recorder_count_error(recorder_t *self, const name_table_key_t *named, failure_t kind,

@@ -10,6 +10,7 @@ enum { ENDINGS = 4 };
 typedef struct {
     name_table_key_t key; /* name, method */
     recorder_row_t *rows; /* one for each group that uses the name */
+    GHashTable *by_group; /* the same, once there are several */
 } named_request_t;
 
 struct recorder_row {

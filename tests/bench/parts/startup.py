@@ -30,11 +30,19 @@ def inspect(flow: str, *options: object) -> Command:
     return ["k6", "inspect", "-e", f"FLOW={flow}", *options, "flows.js"]
 
 
+def groups(count: int, *options: object) -> Command:
+    return [BINARY, "run", "groups.lua", "-H", "{url}", "-e", f"COUNT={count}", *options]
+
+
 ONE_REQUEST = "-e", "FLOW=items", "--iterations", 1
 WAITS = [
     Wait("run-one", "`throng run` of one request",
          [BINARY, "run", "flows.lua", "-H", "{url}", *ONE_REQUEST],
          [*K6_RUN, "-e", "HOST={url}", *ONE_REQUEST, "flows.js"], requests=1),
+    Wait("run-chain", "`throng run` of 300 groups in a chain", groups(300, "-e", "CHAIN=1"),
+         requests=300),
+    Wait("run-groups", "`throng run` of 3,000 groups", groups(3000), requests=3000),
+    Wait("run-groups-large", "`throng run` of 30,000 groups", groups(30_000), requests=30_000),
     Wait("check-small", "`throng check` of a small scenario", check("shop"), inspect("shop")),
     Wait("check-classes", "`throng check` of 1,000 classes and ten million users",
          [BINARY, "check", "classes.lua", "-H", "{url}", "-u", 10_000_000, "--workers", 100]),
