@@ -22,19 +22,12 @@ EMBED(page_distribution_js, "master/ui/shared/distribution.js");
 EMBED(page_diagnosis_js, "master/ui/shared/diagnosis.js");
 EMBED(page_overview_js, "master/ui/shared/overview.js");
 EMBED(page_tables_js, "master/ui/shared/tables.js");
+EMBED(page_hosts_js, "master/ui/shared/hosts.js");
 
 static const char *const drawing_modules[] = {
-    page_dom_js,
-    page_format_js,
-    page_theme_js,
-    page_table_js,
-    page_chart_js,
-    page_timeline_js,
-    page_distribution_js,
-    page_diagnosis_js,
-    page_overview_js,
-    page_tables_js,
-    NULL,
+    page_dom_js,      page_format_js,   page_theme_js,        page_table_js,
+    page_chart_js,    page_timeline_js, page_distribution_js, page_diagnosis_js,
+    page_overview_js, page_tables_js,   page_hosts_js,        NULL,
 };
 
 /* Modules in one scope need no imports or exports, and the build then needs no bundler. */

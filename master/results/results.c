@@ -271,6 +271,11 @@ void results_set_worker_state(results_t *self, const char *worker, const char *s
     worker_stats_set_state(self->worker_stats, worker, state);
 }
 
+json_t *results_hosts(const results_t *self)
+{
+    return worker_stats_hosts_json(self->worker_stats);
+}
+
 void results_add_health(results_t *self, const char *worker, const health_t *health)
 {
     worker_stats_add_health(self->worker_stats, worker, health);

@@ -73,3 +73,6 @@ void results_invalidate(results_t *self, const char *reason);
 
 /* A brief summary leaves out the histograms and examples, and all but the end of the series. */
 json_t *results_summary(const results_t *self, usec_t now, bool brief);
+
+/* The summary's "hosts" alone. */
+json_t *results_hosts(const results_t *self);

@@ -171,6 +171,7 @@ json_t *results_summary(const results_t *self, usec_t now, bool brief)
     value_set(summary, "errors", errors_json(self->errors));
     value_set(summary, "script_errors", errors_of_scripts_json(self->errors));
     value_set(summary, "workers", worker_stats_json(self->worker_stats, brief));
+    value_set(summary, "hosts", results_hosts(self));
     value_set(summary, "events", events_json(self));
     if (!brief)
         value_set(summary, "examples", json_deep_copy(measurement->examples));

@@ -2,8 +2,10 @@
 
 #include "common/stats/label.h"
 #include "common/stats/name_table.h"
+#include "master/results/slow_hosts.h"
 #include "master/summary/format.h"
 #include "master/summary/values.h"
+#include "proto/transport/node_id.h"
 
 enum { MAX_WORKERS = 10000, SATURATED_SECONDS = 2, LEAST_INFLATED = 10 };
 
@@ -159,9 +161,9 @@ static bool was_merely_busy(const worker_row_t *row)
     return was_busy(row) && !inflates_latency(row);
 }
 
-static json_t *health_json(const worker_row_t *row, const health_t *health)
+static json_t *health_json(int64_t readings, const health_t *health)
 {
-    if (row->readings == 0)
+    if (readings == 0)
         return json_null();
     json_t *json = json_object();
     value_set_number(json, "cpu_percent", health->cpu_percent);
@@ -172,13 +174,25 @@ static json_t *health_json(const worker_row_t *row, const health_t *health)
     return json;
 }
 
+static bool is_saturated(const worker_row_t *row)
+{
+    return was_busy(row) || inflates_latency(row);
+}
+
+static int64_t saturated_seconds(const worker_row_t *row)
+{
+    return MAX(row->busy_seconds, inflates_latency(row) ? inflated_seconds(row) : 0);
+}
+
 json_t *worker_stats_json(const worker_stats_t *self, bool brief)
 {
     json_t *workers = json_array();
     for (size_t i = 0; i < name_table_count(self->rows); i++) {
         const worker_row_t *row = name_table_at(self->rows, i);
+        g_autofree char *host = node_id_host(row->key.texts[0].data);
         json_t *json = json_object();
         value_set(json, "id", json_string(row->key.texts[0].data));
+        value_set(json, "host", json_string(host));
         value_set(json, "state", json_string(row->state ? row->state : "running"));
         value_set_count(json, "requests", row->latency.count);
         value_set_count(json, "failures", row->failures);
@@ -186,16 +200,78 @@ json_t *worker_stats_json(const worker_stats_t *self, bool brief)
             value_set(json, "latency_ms", value_latency(&row->latency, brief));
             value_set(json, "generator_delay_ms", value_latency(&row->delay, brief));
         }
-        value_set(json, "health", health_json(row, &row->health));
-        value_set(json, "peak_health", health_json(row, &row->peak));
-        value_set(json, "saturated", json_boolean(was_busy(row) || inflates_latency(row)));
-        value_set(json, "saturated_s",
-                  json_integer(
-                      MAX(row->busy_seconds, inflates_latency(row) ? inflated_seconds(row) : 0)));
+        value_set(json, "health", health_json(row->readings, &row->health));
+        value_set(json, "peak_health", health_json(row->readings, &row->peak));
+        value_set(json, "saturated", json_boolean(is_saturated(row)));
+        value_set(json, "saturated_s", json_integer(saturated_seconds(row)));
         value_set(json, "inflates_latency", json_boolean(inflates_latency(row)));
         json_array_append_new(workers, json);
     }
     return workers;
+}
+
+typedef struct {
+    histogram_t latency, delay;
+    uint64_t workers, lost, failures;
+    health_t peak;
+    int64_t readings, saturated_seconds;
+    bool saturated;
+} host_row_t;
+
+static void host_row_free(void *pointer)
+{
+    host_row_t *host = pointer;
+    histogram_clear(&host->latency);
+    histogram_clear(&host->delay);
+    g_free(host);
+}
+
+static void host_row_add(host_row_t *host, const worker_row_t *row)
+{
+    histogram_merge(&host->latency, &row->latency);
+    histogram_merge(&host->delay, &row->delay);
+    host->workers++;
+    host->lost += g_strcmp0(row->state, "lost") == 0;
+    host->failures += row->failures;
+    host->peak = highest(&host->peak, &row->peak);
+    host->readings += row->readings;
+    host->saturated |= is_saturated(row);
+    host->saturated_seconds = MAX(host->saturated_seconds, saturated_seconds(row));
+}
+
+static gboolean append_host(void *name, void *pointer, void *hosts)
+{
+    const host_row_t *host = pointer;
+    json_t *json = json_object();
+    value_set(json, "name", json_string(name));
+    value_set_count(json, "workers", host->workers);
+    value_set_count(json, "lost", host->lost);
+    value_set_count(json, "requests", host->latency.count);
+    value_set_count(json, "failures", host->failures);
+    value_set(json, "latency_ms", value_latency(&host->latency, true));
+    value_set(json, "generator_delay_ms", value_latency(&host->delay, true));
+    value_set(json, "peak_health", health_json(host->readings, &host->peak));
+    value_set(json, "saturated", json_boolean(host->saturated));
+    value_set(json, "saturated_s", json_integer(host->saturated_seconds));
+    json_array_append_new(hosts, json);
+    return FALSE;
+}
+
+json_t *worker_stats_hosts_json(const worker_stats_t *self)
+{
+    g_autoptr(GTree) by_name = g_tree_new_full(node_id_compare_hosts, NULL, g_free, host_row_free);
+    for (size_t i = 0; i < name_table_count(self->rows); i++) {
+        const worker_row_t *row = name_table_at(self->rows, i);
+        g_autofree char *name = node_id_host(row->key.texts[0].data);
+        host_row_t *host = g_tree_lookup(by_name, name);
+        if (!host)
+            g_tree_insert(by_name, g_steal_pointer(&name), host = g_new0(host_row_t, 1));
+        host_row_add(host, row);
+    }
+    json_t *hosts = json_array();
+    g_tree_foreach(by_name, append_host, hosts);
+    slow_hosts_mark(hosts);
+    return hosts;
 }
 
 static bool lacks_descriptors(const worker_row_t *row)

@@ -25,5 +25,8 @@ health_t worker_stats_take_worst_health(worker_stats_t *self);
 
 json_t *worker_stats_json(const worker_stats_t *self, bool brief);
 
+/* The same figures for each host, in order of name. */
+json_t *worker_stats_hosts_json(const worker_stats_t *self);
+
 /* Appends a sentence for each way in which workers fell short. */
 void worker_stats_warn(const worker_stats_t *self, json_t *warnings);

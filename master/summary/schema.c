@@ -120,11 +120,21 @@ static const rule_t health[] = {
 };
 
 static const rule_t worker[] = {
+    {"host", TEXT, 0, NULL},
     {"id state", TEXT, REQUIRED, NULL},
     {"requests failures saturated_s", COUNT, 0, NULL},
     {"latency_ms generator_delay_ms", OBJECT, 0, latency},
     {"health peak_health", OBJECT, 0, health},
     {"saturated inflates_latency", FLAG, 0, NULL},
+    {0},
+};
+
+static const rule_t host[] = {
+    {"name", TEXT, REQUIRED, NULL},
+    {"workers lost requests failures saturated_s", COUNT, 0, NULL},
+    {"latency_ms generator_delay_ms", OBJECT, 0, latency},
+    {"peak_health", OBJECT, 0, health},
+    {"saturated slow", FLAG, 0, NULL},
     {0},
 };
 
@@ -173,6 +183,7 @@ static const rule_t whole[] = {
     {"errors script_errors", OBJECT, LIST, problem},
     {"thresholds", OBJECT, LIST, threshold},
     {"workers", OBJECT, LIST, worker},
+    {"hosts", OBJECT, LIST, host},
     {"events", OBJECT, LIST, event},
     {"examples", OBJECT, 0, examples},
     {"series", OBJECT, LIST, point},

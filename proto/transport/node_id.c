@@ -35,3 +35,9 @@ char *node_id_host(const char *id)
     const char *pid = random ? dash_before(id, (size_t)(random - id), G_CSET_DIGITS) : NULL;
     return pid ? g_strndup(id, (size_t)(pid - id)) : g_strdup(id);
 }
+
+int node_id_compare_hosts(const void *a, const void *b, void *unused)
+{
+    (void)unused;
+    return strverscmp(a, b);
+}

@@ -14,3 +14,6 @@ bool node_id_set_host(const char *host, GError **error);
 
 /* The HOST of an id, or all of an id of another form. The caller frees it. */
 char *node_id_host(const char *id);
+
+/* Orders the names of hosts for a GTree, with lab2 before lab10. */
+int node_id_compare_hosts(const void *a, const void *b, void *unused);

@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "common/base/text.h"
+#include "common/io/console.h"
 #include "common/stats/sample.h"
 #include "master/report/terminal/tables.h"
+#include "master/report/terminal/workers.h"
 #include "master/summary/format.h"
 #include "master/summary/outcome.h"
 #include "master/summary/read.h"
@@ -285,6 +287,7 @@ void terminal_print_summary(FILE *out, const json_t *summary)
     terminal_draw_requests(&screen, summary, "rps", MAX_REQUESTS);
     terminal_draw_remainder(&screen, summary, "requests", MAX_REQUESTS);
     terminal_draw_breakdowns(&screen, summary);
+    terminal_draw_workers(&screen, summary);
     screen_end_line(&screen);
     draw_counts(&screen, summary);
     if (summary_has(total, "timings_ms"))
@@ -297,6 +300,5 @@ void terminal_print_summary(FILE *out, const json_t *summary)
     draw_warnings(&screen, summary);
     screen_end_line(&screen);
     draw_verdict(&screen, summary);
-    fputs(screen.text->str, out);
-    fflush(out);
+    console_print(out, screen.text->str);
 }

@@ -4,7 +4,7 @@
 #include "master/summary/format.h"
 #include "master/summary/read.h"
 
-enum { MAX_ROWS = 50, MAX_TIMED_STREAMS = 16, MAX_WORKERS = 16 };
+enum { MAX_ROWS = 50, MAX_TIMED_STREAMS = 16 };
 
 #define LATENCY_COLUMNS                                                                            \
     {"Min", 7}, {"Mean", 4}, {"p50", 0}, {"p90", 5}, {"p95", 0}, {"p99", 1}, {"p99.9", 6},         \
@@ -174,23 +174,6 @@ static void add_stream_times(grid_t *grid, const json_t *stream)
     }
 }
 
-static void add_worker(grid_t *grid, const json_t *worker)
-{
-    const json_t *peak = json_object_get(worker, "peak_health");
-    bool lost = g_str_equal(summary_text(worker, "state"), "lost");
-    style_t style = summary_flag(worker, "saturated") ? STYLE_WARN : STYLE_PLAIN;
-    g_autofree char *name = g_strconcat(summary_text(worker, "id"), lost ? " (lost)" : "", NULL);
-    g_autofree char *cpu = g_strdup_printf("%.0f%%", summary_number(peak, "cpu_percent"));
-    bool known = json_is_object(peak);
-    grid_add(grid, lost ? STYLE_BAD : STYLE_PLAIN, name);
-    add_count(grid, worker, "requests", STYLE_PLAIN);
-    add_count(grid, worker, "failures", STYLE_BAD);
-    grid_add(grid, style, known ? cpu : "-");
-    grid_add(grid, style, known ? format_number(summary_number(peak, "loop_lag_ms")).text : "-");
-    grid_add(grid, STYLE_PLAIN,
-             known ? units_bytes(summary_count(peak, "memory_bytes")).text : "-");
-}
-
 void terminal_draw_breakdowns(screen_t *screen, const json_t *summary)
 {
     static const grid_column_t steps[] = {
@@ -206,8 +189,6 @@ void terminal_draw_breakdowns(screen_t *screen, const json_t *summary)
                                             {"Received", 0},
                                             {"Per s", 2},
                                             {0}};
-    static const grid_column_t workers[] = {{"Requests", 0}, {"Failed", 1}, {"Peak CPU", 0},
-                                            {"Lag (ms)", 0}, {"Memory", 2}, {0}};
     static const struct {
         const char *key, *title;
         size_t least, most;
@@ -223,7 +204,6 @@ void terminal_draw_breakdowns(screen_t *screen, const json_t *summary)
         {"timers", "Timer", 1, MAX_ROWS, timers, add_timer},
         {"counters", "Counter", 1, MAX_ROWS, counters, add_counter},
         {"gauges", "Gauge", 1, MAX_ROWS, gauges, add_gauge},
-        {"workers", "Worker", 2, MAX_WORKERS, workers, add_worker},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         const json_t *items = json_object_get(summary, tables[i].key);

@@ -1,14 +1,14 @@
 // The dashboard: the state of the cluster above the same results that the report draws.
 import { byId, group, setText } from "../shared/dom.js";
-import { formatClock, plural } from "../shared/format.js";
+import { formatClock, formatDuration, plural } from "../shared/format.js";
+import { hostsTable, p95Column } from "../shared/hosts.js";
 import { overviewWidget } from "../shared/overview.js";
-import { tableWidget } from "../shared/table.js";
 import {
   eventsTable,
   figureColumn,
   healthColumns,
   resultTables,
-  workerColumns,
+  troubleColumn,
 } from "../shared/tables.js";
 import { themeButton } from "../shared/theme.js";
 import { Refusal } from "./api.js";
@@ -89,22 +89,16 @@ function showNextStep(snapshot) {
   );
 }
 
-/** @param {WorkerStatus} worker */
-function shownWorker(worker) {
-  return worker.overloaded && worker.state !== "lost" ? { ...worker, state: "overloaded" } : worker;
-}
-
 const runView = group("stack", [overviewWidget(), resultTables()]);
 const eventsView = eventsTable();
-const workersView = tableWidget(
-  "Workers",
-  (/** @type {Status} */ s) => s.workers.map(shownWorker),
-  [
-    ...workerColumns,
-    figureColumn("Users", (worker) => worker.users),
-    ...healthColumns((/** @type {WorkerStatus} */ worker) => worker),
-  ],
-);
+/** @type {import("../shared/table.js").Column<WorkerStatus>[]} */
+const statusColumns = [
+  figureColumn("Users", (item) => item.users),
+  p95Column((item) => item.p95_ms),
+  ...healthColumns((/** @type {WorkerStatus} */ item) => item),
+  troubleColumn("Silent", (item) => Math.floor(item.silent_s), formatDuration),
+];
+const workersView = hostsTable("Workers", statusColumns);
 
 /** @type {Summary | null} */
 let drawnSummary = null;

@@ -2,7 +2,8 @@
 import { byId, card, el, group } from "./dom.js";
 import { formatCount, formatDuration, formatUtc } from "./format.js";
 import { overviewWidget } from "./overview.js";
-import { eventsTable, examplesTable, resultTables, workerPeaksTable } from "./tables.js";
+import { eventsTable, examplesTable, resultTables } from "./tables.js";
+import { workerPeaksTable } from "./hosts.js";
 import { themeButton } from "./theme.js";
 
 /**

@@ -12,6 +12,14 @@ import { formatCount } from "./format.js";
  * @property {(item: Item) => string} [tone] "good", "warn", "bad" or ""
  */
 
+/**
+ * @template Item
+ * @typedef {object} Nesting
+ * @property {(item: Item) => string | undefined} keyOf an item that has one can be opened
+ * @property {(item: Item) => Item[]} partsOf
+ * @property {boolean} startsOpen
+ */
+
 const ROWS_AT_FIRST = 25;
 const naturalOrder = new Intl.Collator("en", { numeric: true });
 
@@ -53,6 +61,10 @@ export class Table {
   #sortedBy = null;
   #descending = false;
   #showAll = false;
+  /** @type {Nesting<Item> | null} */
+  #nesting = null;
+  /** @type {Map<string, boolean>} what the reader has opened or closed */
+  #opened = new Map();
   #columns;
   #head = el("tr");
   #body = el("tbody");
@@ -88,6 +100,14 @@ export class Table {
   }
 
   /**
+   * From the next `show` on, rows open to show their parts.
+   * @param {Nesting<Item>} nesting
+   */
+  nest(nesting) {
+    this.#nesting = nesting;
+  }
+
+  /**
    * A table with no items is hidden.
    * @param {Item[]} items
    * @param {Item[]} totals
@@ -119,14 +139,51 @@ export class Table {
       (item) =>
         !wanted || texts.some(({ value }) => `${value(item)}`.toLowerCase().includes(wanted)),
     );
+    return this.#sorted(items);
+  }
+
+  /** @param {Item[]} items */
+  #sorted(items) {
     const column = this.#sortedBy;
     const sign = this.#descending ? -1 : 1;
     return column ? items.sort((a, b) => sign * compareItems(column, a, b)) : items;
   }
 
+  /** @param {Item} item */
+  #isOpen(item) {
+    const key = this.#nesting?.keyOf(item);
+    return key !== undefined && (this.#opened.get(key) ?? Boolean(this.#nesting?.startsOpen));
+  }
+
+  /**
+   * @param {Nesting<Item>} nesting
+   * @param {Item[]} items
+   */
+  #drawNested({ keyOf, partsOf }, items) {
+    const rows = items.flatMap((item) =>
+      this.#isOpen(item) ? [item, ...this.#sorted(partsOf(item))] : [item],
+    );
+    fillRows(this.#body, this.#columns, rows);
+    rows.forEach((item, i) => {
+      const [row, key] = [this.#body.children[i], keyOf(item)];
+      const cell = row.children[0];
+      row.className = key === undefined && keyOf(rows[0]) !== undefined ? "part" : "";
+      if (key === undefined) return;
+      const button = cell.querySelector("button") ?? el("button", {}, cell.textContent ?? "");
+      if (button.parentNode !== cell) cell.replaceChildren(button);
+      button.ariaExpanded = String(this.#isOpen(item));
+      button.onclick = () => {
+        this.#opened.set(key, !this.#isOpen(item));
+        this.#draw();
+      };
+    });
+  }
+
   #draw() {
     const items = this.#chosenItems();
-    fillRows(this.#body, this.#columns, this.#showAll ? items : items.slice(0, ROWS_AT_FIRST));
+    const shown = this.#showAll ? items : items.slice(0, ROWS_AT_FIRST);
+    if (this.#nesting) this.#drawNested(this.#nesting, shown);
+    else fillRows(this.#body, this.#columns, shown);
     fillRows(this.#foot, this.#columns, this.#totals);
     this.node.hidden = this.#items.length === 0;
     this.#filter.hidden = this.#items.length <= ROWS_AT_FIRST && !this.#filter.value;

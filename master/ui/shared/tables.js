@@ -4,7 +4,6 @@ import {
   formatBytes,
   formatClock,
   formatCount,
-  formatDuration,
   formatMs,
   formatNumber,
   formatPercent,
@@ -36,7 +35,7 @@ export function figureColumn(title, value, format = formatCount) {
  * @param {(item: Item) => number | null} value
  * @returns {ColumnOf<Item>}
  */
-function troubleColumn(title, value, format = formatCount) {
+export function troubleColumn(title, value, format = formatCount) {
   return { title, value, format, tone: (item) => (value(item) ? "bad" : "quiet") };
 }
 
@@ -236,17 +235,6 @@ function thresholdsTable() {
   ]);
 }
 
-/** @type {ColumnOf<{ id: string, state: string }>[]} */
-export const workerColumns = [
-  { title: "Worker", value: (worker) => worker.id, style: "name" },
-  {
-    title: "State",
-    value: (worker) => worker.state,
-    tone: (worker) => ({ lost: "bad", overloaded: "warn" })[worker.state] ?? "",
-    style: "tag",
-  },
-];
-
 /**
  * @template Item
  * @param {(item: Item) => Health | null} healthOf
@@ -259,19 +247,6 @@ export function healthColumns(healthOf) {
     figureColumn("Memory", (item) => healthOf(item)?.memory_bytes, formatBytes),
     figureColumn("Descriptors", (item) => healthOf(item)?.descriptors),
   ];
-}
-
-/** @returns {Widget<Summary>} */
-export function workerPeaksTable() {
-  return tableWidget("Workers at their peak", (s) => s.workers, [
-    ...workerColumns,
-    figureColumn("Requests", (worker) => worker.requests),
-    troubleColumn("Failed", (worker) => worker.failures),
-    figureColumn("p95", (worker) => worker.latency_ms?.p95, formatMs),
-    figureColumn("p99 delay in reading", (worker) => worker.generator_delay_ms?.p99, formatMs),
-    ...healthColumns((/** @type {WorkerResult} */ worker) => worker.peak_health),
-    troubleColumn("Saturated", (worker) => worker.saturated_s, formatDuration),
-  ]);
 }
 
 /** @returns {Widget<Summary>} */

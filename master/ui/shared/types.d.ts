@@ -81,9 +81,20 @@ interface Health {
   descriptors: number;
 }
 
-interface WorkerResult {
-  id: string;
-  state: string;
+/** A worker, which has an id and a host; or a host, which has a name and counts its workers. */
+interface Machine {
+  id?: string;
+  host?: string;
+  name?: string;
+  workers?: number;
+  lost?: number;
+  state?: string;
+  overloaded?: boolean;
+  saturated?: boolean;
+  slow?: boolean;
+}
+
+interface WorkerResult extends Machine {
   requests: number;
   failures: number;
   latency_ms?: Latency | null;
@@ -162,22 +173,23 @@ interface Summary {
     aborted: boolean;
   }[];
   workers: WorkerResult[];
+  hosts?: WorkerResult[];
   events: ClusterEvent[];
   examples?: { failed: Example[]; slowest: Example[] };
   series: Point[];
 }
 
-interface WorkerStatus extends Health {
-  id: string;
-  state: string;
+interface WorkerStatus extends Health, Machine {
   users: number;
-  overloaded: boolean;
+  silent_s: number;
+  p95_ms?: number | null;
 }
 
 interface Status {
   state: "ready" | "hatching" | "running" | "stopping" | "stopped";
   users: number;
   workers: WorkerStatus[];
+  hosts: WorkerStatus[];
   scenario: string | null;
   defaults: Settings;
 }
