@@ -1,6 +1,6 @@
 /* The commands that `ctl` and the dashboard give the master. */
 #include "common/base/redact/redact.h"
-#include "master/master_internal.h"
+#include "master/loading.h"
 
 #include <signal.h>
 
@@ -42,7 +42,7 @@ static bool stats(master_t *self, command_call_t *call, GError **error)
 
 static bool result(master_t *self, command_call_t *call, GError **error)
 {
-    if (!self->run && !self->starting)
+    if (!self->run && !self->loading && !self->starting)
         return error_set(error, "there has been no run yet");
     return answer_later(self, call, AWAIT_RESULT);
 }
@@ -56,60 +56,42 @@ static bool change(master_t *self, command_call_t *call, GError **error)
            answer_with(call, master_status(self));
 }
 
-static settings_t *settings_for(const master_t *self, char *const *arguments, GError **error)
+/* Without a bundle of its own, a start takes the master's scenario, or else that of the last run.
+ */
+static bool choose_source(master_t *self, command_call_t *call, run_source_t *source,
+                          GError **error)
 {
-    settings_t *settings = settings_new();
-    g_auto(GStrv) own = settings_given(self->config.settings);
-    if (!settings_apply(settings, own, error) || !settings_apply(settings, arguments, error)) {
-        settings_destroy(&settings);
-    } else if (settings->seed == SETTING_UNSET) {
-        g_autofree char *seed = g_strdup_printf("%d", g_random_int_range(1, INT32_MAX));
-        settings_set(settings, "seed", seed, NULL);
+    const master_config_t *config = &self->config;
+    if (config->loaded && config->loaded->scenario && !call->bundle && !*call->arguments) {
+        *source = *config->loaded;
+        *config->loaded = (run_source_t){0};
+        return true;
     }
-    return settings;
-}
-
-static bundle_t *copy_bundle(const bundle_t *original, GError **error)
-{
-    bundle_t *copy = bundle_new();
-    for (size_t i = 0; copy && i < bundle_count(original); i++) {
-        const bundle_file_t *file = bundle_file(original, i);
-        if (!bundle_add(copy, file->name, file->content, error))
-            bundle_destroy(&copy);
+    source->bundle = g_steal_pointer(&call->bundle);
+    if (!source->bundle && !config->scenario_path) {
+        if (!config->bundle && !self->run)
+            return error_set(error,
+                             "the master has no scenario; name one: throng ctl start SCENARIO");
+        source->bundle = bundle_copy(config->bundle ? config->bundle : run_bundle(self->run));
     }
-    return copy;
-}
-
-/* The master's own scenario, or else that of the last run. The caller destroys it. */
-static bundle_t *default_scenario(const master_t *self, GError **error)
-{
-    if (self->config.scenario_path)
-        return bundle_open(self->config.scenario_path, error);
-    if (self->config.bundle || self->run)
-        return copy_bundle(self->config.bundle ? self->config.bundle : run_bundle(self->run),
-                           error);
-    error_set(error, "the master has no scenario; name one: throng ctl start SCENARIO");
-    return NULL;
+    return run_source_configure(source, config->settings, call->arguments, error);
 }
 
 static bool start(master_t *self, command_call_t *call, GError **error)
 {
-    if (self->quitting || self->starting)
+    if (self->quitting || self->loading || self->starting)
         return error_set(error,
                          self->quitting ? "the master is quitting" : "a run is starting already");
     if (master_is_running(self))
         return change(self, call, error);
-    if (!call->bundle && !(call->bundle = default_scenario(self, error)))
-        return false;
-    settings_t *settings = settings_for(self, call->arguments, error);
-    if (!settings || !outputs_check(self->config.outputs, error)) {
-        settings_destroy(&settings);
+    run_source_t source = {0};
+    if (!choose_source(self, call, &source, error)) {
+        run_source_clear(&source);
         return false;
     }
-    run_config_t config = {++self->last_run_id, self->registry, self->config.outputs,
-                           self->config.utc_offset};
-    self->starting = run_new(&config, g_steal_pointer(&call->bundle), settings, self->now, error);
-    return self->starting && answer_later(self, call, AWAIT_BEGINNING);
+    answer_later(self, call, AWAIT_BEGINNING);
+    loading_begin(self, source);
+    return true;
 }
 
 static bool stop(master_t *self, command_call_t *call, GError **error)

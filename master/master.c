@@ -155,6 +155,12 @@ void master_forget(master_t *self, void *context)
     }
 }
 
+void master_fail_start(master_t *self, const char *why)
+{
+    answer_waiters(self, AWAIT_BEGINNING, why);
+    answer_waiters(self, AWAIT_RESULT, why);
+}
+
 static void tick_starting(master_t *self)
 {
     run_tick(self->starting, self->now);
@@ -162,14 +168,13 @@ static void tick_starting(master_t *self)
         return;
     run_t *run = g_steal_pointer(&self->starting);
     if (run_state(run) == RUN_FAILED) {
-        answer_waiters(self, AWAIT_BEGINNING, run_trouble(run));
-        answer_waiters(self, AWAIT_RESULT, run_trouble(run));
+        master_fail_start(self, run_trouble(run));
         run_destroy(&run);
         return;
     }
     run_destroy(&self->run);
     self->run = run;
-    self->end_announced = false;
+    self->end_announced = self->was_written = false;
     registry_forget_lost(self->registry);
     size_t workers = registry_available(self->registry);
     if (!self->config.quiet)
@@ -181,11 +186,22 @@ static void tick_starting(master_t *self)
 static void announce_end(master_t *self)
 {
     self->end_announced = true;
+    self->writing_run = run_context(self->run)->members.run;
     json_auto_t *summary = run_summary(self->run, self->now, false);
-    g_autoptr(GError) error = NULL;
-    self->config.run_ended(self->config.context, summary, &error);
-    if (error)
+    if (self->config.run_ended)
+        self->config.run_ended(self->config.context, summary);
+    else
+        master_results_written(self, NULL);
+}
+
+void master_results_written(master_t *self, const GError *error)
+{
+    bool is_last_run = self->writing_run == run_context(self->run)->members.run;
+    if (is_last_run && error)
         run_invalidate(self->run, error->message);
+    self->was_written |= is_last_run;
+    self->writing_run = 0;
+    self->next_tick = self->now;
 }
 
 static void tick_quitting(master_t *self)
@@ -211,24 +227,36 @@ usec_t master_tick(master_t *self, usec_t now)
             run_tick(self->run, now);
         if (self->starting)
             tick_starting(self);
-        if (self->run && run_state(self->run) == RUN_OVER && !self->end_announced)
+        if (self->run && run_state(self->run) == RUN_OVER && !self->end_announced &&
+            !self->writing_run)
             announce_end(self);
-        bool idle = !self->starting && !master_is_running(self);
+        bool idle =
+            !self->loading && !self->starting && !master_is_running(self) && !self->writing_run;
         if (idle) {
             answer_waiters(self, AWAIT_RESULT, NULL);
             answer_waiters(self, AWAIT_STOP, NULL);
         }
         if (idle && self->quitting)
             tick_quitting(self);
-        self->next_tick = now + (idle && !self->quitting ? IDLE_TICK : BUSY_TICK);
+        usec_t pause = MAX(BUSY_TICK, self->run ? run_tick_pause(self->run) : 0);
+        self->next_tick = now + (idle && !self->quitting ? IDLE_TICK : pause);
     }
     return self->next_tick;
 }
 
+/* A script that sees "stopped" can read the output files. */
+static const char *state_name(const master_t *self, const run_t *run)
+{
+    if (!run)
+        return self->loading ? "hatching" : "ready";
+    return run_state(run) == RUN_OVER && !self->was_written ? "stopping"
+                                                            : run_state_name(run, self->now);
+}
+
 json_t *master_status(const master_t *self)
 {
-    const run_t *run = self->starting ? self->starting : self->run;
-    json_t *status = status_json(self->registry, run, self->now);
+    const run_t *run = self->starting || self->loading ? self->starting : self->run;
+    json_t *status = status_json(self->registry, run, state_name(self, run), self->now);
     const bundle_t *bundle = run ? run_bundle(run) : self->config.bundle;
     const char *path = self->config.scenario_path;
     g_autofree char *name = bundle ? text_printable(view_of(bundle_file(bundle, 0)->name))
@@ -256,6 +284,8 @@ void master_stop_runs(master_t *self, int signal)
     stop_t stop = {ENDED_STOPPED, "stopped by command", 0};
     if (signal > 0)
         stop = (stop_t){ENDED_SIGNAL, "stopped by a signal", signal};
+    if (g_steal_pointer(&self->loading))
+        master_fail_start(self, "the run was stopped before it began");
     if (run)
         run_stop(run, &stop, self->now);
     self->next_tick = self->now;
@@ -264,7 +294,7 @@ void master_stop_runs(master_t *self, int signal)
 bool master_interrupt(master_t *self, int signal, bool end_workers)
 {
     run_t *run = self->starting ? self->starting : self->run;
-    bool cut_short = run && run_has_more_planned(run);
+    bool cut_short = self->loading || (run && run_has_more_planned(run));
     if (self->interrupted && run)
         run_halt(run, &(stop_t){ENDED_SIGNAL, "stopped at once by a second signal", signal},
                  self->now);

@@ -4,9 +4,8 @@
 
 #include <jansson.h>
 
-#include "common/plan/bundle.h"
-#include "common/plan/settings.h"
-#include "master/report/outputs.h"
+#include "common/io/background.h"
+#include "master/run/source.h"
 #include "proto/channel.h"
 
 typedef struct master master_t;
@@ -23,10 +22,14 @@ typedef struct {
     const bundle_t *bundle;
     const settings_t *settings;
     const outputs_t *outputs;
+    run_source_t *loaded; /* that scenario, for the first start without options to take */
+
+    background_t *background; /* loads scenarios; must be destroyed first */
 
     /* Called with the full summary when a run is over, before anyone is answered; and again if a
-     * lost worker's results arrive later. An error makes the run invalid. */
-    void (*run_ended)(void *context, json_t *summary, GError **error);
+     * lost worker's results arrive later. It may be NULL. Each call is answered, at once or later,
+     * with master_results_written. */
+    void (*run_ended)(void *context, json_t *summary);
     void *context;
 } master_config_t;
 
@@ -39,6 +42,9 @@ void master_set_clock(master_t *self, usec_t now);
 
 /* A message from a worker. */
 void master_receive(master_t *self, const message_t *message, usec_t now);
+
+/* An error makes the run invalid. */
+void master_results_written(master_t *self, const GError *error);
 
 /* Counts a message that was of no use. */
 void master_drop(master_t *self, const char *why);

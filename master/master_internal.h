@@ -12,13 +12,18 @@ typedef struct {
     void *context;
 } waiter_t;
 
+typedef struct loading loading_t;
+
 struct master {
     master_config_t config;
     usec_t now, next_tick;
     registry_t *registry;
-    run_t *run;      /* the current or last one that began */
-    run_t *starting; /* takes its place once it begins */
+    run_t *run;         /* the current or last one that began */
+    run_t *starting;    /* takes its place once it begins */
+    loading_t *loading; /* comes before `starting` */
     bool end_announced;
+    int64_t writing_run; /* the id of the run whose results are being written, or 0 */
+    bool was_written;    /* `run` has been, at least once */
     int64_t last_run_id;
     GQueue waiters;
 
@@ -31,5 +36,8 @@ struct master {
 };
 
 json_t *master_status(const master_t *self);
+
+/* Answers those who wait for a run that will not begin. */
+void master_fail_start(master_t *self, const char *why);
 
 void master_stop_runs(master_t *self, int signal); /* 0: by a command */

@@ -1,8 +1,7 @@
 #include "master/run_output.h"
 
-#include <stdatomic.h>
-
 #include "common/base/log.h"
+#include "common/io/console.h"
 #include "master/report/terminal/summary.h"
 #include "master/summary/read.h"
 
@@ -14,47 +13,76 @@ struct run_output {
     live_view_t *view;
     usec_t began_at, next_view, next_save;
 
-    /* A slow disk must not hold up heartbeats, so a thread saves during the run. */
-    GThread *saver;
-    json_t *saving;
-    atomic_bool saved;
-    bool warned;
+    background_t *background;
+    run_output_done_fn *concluded;
+    void *context;
+    bool saving, warned; /* of the saves during a run */
 };
 
-run_output_t *run_output_new(const outputs_t *outputs)
+typedef struct {
+    run_output_t *owner;
+    json_t *summary;
+    GError *error;
+} save_t;
+
+run_output_t *run_output_new(const outputs_t *outputs, background_t *background,
+                             run_output_done_fn *concluded, void *context)
 {
     run_output_t *self = g_new(run_output_t, 1);
-    *self = (run_output_t){.outputs = outputs, .began_at = NEVER};
+    *self = (run_output_t){.outputs = outputs,
+                           .began_at = NEVER,
+                           .background = background,
+                           .concluded = concluded,
+                           .context = context};
     return self;
-}
-
-static void *save(void *context)
-{
-    run_output_t *self = context;
-    GError *error = NULL;
-    outputs_write(self->outputs, self->saving, &error);
-    self->saved = true;
-    return error;
-}
-
-static void await_saver(run_output_t *self)
-{
-    if (!self->saver)
-        return;
-    g_autoptr(GError) error = g_thread_join(g_steal_pointer(&self->saver));
-    if (error && !self->warned)
-        log_warning("%s", error->message);
-    self->warned = error != NULL;
-    json_decref(g_steal_pointer(&self->saving));
 }
 
 void run_output_destroy(run_output_t **self)
 {
-    if (!*self)
-        return;
-    await_saver(*self);
-    live_view_destroy(&(*self)->view);
+    if (*self)
+        live_view_destroy(&(*self)->view);
     g_clear_pointer(self, g_free);
+}
+
+static void write_files(void *job)
+{
+    save_t *save = job;
+    outputs_write(save->owner->outputs, save->summary, &save->error);
+}
+
+/* Takes over the summary. */
+static void begin_save(run_output_t *self, json_t *summary, background_fn *done)
+{
+    background_run(self->background, write_files, done,
+                   g_memdup2(&(save_t){self, summary, NULL}, sizeof(save_t)));
+}
+
+static void free_save(save_t *save)
+{
+    json_decref(save->summary);
+    g_clear_error(&save->error);
+    g_free(save);
+}
+
+static void end_interim_save(void *job)
+{
+    save_t *save = job;
+    if (save->error && !save->owner->warned)
+        log_warning("%s", save->error->message);
+    save->owner->warned = save->error != NULL;
+    save->owner->saving = false;
+    free_save(save);
+}
+
+/* The closing view comes after the files, since one that cannot be written changes the verdict. */
+static void end_last_save(void *job)
+{
+    save_t *save = job;
+    terminal_print_summary(stdout, save->summary);
+    if (save->error)
+        log_warning("%s", save->error->message);
+    save->owner->concluded(save->owner->context, summary_exit_status(save->summary), save->error);
+    free_save(save);
 }
 
 static void keep_answer(void *context, json_t *answer, const char *error)
@@ -88,33 +116,21 @@ void run_output_tick(run_output_t *self, master_t *master, usec_t now)
         self->began_at = now;
         self->next_view = self->next_save = now + SECOND + 200 * MILLISECOND;
     }
-    if (self->saved)
-        await_saver(self);
     if (!self->outputs->only_summary && now >= self->next_view) {
         self->next_view += ((now - self->next_view) / SECOND + 1) * SECOND;
-        update_view(self, master);
+        if (!console_is_behind(stdout))
+            update_view(self, master);
     }
-    if (self->outputs->summary && !self->saver && now >= self->next_save) {
+    if (self->outputs->summary && !self->saving && now >= self->next_save) {
         self->next_save = now + CLAMP((now - self->began_at) / 10, SECOND, SLOWEST_SAVE);
-        self->saving = ask(master, "stats", NULL);
-        self->saved = false;
-        self->saver = g_thread_new("save", save, self);
+        self->saving = true;
+        begin_save(self, ask(master, "stats", NULL), end_interim_save);
     }
 }
 
-int run_output_conclude(run_output_t *self, json_t *summary, GError **error)
+void run_output_conclude(run_output_t *self, json_t *summary)
 {
-    await_saver(self);
     live_view_destroy(&self->view);
     self->began_at = NEVER;
-    /* The files come first: whoever reads standard output may be slow, or gone. */
-    g_autoptr(GError) failure = NULL;
-    outputs_write(self->outputs, summary, &failure);
-    terminal_print_summary(stdout, summary);
-    fflush(stdout);
-    if (failure) {
-        log_warning("%s", failure->message);
-        g_propagate_error(error, g_steal_pointer(&failure));
-    }
-    return summary_exit_status(summary);
+    begin_save(self, json_incref(summary), end_last_save);
 }

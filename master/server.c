@@ -10,7 +10,7 @@
 #include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/scenario/scenario.h"
+#include "common/io/console.h"
 #include "master/ctl_server.h"
 #include "master/run_output.h"
 #include "master/web/web.h"
@@ -23,6 +23,9 @@
 enum { RESERVED_DESCRIPTORS = 48, MESSAGES_PER_TURN = 256 };
 
 #define UNAUTHENTICATED_LOG_INTERVAL (5 * SECOND)
+/* How long a disk or a reader may hold up the end: after one signal, and after more. */
+#define SIGNALLED_LIMIT MINUTE
+#define HASTY_LIMIT (3 * SECOND)
 
 struct server {
     server_config_t config;
@@ -31,17 +34,20 @@ struct server {
     master_t *master;
     ctl_server_t *ctl_server;
     web_t *web;
+    background_t *background;
     run_output_t *run_output;
     usec_t unauthenticated_logged_at;
 
     /* Headless: */
     usec_t give_up_at;
+    run_source_t source; /* until the run takes it */
     bool started;
     char *failure;
 
     int exit_status; /* of the last run; EXIT_USAGE before there is one */
     int signal_status;
-    bool signalled;
+    int signals_taken;
+    usec_t held_up_since; /* after a signal: when only the disk was left to wait for */
 };
 
 static void ignore_answer(void *context, json_t *answer, const char *error)
@@ -49,27 +55,36 @@ static void ignore_answer(void *context, json_t *answer, const char *error)
     (void)context, (void)answer, (void)error;
 }
 
-static void on_run_ended(void *context, json_t *summary, GError **error)
+static void on_run_ended(void *context, json_t *summary)
+{
+    run_output_conclude(((server_t *)context)->run_output, summary);
+}
+
+static void on_concluded(void *context, int exit_status, const GError *error)
 {
     server_t *self = context;
-    self->exit_status = run_output_conclude(self->run_output, summary, error);
+    self->exit_status = exit_status;
+    master_results_written(self->master, error);
     if (self->config.headless)
         master_command(self->master, "quit", NULL, NULL, ignore_answer, self);
 }
 
-static bool check_scenario(const server_config_t *config, GError **error)
+static bool load_scenario(server_t *self, GError **error)
 {
-    bundle_t *opened = config->scenario_path ? bundle_open(config->scenario_path, error) : NULL;
-    bundle_t *bundle = config->scenario_path ? opened : config->bundle;
-    if (!bundle)
-        return !config->scenario_path &&
-               (!config->headless || error_set(error, "--headless needs a scenario"));
-    scenario_t *scenario = scenario_load(bundle, config->settings, 0, error);
-    bool usable = scenario && outputs_check_not_inputs(config->outputs, bundle, error) &&
-                  (!config->headless || scenario_check_host(scenario, error));
-    scenario_destroy(&scenario);
-    bundle_destroy(&opened);
-    return usable;
+    const server_config_t *config = &self->config;
+    run_source_t *source = &self->source;
+    if (!config->scenario_path && !config->bundle)
+        return config->headless ? error_set(error, "--headless needs a scenario")
+                                : outputs_check(config->outputs, error);
+    source->bundle = config->bundle ? bundle_copy(config->bundle) : NULL;
+    if (!run_source_configure(source, config->settings, NULL, error) ||
+        !run_source_load(source, config->scenario_path, config->outputs, error))
+        return false;
+    if (config->headless)
+        return scenario_check_host(source->scenario, error);
+    /* A daemon reads it afresh for each run. */
+    run_source_clear(source);
+    return true;
 }
 
 static size_t room_for_workers(void)
@@ -79,10 +94,10 @@ static size_t room_for_workers(void)
     return MAX(limit.rlim_cur, RESERVED_DESCRIPTORS + 1) - RESERVED_DESCRIPTORS;
 }
 
-static bool open_ports(server_t *self, GError **error)
+bool server_listen(server_t *self, GError **error)
 {
     const server_config_t *config = &self->config;
-    self->listener = listener_new(&config->bind, config->token, error);
+    self->listener = listener_new(&config->bind, config->token, room_for_workers(), error);
     if (!self->listener)
         return false;
     usec_t now = clock_now();
@@ -95,11 +110,14 @@ static bool open_ports(server_t *self, GError **error)
                                                  .bundle = config->bundle,
                                                  .settings = config->settings,
                                                  .outputs = config->outputs,
+                                                 .loaded = &self->source,
+                                                 .background = self->background,
                                                  .run_ended = on_run_ended,
                                                  .context = self},
                               now);
     self->ctl_server = ctl_server_new(self->master, listener_wire(self->listener));
-    g_autofree char *web_token = token_for_web(config->token);
+    g_autofree char *web_token =
+        token_for_web(config->web_secret ? config->web_secret : config->token);
     return !config->web || (self->web = web_new(self->master, config->web, web_token, error));
 }
 
@@ -108,14 +126,16 @@ server_t *server_new(const server_config_t *config, GError **error)
     server_t *self = g_new(server_t, 1);
     *self = (server_t){.config = *config,
                        .signals = -1,
-                       .run_output = run_output_new(config->outputs),
                        .unauthenticated_logged_at = -UNAUTHENTICATED_LOG_INTERVAL,
                        .exit_status = EXIT_USAGE};
-    bool checked = check_scenario(config, error) && outputs_check(config->outputs, error);
-    if (checked)
-        self->signals = signals_open();
-    if (!checked || !open_ports(self, error))
+    if (!load_scenario(self, error)) {
         server_destroy(&self);
+        return NULL;
+    }
+    self->signals = signals_open();
+    console_start();
+    self->background = background_new();
+    self->run_output = run_output_new(config->outputs, self->background, on_concluded, self);
     return self;
 }
 
@@ -124,30 +144,46 @@ void server_destroy(server_t **self)
     server_t *server = *self;
     if (!server)
         return;
+    background_destroy(&server->background);
     web_destroy(&server->web);
     ctl_server_destroy(&server->ctl_server);
     master_destroy(&server->master);
     listener_destroy(&server->listener);
     run_output_destroy(&server->run_output);
+    run_source_clear(&server->source);
     bundle_destroy(&server->config.bundle);
+    /* Someone may yet scroll to the closing view, unless this process was asked to end. */
+    console_stop(server->signals_taken > 0 ? HASTY_LIMIT : NEVER);
     if (server->signals >= 0)
         close(server->signals);
     g_free(server->failure);
     g_clear_pointer(self, g_free);
 }
 
-int server_port(const server_t *self)
+const plan_t *server_plan(const server_t *self)
 {
-    return listener_port(self->listener);
+    return scenario_plan(self->source.scenario);
+}
+
+void server_expect_workers(server_t *self, int64_t count)
+{
+    self->config.expect_workers = count;
+}
+
+address_t server_local_address(const server_t *self)
+{
+    address_t address = listener_address(self->listener);
+    if (address_is_wildcard(&address))
+        g_strlcpy(address.host, "127.0.0.1", sizeof address.host);
+    return address;
 }
 
 static void say_how_to_join(const server_t *self)
 {
     address_t bound = self->config.bind;
-    bound.port = server_port(self);
+    bound.port = listener_address(self->listener).port;
     g_autofree char *listening = address_text(&bound);
-    if (strcmp(bound.host, "*") == 0 || strcmp(bound.host, "0.0.0.0") == 0 ||
-        strcmp(bound.host, "::") == 0)
+    if (address_is_wildcard(&bound))
         g_strlcpy(bound.host, g_get_host_name(), sizeof bound.host);
     g_autofree char *reachable = address_text(&bound);
     log_info("master listening on %s", listening);
@@ -190,13 +226,27 @@ static void read_signal(server_t *self)
     if (!signal)
         return;
     if (master_is_running(self->master))
-        log_info("%s",
-                 self->signalled ? "stopping at once" : "stopping; a second signal stops at once");
+        log_info("%s", self->signals_taken ? "stopping at once"
+                                           : "stopping; a second signal stops at once");
     bool before_the_run = self->config.headless && !self->started;
     if ((master_interrupt(self->master, signal, self->config.headless) || before_the_run) &&
         !self->signal_status)
         self->signal_status = EXIT_SIGNAL_BASE + signal;
-    self->started = self->signalled = true;
+    self->started = true;
+    self->signals_taken++;
+    self->held_up_since = clock_now();
+}
+
+/* A thread that is stuck in a write can be neither stopped nor waited for. */
+static void exit_if_held_up(server_t *self, usec_t now)
+{
+    if (master_is_running(self->master) || background_is_idle(self->background))
+        self->held_up_since = now;
+    if (now - self->held_up_since < (self->signals_taken > 1 ? HASTY_LIMIT : SIGNALLED_LIMIT))
+        return;
+    log_warning("gave up waiting for a file; the output files may be missing");
+    console_stop(HASTY_LIMIT);
+    _exit(EXIT_INVALID);
 }
 
 static void read_messages(server_t *self)
@@ -214,9 +264,9 @@ static void read_messages(server_t *self)
     }
 }
 
-static void read_unauthenticated(server_t *self, usec_t now)
+static void tend_listener(server_t *self, usec_t now)
 {
-    if (listener_take_unauthenticated(self->listener) == 0 ||
+    if (listener_tend(self->listener) == 0 ||
         now - self->unauthenticated_logged_at < UNAUTHENTICATED_LOG_INTERVAL)
         return;
     self->unauthenticated_logged_at = now;
@@ -225,9 +275,10 @@ static void read_unauthenticated(server_t *self, usec_t now)
 
 static void serve_turn(server_t *self, usec_t until)
 {
-    enum { MESSAGES, UNAUTHENTICATED, SIGNALS = LISTENER_POLL_ITEMS, WEB, ITEM_COUNT };
+    enum { MESSAGES, SIGNALS = LISTENER_POLL_ITEMS, BACKGROUND, WEB, ITEM_COUNT };
     zmq_pollitem_t items[ITEM_COUNT] = {
         [SIGNALS] = {.fd = self->signals, .events = ZMQ_POLLIN},
+        [BACKGROUND] = {.fd = background_descriptor(self->background), .events = ZMQ_POLLIN},
         [WEB] = {.fd = self->web ? web_descriptor(self->web) : -1, .events = ZMQ_POLLIN}};
     listener_poll_items(self->listener, items);
     usec_t web_due = self->web ? clock_now() + web_timeout(self->web) : NEVER;
@@ -237,8 +288,9 @@ static void serve_turn(server_t *self, usec_t until)
     master_set_clock(self->master, now);
     if (items[SIGNALS].revents)
         read_signal(self);
-    if (items[UNAUTHENTICATED].revents)
-        read_unauthenticated(self, now);
+    if (items[BACKGROUND].revents)
+        background_collect(self->background);
+    tend_listener(self, now);
     if (items[MESSAGES].revents)
         read_messages(self);
     if (items[WEB].revents || now >= web_due)
@@ -259,8 +311,10 @@ int server_run(server_t *self, GError **error)
         if (self->config.headless && !self->started)
             start_when_ready(self, now);
         usec_t next_tick = master_tick(self->master, clock_now());
-        if (master_has_quit(self->master))
+        if (master_has_quit(self->master) && background_is_idle(self->background))
             break;
+        if (self->signals_taken > 0)
+            exit_if_held_up(self, now);
         ctl_server_tick(self->ctl_server, now);
         run_output_tick(self->run_output, self->master, now);
         serve_turn(self, next_tick);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/plan/bundle.h"
+#include "common/plan/plan.h"
 #include "common/plan/settings.h"
 #include "master/report/outputs.h"
 #include "proto/transport/address.h"
@@ -11,7 +12,8 @@ typedef struct server server_t;
 typedef struct {
     address_t bind;
     const char *token;
-    const address_t *web; /* NULL: no dashboard */
+    const address_t *web;   /* NULL: no dashboard */
+    const char *web_secret; /* what its token is derived from; NULL: `token` */
     usec_t heartbeat_timeout;
 
     const char *scenario_path; /* read afresh for each run; or NULL */
@@ -25,12 +27,22 @@ typedef struct {
     bool quiet; /* say nothing of ports, tokens and joining workers, as `throng run` does */
 } server_config_t;
 
-/* Checks the scenario and outputs, and binds the ports. What `config` points to must outlive the
- * server. From here on SIGINT and SIGTERM are blocked and read by the server. */
+/* Checks the scenario and outputs. What `config` points to must outlive the server. From here on
+ * the signals that end a process are blocked and read by the server, and the log is queued. */
 server_t *server_new(const server_config_t *config, GError **error);
+
+/* Waits until standard output has taken the closing view. */
 void server_destroy(server_t **self);
 
-int server_port(const server_t *self);
+/* Of a headless server, before it runs. */
+const plan_t *server_plan(const server_t *self);
+void server_expect_workers(server_t *self, int64_t count);
+
+/* Binds the ports. */
+bool server_listen(server_t *self, GError **error);
+
+/* The control port, as this machine reaches it, in numbers. */
+address_t server_local_address(const server_t *self);
 
 /* Serves until it is told to quit or, when headless, the run is over. Returns the exit status,
  * and sets `error` along with EXIT_USAGE. */

@@ -4,7 +4,9 @@
 
 #include "common/base/redact/redact.h"
 #include "common/base/text.h"
+#include "master/summary/read.h"
 #include "master/summary/values.h"
+#include "proto/transport/node_id.h"
 
 static json_t *rounded(double value)
 {
@@ -40,14 +42,16 @@ static const char *state_of(const worker_entry_t *worker, const member_t *member
 }
 
 static json_t *worker_json(const worker_entry_t *worker, const run_context_t *context,
-                           const char *state_name, double hatch_rate)
+                           const char *state_name, double hatch_rate, usec_t now)
 {
     const member_t *member = context ? members_find(&context->members, worker) : NULL;
     const health_t *health = &worker->health;
     bool working = member && member->state == MEMBER_WORKING;
     bool overloaded = health_is_overloaded(health) && !worker->lost;
-    json_t *json =
-        json_pack("{ss ss}", "id", worker->id, "state", state_of(worker, member, state_name));
+    g_autofree char *host = node_id_host(worker->id);
+    json_t *json = json_pack("{ss ss ss so}", "id", worker->id, "host", host, "state",
+                             state_of(worker, member, state_name), "silent_s",
+                             rounded(clock_seconds(MAX(now - worker->heard_at, 0))));
     set_users(json, member ? context : NULL, member);
     json_object_update_new(
         json, json_pack("{so so so sI sI sI sb}", "hatch_rate", rounded(working ? hatch_rate : 0),
@@ -59,10 +63,73 @@ static json_t *worker_json(const worker_entry_t *worker, const run_context_t *co
     return json;
 }
 
-json_t *status_json(const registry_t *registry, const run_t *run, usec_t now)
+static void add_to(json_t *object, const char *key, int64_t count)
+{
+    json_object_set_new(object, key, json_integer(summary_count(object, key) + count));
+}
+
+/* A lost worker's last readings say nothing of its host now. */
+static void add_to_host(json_t *host, const json_t *worker)
+{
+    static const char *const highest[] = {"cpu_percent", "loop_lag_ms", "memory_bytes",
+                                          "descriptors", "silent_s"};
+    bool lost = g_str_equal(summary_text(worker, "state"), "lost");
+    bool first = summary_count(host, "workers") == summary_count(host, "lost");
+    add_to(host, "workers", 1);
+    add_to(host, "lost", lost);
+    if (lost && !first)
+        return;
+    if (first || g_str_equal(summary_text(host, "state"), "ready"))
+        json_object_set(host, "state", json_object_get(worker, "state"));
+    add_to(host, "users", summary_count(worker, "users"));
+    const char *name;
+    json_t *count;
+    json_object_foreach(json_object_get(worker, "classes"), name, count)
+        add_to(json_object_get(host, "classes"), name, json_integer_value(count));
+    for (size_t i = 0; i < G_N_ELEMENTS(highest); i++) {
+        if (first || summary_number(worker, highest[i]) > summary_number(host, highest[i]))
+            json_object_set(host, highest[i], json_object_get(worker, highest[i]));
+    }
+    if (summary_flag(worker, "overloaded"))
+        json_object_set_new(host, "overloaded", json_true());
+}
+
+static gboolean append_host(void *name, void *host, void *hosts)
+{
+    (void)name;
+    return json_array_append_new(hosts, host) != 0;
+}
+
+/* `measured` is the summary's hosts, or NULL. */
+static json_t *hosts_json(const json_t *workers, const json_t *measured)
+{
+    g_autoptr(GTree) by_name = g_tree_new_with_data(node_id_compare_hosts, NULL);
+    for (size_t i = 0; i < json_array_size(workers); i++) {
+        const json_t *worker = json_array_get(workers, i);
+        const char *name = summary_text(worker, "host");
+        json_t *host = g_tree_lookup(by_name, name);
+        if (!host) {
+            host = json_pack("{ss s{} sb sn sb}", "name", name, "classes", "overloaded", false,
+                             "p95_ms", "slow", false);
+            g_tree_insert(by_name, (char *)name, host);
+        }
+        add_to_host(host, worker);
+    }
+    for (size_t i = 0; i < json_array_size(measured); i++) {
+        const json_t *figures = json_array_get(measured, i);
+        json_t *host = g_tree_lookup(by_name, summary_text(figures, "name"));
+        json_object_set(host, "p95_ms",
+                        json_object_get(json_object_get(figures, "latency_ms"), "p95"));
+        json_object_set(host, "slow", json_object_get(figures, "slow"));
+    }
+    json_t *hosts = json_array();
+    g_tree_foreach(by_name, append_host, hosts);
+    return hosts;
+}
+
+json_t *status_json(const registry_t *registry, const run_t *run, const char *state, usec_t now)
 {
     const run_context_t *context = run ? run_context(run) : NULL;
-    const char *state = run ? run_state_name(run, now) : "ready";
     size_t working = context ? members_count(&context->members, MEMBER_WORKING) : 0;
     double hatch_rate = working > 0 ? run_spawn_rate(run) / (double)working : 0;
 
@@ -72,8 +139,11 @@ json_t *status_json(const registry_t *registry, const run_t *run, usec_t now)
     set_users(status, context, NULL);
     const GPtrArray *workers = registry_workers(registry);
     for (guint i = 0; i < workers->len; i++)
-        json_array_append_new(list, worker_json(workers->pdata[i], context, state, hatch_rate));
+        json_array_append_new(list,
+                              worker_json(workers->pdata[i], context, state, hatch_rate, now));
     json_object_set_new(status, "workers", list);
+    json_auto_t *measured = run ? run_hosts(run) : NULL;
+    json_object_set_new(status, "hosts", hosts_json(list, measured));
     return status;
 }
 

@@ -4,7 +4,7 @@
 #include "master/run/run.h"
 
 /* `run` is the current or last one, or NULL. */
-json_t *status_json(const registry_t *registry, const run_t *run, usec_t now);
+json_t *status_json(const registry_t *registry, const run_t *run, const char *state, usec_t now);
 
 /* The load options that a start would use if it gave none. */
 json_t *status_defaults(const settings_t *settings);

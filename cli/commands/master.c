@@ -56,7 +56,7 @@ static bool check_mode(const invocation_t *invocation, const server_config_t *co
 static int serve(const server_config_t *config, GError **error)
 {
     server_t *server = server_new(config, error);
-    int status = server ? server_run(server, error) : EXIT_USAGE;
+    int status = server && server_listen(server, error) ? server_run(server, error) : EXIT_USAGE;
     server_destroy(&server);
     return status;
 }

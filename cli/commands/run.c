@@ -3,10 +3,9 @@
 #include "cli/local/supervisor.h"
 #include "cli/local/url_scenario.h"
 #include "cli/shared_options.h"
-#include "common/scenario/scenario.h"
 
 typedef struct {
-    char *scenario;
+    char *scenario, *token_file;
     lab_options_t lab;
     url_request_t request;
     endpoint_options_t web;
@@ -31,6 +30,7 @@ static const option_t run_options[] = {
      .help = "For a URL: a file that holds the request body"},
     SCENARIO_OPTION(run_options_t),
     WEB_OPTIONS(run_options_t, "off"),
+    TOKEN_FILE_OPTION(run_options_t),
     HEARTBEAT_OPTION(run_options_t),
     EXIT_CODE_OPTION(run_options_t),
     {.name = "headless", OPTION_AT(run_options_t, headless, OPTION_FLAG, NULL),
@@ -81,54 +81,14 @@ static bundle_t *open_scenario(const invocation_t *invocation, GError **error)
     return check_file_usage(invocation, name, error) ? bundle_open(name, error) : NULL;
 }
 
-/* As many users as could ever run at once. */
-static int64_t most_users(const plan_t *plan)
-{
-    int64_t users = 0;
-    for (size_t i = 0; i < plan->group_count; i++) {
-        const plan_group_t *group = &plan->groups[i];
-        if (group->phase == PHASE_MAIN)
-            users += group->shape == PLAN_NO_FUNCTION ? group->users : PLAN_MAX_USERS;
-    }
-    return MAX(users, 1);
-}
-
-static bool count_workers(const char *option, server_config_t *config, GError **error)
-{
-    int count;
-    if (!supervisor_parse_count("workers", option ? option : "auto", &count, error))
-        return false;
-    config->expect_workers = count;
-    if (option || count == 1)
-        return true;
-    scenario_t *scenario = scenario_load(config->bundle, config->settings, 0, error);
-    if (!scenario)
-        return false;
-    int64_t users = most_users(scenario_plan(scenario));
-    config->expect_workers = MIN(count, users);
-    scenario_destroy(&scenario);
-    return true;
-}
-
-static int run_here(const run_options_t *options, server_config_t config, GError **error)
-{
-    if (count_workers(options->lab.workers, &config, error))
-        return local_run(config, error);
-    bundle_destroy(&config.bundle);
-    return EXIT_USAGE;
-}
-
-static int run_in_lab(const run_options_t *options, server_config_t config, GError **error)
-{
-    g_autofree char *token = local_configure(&config);
-    return lab_serve(&options->lab, config, error);
-}
-
 static int run(const invocation_t *invocation, GError **error)
 {
     const run_options_t *options = invocation->options;
     address_t web;
-    if (!shared_check_ssh(invocation, &options->lab, error) ||
+    int workers = 0;
+    if ((options->lab.workers &&
+         !supervisor_parse_count("workers", options->lab.workers, &workers, error)) ||
+        !shared_check_ssh(invocation, &options->lab, error) ||
         !shared_web_address(invocation, &options->web, false, &web, error))
         return EXIT_USAGE;
     server_config_t config = {
@@ -140,7 +100,10 @@ static int run(const invocation_t *invocation, GError **error)
     };
     if (!config.bundle)
         return EXIT_USAGE;
-    int status = (options->lab.hosts->len > 0 ? run_in_lab : run_here)(options, config, error);
+    g_auto(local_secrets_t) secrets = local_configure(&config, options->token_file);
+    bool is_here = options->lab.hosts->len == 0;
+    config.expect_workers = is_here ? workers : 0;
+    int status = is_here ? local_run(config, error) : lab_serve(&options->lab, config, error);
     return shared_exit_status(status, options->exit_code_on_error);
 }
 

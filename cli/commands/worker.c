@@ -3,6 +3,7 @@
 #include "cli/lab/relay.h"
 #include "cli/local/supervisor.h"
 #include "cli/shared_options.h"
+#include "common/io/console.h"
 #include "proto/transport/node_id.h"
 #include "proto/transport/token.h"
 #include "worker/locust/worker.h"
@@ -106,7 +107,10 @@ static int run(const invocation_t *invocation, GError **error)
     address_t master;
     if (!shared_address(invocation, "master", "master", &options->master, &master, error))
         return EXIT_USAGE;
-    return (options->locust ? join_locust : join_throng)(invocation, &master, error);
+    console_start();
+    int status = (options->locust ? join_locust : join_throng)(invocation, &master, error);
+    console_stop(SECOND / 2);
+    return status;
 }
 
 const command_t command_worker = {

@@ -88,22 +88,20 @@ static int reach_hosts(lab_t *self, GError **error)
     return check_hosts(self, error) ? EXIT_PASS : EXIT_USAGE;
 }
 
-static int serve(lab_t *self, server_config_t config, GError **error)
+static int serve(lab_t *self, server_t *server, int64_t least_workers, GError **error)
 {
+    int status = reach_hosts(self, error);
+    if (status != EXIT_PASS)
+        return status;
+    if (!server_listen(server, error))
+        return EXIT_USAGE;
     int64_t workers = 0;
     for (guint i = 0; i < self->names->len; i++)
         workers += host_workers(self->hosts[i]);
-    config.expect_workers = MAX(config.expect_workers, workers);
-    server_t *server = server_new(&config, error);
-    if (!server)
-        return EXIT_USAGE;
-    self->config.master =
-        g_str_equal(config.bind.host, "*") ? (address_t){.host = "127.0.0.1"} : config.bind;
-    self->config.master.port = server_port(server);
+    server_expect_workers(server, MAX(workers, least_workers));
+    self->config.master = server_local_address(server);
     eventfd_write(self->config.start, 1);
-    int status = server_run(server, error);
-    server_destroy(&server);
-    return status;
+    return server_run(server, error);
 }
 
 int lab_serve(const lab_options_t *options, server_config_t config, GError **error)
@@ -112,11 +110,13 @@ int lab_serve(const lab_options_t *options, server_config_t config, GError **err
                              .heartbeat_timeout = config.heartbeat_timeout,
                              .start = eventfd(0, EFD_CLOEXEC),
                              .stop = eventfd(0, EFD_CLOEXEC)}};
-    int status = read_options(&self, options, error) ? reach_hosts(&self, error) : EXIT_USAGE;
-    if (status == EXIT_PASS)
-        status = serve(&self, config, error);
+    server_t *server = NULL;
+    if (read_options(&self, options, error))
+        server = server_new(&config, error);
     else
         bundle_destroy(&config.bundle);
+    int status = server ? serve(&self, server, config.expect_workers, error) : EXIT_USAGE;
     clear(&self);
+    server_destroy(&server);
     return status;
 }

@@ -9,6 +9,7 @@
 #include "cli/local/supervisor.h"
 #include "common/base/listen.h"
 #include "common/base/signals.h"
+#include "common/io/console.h"
 
 #define TEND_EVERY (100 * MILLISECOND)
 
@@ -53,8 +54,6 @@ static bool carry(relay_t *self, GError **error)
 {
     struct pollfd signals = {self->signals, POLLIN, 0};
     for (usec_t tend_at = 0; tunnel_turn(self->tunnel, &signals, 1, tend_at, NULL);) {
-        /* Should a warning block on a link that is cut, this ends the relay and so its workers. */
-        alarm((unsigned)(tunnel_patience(self->tunnel) / SECOND) + 2);
         g_autofree char *note = tunnel_take_note(self->tunnel);
         if (note && !self->workers && !start_workers(self, note, error))
             return false;
@@ -90,6 +89,7 @@ bool relay_serve(GError **error)
     printf("\nthrong: relay %d\n", supervisor_usable_cores());
     int input = take_over(STDIN_FILENO), output = take_over(STDOUT_FILENO);
     relay_t self = {.tunnel = tunnel_new(input, output), .signals = signals_open()};
+    console_start();
     bool served = carry(&self, error);
     /* Nobody is left to take their results. */
     if (self.workers)
@@ -97,5 +97,6 @@ bool relay_serve(GError **error)
     supervisor_destroy(&self.workers);
     tunnel_destroy(&self.tunnel);
     close(self.signals);
+    console_stop(SECOND / 2);
     return served;
 }

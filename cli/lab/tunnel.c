@@ -87,18 +87,13 @@ void tunnel_accept_from(tunnel_t *self, int listener)
 void tunnel_connect_to(tunnel_t *self, const address_t *address)
 {
     g_autofree char *port = g_strdup_printf("%d", address->port);
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST};
     getaddrinfo(address->host, port, &hints, &self->destination);
 }
 
 void tunnel_set_patience(tunnel_t *self, usec_t patience)
 {
     self->patience = patience;
-}
-
-usec_t tunnel_patience(const tunnel_t *self)
-{
-    return self->patience;
 }
 
 static void send_frame(tunnel_t *self, frame_kind_t kind, uint32_t number, view_t bytes)

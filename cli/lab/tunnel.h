@@ -21,7 +21,6 @@ void tunnel_connect_to(tunnel_t *self, const address_t *address);
 
 /* The silence after which the other end counts as gone. */
 void tunnel_set_patience(tunnel_t *self, usec_t patience);
-usec_t tunnel_patience(const tunnel_t *self);
 
 /* Short text for the other end itself. The caller frees what it takes; NULL if none waits. */
 void tunnel_send_note(tunnel_t *self, const char *note);

@@ -70,6 +70,16 @@ static char *hash_of(GBytes *content)
     return g_string_free(hex, FALSE);
 }
 
+/* Takes over the hash. */
+static void insert(bundle_t *self, const char *name, char *hash, GBytes *content)
+{
+    bundle_file_t *file = g_new(bundle_file_t, 1);
+    *file = (bundle_file_t){g_strdup(name), hash, g_bytes_ref(content)};
+    g_ptr_array_add(self->files, file);
+    g_hash_table_insert(self->by_name, file->name, file);
+    self->bytes += (int64_t)g_bytes_get_size(content);
+}
+
 bool bundle_add(bundle_t *self, const char *name, GBytes *content, GError **error)
 {
     int64_t size = (int64_t)g_bytes_get_size(content);
@@ -77,12 +87,19 @@ bool bundle_add(bundle_t *self, const char *name, GBytes *content, GError **erro
         return error_set(error, "the scenario has two files named %s", name);
     if (!check_room(self, name, size, error))
         return false;
-    bundle_file_t *file = g_new(bundle_file_t, 1);
-    *file = (bundle_file_t){g_strdup(key_of(name)), hash_of(content), g_bytes_ref(content)};
-    g_ptr_array_add(self->files, file);
-    g_hash_table_insert(self->by_name, file->name, file);
-    self->bytes += size;
+    insert(self, key_of(name), hash_of(content), content);
     return true;
+}
+
+bundle_t *bundle_copy(const bundle_t *original)
+{
+    bundle_t *self = bundle_new();
+    self->directory = g_strdup(original->directory);
+    for (size_t i = 0; i < bundle_count(original); i++) {
+        const bundle_file_t *file = bundle_file(original, i);
+        insert(self, file->name, g_strdup(file->hash), file->content);
+    }
+    return self;
 }
 
 static bool add_from_disk(bundle_t *self, const char *name, const char *path, GError **error)

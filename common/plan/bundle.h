@@ -22,6 +22,9 @@ bundle_t *bundle_new(void);
  * it is first asked for. Loading the scenario thus collects what must be sent to workers. */
 bundle_t *bundle_open(const char *path, GError **error);
 
+/* The same files and the same folder, if it reads from one. Their content is shared. */
+bundle_t *bundle_copy(const bundle_t *original);
+
 void bundle_destroy(bundle_t **self);
 
 /* Takes a reference to `content`. Fails past the limits, or if the name is taken. */

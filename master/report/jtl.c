@@ -2,15 +2,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <poll.h>
-#include <stdatomic.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "common/base/text.h"
-#include "common/base/thread.h"
 #include "common/base/units.h"
+#include "common/io/spool.h"
 #include "common/stats/label.h"
 #include "master/report/csv.h"
 #include "master/report/output_file.h"
@@ -19,70 +15,23 @@
     "timeStamp,elapsed,label,responseCode,responseMessage,threadName,dataType,success,"            \
     "failureMessage,bytes,sentBytes,grpThreads,allThreads,URL,Latency,IdleTime,Connect\n"
 
-enum { MAX_QUEUED = 64 << 20, PATIENCE_MS = 10000 };
+enum { MAX_QUEUED = 64 << 20 };
 
-/* A thread of its own does the writing, since a slow disk must not hold up the master. */
+#define PATIENCE (10 * SECOND)
+
 struct jtl {
     char *path;
-    int fd;
-    bool is_file;
-    GThread *writer;    /* NULL until there is something to write */
-    GAsyncQueue *queue; /* of GString; an empty one ends the writer */
-    atomic_size_t queued;
-    atomic_bool flushing;
+    spool_t *spool;
+    usec_t awaited_since;
     int64_t left_out;
     jtl_users_t users;
-    int failure; /* an errno; the writer's until it has ended */
 };
 
-/* A pipe is given only what it can take at once, so that a stuck reader cannot block the exit. */
-static int write_some(jtl_t *self, const GString *lines, size_t *done)
+jtl_t *jtl_open(const char *path, jtl_users_t users)
 {
-    struct pollfd ready = {.fd = self->fd, .events = POLLOUT};
-    size_t length = lines->len - *done;
-    if (!self->is_file && poll(&ready, 1, PATIENCE_MS) == 0)
-        return self->flushing ? ETIMEDOUT : 0;
-    ssize_t written =
-        write(self->fd, lines->str + *done, self->is_file ? length : MIN(length, PIPE_BUF));
-    if (written < 0)
-        return errno;
-    *done += (size_t)written;
-    return 0;
-}
-
-static void *write_queued(void *context)
-{
-    jtl_t *self = context;
-    for (;;) {
-        g_autoptr(GString) lines = g_async_queue_pop(self->queue);
-        if (lines->len == 0)
-            return NULL;
-        for (size_t done = 0; done < lines->len && self->failure == 0;)
-            self->failure = write_some(self, lines, &done);
-        self->queued -= lines->len;
-    }
-}
-
-static void enqueue(jtl_t *self, GString *lines)
-{
-    if (!self->writer)
-        self->writer = thread_start("samples", write_queued, self);
-    self->queued += lines->len;
-    g_async_queue_push(self->queue, lines);
-}
-
-jtl_t *jtl_open(const char *path, jtl_users_t users, GError **error)
-{
-    int fd = output_file_open(path, error);
-    if (fd < 0)
-        return NULL;
-    jtl_t *self = g_new0(jtl_t, 1);
-    self->path = g_strdup(path);
-    self->fd = fd;
-    self->users = users;
-    self->is_file = g_file_test(path, G_FILE_TEST_IS_REGULAR);
-    self->queue = g_async_queue_new();
-    enqueue(self, g_string_new(HEADER));
+    jtl_t *self = g_new(jtl_t, 1);
+    *self = (jtl_t){g_strdup(path), spool_new(output_file_open, path), NEVER, 0, users};
+    spool_write(self->spool, view_of(HEADER));
     return self;
 }
 
@@ -144,14 +93,14 @@ static void write_samples(void *context, const delta_t *delta, usec_t started_ut
 {
     jtl_t *self = context;
     size_t count = delta_count(delta, DELTA_SAMPLES);
-    if (count == 0 || self->queued > MAX_QUEUED) {
+    if (count == 0 || spool_backlog(self->spool) > MAX_QUEUED) {
         self->left_out += (int64_t)count;
         return;
     }
-    GString *lines = g_string_new(NULL);
+    g_autoptr(GString) lines = g_string_new(NULL);
     for (size_t i = 0; i < count; i++)
         add_line(self, lines, delta_at(delta, DELTA_SAMPLES, i), started_utc);
-    enqueue(self, lines);
+    spool_write(self->spool, (view_t){lines->str, lines->len});
 }
 
 results_sample_sink_t jtl_sink(jtl_t *self)
@@ -159,14 +108,20 @@ results_sample_sink_t jtl_sink(jtl_t *self)
     return (results_sample_sink_t){self ? write_samples : NULL, self};
 }
 
+bool jtl_is_writing(jtl_t *self)
+{
+    self->awaited_since = MIN(self->awaited_since, clock_now());
+    return spool_backlog(self->spool) > 0 &&
+           MIN(spool_stalled_for(self->spool), clock_now() - self->awaited_since) < PATIENCE;
+}
+
 bool jtl_flush(jtl_t *self, GError **error)
 {
-    self->flushing = true;
-    enqueue(self, g_string_new(NULL));
-    g_thread_join(g_steal_pointer(&self->writer));
-    self->flushing = false;
-    if (self->failure != 0)
-        return error_set(error, "cannot write %s: %s", self->path, g_strerror(self->failure));
+    while (jtl_is_writing(self))
+        spool_wait(self->spool, PATIENCE / 100);
+    int failure = spool_backlog(self->spool) > 0 ? ETIMEDOUT : spool_failure(self->spool);
+    if (failure != 0)
+        return error_set(error, "cannot write %s: %s", self->path, g_strerror(failure));
     return self->left_out == 0 ||
            error_set(error, "%s lacks %s request%s: it could not be written as fast as they came",
                      self->path, units_count(self->left_out).text, text_plural(self->left_out));
@@ -178,9 +133,7 @@ bool jtl_close(jtl_t **self_pointer, GError **error)
     if (!self)
         return true;
     bool written = jtl_flush(self, error);
-    if (close(self->fd) != 0 && written)
-        written = error_set(error, "cannot write %s: %s", self->path, g_strerror(errno));
-    g_async_queue_unref(self->queue);
+    spool_destroy(&self->spool);
     g_free(self->path);
     g_free(self);
     return written;

@@ -11,10 +11,15 @@ typedef struct {
     const void *context;
 } jtl_users_t;
 
-jtl_t *jtl_open(const char *path, jtl_users_t users, GError **error);
+/* A failure to open it shows when it is flushed. */
+jtl_t *jtl_open(const char *path, jtl_users_t users);
 
 /* It queues the samples, and never waits for the disk. With a NULL `self` it takes none. */
 results_sample_sink_t jtl_sink(jtl_t *self);
+
+/* Whether jtl_flush would wait. From the first call on, a file that takes nothing for ten seconds
+ * is given up. */
+bool jtl_is_writing(jtl_t *self);
 
 /* Waits until what is queued has been written. Fails if any line so far could not be. */
 bool jtl_flush(jtl_t *self, GError **error);

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/io/console.h"
+
 enum { NEW_FILE_MODE = 0666, PERMISSIONS = 0777 };
 
 static bool refuse(const char *path, int cause, GError **error)
@@ -82,17 +84,14 @@ bool output_file_check(const char *path, GError **error)
     return true;
 }
 
-int output_file_open(const char *path, GError **error)
+int output_file_open(const char *path)
 {
     /* Opening a redirected stream afresh would write over what it has already been given. */
     int stream = standard_stream_at(path);
-    if (stream >= 0)
-        fflush(stdout);
-    int fd = stream >= 0 ? fcntl(stream, F_DUPFD_CLOEXEC, 0)
-                         : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, NEW_FILE_MODE);
-    if (fd < 0)
-        refuse(path, errno, error);
-    return fd;
+    if (stream < 0)
+        return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, NEW_FILE_MODE);
+    console_flush(stream == STDOUT_FILENO ? stdout : stderr);
+    return fcntl(stream, F_DUPFD_CLOEXEC, 0);
 }
 
 /* Returns 0 or the cause of the failure. */
@@ -131,9 +130,9 @@ static int replace(const char *file, view_t content)
 bool output_file_write(const char *path, view_t content, GError **error)
 {
     g_autofree char *file = replaceable_file(path);
-    int fd = file ? -1 : output_file_open(path, error);
+    int fd = file ? -1 : output_file_open(path);
     if (!file && fd < 0)
-        return false;
+        return refuse(path, errno, error);
     int cause = file ? replace(file, content) : write_and_close(fd, content, false);
     return cause == 0 || refuse(path, cause, error);
 }

@@ -13,5 +13,5 @@ bool output_file_is_replaceable(const char *path);
 /* Replaces a file atomically. A link, pipe or device is written through and stays what it is. */
 bool output_file_write(const char *path, view_t content, GError **error);
 
-/* A descriptor for writing from the start, which the caller closes; or -1. */
-int output_file_open(const char *path, GError **error);
+/* A descriptor for writing from the start, which the caller closes; or -1, with errno set. */
+int output_file_open(const char *path);

@@ -21,13 +21,10 @@ static int64_t users_around(const void *user_counts, int64_t group, usec_t at)
 }
 
 collector_t *collector_new(run_context_t *context, schedule_t *schedule, const bundle_t *bundle,
-                           const outputs_t *outputs, usec_t started_utc, GError **error)
+                           const outputs_t *outputs, usec_t started_utc)
 {
-    jtl_t *samples = NULL;
-    if (outputs->samples &&
-        !(samples =
-              jtl_open(outputs->samples, (jtl_users_t){users_around, context->user_counts}, error)))
-        return NULL;
+    jtl_users_t users = {users_around, context->user_counts};
+    jtl_t *samples = outputs->samples ? jtl_open(outputs->samples, users) : NULL;
     collector_t *self = g_new(collector_t, 1);
     *self = (collector_t){.context = context,
                           .schedule = schedule,
@@ -172,6 +169,11 @@ void collector_tick(collector_t *self, usec_t now)
     self->workers = workers > 0 ? workers : self->workers;
     if (!schedule_is_over(self->schedule))
         settle_until(self, closed, workers);
+}
+
+bool collector_is_writing(collector_t *self)
+{
+    return self->samples && jtl_is_writing(self->samples);
 }
 
 bool collector_close(collector_t *self, usec_t ended_at, GError **error)

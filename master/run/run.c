@@ -10,6 +10,8 @@
 /* Long enough to send a gigabyte of data over a slow network. */
 #define PREPARE_LIMIT (10 * MINUTE)
 #define FINISH_LIMIT (30 * SECOND)
+#define PAUSE_PER_GROUP (MILLISECOND / 100)
+#define MAX_PAUSE (200 * MILLISECOND)
 
 static void open_context(run_context_t *context, int64_t run)
 {
@@ -45,12 +47,10 @@ static void close_context(run_context_t *context)
     settings_destroy(&context->settings);
 }
 
-static bool load(run_t *self, GError **error)
+static bool check(run_t *self, GError **error)
 {
     run_context_t *context = &self->context;
-    context->scenario = scenario_load(self->bundle, context->settings, 0, error);
-    if (!context->scenario || !scenario_check_host(context->scenario, error) ||
-        !outputs_check_not_inputs(self->config.outputs, self->bundle, error))
+    if (!scenario_check_host(context->scenario, error))
         return false;
     open_context(context, self->config.id);
     self->first_workers = registry_available(self->config.registry);
@@ -59,17 +59,17 @@ static bool load(run_t *self, GError **error)
     return preflight_check(context->plan, NULL, 0, self->config.registry, error);
 }
 
-run_t *run_new(const run_config_t *config, bundle_t *bundle, settings_t *settings, usec_t now,
-               GError **error)
+run_t *run_new(const run_config_t *config, run_source_t *source, usec_t now, GError **error)
 {
     run_t *self = g_new(run_t, 1);
     *self = (run_t){.config = *config,
-                    .bundle = bundle,
-                    .context.settings = settings,
-                    .first_settings = settings_given(settings),
+                    .bundle = source->bundle,
+                    .context = {.scenario = source->scenario, .settings = source->settings},
+                    .first_settings = settings_given(source->settings),
                     .deadline = now + PREPARE_LIMIT,
                     .lost_workers = g_hash_table_new(g_str_hash, g_str_equal)};
-    if (!load(self, error)) {
+    *source = (run_source_t){0};
+    if (!check(self, error)) {
         run_destroy(&self);
         return NULL;
     }
@@ -132,16 +132,11 @@ void run_reset(run_t *self, usec_t now)
 static void begin(run_t *self, usec_t now)
 {
     run_context_t *context = &self->context;
-    g_autoptr(GError) error = NULL;
     redact_use_env(context->settings->env);
     self->origin = now + group_lead(context, plan_most_users(context->plan));
     self->schedule = schedule_new(context);
     self->collector = collector_new(context, self->schedule, self->bundle, self->config.outputs,
-                                    self->origin + self->config.utc_offset, &error);
-    if (!self->collector) {
-        run_fail(self, error->message);
-        return;
-    }
+                                    self->origin + self->config.utc_offset);
     run_set_state(self, RUN_GOING);
     for (guint i = 0; i < members_total(&context->members); i++) {
         if (member_is_active(members_at(&context->members, i)))
@@ -200,7 +195,8 @@ static void tick_finishing(run_t *self, usec_t now)
         if (member_is_active(members_at(members, i)))
             run_give_up_on(self, members_at(members, i), "did not send its last results", now);
     }
-    if (members_count(members, MEMBER_GONE) < members_total(members))
+    if (members_count(members, MEMBER_GONE) < members_total(members) ||
+        collector_is_writing(self->collector))
         return;
     usec_t ended_at = MAX(user_counts_last_change(self->context.user_counts),
                           MAX(schedule_stopped_at(self->schedule), self->halted_at));
@@ -225,6 +221,12 @@ void run_tick(run_t *self, usec_t now)
               members_count(members, MEMBER_PREPARING) == 0);
     INVARIANT(self->state != RUN_OVER ||
               members_count(members, MEMBER_GONE) == members_total(members));
+}
+
+usec_t run_tick_pause(const run_t *self)
+{
+    size_t groups = self->state == RUN_GOING ? schedule_group_count(self->schedule) : 0;
+    return MIN((usec_t)groups * PAUSE_PER_GROUP, MAX_PAUSE);
 }
 
 run_state_t run_state(const run_t *self)
@@ -270,6 +272,11 @@ const bundle_t *run_bundle(const run_t *self)
 double run_spawn_rate(const run_t *self)
 {
     return self->state == RUN_GOING ? schedule_spawn_rate(self->schedule) : 0;
+}
+
+json_t *run_hosts(const run_t *self)
+{
+    return self->collector ? results_hosts(collector_results(self->collector)) : NULL;
 }
 
 json_t *run_summary(const run_t *self, usec_t now, bool brief)

@@ -1,17 +1,19 @@
 /* One run, from sending its scenario to its last results. Times are on the master's clock. */
 #pragma once
 
-#include "common/plan/bundle.h"
 #include "master/load/group.h"
 #include "master/run/run_types.h"
+#include "master/run/source.h"
 #include "master/verdict/ending.h"
 
-/* Takes over the bundle and the settings, even if it fails. Every available worker joins. */
-run_t *run_new(const run_config_t *config, bundle_t *bundle, settings_t *settings, usec_t now,
-               GError **error);
+/* Empties the loaded source, even if it fails. Every available worker joins. */
+run_t *run_new(const run_config_t *config, run_source_t *source, usec_t now, GError **error);
 void run_destroy(run_t **self);
 
 void run_tick(run_t *self, usec_t now);
+
+/* The pause between ticks that keeps them from taking over, with thousands of groups. */
+usec_t run_tick_pause(const run_t *self);
 
 /* Changes the users, rate or length of a run that is going, by "name=value" load options. */
 bool run_change(run_t *self, char *const *arguments, usec_t now, GError **error);
@@ -40,3 +42,6 @@ double run_spawn_rate(const run_t *self);
 /* These are only for one that has begun. */
 void run_invalidate(run_t *self, const char *reason);
 json_t *run_summary(const run_t *self, usec_t now, bool brief);
+
+/* The summary's "hosts", or NULL before it begins. */
+json_t *run_hosts(const run_t *self);

@@ -1,6 +1,7 @@
 #include "master/web/web.h"
 
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "common/base/listen.h"
 #include "master/web/access.h"
@@ -17,6 +18,12 @@ struct web {
     char *token;
     GQueue unauthenticated; /* the connections that have not shown the token, oldest first */
 };
+
+/* The rest of the descriptors are for the workers and the output files. */
+static long most_connections(void)
+{
+    return CLAMP(sysconf(_SC_OPEN_MAX) / 8, 4, WEB_MAX_CONNECTIONS);
+}
 
 static const web_route_t *find_route(const char *path)
 {
@@ -131,7 +138,7 @@ static void on_connection(void *context, struct MHD_Connection *connection,
         return;
     }
     g_queue_push_tail(&self->unauthenticated, connection);
-    if (self->unauthenticated.length > WEB_MAX_UNAUTHENTICATED)
+    if (self->unauthenticated.length > MIN(WEB_MAX_UNAUTHENTICATED, most_connections() / 2))
         hang_up(g_queue_pop_head(&self->unauthenticated));
     web_request_release_abandoned(&self->hub);
 }
@@ -140,7 +147,7 @@ static struct MHD_Daemon *start_daemon(web_t *self, int listener)
 {
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, WEB_MAX_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, most_connections(), NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, WEB_MAX_HEADER_BYTES, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, WEB_IDLE_SECONDS, NULL},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, NULL},
@@ -191,14 +198,9 @@ void web_destroy(web_t **self)
     g_free(web);
 }
 
-static bool is_wildcard(const char *host)
-{
-    return g_str_equal(host, "*") || g_str_equal(host, "0.0.0.0") || g_str_equal(host, "::");
-}
-
 char *web_link(const web_t *self)
 {
-    const char *host = is_wildcard(self->address.host) ? g_get_host_name() : self->address.host;
+    const char *host = address_is_wildcard(&self->address) ? g_get_host_name() : self->address.host;
     g_autofree char *token = g_uri_escape_string(self->token, NULL, false);
     g_autofree char *query = g_strconcat("token=", token, NULL);
     return g_uri_join(G_URI_FLAGS_ENCODED, "http", NULL, host, self->address.port, "/", query,

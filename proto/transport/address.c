@@ -33,6 +33,11 @@ bool address_parse(address_t *self, const char *text, int default_port, GError *
     return true;
 }
 
+bool address_is_wildcard(const address_t *self)
+{
+    return g_strv_contains((const char *const[]){"*", "0.0.0.0", "::", NULL}, self->host);
+}
+
 char *address_text(const address_t *self)
 {
     return g_strdup_printf(strchr(self->host, ':') ? "[%s]:%d" : "%s:%d", self->host, self->port);

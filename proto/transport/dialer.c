@@ -140,7 +140,7 @@ static bool zeromq_answers(const dialer_t *self)
 
 static bool read_events(dialer_t *self, GError **error)
 {
-    for (int event; (event = socket_next_event(self->monitor));) {
+    for (int event; (event = socket_next_event(self->monitor, NULL));) {
         self->connected = event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED;
         if (event == ZMQ_EVENT_CONNECTED)
             lookup_stay_until(self->lookup, self->dialled_at + REBUILD_AFTER);

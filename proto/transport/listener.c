@@ -1,6 +1,7 @@
 #include "proto/transport/listener.h"
 
 #include "proto/transport/socket.h"
+#include "proto/transport/strangers.h"
 
 /* Past this libzmq hangs up without telling us; below it an oversized message can be counted. */
 enum { HANG_UP_BYTES = 2 * MESSAGE_MAX_BYTES, BACKLOG = 4096 };
@@ -8,7 +9,8 @@ enum { HANG_UP_BYTES = 2 * MESSAGE_MAX_BYTES, BACKLOG = 4096 };
 struct listener {
     zsock_t *router, *monitor;
     zactor_t *auth;
-    int port;
+    address_t bound; /* numeric */
+    strangers_t *strangers;
 };
 
 /* CURVE alone admits any client that knows the server's public key. */
@@ -45,14 +47,15 @@ static bool bind_to(listener_t *self, const address_t *address, GError **error)
         return error_set(error, "cannot listen on %s: %s", text, cause);
     }
     char *bound = zsock_last_endpoint(self->router);
-    self->port = (int)g_ascii_strtoll(strrchr(bound, ':') + 1, NULL, 10);
+    address_parse(&self->bound, bound + strlen("tcp://"), 0, NULL);
     zstr_free(&bound);
     return true;
 }
 
-listener_t *listener_new(const address_t *address, const char *token, GError **error)
+listener_t *listener_new(const address_t *address, const char *token, size_t room, GError **error)
 {
     listener_t *self = g_new0(listener_t, 1);
+    self->strangers = strangers_new(room);
     self->router = socket_new(token, SOCKET_MASTER);
     self->auth = admit_only_peers(token);
     zsock_set_zap_domain(self->router, "throng");
@@ -61,7 +64,8 @@ listener_t *listener_new(const address_t *address, const char *token, GError **e
     zsock_set_backlog(self->router, BACKLOG);
     zsock_set_tcp_keepalive(self->router, 1);
     zsock_set_tcp_keepalive_idle(self->router, 60);
-    self->monitor = socket_monitor(self->router, ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
+    self->monitor = socket_monitor(self->router, ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_DISCONNECTED |
+                                                     ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
                                                      ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
     if (!bind_to(self, address, error))
         listener_destroy(&self);
@@ -75,12 +79,13 @@ void listener_destroy(listener_t **self)
     socket_unmonitor((*self)->router, &(*self)->monitor);
     zsock_destroy(&(*self)->router);
     zactor_destroy(&(*self)->auth);
+    strangers_destroy(&(*self)->strangers);
     g_clear_pointer(self, g_free);
 }
 
-int listener_port(const listener_t *self)
+address_t listener_address(const listener_t *self)
 {
-    return self->port;
+    return self->bound;
 }
 
 /* A ROUTER drops what it cannot deliver, which is what the channel expects of it. */
@@ -102,11 +107,14 @@ void listener_poll_items(listener_t *self, zmq_pollitem_t items[LISTENER_POLL_IT
     items[1] = socket_poll_item(self->monitor);
 }
 
-static message_t *decode_frames(zmsg_t *frames, GError **error)
+static view_t view_of_frame(zmq_msg_t *frame)
 {
-    view_t sender = socket_frame_view(zmsg_first(frames));
-    view_t body = socket_frame_view(zmsg_last(frames));
-    if (zmsg_size(frames) != 2 || body.length > MESSAGE_MAX_BYTES) {
+    return (view_t){zmq_msg_data(frame), zmq_msg_size(frame)};
+}
+
+static message_t *decode(view_t sender, view_t body, bool alone, GError **error)
+{
+    if (!alone || body.length > MESSAGE_MAX_BYTES) {
         error_set(error, "not one frame of at most %d MiB", MESSAGE_MAX_BYTES >> 20);
         return NULL;
     }
@@ -118,18 +126,38 @@ static message_t *decode_frames(zmsg_t *frames, GError **error)
     return message;
 }
 
+/* czmq's frames do not tell which connection they came on, so this uses libzmq's. */
 message_t *listener_receive(listener_t *self, GError **error)
 {
-    zmsg_t *frames = socket_next_message(self->router);
-    message_t *message = frames ? decode_frames(frames, error) : NULL;
-    zmsg_destroy(&frames);
+    void *router = zsock_resolve(self->router);
+    zmq_msg_t sender, body;
+    zmq_msg_init(&sender);
+    zmq_msg_init(&body);
+    message_t *message = NULL;
+    if (zmq_msg_recv(&sender, router, ZMQ_DONTWAIT) >= 0) {
+        int frames = 1;
+        while (zmq_msg_recv(&body, router, ZMQ_DONTWAIT) >= 0 && zmq_msg_more(&body))
+            frames++;
+        strangers_authenticated(self->strangers, zmq_msg_get(&body, ZMQ_SRCFD));
+        message = decode(view_of_frame(&sender), view_of_frame(&body), frames == 1, error);
+    }
+    zmq_msg_close(&sender);
+    zmq_msg_close(&body);
     return message;
 }
 
-int listener_take_unauthenticated(listener_t *self)
+int listener_tend(listener_t *self)
 {
-    int count = 0;
-    while (socket_next_event(self->monitor))
-        count++;
-    return count;
+    int refused = 0;
+    usec_t now = clock_now();
+    for (int event, socket; (event = socket_next_event(self->monitor, &socket));) {
+        if (event == ZMQ_EVENT_ACCEPTED)
+            strangers_connected(self->strangers, socket, now);
+        else if (event == ZMQ_EVENT_DISCONNECTED)
+            strangers_disconnected(self->strangers, socket);
+        else
+            refused++;
+    }
+    strangers_make_room(self->strangers, now);
+    return refused;
 }

@@ -73,7 +73,7 @@ void socket_unmonitor(zsock_t *socket, zsock_t **monitor)
 {
     if (!*monitor)
         return;
-    while (socket_next_event(*monitor))
+    while (socket_next_event(*monitor, NULL))
         continue;
     zmq_socket_monitor(zsock_resolve(socket), NULL, 0);
     zsock_destroy(monitor);
@@ -84,12 +84,14 @@ zmsg_t *socket_next_message(zsock_t *socket)
     return zsock_events(socket) & ZMQ_POLLIN ? zmsg_recv(socket) : NULL;
 }
 
-int socket_next_event(zsock_t *monitor)
+int socket_next_event(zsock_t *monitor, int *value)
 {
     zmsg_t *message = socket_next_message(monitor);
     uint16_t event = 0;
     if (message)
         memcpy(&event, zframe_data(zmsg_first(message)), sizeof event);
+    if (message && value)
+        memcpy(value, zframe_data(zmsg_first(message)) + sizeof event, sizeof *value);
     zmsg_destroy(&message);
     return event;
 }

@@ -22,8 +22,8 @@ bool socket_connect(void *socket, const address_t *address);
 zsock_t *socket_monitor(zsock_t *socket, int events);
 void socket_unmonitor(zsock_t *socket, zsock_t **monitor);
 
-/* The next event, or 0 if none is waiting. */
-int socket_next_event(zsock_t *monitor);
+/* The next event, or 0 if none is waiting. Its value goes to `value`, unless that is NULL. */
+int socket_next_event(zsock_t *monitor, int *value);
 
 /* The next whole message, or NULL if none is waiting. The caller destroys it. */
 zmsg_t *socket_next_message(zsock_t *socket);

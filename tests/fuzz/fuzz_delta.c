@@ -22,7 +22,7 @@ static results_config_t load_config(void)
     scenario = scenario_load(bundle, settings, 0, NULL);
     return (results_config_t){.plan = scenario_plan(scenario),
                               .settings = settings,
-                              .samples = jtl_sink(jtl_open("/dev/null", (jtl_users_t){0}, NULL)),
+                              .samples = jtl_sink(jtl_open("/dev/null", (jtl_users_t){0})),
                               .row_history = true};
 }
 

@@ -98,11 +98,6 @@ void world_terminate(node_t *node)
     node->leaving = true;
 }
 
-static void ignore_summary(void *context, json_t *summary, GError **error)
-{
-    (void)context, (void)summary, (void)error;
-}
-
 void world_start_master(void)
 {
     master_destroy(&world.master);
@@ -110,7 +105,6 @@ void world_start_master(void)
     world.master_config.heartbeat_timeout =
         MAX(world.master_config.heartbeat_timeout, HEARTBEAT_TIMEOUT);
     world.master_config.max_workers = MAX_NODES;
-    world.master_config.run_ended = ignore_summary;
     world.master = master_new(&world.master_config, world.now);
     world.master_port.paused_until = 0;
 }

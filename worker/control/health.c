@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/io/console.h"
 
 #define READING_INTERVAL (900 * MILLISECOND)
 
@@ -43,6 +44,7 @@ static void end_if_stuck(health_reader_t *self, const loop_t *loop)
         return;
     log_warning("a script has been inside one library call for %d seconds; ending this worker",
                 MAX_STUCK_READINGS);
+    console_stop(SECOND);
     _exit(EXIT_FAILURE);
 }
 

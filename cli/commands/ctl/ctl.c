@@ -18,6 +18,10 @@ json_t *ctl_call(const invocation_t *invocation, const char *verb, char *argumen
 {
     const ctl_options_t *options = invocation->options;
     ctl_client_t *client = ctl_connect(invocation, options->connect_timeout, error);
+    if (client && (g_str_equal(verb, "stop") || g_str_equal(verb, "quit")))
+        ctl_client_explain_delay(client,
+                                 "waiting for the users, the teardown and the output files; "
+                                 "another `throng ctl stop` ends the teardown");
     json_t *answer =
         client ? ctl_client_call(client, verb, (char *[]){argument, NULL}, NULL, error) : NULL;
     ctl_client_destroy(&client);
@@ -66,7 +70,9 @@ static int run_stop(const invocation_t *invocation, GError **error)
 
 static int run_status(const invocation_t *invocation, GError **error)
 {
-    return ask(invocation, "status", ctl_status_print, error);
+    const ctl_options_t *options = invocation->options;
+    return ask(invocation, "status",
+               options->each_worker ? ctl_status_print_each_worker : ctl_status_print, error);
 }
 
 static int run_stats(const invocation_t *invocation, GError **error)
@@ -93,10 +99,28 @@ static const option_t plain_options[] = {CTL_OPTIONS, {0}};
         .options_size = sizeof(ctl_options_t), .run = function                                     \
     }
 
+/* clang-format off */
+static const option_t status_options[] = {
+    {.name = "each-worker", OPTION_AT(ctl_options_t, each_worker, OPTION_FLAG, NULL),
+     .help = "List every worker under its host, even if there are more than 16"},
+    CTL_OPTIONS,
+    {0},
+};
+/* clang-format on */
+
+static const command_t ctl_status = {
+    .name = "ctl status",
+    .usage = "[OPTIONS]",
+    .summary = "Show the state, users, hosts and workers",
+    .options = status_options,
+    .options_size = sizeof(ctl_options_t),
+    .run = run_status,
+};
+
 static const command_t *const verbs[] = {
     &ctl_start,
     PLAIN_VERB("stop", run_stop, "Stop the run, and return once all its results are in"),
-    PLAIN_VERB("status", run_status, "Show the state, users and workers"),
+    &ctl_status,
     PLAIN_VERB("stats", run_stats, "Show the results of the current or last run"),
     &ctl_result,
     PLAIN_VERB("reset", run_reset, "Start the statistics afresh"),

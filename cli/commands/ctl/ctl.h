@@ -8,7 +8,7 @@ typedef struct {
     endpoint_options_t master;
     char *token_file;
     usec_t connect_timeout;
-    bool json;
+    bool json, each_worker;
 
     char *scenario; /* start */
     bool wait;

@@ -14,3 +14,4 @@ void ctl_status_print_line(const json_t *status);
 
 /* That line, then the classes and a table of the workers. */
 void ctl_status_print(const json_t *status);
+void ctl_status_print_each_worker(const json_t *status);

@@ -11,9 +11,13 @@ enum { MAX_ESCAPE_LEVELS = 3 };
 
 static GMutex lock;
 static env_values_t *env_values;
+static _Thread_local env_values_t *thread_values;
+static _Thread_local bool thread_has_own;
 
 void redact_use_env(const GPtrArray *env)
 {
+    if (thread_has_own)
+        return;
     env_values_t *values = env_values_new(env);
     g_mutex_lock(&lock);
     env_values_destroy(&env_values);
@@ -21,10 +25,22 @@ void redact_use_env(const GPtrArray *env)
     g_mutex_unlock(&lock);
 }
 
+void redact_set_thread_env(const GPtrArray *env)
+{
+    env_values_destroy(&thread_values);
+    thread_values = env ? env_values_new(env) : NULL;
+    thread_has_own = env != NULL;
+}
+
+static env_values_t *values_in_force(void)
+{
+    return thread_has_own ? thread_values : env_values;
+}
+
 static void find(text_kind_t kind, view_t text, int levels, GArray **spans)
 {
-    if (env_values)
-        env_values_find(env_values, text, spans);
+    if (values_in_force())
+        env_values_find(values_in_force(), text, spans);
     named_values_find(kind, text, spans);
     unescaped_t inner;
     if (levels == 0 || !unescaped_init(&inner, text))

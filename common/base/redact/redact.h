@@ -13,6 +13,10 @@ enum { REDACT_MARGIN = 4096 };
  * one, so that every process of a run makes the same names. */
 void redact_use_env(const GPtrArray *env);
 
+/* The same for this thread alone, until it is given NULL. Meanwhile redact_use_env does nothing
+ * on it. */
+void redact_set_thread_env(const GPtrArray *env);
+
 /* A name or message without its secrets. Doing it again hides nothing less. */
 char *redact_message(view_t text);
 

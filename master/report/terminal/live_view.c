@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/base/log.h"
+#include "common/io/console.h"
 #include "master/report/terminal/tables.h"
 #include "master/summary/format.h"
 #include "master/summary/read.h"
@@ -19,59 +19,23 @@ enum {
 struct live_view {
     FILE *out;
     bool in_place;
-    GMutex lock; /* log lines come from any thread */
-    char *frame; /* what is on the screen */
-    int lines;
     double printed_at;
 };
-
-/* Returns to the top of the frame, and writes `text` over it. Clearing each line only as it is
- * rewritten avoids flicker. */
-static void overwrite(live_view_t *self, const char *text)
-{
-    g_autoptr(GString) out = g_string_new(text);
-    g_string_replace(out, "\n", "\033[K\n", 0);
-    if (self->lines > 0)
-        fprintf(self->out, "\r\033[%dA", self->lines);
-    fprintf(self->out, "%s\033[J", out->str);
-    fflush(self->out);
-}
-
-static void log_above(const char *line, void *context)
-{
-    live_view_t *self = context;
-    g_mutex_lock(&self->lock);
-    overwrite(self, "");
-    fputs(line, stderr);
-    fputs(self->frame, self->out);
-    fflush(self->out);
-    g_mutex_unlock(&self->lock);
-}
 
 live_view_t *live_view_new(FILE *out)
 {
     g_auto(screen_t) screen;
     screen_init(&screen, out);
     live_view_t *self = g_new(live_view_t, 1);
-    *self = (live_view_t){.out = out, .in_place = screen.is_terminal, .frame = g_strdup("")};
-    g_mutex_init(&self->lock);
-    if (self->in_place)
-        log_redirect(log_above, self);
+    *self = (live_view_t){.out = out, .in_place = screen.is_terminal};
     return self;
 }
 
-void live_view_destroy(live_view_t **self_pointer)
+void live_view_destroy(live_view_t **self)
 {
-    live_view_t *self = g_steal_pointer(self_pointer);
-    if (!self)
-        return;
-    if (self->in_place) {
-        log_redirect(NULL, NULL);
-        overwrite(self, "");
-    }
-    g_mutex_clear(&self->lock);
-    g_free(self->frame);
-    g_free(self);
+    if (*self && (*self)->in_place)
+        console_draw((*self)->out, "");
+    g_clear_pointer(self, g_free);
 }
 
 static units_text_t whole_seconds(const json_t *summary, const char *key)
@@ -271,8 +235,8 @@ static void print_line(live_view_t *self, screen_t *screen, const json_t *status
     add_load(screen, status, summary);
     add_totals(screen, summary);
     add_streams(screen, summary);
-    fprintf(self->out, "%s\n", screen->text->str);
-    fflush(self->out);
+    screen_end_line(screen);
+    console_print(self->out, screen->text->str);
 }
 
 void live_view_update(live_view_t *self, const json_t *status, const json_t *summary)
@@ -284,10 +248,5 @@ void live_view_update(live_view_t *self, const json_t *status, const json_t *sum
         return;
     }
     draw_frame(&screen, status, summary);
-    g_mutex_lock(&self->lock);
-    overwrite(self, screen.text->str);
-    g_free(self->frame);
-    self->frame = g_strdup(screen.text->str);
-    self->lines = screen.lines;
-    g_mutex_unlock(&self->lock);
+    console_draw(self->out, screen.text->str);
 }

@@ -4,6 +4,7 @@ import math
 import os
 import re
 import signal
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -112,3 +113,24 @@ def test_the_demo_agrees_with_its_shop(throng, tmp_path):
                                 result.stdout).groups()
     assert result.code == 0 and counted == served != "0", result
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", [["run"], ["run", "--workers", 1]])
+def test_the_master_loads_the_scenario_once(throng, target, command):
+    path = throng.write("loud.lua", """
+        local throng = require "throng"
+        print("loading")
+        throng.user { tasks = { function(u) u:get("/") end } }
+    """)
+    result = throng(*command, path, "-H", target.url, "--iterations", 1)
+    assert result.code == 0 and result.stderr.count("loading") == 2  # and the one worker does
+
+
+def test_the_dashboard_of_a_run_takes_the_token_that_throng_token_prints(throng, target):
+    process = throng.start_run(target.url, "--rate", 5, "--web", "127.0.0.1:0")
+    url, token = process.wait_for_log(r"dashboard: (\S+)/\?token=(\w+)\n").groups()
+    assert token == throng("token", "--web").stdout.strip()
+    request = urllib.request.Request(f"{url}/api/status")
+    request.add_header("Authorization", f"Bearer {token}")
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+        assert reply.status == 200

@@ -99,6 +99,26 @@ def test_a_report_says_first_that_its_run_was_cut_short(browser, throng, target,
     assert browser.complaints() == []
 
 
+def test_a_hosts_row_opens_to_show_its_workers(browser, cluster, target, tmp_path):
+    def check(title):
+        wait_until(lambda: len(browser.table(title)) == 2, "two rows")
+        assert [(row["Host"], row["Workers"]) for row in browser.table(title)] == [
+            ("<b>", "1"), ("lab", "2")]
+        browser.find(f'[aria-label="{title}"] tr:nth-child(2) td button').click()
+        assert [row["Host"][:4] for row in browser.table(title)] == ["<b>", "lab", "lab-", "lab-"]
+
+    cluster.start_master(SCENARIO, "-H", target.url, "--html", "report.html", web=True)
+    cluster.add_worker("--machine", "lab", "--processes", 2)
+    cluster.add_worker("--machine", "<b>")
+    cluster.wait_for_workers(3)
+    browser.open(WebClient(cluster).link)
+    check("Workers")
+    cluster.ctl("start", "--iterations", 3, "--wait", check=False)
+    browser.open((tmp_path / "report.html").as_uri())
+    check("Workers at their peak")
+    assert browser.complaints() == []
+
+
 def test_a_run_is_started_resized_stopped_and_reported(browser, cluster, target, tmp_path):
     cluster.start_master(SCENARIO, web=True)
     browser.open(WebClient(cluster).link)

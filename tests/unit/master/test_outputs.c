@@ -153,7 +153,7 @@ TEST(a_full_disk_is_reported_and_the_other_files_are_written)
     assert_file_has("after.xml", "<error message=\"invalid: cannot write /dev/full");
     assert_text("verdict", "invalid");
     assert_length("reasons", 1);
-    jtl_t *samples = jtl_open("/dev/full", (jtl_users_t){0}, NULL);
+    jtl_t *samples = jtl_open("/dev/full", (jtl_users_t){0});
     assert_false(jtl_close(&samples, NULL));
 }
 
@@ -174,7 +174,7 @@ static int64_t five_of_eight(const void *context G_GNUC_UNUSED, int64_t group,
 
 TEST(samples_are_lines_of_jtl)
 {
-    jtl_t *samples = jtl_open("run.jtl", (jtl_users_t){five_of_eight, NULL}, NULL);
+    jtl_t *samples = jtl_open("run.jtl", (jtl_users_t){five_of_eight, NULL});
     begin((source_t){.script = ONE_CLASS}, (results_config_t){.samples = jtl_sink(samples)});
     tick();
     assert_true(jtl_flush(samples, NULL));
@@ -205,7 +205,7 @@ TEST(samples_that_outrun_the_disk_are_counted)
 {
     assert_int_equal(mkfifo("slow", 0600), 0);
     int idle_reader = open("slow", O_RDONLY | O_NONBLOCK);
-    jtl_t *samples = jtl_open("slow", (jtl_users_t){0}, NULL);
+    jtl_t *samples = jtl_open("slow", (jtl_users_t){0});
     g_autofree char *url = g_strnfill(100000, 'u');
     delta_t delta;
     delta_init(&delta);
