@@ -415,7 +415,7 @@ stream_t *stream_open(const stream_config_t *config)
                        .fd = -1,
                        .opening = g_new(opening_t, 1),
                        .session = config->session};
-    *self->opening = (opening_t){.dial = {start_connecting, fail_opening},
+    *self->opening = (opening_t){.dial = {.connect = start_connecting, .failed = fail_opening},
                                  .stream = self,
                                  .endpoint = config->endpoint,
                                  .protocols = config->protocols,
