@@ -100,7 +100,7 @@ static int run(const invocation_t *invocation, GError **error)
     };
     if (!config.bundle)
         return EXIT_USAGE;
-    g_auto(local_secrets_t) secrets = local_configure(&config, options->token_file);
+    G_GNUC_UNUSED g_auto(local_secrets_t) secrets = local_configure(&config, options->token_file);
     bool is_here = options->lab.hosts->len == 0;
     config.expect_workers = is_here ? workers : 0;
     int status = is_here ? local_run(config, error) : lab_serve(&options->lab, config, error);

@@ -74,7 +74,8 @@ static ssh_t *reach(host_t *self, GError **error)
         ssh_destroy(&ssh);
         return NULL;
     }
-    int workers = self->workers = config->workers ? config->workers : found.cores;
+    int workers = config->workers ? config->workers : found.cores;
+    self->workers = workers;
     log_info("%s: ready with %d worker%s (%s)", self->name, workers, text_plural(workers),
              found.source);
     return ssh;

@@ -88,7 +88,8 @@ void tunnel_connect_to(tunnel_t *self, const address_t *address)
 {
     g_autofree char *port = g_strdup_printf("%d", address->port);
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST};
-    getaddrinfo(address->host, port, &hints, &self->destination);
+    if (getaddrinfo(address->host, port, &hints, &self->destination) != 0)
+        self->destination = NULL; /* and so every connection is refused */
 }
 
 void tunnel_set_patience(tunnel_t *self, usec_t patience)

@@ -15,10 +15,10 @@ UPGRADE = (b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnectio
            b"Sec-WebSocket-Accept: %s\r\n\r\n")
 
 
-def answer(request: bytes, connections: int, served: int) -> bytes:
+def answer(request: bytes, connections: int, count: int) -> bytes:
     if key := re.search(rb"(?i)sec-websocket-key: *(\S+)", request):
         return UPGRADE % base64.b64encode(hashlib.sha1(key[1] + MAGIC).digest())
-    counts = b"Active connections: %d server accepts handled requests 0 0 %d" % (connections, served)
+    counts = b"Active connections: %d server accepts handled requests 0 0 %d" % (connections, count)
     return b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(counts), counts)
 
 

@@ -79,7 +79,8 @@ def limit(seconds: float) -> str:
 
 def throng(work: Work, url: str, seconds: float) -> Command:
     return [BINARY, "run", "flows.lua", "-H", url.replace("ws:", "http:"),
-            "-u", work.users, "-t", limit(seconds), "--workers", 1, "--ramp-up", work.users // 1000 / 20, *each("-e", work.variables(url)),
+            "-u", work.users, "-t", limit(seconds), "--workers", 1,
+            "--ramp-up", work.users // 1000 / 20, *each("-e", work.variables(url)),
             *(["-e", "VERSION=2"] if work.origin.startswith("h2") else []),
             *(["-e", f"POOL={work.connections}"] if work.streams > 1 else []),
             *(["--samples", "samples.csv"] if work.samples else []), *work.options]

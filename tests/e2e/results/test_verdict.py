@@ -217,8 +217,10 @@ def test_a_selection_that_found_nothing_fails_a_check(judge, target):
     result = judge(one_task("""
         local r = u:get("/")
         r:check(r:select("a"), "a") r:check(r:xpath("//b"), "b") r:check(r:select("p"), "p")
+        r:check(throng.matches(r.body, "full"), "m")
     """), "--iterations", 1)
-    assert {c["label"]: c["failed"] for c in result.summary["checks"]} == {"a": 1, "b": 1, "p": 0}
+    assert {c["label"]: c["failed"] for c in result.summary["checks"]} == {
+        "a": 1, "b": 1, "p": 0, "m": 1}
     assert result.verdict == "fail"
 
 

@@ -82,7 +82,8 @@ static void dial(transfer_t *self)
 static void engine_send(http_exchange_t *exchange)
 {
     transfer_t *self = exchange->transfer = g_new(transfer_t, 1);
-    *self = (transfer_t){.dial = {on_address, on_unreachable}, .exchange = exchange};
+    *self = (transfer_t){.dial = {.connect = on_address, .failed = on_unreachable},
+                         .exchange = exchange};
     if (connection_of(self)->warm)
         start(self, NULL);
     else

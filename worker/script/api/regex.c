@@ -3,6 +3,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "worker/script/html/page.h"
 #include "worker/script/users/binding.h"
 
 enum {
@@ -107,6 +108,10 @@ static int module_matches(lua_State *lua)
         lua_rawseti(lua, -2, ++count);
         const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(self->match);
         offset = MAX(bounds[1], MAX(bounds[0], offset) + 1);
+    }
+    if (count == 0) {
+        luaL_newmetatable(lua, NO_MATCH_TYPE);
+        lua_setmetatable(lua, -2);
     }
     return 1;
 }
