@@ -203,6 +203,17 @@ def test_long_strings_are_uploaded_whole_though_the_script_lets_go_of_them(play,
         assert values == [b"a" * 3000000, b"b", b"c" * 20000]
 
 
+def test_a_long_value_that_is_not_a_string_outlasts_the_next_request(play, target):
+    play("""
+        local function post(digit)
+          return { "POST", "/" .. digit, multipart = { n = throng.json.decode(digit:rep(20000)) } }
+        end
+        u:batch { post("1"), post("2") }
+    """, target.url)
+    assert {request.path: request.body.split(b"\r\n")[3] for request in target.requests} == {
+        "/1": b"1" * 20000, "/2": b"2" * 20000}
+
+
 def test_an_entry_of_a_batch_with_two_queries_is_refused(play_auto, target):
     play_auto("""
         local entry = { "/abc", { query = { a = 1 } }, query = { b = 2 } }

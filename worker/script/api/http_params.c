@@ -216,7 +216,11 @@ static view_t read_bytes(params_t *self, lua_State *lua, int index, const char *
     view_t bytes = params_text(self, lua, index, what);
     if (bytes.length < HTTP_MIN_LENT_BYTES)
         return bytes;
-    lua_pushvalue(lua, index);
+    if (lua_type(lua, index) == LUA_TSTRING)
+        lua_pushvalue(lua, index);
+    else /* its text lasts only until the next request is read */
+        lua_pushlstring(lua, bytes.data, bytes.length);
+    bytes = binding_view(lua, -1);
     if (self->lent_strings == LUA_NOREF) {
         lua_createtable(lua, 1, 0);
         self->lent_strings = luaL_ref(lua, LUA_REGISTRYINDEX);
