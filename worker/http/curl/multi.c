@@ -1,5 +1,6 @@
 #include "worker/http/curl/multi.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -58,10 +59,15 @@ static void watch_for(socket_t *socket, uint32_t events)
     socket->events = events;
 }
 
-static bool discard_input(int fd)
+/* libcurl would take a server's parting words, such as a 408, for the next reply. Returns whether
+ * they may still come. */
+static bool discard_parting_words(int fd)
 {
     char bytes[16384];
-    return recv(fd, bytes, sizeof bytes, MSG_DONTWAIT) > 0;
+    ssize_t count = recv(fd, bytes, sizeof bytes, MSG_DONTWAIT);
+    if (count > 0)
+        shutdown(fd, SHUT_RDWR);
+    return count < 0 && errno == EAGAIN;
 }
 
 /* libcurl hands the events to whichever of the connection's streams runs first, and that one may
@@ -73,10 +79,7 @@ static void on_ready(loop_watch_t *watch, G_GNUC_UNUSED uint32_t events)
         act(socket->multi, socket->fd, CURL_CSELECT_IN | CURL_CSELECT_OUT);
         return;
     }
-    watch_for(socket, 0);
-    /* libcurl would take a server's parting words, such as a 408, for the next reply. */
-    if (socket->silent_when_idle && discard_input(socket->fd))
-        shutdown(socket->fd, SHUT_RDWR);
+    watch_for(socket, socket->silent_when_idle && discard_parting_words(socket->fd) ? EPOLLIN : 0);
 }
 
 static void on_timer(loop_timer_t *timer)
@@ -109,8 +112,12 @@ void http_multi_adopt(http_multi_t *self, int fd)
 void http_multi_expect_silence(http_multi_t *self, int fd, bool expected)
 {
     socket_t *socket = g_hash_table_lookup(self->sockets, &fd);
-    if (socket)
-        socket->silent_when_idle = expected;
+    if (!socket)
+        return;
+    socket->silent_when_idle = expected;
+    /* If the reply is there at once, libcurl never asks for a watch. */
+    if (expected && !socket->events)
+        watch_for(socket, EPOLLIN);
 }
 
 int http_multi_close(void *multi, curl_socket_t fd)
