@@ -4,6 +4,7 @@ import collections
 import os
 import shutil
 import subprocess
+import threading
 
 import pytest
 
@@ -15,6 +16,7 @@ pytest_plugins = ["harness.http_support"]
 
 H2 = 'version = "2"'
 INTERNAL_ERROR, REFUSED_STREAM = 2, 7
+INITIAL_WINDOW_SIZE = 4
 
 
 def in_groups_of(size):
@@ -137,6 +139,8 @@ def test_a_bad_stream_fails_alone_and_a_timeout_keeps_the_connection(play_auto):
             stream.reply(headers=[("content-length", "9")])
         elif stream.path == "/statusless":
             stream.peer.h2.send_headers(stream.id, [("a", "b")], end_stream=True)
+        elif stream.path == "/zero":
+            stream.reply(status="000")
         elif stream.path == "/hints":
             for _ in range(40):
                 stream.peer.h2.send_headers(stream.id, [(":status", "103"), ("a", "b" * 8000)])
@@ -145,13 +149,14 @@ def test_a_bad_stream_fails_alone_and_a_timeout_keeps_the_connection(play_auto):
 
     with H2Server(answer) as server:
         result = play_auto("""
-            u:batch { "/reset", "/length", "/statusless", "/hints", "/good" }
+            u:batch { "/reset", "/length", "/statusless", "/zero", "/hints", "/good" }
             u:get("/silent", { timeout = 0.2 })
             same(u:get("/after").body, "ok")
         """, server.url, http=H2)
     assert failures(result) == {"/reset": "reset", "/length": "protocol", "/hints": "protocol",
-                                "/statusless": "protocol", "/silent": "timeout"}
-    assert (len(server.peers), len(server.streams), server.resets[-1]) == (1, 7, "/silent")
+                                "/statusless": "protocol", "/zero": "protocol",
+                                "/silent": "timeout"}
+    assert (len(server.peers), len(server.streams), server.resets[-1]) == (1, 8, "/silent")
 
 
 @pytest.mark.parametrize("fault, kind", [
@@ -175,6 +180,26 @@ def test_a_reply_may_come_before_the_upload_ends(play_auto):
             end
         """, server.url, http=H2)
     assert (result.code, len(server.peers), len(server.streams)) == (0, 1, 2)
+
+
+def test_waiting_for_a_server_that_does_not_read_is_latency(play_auto):
+    ended = threading.Event()
+
+    def open_windows_and_stall(stream):
+        stream.peer.h2.update_settings({INITIAL_WINDOW_SIZE: 2**30})
+        stream.peer.h2.increment_flow_control_window(2**30)
+        stream.reply()
+        stream.peer.flush()
+        ended.wait(60)
+
+    with H2Server(open_windows_and_stall) as server:
+        result = play_auto("""
+            u:get("/first")
+            u:post("/large", { body = ("x"):rep(40000000), timeout = 0.5 })
+            same(u:get("/behind", { timeout = 0.2 }).error, "timed out waiting for the reply")
+        """, server.url, http=H2)
+        ended.set()
+    assert failures(result) == {"/large": "timeout", "/behind": "timeout"}
 
 
 def test_a_server_without_http2_is_named(play_auto):

@@ -32,12 +32,12 @@ static http_exchange_t *take_waiting(h2_connection_t *self)
     return exchange;
 }
 
-/* Waiting for a server to connect is latency; waiting under its limit on streams is not. Those
- * nearer the head have been booked already. */
+/* Waiting for a server to connect or to read is latency; waiting under its limit on streams is
+ * not. Those nearer the head have been booked already. */
 static void book_waiting(h2_connection_t *self, usec_t now)
 {
     stage_t stage =
-        self->session && h2_session_knows_limit(self->session) ? STAGE_QUEUE : STAGE_WAIT;
+        self->session && h2_session_is_at_limit(self->session) ? STAGE_QUEUE : STAGE_WAIT;
     for (GList *link = self->waiting.tail; link; link = link->prev) {
         http_exchange_t *exchange = link->data;
         if (exchange == self->opener || exchange->meter.stage == stage)

@@ -4,7 +4,8 @@
 
 /* Everything that arrives is consumed at once, so the windows need not hold the server back. */
 enum { STREAM_WINDOW = 64 << 20, CONNECTION_WINDOW = 1 << 30 };
-enum { WRITE_BYTES = 64 << 10, MAX_STREAMS = 10000, MAX_REFUSALS = 5, OK = 200 };
+enum { WRITE_BYTES = 64 << 10, MAX_STREAMS = 10000, MAX_REFUSALS = 5 };
+enum { CONTINUE = 100, OK = 200 };
 
 struct h2_session {
     nghttp2_session *http2; /* NULL once the stream has ended */
@@ -93,7 +94,8 @@ static int on_invalid_header(G_GNUC_UNUSED nghttp2_session *http2,
     return 0;
 }
 
-static void end_head(http_exchange_t *exchange)
+/* False if the status is not one. */
+static bool end_head(http_exchange_t *exchange)
 {
     const char *digits = exchange->head.data + strlen("HTTP/2 ");
     int status = (digits[0] - '0') * 100 + (digits[1] - '0') * 10 + (digits[2] - '0');
@@ -101,6 +103,7 @@ static void end_head(http_exchange_t *exchange)
         exchange->head.length = 0;
     else
         http_exchange_accept_head(exchange, status);
+    return status >= CONTINUE;
 }
 
 static int on_data(G_GNUC_UNUSED nghttp2_session *http2, G_GNUC_UNUSED uint8_t flags,
@@ -128,7 +131,11 @@ static void take_reply_frame(h2_session_t *self, http_exchange_t *exchange,
 {
     if (frame->type == NGHTTP2_HEADERS && exchange->status == 0) {
         book_arrival(self, exchange);
-        end_head(exchange);
+        if (!end_head(exchange)) {
+            reset(self, exchange);
+            http_exchange_fail(exchange, FAILURE_PROTOCOL, HTTP_BAD_REPLY);
+            return;
+        }
     }
     if (!(frame->flags & NGHTTP2_FLAG_END_STREAM))
         return;
@@ -408,9 +415,9 @@ bool h2_session_is_closing(const h2_session_t *self)
     return self->closing;
 }
 
-bool h2_session_knows_limit(const h2_session_t *self)
+bool h2_session_is_at_limit(const h2_session_t *self)
 {
-    return self->knows_limit;
+    return self->knows_limit && self->exchanges.length >= self->limit;
 }
 
 bool h2_session_is_idle(const h2_session_t *self)

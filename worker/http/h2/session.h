@@ -25,8 +25,8 @@ void h2_session_destroy(h2_session_t **self);
 bool h2_session_has_room(const h2_session_t *self);
 bool h2_session_is_closing(const h2_session_t *self);
 
-/* Whether it has heard the server's settings, so that a lack of room is the server's limit. */
-bool h2_session_knows_limit(const h2_session_t *self);
+/* Whether it has as many exchanges as the server has said that it allows. */
+bool h2_session_is_at_limit(const h2_session_t *self);
 bool h2_session_is_idle(const h2_session_t *self);
 
 /* Nothing is written until the flush, so that many requests share one write. */
