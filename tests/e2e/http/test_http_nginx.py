@@ -103,8 +103,12 @@ def test_http2_multiplexes_on_one_connection_for_each_user(play, nginx, base, ur
 
 
 @pytest.mark.parametrize("url", ["tls_url", "h2c_url"])
-def test_http2_posts_that_were_turned_away_are_sent_again(play, tmp_path, url):
-    with Nginx(tmp_path / "brief", "keepalive_requests 5;" + LOCATIONS) as brief:
+def test_http2_posts_that_were_turned_away_are_sent_again(play, target, tmp_path, url):
+    """nginx passes them on, since its own `return` answers with the body unread and then resets
+    the stream, and libcurl 7.88 can lose such a reply just before a GOAWAY."""
+    with Nginx(tmp_path / "brief", f"""keepalive_requests 5;
+            location / {{ proxy_pass {target.url}; }}
+            location /drop {{ return 444; }}""") as brief:
         result = play("""
             local post = { "POST", "/", { body = "x" } }
             for _ = 1, 10 do u:batch { post, post, post, post } end
@@ -112,6 +116,7 @@ def test_http2_posts_that_were_turned_away_are_sent_again(play, tmp_path, url):
         """, getattr(brief, url), http='insecure = true, version = "2"')
         assert failures(result) == {"/drop": "reset"}
         assert tally(brief.requests(42), "server_protocol") == {"HTTP/2.0": 42}
+    assert target.paths == ["/"] * 40 + ["/after"]
 
 
 def test_an_http2_pool_spreads_users_over_its_connections(play, nginx, base):
