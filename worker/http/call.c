@@ -133,7 +133,7 @@ static void set_times(http_reply_t *reply, const meter_t *meter)
 static http_reply_t make_reply(http_exchange_t *exchange, net_failure_t failure)
 {
     view_t head = http_text_trim(buffer_view(&exchange->head));
-    view_t status_line = http_text_trim(http_text_cut(&head, '\n'));
+    view_t status_line = http_text_cut(&head, '\n');
     http_reply_t reply = {
         .status = exchange->status,
         .failure = failure.kind,

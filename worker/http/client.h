@@ -74,11 +74,11 @@ struct http_reply {
     failure_t failure;   /* never FAILURE_STATUS or FAILURE_CHECK: those are the caller's call */
     const char *message; /* of the failure */
     view_t head;         /* the last reply's header lines, for http_head_next */
-    view_t status_line;
-    view_t redirects;   /* for each that was followed: a line with its URL, and its whole head */
-    view_t trailers;    /* likewise; of HTTP/2 only */
-    int64_t reset_code; /* with which the server reset an HTTP/2 stream, or -1 */
-    buffer_t *body;     /* as it came; the callback may take it over */
+    view_t status_line;  /* with its CR */
+    view_t redirects;    /* for each that was followed: a line with its URL, and its whole head */
+    view_t trailers;     /* likewise; of HTTP/2 only */
+    int64_t reset_code;  /* with which the server reset an HTTP/2 stream, or -1 */
+    buffer_t *body;      /* as it came; the callback may take it over */
     http_encoding_t encoding;
     size_t max_body;
     bool body_cut;       /* it was longer than max_body */

@@ -1,8 +1,8 @@
 #include "worker/http/headers.h"
 
-static bool is_blank(char c)
+static inline bool is_blank(char c)
 {
-    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+    return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n');
 }
 
 view_t http_text_cut(view_t *text, char separator)

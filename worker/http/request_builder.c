@@ -102,8 +102,12 @@ static bool check(const http_request_t *request, GError **error)
     return true;
 }
 
-static void join_path(GString *out, const char *base, view_t target)
+static inline void join_path(GString *out, const char *base, view_t target)
 {
+    if (target.length > 0 && target.data[0] == '/' && base[1] == '\0') {
+        url_append_encoded(out, target);
+        return;
+    }
     if (target.length == 0) {
         g_string_append(out, base);
         return;

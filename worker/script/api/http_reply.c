@@ -53,7 +53,7 @@ static bool has_failed(const reply_t *self)
     return self->ref.sample.failure != FAILURE_NONE;
 }
 
-static view_t copy_to(char **end, view_t text)
+static inline view_t copy_to(char **end, view_t text)
 {
     view_t copy = {*end, text.length};
     if (text.length > 0)
@@ -323,7 +323,7 @@ static int push_field(lua_State *lua, reply_t *self, int field)
     } else if (field == URL || field == HEAD) {
         push_view(lua, field == URL ? self->ref.url : self->head);
     } else if (field == STATUS_LINE) {
-        push_view(lua, (view_t){after_head, self->status_line_length});
+        push_view(lua, http_text_trim((view_t){after_head, self->status_line_length}));
     } else if (push_cached(lua, self, field)) {
         return 1;
     } else if (field == TEXT) {
