@@ -91,7 +91,7 @@ static int load_shop(const demo_options_t *options, server_config_t config, cons
     settings_t *settings = demo_settings(options, shop);
     config.settings = settings;
     config.bundle = demo_bundle();
-    g_auto(local_secrets_t) secrets = local_configure(&config, NULL);
+    G_GNUC_UNUSED g_auto(local_secrets_t) secrets = local_configure(&config, NULL);
     int status = local_run(config, error);
     settings_destroy(&settings);
     json_auto_t *summary = json_load_file(config.outputs->summary, 0, NULL);
