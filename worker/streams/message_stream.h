@@ -81,7 +81,7 @@ void message_stream_destroy(message_stream_t **self);
 void message_stream_drop_opening(message_stream_t *self);
 
 /* The http_done_fn of its request, whose context is the stream. */
-void message_stream_on_done(void *self, const http_reply_t *reply);
+void message_stream_on_done(void *stream, const http_reply_t *reply);
 
 void message_stream_send(message_stream_t *self, view_t bytes, bool is_binary);
 

@@ -12,4 +12,4 @@ message_stream_t *websocket_new(const stream_setup_t *setup, const char *protoco
 
 extern const stream_protocol_t websocket_protocol;
 
-void websocket_ping(message_stream_t *self, view_t payload);
+void websocket_ping(message_stream_t *stream, view_t payload);
