@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "common/base/redact/redact.h"
+#include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
 
@@ -60,6 +61,8 @@ static int dispatch(char *const *words, GError **error)
 
 static void print_error(const GError *error)
 {
+    /* Nothing reads them any more, and a stopped terminal may hold this up for ever. */
+    signals_unblock();
     g_autofree char *message = redact_message(view_of(error->message));
     g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
     for (char **line = lines; *line; line++) {

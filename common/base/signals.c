@@ -27,6 +27,12 @@ sigset_t signals_block(void)
     return signals;
 }
 
+void signals_unblock(void)
+{
+    sigset_t signals = ending_signals();
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+}
+
 int signals_open(void)
 {
     sigset_t signals = signals_block();

@@ -8,6 +8,9 @@
 /* Blocks them, for this thread and those it starts later, and returns their set. */
 sigset_t signals_block(void);
 
+/* Lets them end the process again. */
+void signals_unblock(void);
+
 /* Blocks them and returns their descriptor. */
 int signals_open(void);
 

@@ -64,6 +64,17 @@ def test_a_signal_ends_the_wait_for_a_reader(throng, target, tmp_path):
     os.close(writer)
 
 
+def test_a_signal_ends_a_master_whose_last_error_is_not_read(throng, target, tmp_path):
+    reader, writer, _ = full_pipe()
+    process = throng.start_run(target.url, "--ssh", "lab1", "--ssh-command", "sh -c 'touch tried'",
+                               stderr=writer)
+    wait_until(lambda: (tmp_path / "tried").exists() and not process.children(), "the host to fail")
+    wait_until(lambda: process.signal(signal.SIGTERM) or not process.running, "it to end")
+    assert process.wait().code in (-signal.SIGTERM, 128 + signal.SIGTERM)
+    os.close(reader)
+    os.close(writer)
+
+
 def test_files_that_cannot_be_written_yet_hold_up_only_those_who_wait_for_them(cluster, target,
                                                                                tmp_path):
     for name in "report", "samples":
