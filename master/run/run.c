@@ -68,6 +68,7 @@ run_t *run_new(const run_config_t *config, run_source_t *source, usec_t now, GEr
                     .first_settings = settings_given(source->settings),
                     .deadline = now + PREPARE_LIMIT,
                     .lost_workers = g_hash_table_new(g_str_hash, g_str_equal)};
+    self->hosts_with_losses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     *source = (run_source_t){0};
     if (!check(self, error)) {
         run_destroy(&self);
@@ -87,6 +88,7 @@ void run_destroy(run_t **self)
     collector_destroy(&run->collector);
     schedule_destroy(&run->schedule);
     g_hash_table_unref(run->lost_workers);
+    g_hash_table_unref(run->hosts_with_losses);
     close_context(&run->context);
     bundle_destroy(&run->bundle);
     g_strfreev(run->first_settings);

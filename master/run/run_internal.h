@@ -18,7 +18,8 @@ struct run {
     usec_t origin;
     schedule_t *schedule;
     collector_t *collector;
-    GHashTable *lost_workers; /* their ids */
+    GHashTable *lost_workers;      /* their ids */
+    GHashTable *hosts_with_losses; /* those that the verdict has named a lost worker of */
     usec_t halted_at;
     bool told_to_stop; /* by a command or a signal */
     char *stop_reason; /* the latest */

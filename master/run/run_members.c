@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "master/run/run_internal.h"
 #include "proto/prepare.h"
+#include "proto/transport/node_id.h"
 
 void run_add_worker(run_t *self, worker_entry_t *worker, usec_t now)
 {
@@ -83,6 +84,14 @@ static void write_off(run_t *self, member_t *member, const char *state, usec_t e
     schedule_members_changed(self->schedule, member);
 }
 
+/* A host of fifty workers must not crowd out the verdict's other reasons. */
+static void invalidate_for_loss(run_t *self, const member_t *member, const char *event)
+{
+    char *host = node_id_host(member->id);
+    g_autofree char *more = g_strdup_printf("other workers on %s were lost too", host);
+    run_invalidate(self, g_hash_table_add(self->hosts_with_losses, host) ? event : more);
+}
+
 static void count_as_lost(run_t *self, member_t *member, const char *how, usec_t ended_at,
                           usec_t now)
 {
@@ -91,7 +100,7 @@ static void count_as_lost(run_t *self, member_t *member, const char *how, usec_t
         run_note(self, now, "lost", member, "%s", event);
         if (g_hash_table_add(self->lost_workers, member->id) &&
             g_hash_table_size(self->lost_workers) > self->context.settings->allow_lost_workers)
-            run_invalidate(self, event);
+            invalidate_for_loss(self, member, event);
     }
     write_off(self, member, "lost", ended_at);
 }

@@ -1,9 +1,10 @@
 """The status and the results group workers by their host."""
 
 import re
+import signal
 
 from harness import Reply, wait_until
-from harness.clustering import VISITORS
+from harness.clustering import VISITORS, event_kinds, wait_for_shares
 
 
 def test_one_slow_host_stands_out(cluster, target):
@@ -36,6 +37,20 @@ def test_many_workers_are_one_row_that_opens(cluster):
     cluster.wait_for_workers(17)
     assert re.search(r"\nbig +ready +17 [^\n]*\n$", cluster.ctl("status").stdout)
     assert cluster.ctl("status", "--each-worker").stdout.count("  big-") == 17
+
+
+def test_the_verdict_names_one_worker_of_a_lost_host(cluster, target):
+    cluster.start_master(VISITORS, "-H", target.url, "--heartbeat-timeout", 4)
+    host = cluster.add_worker("--machine", "big", "--processes", 4)
+    cluster.wait_for_workers(4)
+    cluster.ctl("start", "-u", 4, "-r", 100)
+    wait_for_shares(cluster, [1] * 4)
+    host.signal(signal.SIGKILL)
+    cluster.wait_for_state("stopped")
+    summary = cluster.stats()
+    first, more = [reason for reason in summary["reasons"] if "big" in reason]
+    assert first.startswith("worker big-") and more == "other workers on big were lost too"
+    assert event_kinds(summary).count("lost") == 4
 
 
 def test_a_name_that_is_not_plain_is_refused(cluster):
