@@ -33,13 +33,20 @@ char *hosts_destination(const char *host)
     return g_strconcat(address.port > 0 || strchr(host, '[') ? SCHEME : "", host, NULL);
 }
 
+const char *hosts_advice(const char *word)
+{
+    return g_file_test(word, G_FILE_TEST_IS_REGULAR) ? " (a file of hosts needs @ before its name)"
+                                                     : "";
+}
+
 static bool add_host(GPtrArray *hosts, const char *word, GError **error)
 {
     const char *host = g_str_has_prefix(word, SCHEME) ? word + strlen(SCHEME) : word;
     address_t address;
     if (!parse(host, &address)) {
         g_autofree char *shown = text_printable((view_t){word, MIN(strlen(word), 80)});
-        return error_set(error, "\"%s\" is not of the form [USER@]HOST[:PORT]", shown);
+        return error_set(error, "\"%s\" is not of the form [USER@]HOST[:PORT]%s", shown,
+                         hosts_advice(word));
     }
     if (g_ptr_array_find_with_equal_func(hosts, host, g_str_equal, NULL))
         return true;

@@ -15,3 +15,6 @@ bool hosts_add_file(GPtrArray *hosts, const char *name, view_t content, GError *
 
 /* A host as ssh's argument. The caller frees it. */
 char *hosts_destination(const char *host);
+
+/* What to add to a complaint about a host, in case it was meant as a file; or "". */
+const char *hosts_advice(const char *word);

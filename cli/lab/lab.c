@@ -65,9 +65,9 @@ static bool check_hosts(const lab_t *self, GError **error)
     g_autoptr(GString) causes = g_string_new(NULL);
     guint failed = 0;
     for (guint i = 0; i < self->names->len; i++) {
-        const char *failure = host_failure(self->hosts[i]);
+        const char *name = self->names->pdata[i], *failure = host_failure(self->hosts[i]);
         if (failure)
-            g_string_append_printf(causes, "\n  %s: %s", (char *)self->names->pdata[i], failure);
+            g_string_append_printf(causes, "\n  %s: %s%s", name, failure, hosts_advice(name));
         failed += failure != NULL;
     }
     return failed == 0 ||

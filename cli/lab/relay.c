@@ -49,15 +49,18 @@ static bool start_workers(relay_t *self, const char *note, GError **error)
     return self->workers != NULL;
 }
 
-/* Returns when the workers have left or the master has. Only the former is said to the master. */
+/* Returns when the workers have left or the master has. Workers that leave of their own accord end
+ * the host's part. After a signal, as at a reboot, the master is left to connect again. */
 static bool carry(relay_t *self, GError **error)
 {
     struct pollfd signals = {self->signals, POLLIN, 0};
+    bool signalled = false;
     for (usec_t tend_at = 0; tunnel_turn(self->tunnel, &signals, 1, tend_at, NULL);) {
         g_autofree char *note = tunnel_take_note(self->tunnel);
         if (note && !self->workers && !start_workers(self, note, error))
             return false;
         int signal = signals.revents ? signals_take(self->signals) : 0;
+        signalled |= signal != 0;
         if (signal && !self->workers)
             break;
         if (signal)
@@ -66,7 +69,8 @@ static bool carry(relay_t *self, GError **error)
             continue;
         tend_at = clock_now() + TEND_EVERY;
         if (self->workers && !supervisor_tend(self->workers)) {
-            tunnel_send_note(self->tunnel, RELAY_DONE);
+            if (!signalled)
+                tunnel_send_note(self->tunnel, RELAY_DONE);
             break;
         }
     }

@@ -196,7 +196,10 @@ static bool explain_end(ssh_t *self, GError **error)
     end_process(self, END_LIMIT);
     while (self->errors.length > CAUSE_LINES)
         g_free(g_queue_pop_head(&self->errors));
-    g_autoptr(GString) cause = g_string_new(self->errors.head ? NULL : self->last_output);
+    /* nologin refuses on standard output, perhaps after a banner or a warning. */
+    if (self->last_output)
+        g_queue_push_tail(&self->errors, g_steal_pointer(&self->last_output));
+    g_autoptr(GString) cause = g_string_new(NULL);
     for (const GList *line = self->errors.head; line; line = line->next)
         g_string_append_printf(cause, "%s%s", line->prev ? " | " : "", (char *)line->data);
     if (cause->len > 0)

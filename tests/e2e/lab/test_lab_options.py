@@ -111,6 +111,20 @@ def test_a_host_that_cannot_run_the_program_says_why(throng, ssh, target, name, 
     assert target.count == 0
 
 
+def test_a_warning_does_not_hide_a_refusal(throng, ssh, target):
+    throng.write("before", "echo Warning: no home >&2; echo This account is closed; exit 1")
+    result = throng.run(target.url, "--ssh", "lab1", *ssh)
+    assert result.code == 2 and "lab1: Warning: no home | This account is closed" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["hosts.txt", "./hosts.txt"])
+def test_a_file_that_is_given_as_a_host_is_pointed_out(throng, ssh, target, name):
+    throng.write("hosts.txt", "lab1")
+    throng.write("before", "exit 255")
+    result = throng.run(target.url, "--ssh", name, *ssh)
+    assert result.code == 2 and "a file of hosts needs @ before its name" in result.stderr
+
+
 def test_another_installed_version_is_passed_over(throng, ssh, target):
     throng.write("bin/throng", "#!/bin/sh\necho throng 0.0.1 --relay").chmod(0o755)
     result = throng.run(target.url, "--ssh", "lab1", *ssh, "--workers", "auto", "--iterations", 1)
@@ -166,6 +180,18 @@ def test_a_stalled_host_delivers_late_and_a_dropped_one_is_reached_again(cluster
     cluster.master.signal(signal.SIGTERM)
     assert cluster.master.wait().code == 0
     wait_until(lambda: not any(map(is_running, started)), "the hosts' processes to end")
+
+
+def test_a_host_that_shuts_down_loses_nothing_and_is_reached_again(cluster, ssh, target):
+    cluster.start_master(VISITORS, "-H", target.url, "--ssh", "lab1,lab2", *ssh, "--workers", 1)
+    cluster.wait_for_workers(2)
+    cluster.ctl("start", "-u", 2)
+    wait_for_shares(cluster, [1, 1])
+    os.kill(cluster.master.children()[0], signal.SIGTERM)
+    wait_until(lambda: "joined" in event_kinds(cluster.stats()), "a new worker to join")
+    cluster.ctl("stop")
+    summary = cluster.stats()
+    assert summary["verdict"] == "pass" and summary["total"]["count"] == target.count
 
 
 def test_a_headless_master_waits_for_every_hosts_workers(cluster, ssh, target):
