@@ -210,6 +210,51 @@ def test_a_form_is_sent_as_a_browser_sends_it(play, target):
     assert (upload.path, result.code, result.row("drop")["count"]) == ("/page", 0, 1)
 
 
+def test_a_box_is_ticked_beside_a_hidden_field_of_its_name(play_auto, target):
+    target.route("/", headers=HTML, body="""<form method=post>
+        <input type=hidden name=a value=0><input type=checkbox name=a value=1>
+        <input type=checkbox name=b value=true checked><input type=hidden name=b value=false>""")
+    play_auto("""local form = u:get("/"):form()
+        u:submit(form, { a = true, b = false })
+        u:submit(form, { a = false, b = true })
+        u:submit(form)""", target.url)
+    assert [request.body for request in target.requests[1:]] == [
+        b"a=0&a=1&b=false", b"a=0&b=true&b=false", b"a=0&b=true&b=false"]
+
+
+def test_a_form_takes_no_credentials_to_a_host_that_only_its_page_names(play_auto, target):
+    other = f"http://localhost:{target.port}"
+    target.route("/", headers=HTML,
+                 body=f"<form action=/own></form><form id=far action={other}/far>")
+    target.route("/away", status=302, headers={"Location": f"{other}/"})
+    play_auto(f"""u.headers.authorization = "secret"
+        local page = u:get("/")
+        u:submit(page:form())
+        u:submit(page:form("#far"))
+        u:submit(page:form("#far"), nil, {{ headers = {{ AUTHORIZATION = "given" }} }})
+        u:submit(u:get("/away"):form())
+        u:submit(u:get("{other}/"):form())""", target.url)
+    assert [(request.path, request.headers.get("authorization")) for request in target.requests
+            if request.path in ("/own", "/far")] == [
+        ("/own", "secret"), ("/far", None), ("/far", "given"), ("/own", None), ("/own", "secret")]
+
+
+def test_what_a_browser_would_not_send_is_refused_until_the_form_is_changed(play_auto, target):
+    target.route("/", headers=HTML,
+                 body='<form method=post action="javascript:void(0)"><input type=file name=photo>')
+    result = play_auto("""local form = u:get("/"):form()
+        local function refuses(words)
+          local _, problem = pcall(u.submit, u, form, { photo = "bytes" })
+          assert(problem:find(words, 1, true), problem)
+        end
+        refuses('sent to "javascript:void(0)"')
+        form.action = "/photos"
+        refuses("would not send the file photo")
+        form.enctype = "multipart/form-data"
+        u:submit(form, { photo = "bytes" })""", target.url)
+    assert (result.code, [request.path for request in target.requests]) == (0, ["/", "/photos"])
+
+
 def test_a_form_is_sent_in_the_charset_of_its_page(play_auto, target):
     target.route("/", headers={"Content-Type": "text/html; charset=iso-8859-1"},
                  body="<form method=post><input name=city value=Zürich></form>".encode("latin-1"))

@@ -10,6 +10,11 @@ local CONTROL = "*[self::input or self::button or self::textarea or self::select
 
 local NEVER_SENT = { reset = true, button = true }
 
+-- As after a redirect, these of u.headers do not go to a host that only the page has named.
+local CREDENTIALS = {
+  "Authorization", "Proxy-Authorization", "Cookie", "Host", "X-Amz-Security-Token",
+}
+
 ---@param attrs table<string, string>
 ---@param name string
 ---@return string
@@ -110,7 +115,9 @@ function forms.form(r, matches, charset)
     method = lower(attrs, "method") == "post" and "POST" or "GET",
     enctype = attrs.enctype and attrs.enctype:lower() or "application/x-www-form-urlencoded",
     fields = {},
-  }, { url = r.url, charset = accepted or charset, controls = {} })
+  }, {
+    url = r.url, asked = (r.redirects[1] or r).url, charset = accepted or charset, controls = {},
+  })
   for _, control in ipairs(read_controls(r:xpath(controls))) do
     control.action = control.attrs.formaction and locate(r, control.attrs.formaction)
     add_control(form, control)
@@ -137,12 +144,43 @@ local function choose_button(controls, values)
   return named or first and values[first.name] ~= false and first or nil
 end
 
+---Applies true and false to boxes as a click does. Rails and others put a hidden field of the same
+---name beside a box, and that is sent either way.
+---@param controls table[]
+---@param fields table
+local function tick_boxes(controls, fields)
+  local first_box, is_ticked, ticks = {}, {}, {}
+  for _, control in ipairs(controls) do
+    local name = control.name
+    if control.type == "checkbox" and type(fields[name]) == "boolean" then
+      first_box[name], ticks[name] = first_box[name] or control, fields[name]
+      is_ticked[name] = is_ticked[name] or control.values[1] ~= nil
+    end
+  end
+  for name in pairs(ticks) do
+    fields[name] = nil
+  end
+  for _, control in ipairs(controls) do
+    local name, value = control.name, control.values[1]
+    if ticks[name] ~= nil and not control.is_button then
+      if control == first_box[name] and not is_ticked[name] then
+        value = control.attrs.value or "on"
+      end
+      if value and (ticks[name] or control.type ~= "checkbox") then
+        fields[name] = fields[name] or {}
+        table.insert(fields[name], value)
+      end
+    end
+  end
+end
+
 ---The entries to send, as { name, value, is_file }, in the order of the page.
 ---@param controls table[]
 ---@param fields table
 ---@param button table?
 ---@return table[]
 local function list_entries(controls, fields, button)
+  tick_boxes(controls, fields)
   local entries, taken, last = {}, {}, {}
   local function add(name, count, control)
     local values = fields[name] and as_list(fields[name]) or {}
@@ -215,21 +253,56 @@ local function merge(...)
   return merged
 end
 
+---@param url string
+---@return string?
+local function origin_of(url)
+  return url:match("^https?://[^/]+")
+end
+
+---@param u throng.User
+---@param page table
+---@param origin string
+---@return boolean
+local function is_named_by_script(u, page, origin)
+  if origin == origin_of(page.asked) then
+    return true
+  end
+  local has_host, home = pcall(u.url, u)
+  return has_host and origin == origin_of(home)
+end
+
+---@param headers table
+---@param given table?
+local function drop_given(headers, given)
+  for name in pairs(given or {}) do
+    headers[tostring(name):lower():gsub("%f[%l]%l", string.upper)] = nil
+  end
+end
+
 ---Adds Referer and Origin, which guards against forged requests look at, unless the script has.
 ---@param u throng.User
 ---@param headers table?
----@param from string
----@param to string
+---@param page table
+---@param to string An origin.
 ---@param method string
 ---@return table
-local function add_origin(u, headers, from, to, method)
-  local origin = from:match("^%a+://[^/]+")
-  local is_own = to:sub(1, #origin + 1) == origin .. "/"
-  local added = { Referer = is_own and from or origin .. "/" }
-  added.Origin = method == "POST" and origin or nil
-  for name in pairs(merge(u.headers, headers)) do
-    added[tostring(name):lower():gsub("^%l", string.upper)] = nil
+local function headers_for(u, headers, page, to, method)
+  local from = origin_of(page.url)
+  local added = { Referer = to == from and page.url or from .. "/" }
+  added.Origin = method == "POST" and from or nil
+  drop_given(added, u.headers)
+  if not is_named_by_script(u, page, to) then
+    local own = {}
+    for name in pairs(u.headers) do
+      own[tostring(name):lower()] = true
+    end
+    for _, name in ipairs(CREDENTIALS) do
+      if own[name:lower()] then
+        added[name] = false
+      end
+    end
   end
+  drop_given(added, headers)
   return merge(added, headers)
 end
 
@@ -254,11 +327,20 @@ function forms.submit(u, form, values, options)
   local method = attrs.formmethod and lower(attrs, "formmethod") or form.method:lower()
   local enctype = attrs.formenctype and lower(attrs, "formenctype") or form.enctype
   local action = button and button.action or form.action
+  if action:find("^%s*%a+:") and not origin_of(action:lower()) then
+    raise(('the form is sent to "%.60s", not over HTTP; send what its script would'):format(action))
+  end
   local is_multipart = method ~= "get" and enctype == "multipart/form-data"
   local entries = list_entries(page.controls, merge(form.fields, values), button)
+  for _, control in ipairs(is_multipart and {} or page.controls) do
+    if control.type == "file" and values and (values[control.name] or "") ~= "" then
+      raise(("a browser would not send the file %s, since the form is no multipart/form-data POST")
+        :format(control.name))
+    end
+  end
   local option = method == "get" and "query" or is_multipart and "multipart" or "form"
   options = merge(options, { [option] = encode(entries, page.charset, is_multipart) })
-  options.headers = add_origin(u, options.headers, page.url, action, method:upper())
+  options.headers = headers_for(u, options.headers, page, origin_of(u:url(action)), method:upper())
   return u:request(method, method == "get" and action:match("^[^?]*") or action, options)
 end
 
