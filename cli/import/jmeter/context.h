@@ -28,7 +28,8 @@ typedef struct {
 typedef struct {
     const element_t *element;
     const char *users;         /* Lua: the most that it has */
-    bool is_timed, is_open;    /* it ends at a time; it has a rate, not a number of users */
+    bool is_open;              /* it has a rate, not a number of users */
+    bool has_waves;            /* its users may fall and rise again */
     bool repeats;              /* a user may have more than one iteration */
     GPtrArray *locals;         /* declarations above its flow */
     GPtrArray *on_start;       /* statements */

@@ -57,9 +57,9 @@ static const char *declarations(jmx_t *self, jmx_group_t *group, const char *nam
         g_ptr_array_insert(group->on_start, 0, "u.vars = variables()\n");
     if (keeps_time)
         writer_push(group->on_start, "note_start(u, group)\n");
-    if (keeps_time && group->is_timed)
+    if (writer_uses(flow, "users_now") || writer_uses(flow, "all_users_now"))
         jmx_note(self, group->element,
-                 "users of %s stop at its planned end; to run longer, edit the group, not -t",
+                 "a throughput is divided among the users of %s; for more, edit the group, not -u",
                  name);
     const char *class =
         builder_class(self->builder, class_keys, writer_sequence(writer, group->on_start), flow);

@@ -86,7 +86,6 @@ static void add_scheduler(const planner_t *self)
         jmx_gap(self->jmx, element, "its scheduler has no duration, so JMeter would not start it");
     add_limit(self, "delay", delay);
     add_limit(self, "duration", duration);
-    self->group->is_timed = true;
 }
 
 static bool standard(const planner_t *self)
@@ -233,7 +232,6 @@ static bool arrivals(const planner_t *self)
         add_limit(self, "iterations", setting(self, "ArrivalsLimit"));
     self->group->users = usual(most) > 0 ? most.lua : "10000";
     self->group->is_open = true;
-    self->group->is_timed = false;
     writer_add(self->writer, self->keys, "max_users = %s", self->group->users);
     add_rise(self, "rate",
              writer_format(self->writer, "%s%s", rate.lua, counts_minutes(self) ? " / 60" : ""));
@@ -256,7 +254,7 @@ bool jmx_schedule(jmx_t *self, jmx_group_t *group, jmx_schedule_t *schedule)
         if (!element_is(group->element, kinds[i].type))
             continue;
         group->repeats = true;
-        group->is_timed = kinds[i].plan != standard;
+        group->has_waves = kinds[i].plan == ultimate;
         return kinds[i].plan(&planner);
     }
     jmx_gap(self, group->element, "its schedule is not supported; write it as `stages` or `rate`");

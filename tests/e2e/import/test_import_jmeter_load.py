@@ -180,6 +180,37 @@ def test_plugin_thread_groups_become_stages(throng, target, kind, props, levels,
     assert {moment: level_at(moment) for moment in levels} == levels and points[-1][0] == length
 
 
+ENDLESS = {"loop": [part("LoopController", http("/"), loops=-1)],
+           "timer": [element("ConstantThroughputTimer", "Rate", {"throughput": 0.1, "calcMode": 4}),
+                     http("/"), http("/late")]}
+
+
+@pytest.mark.parametrize("kind", ENDLESS)
+@pytest.mark.parametrize("schedule", [{}, {"scheduler": True, "duration": 600}])
+def test_a_shorter_run_ends_long_loops_and_waits(play, target, kind, schedule):
+    target.route("*", delay=0.05)
+    result = play(group(*ENDLESS[kind], loops=-1, **schedule),
+                  options=["-t", 1, "--stop-timeout", "10m"])
+
+    assert result.row("Request")["count"] == target.count and set(target.paths) == {"/"}
+
+
+def test_a_longer_run_goes_on_at_the_same_throughput(play, target):
+    play(group(throughput(600, 4), part("LoopController", http("/"), loops=-1), threads=4,
+               scheduler=True, duration=1), options=["-t", 3])
+
+    assert 15 < target.count <= 32
+
+
+def test_a_user_whose_loop_a_falling_stage_ended_comes_back(play, target):
+    target.route("*", delay=0.05)
+    rows = {"ultimatethreadgroupdata": [[1, 0, 0, 1, 0], [1, 2, 0, 1, 0]]}
+    play(plugin_group("Ultimate", rows, http("/first"), *ENDLESS["loop"]),
+         options=["--stop-timeout", "500ms"])
+
+    assert len(target.requests_to("/first")) == 2
+
+
 def test_a_plugin_group_starts_its_users(play, target):
     rows = {"ultimatethreadgroupdata": [[2, 0, 0, 2, 0], [1, 1, 0, 1, 0]]}
     play(plugin_group("Ultimate", rows, http("/${__threadNum}"), action(1, duration=200)))

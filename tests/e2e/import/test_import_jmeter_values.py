@@ -230,3 +230,11 @@ def test_groups_take_rows_of_one_file_from_one_another(play, throng, target):
     play(csv("rows.csv"), group(http("/${n}")), group(http("/${n}")), options=["--workers", 1])
 
     assert sorted(sent(target)) == ["/1", "/2"]
+
+
+def test_a_file_that_stops_its_threads_early_leaves_the_run_valid(play, throng, target):
+    throng.write("rows.csv", "n\n1\n2\n3\n")
+    rows = csv("rows.csv", recycle=False, stopThread=True)
+    play(group(rows, http("/${n}"), threads=2, loops=-1, scheduler=True, duration=600))
+
+    assert sorted(sent(target)) == ["/1", "/2", "/3"]

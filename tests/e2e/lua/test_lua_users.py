@@ -30,6 +30,16 @@ def test_users_know_who_they_are_and_keep_their_own_values(run, target):
     assert {entry[5] for entry in seen} == {worker["id"] for worker in result.summary["workers"]}
 
 
+def test_a_long_iteration_can_tell_that_its_user_is_to_stop(run, target):
+    result = run(one_task("""
+        assert(u.stopping == false)
+        repeat u:sleep(0.02) until u.stopping
+        u.stopping = false
+        u:get("/" .. tostring(u.stopping))
+    """), "-H", target.url, "-u", 1, "-t", 1, "--stop-timeout", "10m")
+    assert (result.code, [request.path for request in target.requests]) == (0, ["/false"])
+
+
 def test_tasks_follow_their_weights(run, target):
     result = run("""
         local throng = require "throng"

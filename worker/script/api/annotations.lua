@@ -347,6 +347,7 @@ function Llm.chat(u, path, options) end
 ---@field name string "GROUP G-N".
 ---@field worker string The id of the worker that runs it.
 ---@field iteration integer From 1; 0 in on_start.
+---@field stopping boolean Whether it has been told to stop, and is only finishing its iteration.
 ---@field vars table<any, any> The user's own values. They last across iterations.
 ---@field headers table<string, throng.Scalar|throng.Scalar[]> Sent with each of its requests.
 ---@field [string] any

@@ -10,7 +10,8 @@
 
 /* Maps the name of each method to its function, and that of each field to its number. */
 #define MEMBERS lua_upvalueindex(1)
-/* Methods whose names, such as `cookie` and `stream`, a script may well give a field of its own. */
+/* Members whose names, such as `cookie` and `stream`, a script may well give a field of its own.
+ * They are methods, but for a boolean that stands for `stopping`. */
 #define REPLACEABLE lua_upvalueindex(2)
 
 enum { FIELD_ID, FIELD_NAME, FIELD_WORKER, FIELD_ITERATION, FIELD_VARS, FIELD_HEADERS };
@@ -106,6 +107,8 @@ static int get_member(lua_State *lua)
     if (lua_isnil(lua, -1)) {
         lua_pushvalue(lua, 2);
         lua_rawget(lua, REPLACEABLE);
+        if (lua_isboolean(lua, -1))
+            lua_pushboolean(lua, user->stopping);
     }
     return 1;
 }
@@ -153,6 +156,8 @@ static void push_replaceable(runtime_t *runtime)
     jar_set_methods(runtime);
     page_push_submit(runtime->lua);
     lua_setfield(runtime->lua, -2, "submit");
+    lua_pushboolean(runtime->lua, false);
+    lua_setfield(runtime->lua, -2, "stopping");
 }
 
 void user_object_register(runtime_t *runtime)

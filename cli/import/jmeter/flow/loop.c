@@ -36,9 +36,10 @@ static const char *label_of(jmx_t *self)
 
 static const char *passes(const loop_t *self, bool may_be_long)
 {
-    bool watches = may_be_long && self->jmx->group->is_timed;
+    const char *watch =
+        self->jmx->group->has_waves ? "stop_at_last_end(u, group)\n" : "stop_at_end(u)\n";
     const char *body = self->body_of(self->jmx, self->element), *label = label_of(self->jmx);
-    return writer_format(self->writer, "%s%s%s", watches ? "stop_at_end(u, group)\n" : "", body,
+    return writer_format(self->writer, "%s%s%s", may_be_long ? watch : "", body,
                          writer_uses(body, label) ? writer_format(self->writer, "::%s::\n", label)
                                                   : "");
 }

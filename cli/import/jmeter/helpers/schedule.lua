@@ -95,30 +95,36 @@ local function elapsed(group)
   return throng.now() - started_at[group]
 end
 
-local function time_left(group)
-  local left = -elapsed(group)
-  for _, stage in ipairs(stages_of(group)) do
-    left = left + stage.over
-  end
-  return left
-end
-
 -- Throng lets an iteration finish, and this one might never.
-local function stop_at_end(u, group)
-  if time_left(group) <= 0 then
+local function stop_at_end(u)
+  if u.stopping then
     u:stop()
   end
 end
 
--- A wait that lasts past the group's end ends the user.
+-- A user that stops itself is not replaced, so one that a later stage needs is left to finish.
+local function stop_at_last_end(u, group)
+  local level, time = 0, 0
+  for _, stage in ipairs(u.stopping and stages_of(group) or {}) do
+    if time > elapsed(group) and level < thread_number(u) and stage.users >= thread_number(u) then
+      return
+    end
+    level, time = stage.users, time + stage.over
+  end
+  stop_at_end(u)
+end
+
+-- A wait that the group's end cuts short, ending the user.
 local function sleep_within(u, group, seconds)
-  local left = time_left(group)
-  u:sleep(math.max(math.min(seconds, left), 0))
-  if seconds >= left then
-    u:stop()
-  end
+  local due = throng.now() + seconds
+  repeat
+    local left = math.max(due - throng.now(), 0)
+    u:sleep(math.min(left, 0.5))
+    stop_at_last_end(u, group)
+  until left <= 0.5
 end
 
+-- The second result is the last level, once the schedule is over.
 local function users_at(group, time)
   local level = 0
   for _, stage in ipairs(time >= 0 and stages_of(group) or {}) do
@@ -127,19 +133,23 @@ local function users_at(group, time)
     end
     level, time = stage.users, time - stage.over
   end
-  return 0
+  return 0, level
 end
 
+-- A user that runs past the schedule was given more time by -t.
 local function users_now(group)
-  return math.max(users_at(group, elapsed(group)), 1)
+  local users, last = users_at(group, elapsed(group))
+  return math.max(last or users, 1)
 end
 
 local main_groups = {}
 
 local function all_users_now(group)
-  local sum = 0
+  local sum, time = 0, elapsed(group)
+  local _, is_prolonged = users_at(group, time)
   for _, other in ipairs(main_groups) do
-    sum = sum + users_at(other, elapsed(group) + (group.delay or 0) - (other.delay or 0))
+    local users, last = users_at(other, time + (group.delay or 0) - (other.delay or 0))
+    sum = sum + (is_prolonged and last or users)
   end
   return math.max(sum, 1)
 end
@@ -179,7 +189,7 @@ local function follow_rates(u, group, rates, users)
     or passed + (thread_number(u) - 1) % users
   local due, last = time_of(rates, u[rates])
   if not due then
-    u:sleep(math.max(math.min(last - now, time_left(group)), 0))
+    sleep_within(u, group, last - now)
     u:stop()
   end
   return math.max(due - now, 0)

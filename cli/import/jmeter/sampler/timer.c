@@ -149,7 +149,7 @@ const char *jmx_wait(jmx_t *self, const char *more)
         return "";
     const char *sum = writer_join(self->writer, terms, " + ");
     /* Many users who share a rate each wait long, and their requests would trail after the end. */
-    bool may_pass_the_end = self->group->is_timed && writer_uses(sum, "group");
+    bool may_pass_the_end = writer_uses(sum, "group");
     return writer_format(self->writer,
                          may_pass_the_end ? "sleep_within(u, group, %s)\n" : "u:sleep(%s)\n", sum);
 }
