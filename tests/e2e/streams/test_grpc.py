@@ -119,10 +119,12 @@ def test_debug_shows_messages(throng, notes):
         local api = throng.proto("notes.proto")
         throng.user { tasks = { function(u)
           u:grpc(api, "test.Notes/Echo", { text = throng.env.API_KEY })
+          u:grpc(api, "test.Notes/Echo", { text = ("."):rep(1985) .. throng.env.API_KEY })
           u:grpc_stream(api, "test.Notes/Chat"):call { number = 7 }
         end } }"""), "-H", notes.url, "-e", "API_KEY=hidden-1234")
     for line in '{"text":"${API_KEY}"}', '{"number":7}':
         assert f"> {line}" in result.stdout and f"< {line}" in result.stdout, result
+    assert "hidden" not in result.stdout, "a secret is masked before the message is shortened"
 
 
 def test_gzip_goes_both_ways(play, tmp_path_factory):

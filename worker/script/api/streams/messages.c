@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/base/redact/redact.h"
 #include "common/base/units.h"
 #include "common/lua/json.h"
 #include "common/protobuf/decode.h"
@@ -34,11 +35,10 @@ void messages_note(runtime_t *runtime, lua_State *lua, const char *arrow, view_t
         is_text = true;
     }
     lua_settop(lua, top);
-    if (is_text && g_utf8_validate_len(bytes.data, bytes.length, NULL))
-        runtime_note(runtime, NOTE_DETAIL, "%s %.*s", arrow, (int)MIN(bytes.length, NOTED_BYTES),
-                     bytes.data);
-    else
-        runtime_note(runtime, NOTE_DETAIL, "%s %s", arrow, units_bytes((int64_t)bytes.length).text);
+    g_autofree char *shown = is_text && g_utf8_validate_len(bytes.data, bytes.length, NULL)
+                                 ? redact_excerpt(bytes, NOTED_BYTES)
+                                 : g_strdup(units_bytes((int64_t)bytes.length).text);
+    runtime_note(runtime, NOTE_DETAIL, "%s %s", arrow, shown);
 }
 
 int messages_tell_failure(handle_t *handle, fiber_t *fiber, lua_State *lua, int value_count)
