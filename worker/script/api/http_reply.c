@@ -227,7 +227,8 @@ static bool prepare_body(lua_State *lua, reply_t *self)
     }
     if (self->body.cut)
         binding_raise(lua,
-                      "the body is longer than the %zu bytes kept; raise the request's max_body",
+                      "the decoded body is longer than the %zu bytes kept; raise the request's "
+                      "max_body",
                       self->body.limit);
     return true;
 }
