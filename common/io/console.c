@@ -62,13 +62,13 @@ static void print(FILE *stream, const char *text)
 
 void console_print(FILE *stream, const char *text)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console.lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console.lock);
     print(stream, text);
 }
 
 void console_draw(FILE *stream, const char *frame)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console.lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console.lock);
     overwrite_frame(stream, "", frame);
     g_free(console.frame);
     console.frame = *frame ? g_strdup(frame) : NULL;
@@ -88,7 +88,7 @@ static void mention_left_out(void)
 static void take_log_line(const char *line, void *unused)
 {
     (void)unused;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console.lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console.lock);
     if (console.errors && spool_backlog(console.errors) > MAX_LOG_BACKLOG) {
         console.left_out++;
         return;
@@ -124,7 +124,7 @@ static bool drain(spool_t *spool, usec_t patience)
 
 void console_stop(usec_t patience)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console.lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console.lock);
     if (!console.out)
         return;
     mention_left_out();

@@ -35,7 +35,7 @@ static void clear(void *pointer)
 /* NULL once the spool is abandoned. */
 static GByteArray *take_queued(spool_t *self)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     while (self->queued->len == 0 && !self->abandoned)
         g_cond_wait(&self->changed, &self->lock);
     if (self->abandoned)
@@ -47,7 +47,7 @@ static GByteArray *take_queued(spool_t *self)
 
 static void note_progress(spool_t *self, size_t count, int failure)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     self->backlog -= count;
     self->moved_at = clock_now();
     self->failure = failure;
@@ -116,7 +116,7 @@ void spool_destroy(spool_t **self)
 
 void spool_write(spool_t *self, view_t bytes)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     if (self->backlog == 0)
         self->moved_at = clock_now();
     self->backlog += bytes.length;
@@ -126,25 +126,25 @@ void spool_write(spool_t *self, view_t bytes)
 
 size_t spool_backlog(spool_t *self)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     return self->backlog;
 }
 
 int spool_failure(spool_t *self)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     return self->failure;
 }
 
 usec_t spool_stalled_for(spool_t *self)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     return self->backlog > 0 ? clock_now() - self->moved_at : 0;
 }
 
 bool spool_wait(spool_t *self, usec_t limit)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     gint64 until = g_get_monotonic_time() + limit;
     while (self->backlog > 0 && g_cond_wait_until(&self->changed, &self->lock, until))
         continue;

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -41,11 +42,16 @@ def make_key(path):
 
 
 def make_bare_system(root):
-    """A static BusyBox and nothing else: no libc, no loader, no certificates."""
+    """BusyBox and nothing else. One that is not static gets a libc that differs from ours."""
     for name in "bin", "dev", "proc":
         (root / name).mkdir()
     (root / "dev/null").touch()
-    shutil.copy(shutil.which("busybox"), root / "bin")
+    busybox = shutil.copy(shutil.which("busybox"), root / "bin")
+    needs = subprocess.run(["ldd", busybox], capture_output=True, text=True).stdout
+    for library in re.findall(r"/(\S+) \(0x", needs):
+        (root / library).parent.mkdir(parents=True, exist_ok=True)
+        with open(shutil.copy(f"/{library}", root / library), "ab") as copy:
+            copy.write(b"\0")
     for tool in "sh cat chmod head ln ls mkdir mktemp mv rm sha256sum stat tail timeout touch " \
                 "uname".split():
         (root / "bin" / tool).symlink_to("busybox")
