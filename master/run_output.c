@@ -8,6 +8,9 @@
 /* Saving starts out frequent, and thins out to this as a run and its summary grow. */
 #define SLOWEST_SAVE (10 * SECOND)
 
+/* With many thousands of rows, a view each second would take most of the master's time. */
+enum { REST_PER_VIEW = 10 };
+
 struct run_output {
     const outputs_t *outputs;
     live_view_t *view;
@@ -117,9 +120,11 @@ void run_output_tick(run_output_t *self, master_t *master, usec_t now)
         self->next_view = self->next_save = now + SECOND + 200 * MILLISECOND;
     }
     if (!self->outputs->only_summary && now >= self->next_view) {
-        self->next_view += ((now - self->next_view) / SECOND + 1) * SECOND;
+        usec_t began_at = clock_read(CLOCK_THREAD_CPUTIME_ID);
         if (!console_is_behind(stdout))
             update_view(self, master);
+        usec_t rest = REST_PER_VIEW * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began_at);
+        self->next_view += ((now + rest - self->next_view) / SECOND + 1) * SECOND;
     }
     if (self->outputs->summary && !self->saving && now >= self->next_save) {
         self->next_save = now + CLAMP((now - self->began_at) / 10, SECOND, SLOWEST_SAVE);
