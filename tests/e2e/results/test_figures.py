@@ -57,7 +57,7 @@ def test_requests_that_are_sent_again_are_counted(run, target):
 
 def test_a_worker_whose_delay_is_in_its_latencies_is_saturated(run, target):
     target.route("/", delay=0.005)
-    result = run(one_task("""
+    scenario = one_task("""
         -- One user computes throughout: users that took turns could fall into step.
         while u.id == 1 and requests < 30 do
           local done = throng.now() + 0.05
@@ -66,8 +66,9 @@ def test_a_worker_whose_delay_is_in_its_latencies_is_saturated(run, target):
         end
         u:get("/")
         requests = requests + 1
-    """, before="local requests = 0"),
-        "-H", target.url, "-u", 4, "--ramp-up", 0, "--iterations", 40, "--engine", "curl")
+    """, before="local requests = 0")
+    result = run(scenario, "-H", target.url, "-u", 4, "--ramp-up", 0, "--iterations", 40,
+                 "--engine", "curl")
     [worker] = result.summary["workers"]
     assert worker["saturated"] and worker["inflates_latency"], result
     assert "the latencies are partly its own" in result.stdout
