@@ -17,6 +17,8 @@ ROOT = Path(__file__).resolve().parents[3]
 BINARY = Path(os.environ.get("THRONG_BINARY", ROOT / "build/throng")).resolve()
 SANITIZED = BINARY.exists() and b"__asan_init" in BINARY.read_bytes()
 
+# A relay kills its workers once the master has gone, and they may be on their way out by then.
+KILLED_IN_LEAK_CHECK = re.compile(r"(==\d+==Unable to get registers from thread \d+\.\n)+")
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|\.[ch]:\d+:\d+: runtime error:")
 CRASHES = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL}
 
@@ -198,7 +200,8 @@ class Throng:
             process.stop()
             if process.log and "--json" not in process.command:
                 print("$", *process.command, f"\n{process.log[-4000:]}")
-        faults = [path.read_text(errors="replace") for path in self._private.glob("sanitizer.*")]
+        logs = [path.read_text(errors="replace") for path in self._private.glob("sanitizer.*")]
+        faults = [log for log in logs if not KILLED_IN_LEAK_CHECK.fullmatch(log)]
         faults += [f"{process.command}: exit {process.code}\n{process.stderr}"
                    for process in self.processes
                    if process.code in CRASHES or SANITIZER_REPORT.search(process.stderr)]
