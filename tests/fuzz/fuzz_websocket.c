@@ -19,7 +19,7 @@ static bool take(void *context, const ws_message_t *message)
     ws_fault_t fault = {0};
     if (message->is_compressed) {
         fault = ws_deflate_expand(reading->deflate, payload, MAX_MESSAGE, &expanded);
-        payload = fault.code ? (view_t){0} : buffer_view(&expanded);
+        payload = fault.code ? view_of("") : buffer_view(&expanded);
     }
     g_assert_true(payload.length <= MAX_MESSAGE);
     g_string_append_printf(reading->log, "%d %d %zu:", message->opcode, ws_is_utf8(payload),

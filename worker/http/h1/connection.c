@@ -119,9 +119,10 @@ static span_t on_room(void *owner)
     h1_connection_t *self = owner;
     if (!self->exchange)
         return (span_t){NULL, 1};
+    span_t room = h1_parser_room(&self->parser, self->exchange);
     if (self->parser.state == H1_HEAD)
-        return (span_t){NULL, self->was_long ? SHORT_FIRST_READ_BYTES : FIRST_READ_BYTES};
-    return h1_parser_room(&self->parser, self->exchange);
+        room.length = self->was_long ? SHORT_FIRST_READ_BYTES : FIRST_READ_BYTES;
+    return room;
 }
 
 static void end_reply(h1_connection_t *self, bool reusable, usec_t read_at)

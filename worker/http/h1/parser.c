@@ -142,7 +142,7 @@ static h1_state_t step(h1_parser_t *self, http_exchange_t *exchange, view_t *byt
 span_t h1_parser_room(const h1_parser_t *self, http_exchange_t *exchange)
 {
     if (self->state == H1_HEAD)
-        return (span_t){NULL, 0};
+        return (span_t){NULL, SIZE_MAX};
     return http_exchange_body_room(exchange, self->state == H1_SIZED_BODY ? 1 : MIN_ROOM);
 }
 

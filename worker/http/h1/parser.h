@@ -26,7 +26,7 @@ typedef struct {
     uint64_t left; /* of the body or chunk */
 } h1_parser_t;
 
-/* Where the next bytes should be put. It has no data while there is no such place. */
+/* Where the next bytes should be put. With no data, only how many of them may be read. */
 span_t h1_parser_room(const h1_parser_t *self, http_exchange_t *exchange);
 
 /* Leaves in `bytes` whatever follows the reply. */
