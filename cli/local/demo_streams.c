@@ -1,7 +1,6 @@
 #include "cli/local/demo_streams.h"
 
 #include <glib-unix.h>
-#include <openssl/sha.h>
 #include <stdbool.h>
 #include <sys/socket.h>
 
@@ -165,10 +164,7 @@ enum MHD_Result demo_streams_echo(demo_streams_t *self, struct MHD_Connection *c
         return respond(connection, MHD_HTTP_UPGRADE_REQUIRED,
                        MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT), "Upgrade",
                        "websocket");
-    g_autofree char *text = g_strconcat(key, "258EAFA5-E914-47DA-95CA-C5AB0DC85B11", NULL);
-    g_autofree char *accept =
-        g_base64_encode(SHA1((const guchar *)text, strlen(text), (guchar[SHA_DIGEST_LENGTH]){0}),
-                        SHA_DIGEST_LENGTH);
+    g_autofree char *accept = ws_accept_value(key);
     struct MHD_Response *response = MHD_create_response_for_upgrade(on_upgrade, self);
     MHD_add_response_header(response, "Sec-WebSocket-Accept", accept);
     return respond(connection, MHD_HTTP_SWITCHING_PROTOCOLS, response, "Upgrade", "websocket");

@@ -7,9 +7,6 @@
 
 enum { MAX_SPARE_CALLS = 1024 };
 
-/* How long a timeout waits for an overloaded loop to see whether the reply came in time. */
-#define MAX_TIMEOUT_DELAY SECOND
-
 struct http_call {
     loop_task_t task;
     http_context_t *context;
@@ -271,7 +268,7 @@ static void on_deadline(loop_timer_t *timer)
     if (self->exchange.state != EXCHANGE_PENDING)
         return;
     usec_t now = loop_now(loop);
-    if (loop_seen_until(loop) < self->expires_at && now < self->expires_at + MAX_TIMEOUT_DELAY)
+    if (!loop_confirms_timeout(loop, self->expires_at, now))
         loop_timer_start(loop, timer, now);
     else
         time_out(self);

@@ -60,6 +60,15 @@ usec_t loop_unseen_since(const loop_t *self);
 /* Every event that was ready by this time has been handled. */
 usec_t loop_seen_until(const loop_t *self);
 
+/* How long a timeout waits for an overloaded loop to see whether what it awaits came in time. */
+#define LOOP_MAX_TIMEOUT_DELAY SECOND
+
+/* Whether a deadline that has passed may now count as missed. */
+static inline bool loop_confirms_timeout(const loop_t *self, usec_t deadline, usec_t now)
+{
+    return loop_seen_until(self) >= deadline || now >= deadline + LOOP_MAX_TIMEOUT_DELAY;
+}
+
 /* Waits for events or the first timer, and handles what is ready. */
 void loop_turn(loop_t *self);
 

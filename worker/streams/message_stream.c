@@ -2,9 +2,6 @@
 
 #include "common/base/invariant.h"
 
-/* How long a timeout waits for an overloaded loop to see whether a message came in time. */
-#define MAX_TIMEOUT_DELAY SECOND
-
 typedef struct {
     http_reply_t reply;
     buffer_t body;
@@ -89,7 +86,7 @@ static void check_timeouts(loop_timer_t *timer)
     usec_t at = next_timeout(self, &message);
     if (at >= NEVER || self->state != STREAM_OPEN)
         return;
-    if (loop_seen_until(self->setup.loop) < at && now_of(self) < at + MAX_TIMEOUT_DELAY)
+    if (!loop_confirms_timeout(self->setup.loop, at, now_of(self)))
         loop_timer_start(self->setup.loop, timer, at);
     else if (self->protocol->expire && at == self->begun_at + self->setup.limits.total_timeout)
         self->protocol->expire(self, message);

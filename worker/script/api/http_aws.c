@@ -9,11 +9,6 @@
 
 EMBED(aws_source, "worker/script/api/http_aws.lua");
 
-static void push_view(lua_State *lua, view_t text)
-{
-    lua_pushlstring(lua, text.data, text.length);
-}
-
 /* The body's parts are never joined, so it is hashed here. */
 static int hash_body(lua_State *lua)
 {
@@ -39,9 +34,9 @@ static void push_headers(lua_State *lua, const http_request_t *request)
     for (size_t i = 0; i < request->header_count; i++) {
         if (!request->headers[i].value.data)
             continue;
-        push_view(lua, request->headers[i].name);
+        binding_push_view(lua, request->headers[i].name);
         lua_rawseti(lua, -2, ++count);
-        push_view(lua, request->headers[i].value);
+        binding_push_view(lua, request->headers[i].value);
         lua_rawseti(lua, -2, ++count);
     }
 }
@@ -67,8 +62,8 @@ bool aws_sign(request_args_t *request, lua_State *lua, const http_session_t *ses
     if (!http_session_locate(session, request->http.target, &url, error))
         return false;
     lua_getfield(lua, LUA_REGISTRYINDEX, REQUEST_AWS_AUTH);
-    push_view(lua, request->http.method);
-    push_view(lua, url.origin->authority);
+    binding_push_view(lua, request->http.method);
+    binding_push_view(lua, url.origin->authority);
     lua_pushstring(lua, url.path);
     url_clear(&url);
     push_headers(lua, &request->http);

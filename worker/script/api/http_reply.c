@@ -240,11 +240,6 @@ static int go_on_after_failure(lua_State *lua, int value_count)
     return fiber_ends_on_failure(fiber) ? fiber_end(fiber, lua, JOB_GAVE_UP) : value_count;
 }
 
-static void push_view(lua_State *lua, view_t text)
-{
-    lua_pushlstring(lua, text.data, text.length);
-}
-
 static void push_milliseconds(lua_State *lua, usec_t duration)
 {
     lua_pushnumber(lua, (double)duration / MILLISECOND);
@@ -263,7 +258,7 @@ static void push_timings(lua_State *lua, const timings_t *timings)
 static int push_body(lua_State *lua, reply_t *self)
 {
     bool is_sound = prepare_body(lua, self);
-    push_view(lua, self->body.bytes);
+    binding_push_view(lua, self->body.bytes);
     if (self->body.bytes.length >= MIN_CACHED_BODY) {
         cache(lua, self, BODY);
         body_release(binding_runtime(lua)->bodies, &self->body);
@@ -285,7 +280,7 @@ static page_t read_page(lua_State *lua, reply_t *self)
                     ? binding_view(lua, -1)
                     : content_text(&page.content, self->body.bytes, &store);
     if (store.data) {
-        push_view(lua, page.text);
+        binding_push_view(lua, page.text);
         buffer_release(&store);
         cache(lua, self, TEXT);
         page.text = binding_view(lua, -1);
@@ -301,7 +296,7 @@ static int push_text(lua_State *lua, reply_t *self)
     if (is_sound && text.data == self->body.bytes.data)
         return push_cached(lua, self, BODY) ? 1 : push_body(lua, self);
     if (!push_cached(lua, self, TEXT)) {
-        push_view(lua, text);
+        binding_push_view(lua, text);
         cache(lua, self, TEXT);
     }
     return is_sound ? 1 : go_on_after_failure(lua, 1);
@@ -322,9 +317,9 @@ static int push_field(lua_State *lua, reply_t *self, int field)
     } else if (field == SIZE) {
         lua_pushnumber(lua, (lua_Number)sample->bytes_received);
     } else if (field == URL || field == HEAD) {
-        push_view(lua, field == URL ? self->ref.url : self->head);
+        binding_push_view(lua, field == URL ? self->ref.url : self->head);
     } else if (field == STATUS_LINE) {
-        push_view(lua, http_text_trim((view_t){after_head, self->status_line_length}));
+        binding_push_view(lua, http_text_trim((view_t){after_head, self->status_line_length}));
     } else if (push_cached(lua, self, field)) {
         return 1;
     } else if (field == TEXT) {
@@ -339,7 +334,7 @@ static int push_field(lua_State *lua, reply_t *self, int field)
         reply_push_headers(lua, self->head);
         cache(lua, self, HEADERS);
     } else if (has_failed(self)) {
-        push_view(lua, self->error);
+        binding_push_view(lua, self->error);
     } else {
         lua_pushnil(lua);
     }

@@ -25,6 +25,11 @@ static inline view_t binding_view(lua_State *lua, int index)
 /* The same, after raising an error unless it is a string. */
 view_t binding_string(lua_State *lua, int index, const char *what);
 
+static inline void binding_push_view(lua_State *lua, view_t text)
+{
+    lua_pushlstring(lua, text.data, text.length);
+}
+
 /* Reads a number of `unit`s, or text with units. False if it is neither, or negative. */
 bool binding_to_duration(lua_State *lua, int index, usec_t unit, usec_t *duration);
 usec_t binding_duration(lua_State *lua, int index, usec_t unit, const char *what);

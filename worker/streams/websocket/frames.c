@@ -1,5 +1,9 @@
 #include "worker/streams/websocket/frames.h"
 
+#include <openssl/sha.h>
+
+#define ACCEPT_SUFFIX "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+
 enum { FINAL = 0x80, COMPRESSED = 0x40, RESERVED = 0x30, OPCODE = 0x0f, IS_CONTROL = 0x08 };
 enum { MASKED = 0x80, LENGTH = 0x7f, LENGTH_IN_2_BYTES = 126, LENGTH_IN_8_BYTES = 127 };
 
@@ -147,4 +151,11 @@ bool ws_is_close_code(int code)
 {
     return (code >= 1000 && code <= 1003) || (code >= 1007 && code <= 1014) ||
            (code >= 3000 && code <= 4999);
+}
+
+char *ws_accept_value(const char *key)
+{
+    unsigned char digest[SHA_DIGEST_LENGTH];
+    g_autofree char *text = g_strconcat(key, ACCEPT_SUFFIX, NULL);
+    return g_base64_encode(SHA1((unsigned char *)text, strlen(text), digest), sizeof digest);
 }

@@ -65,3 +65,6 @@ bool ws_is_utf8(view_t text);
 
 /* Whether a close frame may carry that code. */
 bool ws_is_close_code(int code);
+
+/* The Sec-WebSocket-Accept that answers a key. The caller frees it. */
+char *ws_accept_value(const char *key);

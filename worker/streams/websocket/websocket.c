@@ -1,11 +1,7 @@
 #include "worker/streams/websocket/websocket.h"
 
-#include <openssl/sha.h>
-
 #include "common/base/rng.h"
 #include "worker/streams/websocket/deflate.h"
-
-#define ACCEPT_SUFFIX "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 /* The side that closes TCP first holds the port for a minute, so the server gets this long to. */
 #define CLOSING_TIME (2 * SECOND)
@@ -201,10 +197,7 @@ static bool lists(view_t list, view_t word)
 
 static bool accepts_key(const websocket_t *self, view_t answer)
 {
-    unsigned char digest[SHA_DIGEST_LENGTH];
-    g_autofree char *text = g_strconcat(self->key, ACCEPT_SUFFIX, NULL);
-    g_autofree char *expected =
-        g_base64_encode(SHA1((unsigned char *)text, strlen(text), digest), sizeof digest);
+    g_autofree char *expected = ws_accept_value(self->key);
     return view_equal(answer, view_of(expected));
 }
 

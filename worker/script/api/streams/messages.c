@@ -13,9 +13,6 @@
 
 enum { NOTED_BYTES = 2000 };
 
-/* How long a timeout waits for an overloaded loop to see whether a message came in time. */
-#define MAX_TIMEOUT_DELAY SECOND
-
 usec_t messages_time_at(lua_State *lua, int index, usec_t fallback)
 {
     return lua_isnumber(lua, index) ? (usec_t)fmin(lua_tonumber(lua, index), (double)NEVER)
@@ -64,8 +61,7 @@ const char *messages_why_over(const message_stream_t *stream)
 bool messages_has_expired(const handle_t *handle, usec_t deadline)
 {
     usec_t now = deadline < NEVER ? handle_now(handle) : 0;
-    return now >= deadline && (loop_seen_until(handle->runtime->config.loop) >= deadline ||
-                               now >= deadline + MAX_TIMEOUT_DELAY);
+    return now >= deadline && loop_confirms_timeout(handle->runtime->config.loop, deadline, now);
 }
 
 /* (handle, code, reason) */
@@ -107,11 +103,6 @@ static int check(lua_State *lua)
     return fiber_ends_on_failure(fiber) ? fiber_end(fiber, lua, JOB_GAVE_UP) : 2;
 }
 
-static void push_view(lua_State *lua, view_t text)
-{
-    lua_pushlstring(lua, text.data, text.length);
-}
-
 /* (handle) gives its error, whether it is open, how it ended and why, and gRPC's head and trailers.
  */
 static int state(lua_State *lua)
@@ -131,8 +122,8 @@ static int state(lua_State *lua)
     lua_pushstring(lua, stream->reason);
     if (!handle->method)
         return 4;
-    push_view(lua, grpc_stream_head(stream));
-    push_view(lua, grpc_stream_trailers(stream));
+    binding_push_view(lua, grpc_stream_head(stream));
+    binding_push_view(lua, grpc_stream_trailers(stream));
     return 6;
 }
 
