@@ -142,12 +142,14 @@ class Throng:
         self.directory = directory
         self.token = secrets.token_hex(16)
         self.config = private / "config"
+        self.state = private / "state"
         self.processes = []
         self._private = private
         self._numbers = itertools.count(1)
         self.env = {name: value for name, value in os.environ.items()
                     if not name.startswith("THRONG_") and not name.lower().endswith("_proxy")}
-        self.env |= {"THRONG_TOKEN": self.token, "XDG_CONFIG_HOME": str(self.config)}
+        self.env |= {"THRONG_TOKEN": self.token, "XDG_CONFIG_HOME": str(self.config),
+                     "XDG_STATE_HOME": str(self.state)}
         for name in "ASAN_OPTIONS", "UBSAN_OPTIONS":
             self.env[name] = f"{os.environ.get(name, '')}:log_path={private}/sanitizer"
 
