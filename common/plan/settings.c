@@ -9,6 +9,7 @@
 #define MAX_EXACT 9007199254740991.0
 
 static const char *const engines[] = {"auto", "native", "curl", NULL};
+static const char *const findable[] = {"rate", "users", NULL};
 
 /* clang-format off */
 const option_t settings_options[] = {
@@ -32,6 +33,13 @@ const option_t settings_options[] = {
     {.name = "rate", .kind = OPTION_RATE, FIELD(rate), .value_name = "N/s", .min = 0.0001,
      .max = 1e8,
      .help = "Start iterations on this schedule (N/s or N/m), however slow the target is"},
+    {.name = "find", .kind = OPTION_CHOICE, FIELD(find), .value_name = "WHAT", .choices = findable,
+     .help = "Search for the highest rate, or the most users, at which the thresholds hold"},
+    {.name = "max", .kind = OPTION_RATE, FIELD(max), .value_name = "N", .min = 0.0001, .max = 1e8,
+     .help = "The most that --find may try: a rate (N/s or N/m), or users"},
+    {.name = "trial", .kind = OPTION_DURATION, FIELD(trial), .value_name = "TIME", .min = 1,
+     .max = 1800,
+     .help = "How long --find measures each load, in whole seconds (default 30s)"},
     {.name = "group", .kind = OPTION_TEXT, FIELD(group), .value_name = "NAME",
      .help = "The group that these options override, if the scenario has several"},
     {.name = "warm-up", .kind = OPTION_DURATION, FIELD(warm_up), .value_name = "TIME",
@@ -81,8 +89,9 @@ settings_t *settings_new(void)
 {
     settings_t *self = g_new0(settings_t, 1);
     self->users = self->iterations = self->seed = SETTING_UNSET;
-    self->ramp_up = self->run_time = SETTING_UNSET;
-    self->spawn_rate = self->rate = SETTING_UNSET;
+    self->ramp_up = self->run_time = self->trial = SETTING_UNSET;
+    self->spawn_rate = self->rate = self->max = SETTING_UNSET;
+    self->find = FIND_NOTHING;
     self->given = g_ptr_array_new_with_free_func(g_free);
     option_init_all(settings_options, self);
     return self;

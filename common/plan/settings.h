@@ -6,6 +6,7 @@
 #define SETTING_UNSET (-1)
 
 typedef enum { ENGINE_AUTO, ENGINE_NATIVE, ENGINE_CURL } engine_t;
+typedef enum { FIND_NOTHING = SETTING_UNSET, FIND_RATE, FIND_USERS } find_t;
 
 typedef struct {
     /* These override the plan, and are NULL or SETTING_UNSET unless given. */
@@ -18,6 +19,9 @@ typedef struct {
     int64_t iterations;
     double rate;
     int64_t seed; /* the master draws one for a run that has none */
+    find_t find;
+    double max; /* of what is to be found */
+    usec_t trial;
 
     usec_t warm_up;
     usec_t stop_timeout;

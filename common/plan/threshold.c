@@ -17,8 +17,9 @@ static const char *const option_names[] = {SCOPE_NAMES, "window", "abort", NULL}
 
 /* In the order of the measures, from MEASURE_MEAN. */
 static const char *const measure_names[] = {
-    "mean",    "max", "failure_rate", "iteration_failure_rate", "shortfall", "rps", "count",
-    "dropped", NULL};
+    "mean",      "max", "failure_rate", "iteration_failure_rate",
+    "shortfall", "rps", "count",        "dropped",
+    "capacity",  NULL};
 
 /* Reads a decimal without a sign. Returns what follows it and any spaces, or NULL. */
 static const char *read_number(const char *text, double *number)
@@ -70,7 +71,8 @@ static bool parse_measure(threshold_t *self, const char *name, GError **error)
         return error_set(error, "unknown measure \"%s\"; did you mean \"%s\"?", name, nearest);
     return error_set(error,
                      "unknown measure \"%s\"; use a percentile such as p95, or mean, max, "
-                     "failure_rate, iteration_failure_rate, shortfall, rps, count or dropped",
+                     "failure_rate, iteration_failure_rate, shortfall, rps, count, dropped "
+                     "or capacity",
                      name);
 }
 
@@ -113,7 +115,7 @@ static bool parse_limit(threshold_t *self, const char *text, GError **error)
         return parse_latency(self, text, error);
     if (threshold_is_share(self))
         return parse_share(self, text, error);
-    if (self->measure == MEASURE_RPS)
+    if (self->measure == MEASURE_RPS || self->measure == MEASURE_CAPACITY)
         return units_parse_rate(text, &self->limit, error);
     return is_number(text, &self->limit) || error_set(error, "\"%s\" is not a number", text);
 }
@@ -302,6 +304,9 @@ bool threshold_check(const threshold_t *self, GError **error)
 {
     if (!check_unit(self, error) || !check_scopes(self, error) || !check_stream(self, error))
         return false;
+    if (self->measure == MEASURE_CAPACITY &&
+        (filter_scopes(&self->filter) != 0 || self->window != 0 || self->abort))
+        return error_set(error, "capacity is the result of a whole search, so it has no options");
     if (self->measure == MEASURE_SHORTFALL && self->window != 0)
         return error_set(error,
                          "shortfall is a share of all the planned load, so it has no window");

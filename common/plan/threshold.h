@@ -15,6 +15,7 @@ typedef enum {
     MEASURE_RPS,
     MEASURE_COUNT,
     MEASURE_DROPPED,
+    MEASURE_CAPACITY, /* what --find finds */
 } measure_t;
 
 typedef struct {

@@ -232,7 +232,7 @@ static bool has_data(const threshold_check_t *self)
     const totals_t *whole = query_whole(self->query);
     if (self->threshold->measure == MEASURE_DROPPED)
         return whole->counts.arrival_records > 0;
-    if (!suits_unit(self))
+    if (self->threshold->measure == MEASURE_CAPACITY || !suits_unit(self))
         return false;
     if (self->threshold->filter.names[SCOPE_STREAM] && is_sum(self->threshold))
         return whole->counts.records > 0;
@@ -255,6 +255,22 @@ static char *describe(const threshold_check_t *self, reading_t reading)
     const char *unit = threshold->measure == MEASURE_RPS ? "/s" : "";
     return g_strconcat(format_brief(reading.value).text,
                        threshold_is_latency(threshold) && !is_of_gauge(self) ? " ms" : unit, NULL);
+}
+
+threshold_reading_t threshold_check_totals(const threshold_t *threshold, const query_t *query,
+                                           const totals_t *totals, usec_t duration)
+{
+    const threshold_check_t check = {.threshold = threshold, .query = query};
+    reading_t reading = measure(&check, totals, duration);
+    reading.known = reading.known && has_data(&check);
+    threshold_reading_t result = {.known = reading.known,
+                                  .holds =
+                                      reading.known && threshold_holds(threshold, reading.value),
+                                  .value = reading.value,
+                                  .samples = samples_in(threshold, totals)};
+    g_autofree char *text = describe(&check, reading);
+    g_strlcpy(result.text, text, sizeof result.text);
+    return result;
 }
 
 static void consider_abort(threshold_check_t *self)

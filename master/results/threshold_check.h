@@ -23,3 +23,15 @@ void threshold_check_end(threshold_check_t *self, usec_t at);
 const char *threshold_check_abort_reason(const threshold_check_t *self);
 
 json_t *threshold_check_json(const threshold_check_t *self, usec_t duration);
+
+typedef struct {
+    bool known, holds; /* what is not known does not hold */
+    double value;
+    uint64_t samples; /* that a latency or a share was taken over */
+    char text[80];    /* the value with its unit, or why there is none */
+} threshold_reading_t;
+
+/* Judges the totals of one span of a query with the threshold's filter, as if they were a whole
+ * run's, and whatever its window. Not for shortfall, which no totals hold. */
+threshold_reading_t threshold_check_totals(const threshold_t *threshold, const query_t *query,
+                                           const totals_t *totals, usec_t duration);
