@@ -23,11 +23,13 @@ EMBED(page_diagnosis_js, "master/ui/shared/diagnosis.js");
 EMBED(page_overview_js, "master/ui/shared/overview.js");
 EMBED(page_tables_js, "master/ui/shared/tables.js");
 EMBED(page_hosts_js, "master/ui/shared/hosts.js");
+EMBED(page_results_js, "master/ui/shared/results.js");
 
 static const char *const drawing_modules[] = {
     page_dom_js,      page_format_js,   page_theme_js,        page_table_js,
     page_chart_js,    page_timeline_js, page_distribution_js, page_diagnosis_js,
-    page_overview_js, page_tables_js,   page_hosts_js,        NULL,
+    page_overview_js, page_tables_js,   page_hosts_js,        page_results_js,
+    NULL,
 };
 
 /* Modules in one scope need no imports or exports, and the build then needs no bundler. */
@@ -48,7 +50,10 @@ static char *join_script(const html_page_t *page)
         g_string_append_printf(script, "/* uPlot: %s*/\n%s", page_uplot_licence, page_uplot_js);
         append_modules(script, drawing_modules);
     }
+    /* In a block of their own, their names cannot clash with those of the shared modules. */
+    g_string_append(script, "{\n");
     append_modules(script, page->modules);
+    g_string_append(script, "}\n");
     return g_string_free(script, false);
 }
 

@@ -1,15 +1,9 @@
 // The dashboard: the state of the cluster above the same results that the report draws.
-import { byId, group, setText } from "../shared/dom.js";
+import { byId, setText } from "../shared/dom.js";
 import { formatClock, formatDuration, plural } from "../shared/format.js";
 import { hostsTable, p95Column } from "../shared/hosts.js";
-import { overviewWidget } from "../shared/overview.js";
-import {
-  eventsTable,
-  figureColumn,
-  healthColumns,
-  resultTables,
-  troubleColumn,
-} from "../shared/tables.js";
+import { resultsView } from "../shared/results.js";
+import { eventsTable, figureColumn, healthColumns, troubleColumn } from "../shared/tables.js";
 import { themeButton } from "../shared/theme.js";
 import { Refusal } from "./api.js";
 import { Controls, liveWorkers } from "./controls.js";
@@ -89,7 +83,7 @@ function showNextStep(snapshot) {
   );
 }
 
-const runView = group("stack", [overviewWidget(), resultTables()]);
+const runView = resultsView();
 const eventsView = eventsTable();
 /** @type {import("../shared/table.js").Column<WorkerStatus>[]} */
 const statusColumns = [

@@ -1,8 +1,8 @@
 // The report: draws the summary that is embedded in the page, in place of its plain text.
 import { byId, card, el, group } from "./dom.js";
 import { formatCount, formatDuration, formatUtc } from "./format.js";
-import { overviewWidget } from "./overview.js";
-import { eventsTable, examplesTable, resultTables } from "./tables.js";
+import { resultsView } from "./results.js";
+import { eventsTable, examplesTable } from "./tables.js";
 import { workerPeaksTable } from "./hosts.js";
 import { themeButton } from "./theme.js";
 
@@ -68,8 +68,7 @@ function withDefaults(saved) {
 /** @param {Summary} summary */
 function drawReport(summary) {
   const report = group("stack", [
-    overviewWidget(),
-    resultTables(),
+    resultsView(),
     workerPeaksTable(),
     eventsTable(),
     examplesTable("Examples of failed requests", "failed"),

@@ -204,3 +204,13 @@ interface Widget<T> {
   node: HTMLElement;
   update(data: T, live: boolean): void;
 }
+
+type Examples = { failed: Example[]; slowest: Example[] };
+
+/** They are called only while a row of a run that is going is open. */
+interface Loaders {
+  /** The answer of `GET /api/request`. */
+  loadRequest?(method: string, name: string): Promise<{ row: Row; examples: Examples } | null>;
+  /** The full summary, for the series of transactions, groups and streams. */
+  loadSummary?(): Promise<Summary | null>;
+}
