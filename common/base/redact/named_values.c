@@ -10,7 +10,8 @@
 #define STRING "(?:[^\"\\\\]++|\\\\.)"
 #define JSON_VALUE "\"\\s*+(?:,\\s*+\"value\"\\s*+)?:\\s*+(?:\\[\\s*+)?"
 #define STRINGS STRING "++(?:\"\\s*+,\\s*+\"" STRING "*+(?=\"\\s*+[,\\]]|\"?\\z))*+"
-#define IN_JSON JSON_VALUE "(?:\"\\K" STRINGS "|\\K[\\d.-]++)"
+#define IN_JSON JSON_VALUE "\"\\K" STRINGS
+#define JSON_NUMBER(digits) JSON_VALUE "\\K[\\d.-]{" digits ",}+"
 #define OBJECT "(?<object>\\{(?:[^{}\"]++|\"" STRING "*+\"?|(?&object))*+\\}?)"
 #define IN_JSON_OBJECTS JSON_VALUE "\\K" OBJECT "(?:\\s*+,\\s*+(?&object))*+"
 #define IN_CODE "(?:: *+| = )(?:\"\\K" STRING "++|'\\K[^'\\r\\n]++)"
@@ -61,6 +62,9 @@ static const struct {
     {IN_MESSAGE, RETURN_AND_NEWLINE, CREDENTIAL_LIKELY, ": *+(?:\\w++ )?\\K[^\\r\\n]++"},
     {IN_ANY, PATH_SEGMENT, CREDENTIAL_LIKELY, "=\\K[^/?&;\\s\"'<]+" BEFORE_PUNCTUATION},
     {IN_ANY, ANYTHING, CREDENTIAL_SURE, IN_JSON_OBJECTS},
+    {IN_ANY, ANYTHING, CREDENTIAL_SURE, JSON_NUMBER("1")},
+    /* A short number is a count, as in "completion_tokens". */
+    {IN_ANY, ANYTHING, CREDENTIAL_LIKELY, JSON_NUMBER("6")},
     {IN_ANY, ANYTHING, CREDENTIAL_LIKELY, IN_CDATA},
     {IN_HTTP, ANYTHING, CREDENTIAL_LIKELY, IN_CODE},
     {IN_ANY, ANYTHING, CREDENTIAL_LIKELY,

@@ -35,6 +35,8 @@ static void hides_credentials_by_their_names(void **state G_GNUC_UNUSED)
         {"X-Auth-Token: a b\r\n", "X-Auth-Token: ***\r\n"},
         {"{\"accessToken\" : \"a\\\"b\", \"n\": 1}", "{\"accessToken\" : \"***\", \"n\": 1}"},
         {"{\"pin\":1234}", "{\"pin\":***}"},
+        {"{\"completion_tokens\":128,\"nonce\":1234567}",
+         "{\"completion_tokens\":128,\"nonce\":***}"},
         {"{\"password\":\"cut off", "{\"password\":\"***"},
         {"name=\"password\"\r\n\r\nx y\r\n--", "name=\"password\"\r\n\r\n***\r\n--"},
         {"<input name=\"csrf\" value=\"x\">", "<input name=\"csrf\" value=\"***\">"},
