@@ -398,7 +398,7 @@ void group_count_shortfall(group_t *self, usec_t measured_from, usec_t from, use
     for (guint i = 0; self->plan->iterations > 0 && i < members_total(members); i++)
         iterations += MIN(members_at(members, i)->iterations[self->index], self->plan->iterations);
     shortfall_t *shortfall = &self->context->shortfalls[self->index];
-    *shortfall = shortfall_meter_read(&self->shortfall, self->plan, iterations);
+    shortfall_meter_read(&self->shortfall, self->plan, iterations, shortfall);
     bool gave_out = self->out_of_work_at != NEVER && !has_begun_every_iteration(self);
     shortfall->planned_until = gave_out ? self->planned_end : self->ends_at;
 }

@@ -124,23 +124,24 @@ static double share_of(double missing, double planned)
     return planned > 0 ? CLAMP(missing / planned, 0, 1) : 0;
 }
 
-shortfall_t shortfall_meter_read(const shortfall_meter_t *self, const plan_group_t *group,
-                                 int64_t iterations)
+void shortfall_meter_read(const shortfall_meter_t *self, const plan_group_t *group,
+                          int64_t iterations, shortfall_t *result)
 {
     double planned = self->counted.planned + self->rest.planned;
-    shortfall_t result = {.users = self->users, .lost = lost_count(self)};
-    result.share = self->rest_is_endless
-                       ? fmin(share_lost(self), 1)
-                       : share_of(self->counted.missing + self->rest.missing, planned);
+    result->users = self->users;
+    result->lost = lost_count(self);
+    result->user_time = 0;
+    result->share = self->rest_is_endless
+                        ? fmin(share_lost(self), 1)
+                        : share_of(self->counted.missing + self->rest.missing, planned);
     /* A group ends at the first of its limits, so no more is missing than by either. */
     if (group->loops > 0)
-        result.share = fmin(result.share,
-                            share_of(self->loops_left, (double)group->loops * (double)self->users));
+        result->share = fmin(
+            result->share, share_of(self->loops_left, (double)group->loops * (double)self->users));
     else if (group->iterations > 0)
-        result.share = fmax(share_of(self->counted.missing, self->counted.planned),
-                            fmin(result.share, share_of((double)(group->iterations - iterations),
-                                                        (double)group->iterations)));
+        result->share = fmax(share_of(self->counted.missing, self->counted.planned),
+                             fmin(result->share, share_of((double)(group->iterations - iterations),
+                                                          (double)group->iterations)));
     else if (!group->open && !self->rest_is_endless)
-        result.user_time = planned;
-    return result;
+        result->user_time = planned;
 }

@@ -33,6 +33,6 @@ void shortfall_meter_count(shortfall_meter_t *self, const plan_group_t *group, c
 void shortfall_meter_count_rest(shortfall_meter_t *self, const plan_group_t *group,
                                 const curve_t *curve, usec_t from, usec_t until);
 
-/* `iterations` is how many the group has done. */
-shortfall_t shortfall_meter_read(const shortfall_meter_t *self, const plan_group_t *group,
-                                 int64_t iterations);
+/* Sets the users, the share and what that is of. `iterations` is how many the group has done. */
+void shortfall_meter_read(const shortfall_meter_t *self, const plan_group_t *group,
+                          int64_t iterations, shortfall_t *result);

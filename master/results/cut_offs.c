@@ -6,7 +6,7 @@ typedef struct {
     int64_t second;
     uint64_t group;
     char *method, *name;
-    histogram_t waits;
+    histogram_t waits, failures;
 } held_t;
 
 struct cut_offs {
@@ -19,6 +19,7 @@ static void held_free(void *pointer)
     g_free(held->method);
     g_free(held->name);
     histogram_clear(&held->waits);
+    histogram_clear(&held->failures);
     g_free(held);
 }
 
@@ -40,28 +41,39 @@ void cut_offs_add(cut_offs_t *self, const delta_t *delta, int64_t second)
 {
     for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++) {
         const delta_request_t *request = delta_at(delta, DELTA_REQUESTS, i);
-        if (request->cut_off.count == 0)
+        if (request->cut_off.count == 0 && request->failed.max <= DELTA_SHORTEST_HANG)
             continue;
         held_t *held = g_new(held_t, 1);
-        *held = (held_t){
-            second, request->group, label_new(request->method), label_new(request->name), {0}};
+        *held = (held_t){.second = second,
+                         .group = request->group,
+                         .method = label_new(request->method),
+                         .name = label_new(request->name)};
         histogram_add(&held->waits, &request->cut_off);
+        histogram_add(&held->failures, &request->failed);
         g_ptr_array_add(self->held, held);
     }
+}
+
+static packed_histogram_t pack_above(const histogram_t *durations, usec_t limit)
+{
+    histogram_t above = {0};
+    histogram_merge_above(&above, durations, limit);
+    packed_histogram_t packed = histogram_pack(&above);
+    histogram_clear(&above);
+    return packed;
 }
 
 static void judge(const held_t *held, tables_t *tables, cut_offs_hung_fn *report, void *context)
 {
     delta_request_t request = {
         .group = held->group, .method = view_of(held->method), .name = view_of(held->name)};
-    histogram_t hung = {0};
-    histogram_merge_above(&hung, &held->waits,
-                          MAX(tables_slowest_success(tables, &request), DELTA_SHORTEST_HANG));
-    request.cut_off = histogram_pack(&hung);
-    if (hung.count > 0)
+    usec_t limit = MAX(tables_slowest_success(tables, &request), DELTA_SHORTEST_HANG);
+    request.cut_off = pack_above(&held->waits, limit);
+    request.failed = pack_above(&held->failures, limit);
+    if (request.cut_off.count + request.failed.count > 0)
         report(context, &request, held->second);
     packed_histogram_clear(&request.cut_off);
-    histogram_clear(&hung);
+    packed_histogram_clear(&request.failed);
 }
 
 void cut_offs_judge(cut_offs_t *self, tables_t *tables, int64_t until, cut_offs_hung_fn *report,

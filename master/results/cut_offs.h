@@ -1,5 +1,5 @@
-/* Requests that were cut off after a long wait. Whether they hung depends on the successes of every
- * worker, so they are held until their second is settled. */
+/* Requests that were cut off, or failed, after a long wait. Whether that was longer than any
+ * success depends on every worker, so they are held until their second is settled. */
 #pragma once
 
 #include "master/results/tables.h"
@@ -11,7 +11,8 @@ void cut_offs_destroy(cut_offs_t **self);
 
 void cut_offs_add(cut_offs_t *self, const delta_t *delta, int64_t second);
 
-/* The record's `cut_off` has only the requests that hung. */
+/* The record's `cut_off` has only the requests that hung, and its `failed` only those that took as
+ * long. Either may be empty. */
 typedef void cut_offs_hung_fn(void *context, const delta_request_t *request, int64_t second);
 
 /* Lets go of those from the seconds before `until`, and reports the ones that had waited longer

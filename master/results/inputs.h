@@ -18,8 +18,8 @@ typedef struct {
     const settings_t *settings; /* likewise */
     const char *scenario_name, *scenario_hash;
     int64_t run_id;
-    usec_t started_utc;            /* on the master's wall clock */
-    const shortfall_t *shortfalls; /* kept up to date for each group; may be NULL */
+    usec_t started_utc;      /* on the master's wall clock */
+    shortfall_t *shortfalls; /* of each group, or NULL; the results keep only `held_time` */
     results_sample_sink_t samples;
     bool row_history; /* --csv-full-history: keep a series for each request name */
 } results_config_t;

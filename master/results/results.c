@@ -118,9 +118,22 @@ static void add_totals(results_t *self, const delta_t *delta, const results_delt
     totals_reset(total);
 }
 
+static void count_held_users(results_t *self, const delta_request_t *request, int64_t second)
+{
+    if (!self->config.shortfalls)
+        return;
+    shortfall_t *shortfall = &self->config.shortfalls[request->group];
+    usec_t end = MIN((second + 1) * SECOND, self->ended_at);
+    if (shortfall_hold(shortfall, request, end, self->measurement.from, self->stopping_at))
+        verdict_add_holding(self->verdict, request);
+}
+
 static void count_hung(void *context, const delta_request_t *request, int64_t second)
 {
     results_t *self = context;
+    count_held_users(self, request, second);
+    if (request->cut_off.count == 0)
+        return;
     tables_add_hung(self->measurement.tables, request);
     verdict_add_hung(self->verdict, request);
     for (guint i = 0; i < self->queries->len; i++)
@@ -201,6 +214,8 @@ void results_measure_from(results_t *self, usec_t at)
     begin_measuring(self, at);
     for (guint i = 0; i < self->queries->len; i++)
         query_reset(self->queries->pdata[i]);
+    for (size_t i = 0; self->config.shortfalls && i < self->config.plan->group_count; i++)
+        self->config.shortfalls[i].held_time = 0;
     verdict_reset(self->verdict);
     errors_reset(self->errors);
     worker_stats_reset(self->worker_stats);

@@ -237,7 +237,31 @@ void reasons_lost_users(const evidence_t *evidence, const name_table_t *findings
                     "%s of %s user%s ran: failures ended %s, so %s of the planned load is missing",
                     units_count(shortfall->users - shortfall->lost).text,
                     units_count(shortfall->users).text, text_plural(shortfall->users),
-                    units_count(shortfall->lost).text, format_share(shortfall->share).text);
+                    units_count(shortfall->lost).text, format_share(evidence->lost_share).text);
+    suggest(reason, "shortfall", summary_number(evidence->summary, "shortfall"), NULL, NULL);
+    add(reasons, reason);
+}
+
+static char *request_of(const finding_t *finding)
+{
+    const char *method = text_of(finding, METHOD);
+    return g_strconcat(method, *method ? " " : "", text_of(finding, NAME), NULL);
+}
+
+void reasons_held_users(const evidence_t *evidence, const name_table_t *findings, json_t *reasons)
+{
+    g_autoptr(GPtrArray) sorted = name_table_sorted(findings, most_frequent_first);
+    if (sorted->len == 0)
+        return;
+    int64_t count = (int64_t)findings_total(findings);
+    g_autofree char *request = request_of(sorted->pdata[0]);
+    g_autoptr(GString) reason = g_string_new(NULL);
+    g_string_printf(
+        reason,
+        "%s of the planned load is missing: users were held up by %s request%s (%s%s) that "
+        "hung, or failed after a long wait",
+        format_share(evidence->shortfall.share).text, units_count(count).text, text_plural(count),
+        sorted->len > 1 ? "most often " : "", request);
     suggest(reason, "shortfall", summary_number(evidence->summary, "shortfall"), NULL, NULL);
     add(reasons, reason);
 }
@@ -252,12 +276,6 @@ static const json_t *row_of(const json_t *summary, const finding_t *finding)
             g_str_equal(summary_text(row, "method"), text_of(finding, METHOD)))
             return row;
     return json_object_get(summary, "total");
-}
-
-static char *request_of(const finding_t *finding)
-{
-    const char *method = text_of(finding, METHOD);
-    return g_strconcat(method, *method ? " " : "", text_of(finding, NAME), NULL);
 }
 
 static void suggest_for_row(GString *reason, const json_t *row)

@@ -18,6 +18,7 @@ typedef struct {
     const plan_t *plan;
     const json_t *summary, *faults;
     shortfall_t shortfall; /* of the groups that no threshold on it covers */
+    double lost_share;     /* the same, without the users that were only held up */
     double failed_hooks;
 } evidence_t;
 
@@ -29,4 +30,4 @@ typedef void reasons_fn(const evidence_t *evidence, const name_table_t *findings
 
 reasons_fn reasons_faults, reasons_nothing_sent, reasons_no_row, reasons_thresholds,
     reasons_error_stop, reasons_lost_users, reasons_failures, reasons_hangs, reasons_streams,
-    reasons_checks, reasons_iterations, reasons_hooks, reasons_dropped;
+    reasons_checks, reasons_iterations, reasons_hooks, reasons_dropped, reasons_held_users;

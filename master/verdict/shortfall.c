@@ -1,5 +1,20 @@
 #include "master/verdict/shortfall.h"
 
+bool shortfall_hold(shortfall_t *self, const delta_request_t *request, usec_t end, usec_t from,
+                    usec_t until)
+{
+    histogram_t waits = {0};
+    histogram_add(&waits, &request->cut_off);
+    histogram_add(&waits, &request->failed);
+    until = MIN(MIN(until, end), self->planned_until);
+    double held = 0;
+    for (histogram_cursor_t at = {0}; histogram_next(&waits, &at);)
+        held += (double)at.count * clock_seconds(MAX(until - MAX(end - at.value, from), 0));
+    histogram_clear(&waits);
+    self->held_time += held;
+    return held > 0 && self->user_time > 0;
+}
+
 shortfall_t shortfall_of(const plan_t *plan, const shortfall_t *groups, const filter_t *filter)
 {
     shortfall_t sum = {0};
@@ -12,12 +27,14 @@ shortfall_t shortfall_of(const plan_t *plan, const shortfall_t *groups, const fi
             sum.users += group->users;
             sum.lost += group->lost;
         }
-        missing += group->share * group->user_time;
+        double held = MIN(group->held_time, (1 - group->share) * group->user_time);
+        missing += group->share * group->user_time + held;
+        sum.held_time += held;
         sum.user_time += group->user_time;
         if (group->user_time == 0)
             sum.share = MAX(sum.share, group->share);
     }
     if (sum.user_time > 0)
-        sum.share = MAX(sum.share, missing / sum.user_time);
+        sum.share = MAX(sum.share, MIN(missing / sum.user_time, 1));
     return sum;
 }

@@ -1,14 +1,21 @@
-/* The part of the planned load that is missing because failures ended users. */
+/* The part of the planned load that is missing because failures ended users, or held them up. */
 #pragma once
 
 #include "common/plan/plan.h"
+#include "common/stats/delta.h"
 
 typedef struct {
     int64_t users, lost; /* planned, and ended by failures */
     double share;
     double user_time;     /* what the share is of; 0 if the load is planned in other terms */
+    double held_time;     /* in user-seconds; a group's own `share` leaves it out */
     usec_t planned_until; /* or NEVER */
 } shortfall_t;
+
+/* Adds what the record's `cut_off` and `failed` requests, which ended at `end`, had waited within
+ * the group's plan and between `from` and `until`. Returns whether that was any time. */
+bool shortfall_hold(shortfall_t *self, const delta_request_t *request, usec_t end, usec_t from,
+                    usec_t until);
 
 /* Groups that are planned in user-time are taken together. Each of the others stands alone, since
  * loops and arrivals cannot be weighed against that, and the worst share counts. `groups` has one

@@ -1,5 +1,7 @@
 #include "master/verdict/verdict.h"
 
+#include <math.h>
+
 #include "common/stats/label.h"
 #include "master/summary/read.h"
 #include "master/verdict/reasons.h"
@@ -24,6 +26,7 @@ typedef enum {
     FAILED_ON_START,
     FAILED_HOOK,
     DROPPED_ARRIVAL,
+    HELD_USERS,
     RULES,
 } rule_id_t;
 
@@ -31,6 +34,7 @@ struct verdict {
     const plan_t *plan;
     name_table_t *findings[RULES]; /* of finding_t: what no threshold covers */
     char *empty_file;
+    double held_allowance; /* the tightest failure_rate limit on a request that held a user up */
 };
 
 typedef struct {
@@ -41,7 +45,7 @@ typedef struct {
 
 typedef bool excuse_fn(const trial_t *trial);
 
-static excuse_fn has_no_planned_end, is_slight, is_within_failure_rate;
+static excuse_fn has_no_planned_end, is_slight, is_within_failure_rate, is_held_little;
 
 /* The table in docs/results.md. What happened gives the verdict, unless a threshold on one of the
  * measures covers it, or the excuse holds. That threshold has to hold too, by MISSED_THRESHOLD. */
@@ -68,6 +72,7 @@ static const struct {
                                    BY(SHORTFALL),              is_within_failure_rate, reasons_hooks,        false},
     [FAILED_HOOK]      = {FAIL,    BY(ITERATION_FAILURE_RATE), is_within_failure_rate, reasons_hooks,        false},
     [DROPPED_ARRIVAL]  = {FAIL,    BY(DROPPED),                NULL,                   reasons_dropped,      false},
+    [HELD_USERS]       = {FAIL,    BY(SHORTFALL),              is_held_little,         reasons_held_users,   false},
 };
 /* clang-format on */
 
@@ -78,7 +83,14 @@ static bool has_no_planned_end(const trial_t *trial)
 
 static bool is_slight(const trial_t *trial)
 {
-    return trial->evidence.shortfall.share <= TOLERATED_SHORTFALL;
+    return trial->evidence.lost_share <= TOLERATED_SHORTFALL;
+}
+
+/* A limit on failure_rate allows as much of the load to go missing as it allows to fail. */
+static bool is_held_little(const trial_t *trial)
+{
+    return trial->evidence.shortfall.share <=
+           MAX(trial->verdict->held_allowance, TOLERATED_SHORTFALL);
 }
 
 /* Whether the share of iterations that failed by themselves keeps every unscoped limit on
@@ -197,6 +209,29 @@ void verdict_add_hung(verdict_t *self, const delta_request_t *request)
     note_requests(self, HUNG_REQUEST, request, request->cut_off.count);
 }
 
+static double failure_limit(const verdict_t *self, const delta_incident_t *incident)
+{
+    double limit = INFINITY;
+    for (size_t i = 0; i < self->plan->threshold_count; i++) {
+        const threshold_t *threshold = &self->plan->thresholds[i];
+        if (threshold->measure == MEASURE_FAILURE_RATE && threshold_is_ceiling(threshold) &&
+            covers(self, &threshold->filter, HELD_USERS, incident))
+            limit = MIN(limit, threshold->limit);
+    }
+    return isinf(limit) ? 0 : limit;
+}
+
+void verdict_add_holding(verdict_t *self, const delta_request_t *request)
+{
+    delta_incident_t incident = {.group = request->group,
+                                 .method = request->method,
+                                 .name = request->name,
+                                 .count = request->cut_off.count + request->failed.count};
+    if (!is_allowed(self, HELD_USERS, &incident))
+        self->held_allowance = MIN(self->held_allowance, failure_limit(self, &incident));
+    note(self, HELD_USERS, &incident);
+}
+
 void verdict_add_error_stop(verdict_t *self, const char *reason)
 {
     note(self, ERROR_STOP, &(delta_incident_t){.text = view_of(reason), .count = 1});
@@ -211,6 +246,7 @@ void verdict_reset(verdict_t *self)
 {
     static const name_table_type_t type = {
         sizeof(finding_t), NULL, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
+    self->held_allowance = 1;
     for (rule_id_t rule = 0; rule < RULES; rule++) {
         if (!rules[rule].lasts)
             name_table_destroy(&self->findings[rule]);
@@ -237,12 +273,15 @@ void verdict_destroy(verdict_t **self)
     g_clear_pointer(self, g_free);
 }
 
-static shortfall_t uncovered_shortfall(const verdict_t *self, const shortfall_t *groups)
+static shortfall_t uncovered_shortfall(const verdict_t *self, const shortfall_t *groups,
+                                       bool with_held)
 {
     g_autofree shortfall_t *uncovered = g_new0(shortfall_t, self->plan->group_count);
-    for (size_t i = 0; groups && i < self->plan->group_count; i++)
+    for (size_t i = 0; groups && i < self->plan->group_count; i++) {
         if (!is_allowed(self, LOST_USERS, &(delta_incident_t){.group = i}))
             uncovered[i] = groups[i];
+        uncovered[i].held_time *= with_held;
+    }
     return shortfall_of(self->plan, uncovered, &(filter_t){0});
 }
 
@@ -254,7 +293,8 @@ void verdict_decide(const verdict_t *self, const verdict_facts_t *facts, json_t 
                      {.plan = self->plan,
                       .summary = summary,
                       .faults = facts->faults,
-                      .shortfall = uncovered_shortfall(self, facts->shortfalls),
+                      .shortfall = uncovered_shortfall(self, facts->shortfalls, true),
+                      .lost_share = uncovered_shortfall(self, facts->shortfalls, false).share,
                       .failed_hooks = (double)findings_total(self->findings[FAILED_ON_START]) +
                                       (double)findings_total(self->findings[FAILED_HOOK])}};
     json_t *reasons = json_array();

@@ -94,7 +94,8 @@ static void draw_counts(screen_t *screen, const json_t *summary)
         begin_fact(screen, "Shortfall");
         screen_add(screen, STYLE_BAD, "%s",
                    format_share(summary_number(summary, "shortfall")).text);
-        screen_add(screen, STYLE_PLAIN, " of the planned load, since failures ended users");
+        screen_add(screen, STYLE_PLAIN,
+                   " of the planned load, since failures ended or held up users");
         screen_end_line(screen);
     }
 }

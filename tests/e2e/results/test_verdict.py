@@ -53,6 +53,26 @@ def test_a_target_that_hangs_fails_the_run(judge, target, thresholds):
     assert (row["count"], row["interrupted"], row["hung"]) == (3, 1, 1)
 
 
+@pytest.mark.parametrize("options, allowed", [
+    (("--stop-timeout", 0), False),
+    (("--timeout", 1.1), False),
+    (("--stop-timeout", 0, "--threshold", "shortfall <= 100%"), True)])
+def test_a_few_requests_that_hold_every_user_are_a_shortfall(judge, target, options, allowed):
+    target.route("/pay", lambda request: Reply(delay=60 if target.count > 100 else 0))
+    result = judge(f"{target.url}/pay", "-u", 2, "--ramp-up", 0, "-t", 3, *options,
+                   "--threshold", "p50 < 30s", "--threshold", "failure_rate < 10%")
+    assert all(threshold["passed"] for threshold in result.summary["thresholds"])
+    assert result.summary["shortfall"] > 0.3 and (result.verdict == "pass") == allowed
+    assert allowed or re.search(r"load is missing: .* \(GET /pay\)", result.reasons[0])
+
+
+def test_a_request_that_hangs_once_the_load_is_over_is_no_shortfall(judge, target):
+    target.route("/bye", delay=60)
+    result = judge(one_task('u:get("/")', user='wait = 0.01, on_stop = function(u) u:get("/bye") end,'),
+                   "-t", 1, "--timeout", 1.1, "--threshold", "failure_rate < 50%")
+    assert (result.verdict, result.summary["shortfall"]) == ("pass", 0)
+
+
 def test_requests_that_are_cut_off_briefly_do_not_fail_the_run(judge, target):
     target.route("/", delay=0.05)
     result = judge(one_task('while true do u:get("/") end'), "-u", 2, "-t", 1, "--stop-timeout", 0)
