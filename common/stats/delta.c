@@ -50,6 +50,22 @@ static const delta_field_t status_fields[] = {
     {0},
 };
 
+static const delta_field_t waiting_fields[] = {
+    FIELD(COUNT, waiting, group),
+    FIELD(TEXT, waiting, method),
+    FIELD(TEXT, waiting, name),
+    FIELD(COUNT, waiting, waiting.count),
+    FIELD(TIME, waiting, waiting.longest),
+    {0},
+};
+
+static const delta_field_t users_fields[] = {
+    FIELD(COUNT, users, group),
+    FIELD(TIME, users, running),
+    FIELD(TIME, users, waiting),
+    {0},
+};
+
 static const delta_field_t stream_fields[] = {
     FIELD(COUNT, stream, group),
     FIELD(TEXT, stream, protocol),
@@ -181,6 +197,8 @@ static const struct {
 } layouts[DELTA_SECTIONS] = {
     [DELTA_REQUESTS] = {"requests", request_fields, sizeof(delta_request_t)},
     [DELTA_STATUSES] = {"statuses", status_fields, sizeof(delta_status_t)},
+    [DELTA_WAITING] = {"waiting", waiting_fields, sizeof(delta_waiting_t)},
+    [DELTA_USERS] = {"users", users_fields, sizeof(delta_users_t)},
     [DELTA_STREAMS] = {"streams", stream_fields, sizeof(delta_stream_t)},
     [DELTA_CLOSE_CODES] = {"close_codes", status_fields, sizeof(delta_status_t)},
     [DELTA_GROUPS] = {"groups", group_fields, sizeof(delta_group_t)},

@@ -6,6 +6,7 @@
 #include "common/stats/histogram.h"
 #include "common/stats/level.h"
 #include "common/stats/traffic.h"
+#include "common/stats/waiting.h"
 
 #define DELTA_MAX_BYTES ((size_t)8 << 20)
 #define DELTA_MAX_AMOUNT 1e100
@@ -16,6 +17,8 @@
 typedef enum {
     DELTA_REQUESTS,      /* delta_request_t */
     DELTA_STATUSES,      /* delta_status_t */
+    DELTA_WAITING,       /* delta_waiting_t */
+    DELTA_USERS,         /* delta_users_t */
     DELTA_STREAMS,       /* delta_stream_t */
     DELTA_CLOSE_CODES,   /* delta_status_t */
     DELTA_GROUPS,        /* delta_group_t */
@@ -50,6 +53,19 @@ typedef struct {
     uint64_t request; /* an index into DELTA_REQUESTS, or for a close code DELTA_STREAMS */
     uint64_t status, count;
 } delta_status_t;
+
+/* Only at the end of a second, so that the records of one second add up. */
+typedef struct {
+    uint64_t group;
+    view_t method, name;
+    waiting_t waiting;
+} delta_waiting_t;
+
+/* Likewise. The times are sums over the group's users, since the last such record. */
+typedef struct {
+    uint64_t group;
+    usec_t running, waiting; /* the second is with at least one request unanswered */
+} delta_users_t;
 
 typedef enum { STREAM_FIRST_MESSAGE, STREAM_GAP, STREAM_DURATION, STREAM_TIMES } stream_time_t;
 

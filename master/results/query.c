@@ -104,6 +104,16 @@ static void gather_failed_streams(query_t *self, const delta_t *delta)
     }
 }
 
+static void gather_waiting(query_t *self, const delta_t *delta)
+{
+    for (size_t i = 0; i < delta_count(delta, DELTA_WAITING); i++) {
+        const delta_waiting_t *record = delta_at(delta, DELTA_WAITING, i);
+        if (takes_group(self, record->group) &&
+            filter_takes_request(self->filter, record->method, record->name))
+            waiting_merge(&self->scratch.counts.waiting, record->waiting);
+    }
+}
+
 static void gather_requests(query_t *self, const delta_t *delta)
 {
     for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++) {
@@ -115,6 +125,7 @@ static void gather_requests(query_t *self, const delta_t *delta)
         note_slowest(self, request, longest, false);
     }
     gather_failed_streams(self, delta);
+    gather_waiting(self, delta);
     if (!self->filter->names[SCOPE_REQUEST])
         gather_iterations(self, delta);
 }
@@ -185,7 +196,8 @@ static void keep_gathered(query_t *self, int64_t second)
     const totals_counts_t *counts = &self->scratch.counts;
     if (counts->records > 0)
         self->first_second = MIN(self->first_second, second);
-    if (counts->records > 0 || counts->arrival_records > 0 || counts->attempts > 0) {
+    if (counts->records > 0 || counts->arrival_records > 0 || counts->attempts > 0 ||
+        counts->waiting.count > 0) {
         totals_merge(&self->whole, &self->scratch);
         if (self->seconds)
             timeline_add(self->seconds, second, &self->scratch);

@@ -186,7 +186,8 @@ void results_settle(results_t *self, int64_t second, const results_load_t *load)
     self->settled_seconds = second + 1;
     self->load = *load;
     settled_second_t settled = {second, MAX(second * SECOND, measurement->from), *load,
-                                worker_stats_take_worst_health(self->worker_stats)};
+                                worker_stats_take_worst_health(self->worker_stats),
+                                tables_waiting(measurement->tables, second)};
     if (second < measurement->from / SECOND)
         return;
     timeline_settle(measurement->series, &settled);

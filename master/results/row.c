@@ -21,12 +21,14 @@ static void add_recent(row_t *self, row_second_t added)
     } else if (slot->second == added.second) {
         slot->requests += added.requests;
         slot->failures += added.failures;
+        waiting_merge(&slot->waiting, added.waiting);
     }
 }
 
 bool row_add(row_t *self, const delta_request_t *request, int64_t second)
 {
-    row_second_t added = {second, request->ok.count + request->failed.count, request->failed.count};
+    row_second_t added = {
+        second, request->ok.count + request->failed.count, request->failed.count, {0}};
     if (scheduled_is_kept(&self->scheduled, request->scheduled.count > 0, &self->ok, &self->failed))
         delta_add_scheduled(request, &self->scheduled);
     histogram_add(&self->ok, &request->ok);
@@ -40,6 +42,17 @@ bool row_add(row_t *self, const delta_request_t *request, int64_t second)
     }
     add_recent(self, added);
     return moved;
+}
+
+void row_add_waiting(row_t *self, waiting_t waiting, int64_t second)
+{
+    add_recent(self, (row_second_t){.second = second, .waiting = waiting});
+}
+
+waiting_t row_waiting(const row_t *self, int64_t second)
+{
+    const row_second_t *slot = &self->recent[MAX(second, 0) % ROW_RECENT_SECONDS];
+    return slot->second == second ? slot->waiting : (waiting_t){0};
 }
 
 void row_merge(row_t *self, const row_t *other)
@@ -76,6 +89,14 @@ static void set_current_rates(json_t *json, const row_t *self, const summary_ran
     }
     value_set(json, "current_rps", value_rate((double)sum.requests, span));
     value_set(json, "current_failures_per_s", value_rate((double)sum.failures, span));
+}
+
+static void set_waiting(json_t *json, const row_t *self, const summary_range_t *range)
+{
+    waiting_t waiting = row_waiting(self, range->complete ? -1 : range->settled_seconds - 1);
+    value_set_count(json, "waiting", waiting.count);
+    value_set(json, "longest_wait_ms",
+              waiting.count > 0 ? value_milliseconds(waiting.longest) : json_null());
 }
 
 static int compare_statuses(const void *a, const void *b)
@@ -127,6 +148,7 @@ json_t *row_json(const row_t *self, const char *method, const char *name,
     value_set_count(json, "resent", self->traffic.resent);
     value_set(json, "rps", value_rate((double)count, range->duration));
     set_current_rates(json, self, range);
+    set_waiting(json, self, range);
     value_set_count(json, "bytes_received", self->traffic.bytes_received);
     value_set_count(json, "bytes_sent", self->traffic.bytes_sent);
     value_set_count(json, "connections", self->traffic.connections);

@@ -10,6 +10,7 @@ enum { ROW_RECENT_SECONDS = 16 };
 typedef struct {
     int64_t second;
     uint64_t requests, failures;
+    waiting_t waiting; /* at its end */
 } row_second_t;
 
 typedef struct {
@@ -31,7 +32,11 @@ void row_clear(row_t *self);
 
 /* False if the request's late failures were left out, since their successes were never measured. */
 bool row_add(row_t *self, const delta_request_t *request, int64_t second);
+void row_add_waiting(row_t *self, waiting_t waiting, int64_t second);
 void row_merge(row_t *self, const row_t *other);
+
+/* What was unanswered at the end of a recent second. */
+waiting_t row_waiting(const row_t *self, int64_t second);
 
 /* Counts by status_label, in the order of the numbers. */
 json_t *row_statuses_json(const statuses_t *statuses);

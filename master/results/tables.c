@@ -122,6 +122,8 @@ bool tables_check(const tables_t *self, const delta_t *delta, GError **error)
         const char *key;
     } grouped[] = {
         {DELTA_REQUESTS, offsetof(delta_request_t, group), "requests"},
+        {DELTA_WAITING, offsetof(delta_waiting_t, group), "waiting"},
+        {DELTA_USERS, offsetof(delta_users_t, group), "users"},
         {DELTA_STREAMS, offsetof(delta_stream_t, group), "streams"},
         {DELTA_GROUPS, offsetof(delta_group_t, group), "groups"},
         {DELTA_INCIDENTS, offsetof(delta_incident_t, group), "incidents"},
@@ -194,6 +196,22 @@ static void add_requests(tables_t *self, delta_t *delta, int64_t second)
     }
 }
 
+static void add_waiting(tables_t *self, const delta_waiting_t *record, int64_t second)
+{
+    request_entry_t *request =
+        find_request(self, &(delta_request_t){.method = record->method, .name = record->name});
+    row_add_waiting(&request->row, record->waiting, second);
+    row_add_waiting(&self->groups[record->group].row, record->waiting, second);
+}
+
+uint64_t tables_waiting(const tables_t *self, int64_t second)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < self->plan->group_count; i++)
+        count += row_waiting(&self->groups[i].row, second).count;
+    return count;
+}
+
 static void add_group(tables_t *self, const delta_group_t *record)
 {
     iterations_t *iterations = &self->groups[record->group].iterations;
@@ -231,6 +249,8 @@ void tables_add(tables_t *self, delta_t *delta, const results_delta_t *origin)
     add_requests(self, delta, origin->second);
     stream_table_add(self->streams, delta, origin);
     gauge_table_add(self->gauges, delta, origin->second);
+    for (size_t i = 0; i < delta_count(delta, DELTA_WAITING); i++)
+        add_waiting(self, delta_at(delta, DELTA_WAITING, i), origin->second);
     for (size_t i = 0; i < delta_count(delta, DELTA_GROUPS); i++)
         add_group(self, delta_at(delta, DELTA_GROUPS, i));
     for (size_t i = 0; i < delta_count(delta, DELTA_CHECKS); i++)

@@ -22,6 +22,9 @@ usec_t tables_slowest_success(tables_t *self, const delta_request_t *request);
 /* The record's `cut_off` has only the requests that hung. */
 void tables_add_hung(tables_t *self, const delta_request_t *request);
 
+/* How many requests were unanswered at the end of a recent second. */
+uint64_t tables_waiting(const tables_t *self, int64_t second);
+
 void tables_settle(tables_t *self, const settled_second_t *settled);
 void tables_end(tables_t *self, usec_t at);
 

@@ -11,6 +11,7 @@ typedef struct {
     results_load_t load; /* the latest, but with the sum of the intended rates */
     double cpu_percent;
     usec_t loop_lag;
+    uint64_t waiting;
     packed_totals_t totals;
 } point_t;
 
@@ -122,6 +123,7 @@ static void join(point_t *self, point_t *next)
     take_totals(self, next);
     self->seconds += next->seconds;
     self->load = next->load;
+    self->waiting = next->waiting;
     if (rate >= 0)
         self->load.intended_rate = rate + MAX(next->load.intended_rate, 0);
     self->cpu_percent = MAX(self->cpu_percent, next->cpu_percent);
@@ -147,6 +149,7 @@ void timeline_settle(timeline_t *self, const settled_second_t *settled)
                      .end = (settled->second + 1) * SECOND,
                      .seconds = 1,
                      .load = settled->load,
+                     .waiting = settled->waiting,
                      .cpu_percent = settled->worst_health.cpu_percent,
                      .loop_lag = settled->worst_health.loop_lag};
     if (self->points->len > 0 && last_point(self)->seconds < self->width) {
@@ -200,6 +203,7 @@ static json_t *point_json(const point_t *point, const totals_t *totals, bool bri
     value_set(json, "intended_rate",
               load->intended_rate >= 0 ? value_rate(load->intended_rate, point->seconds * SECOND)
                                        : json_null());
+    value_set_count(json, "waiting", point->waiting);
     value_set_count(json, "started", totals->counts.started);
     value_set_count(json, "dropped", totals->counts.dropped);
     value_set_count(json, "iterations", totals->counts.iterations);

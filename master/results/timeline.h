@@ -19,6 +19,7 @@ typedef struct {
     usec_t start; /* later than the second's own start if measuring began within it */
     results_load_t load;
     health_t worst_health;
+    uint64_t waiting; /* requests unanswered at its end */
 } settled_second_t;
 
 /* A timeline that coarsens needs an even limit. */

@@ -102,6 +102,7 @@ static void add_counts(totals_counts_t *self, const totals_counts_t *other)
     self->records += other->records;
     self->arrival_records += other->arrival_records;
     self->closed += other->closed;
+    waiting_merge(&self->waiting, other->waiting);
     self->amount += other->amount;
     level_merge(&self->level, &other->level);
 }

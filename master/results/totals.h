@@ -12,6 +12,8 @@ typedef struct {
     /* How many records went into it, so that a counter at 0 differs from no data. */
     uint64_t records, arrival_records;
     uint64_t closed; /* streams */
+    /* Added up over the ends of its seconds, so that of one second is how things then stood. */
+    waiting_t waiting;
     double amount;
     level_t level;
 } totals_counts_t;

@@ -146,6 +146,11 @@ http_call_t *http_send(http_session_t *session, const http_request_t *request, h
     return call;
 }
 
+usec_t http_call_made_at(const http_call_t *call)
+{
+    return call->started_at;
+}
+
 usec_t http_cancel(http_call_t *call)
 {
     usec_t waited = loop_now(call->client->loop) - call->started_at;

@@ -342,6 +342,11 @@ http_call_t *http_send(http_session_t *session, const http_request_t *request, h
     return self;
 }
 
+usec_t http_call_made_at(const http_call_t *call)
+{
+    return call->exchange.meter.entered_at;
+}
+
 static void resume(http_exchange_t *exchange)
 {
     if (exchange->connection)

@@ -131,6 +131,9 @@ bool http_header_is_for_home(view_t name);
 http_call_t *http_send(http_session_t *session, const http_request_t *request, http_done_fn *done,
                        void *context, GError **error);
 
+/* When http_send made it, which saves a reading of the clock. Ask before the loop goes on. */
+usec_t http_call_made_at(const http_call_t *call);
+
 /* Add to an open body, and end it. */
 void http_call_write(http_call_t *call, view_t bytes);
 void http_call_end_body(http_call_t *call);

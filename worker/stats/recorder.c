@@ -36,6 +36,7 @@ static void entry_clear(void *pointer)
 
 static const name_table_type_t request_type = {
     sizeof(named_request_t), request_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
+static const name_table_type_t users_type = {.entry_size = sizeof(group_users_t)};
 static const name_table_type_t entry_type = {
     sizeof(table_entry_t), entry_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
 static const name_table_type_t error_type = {
@@ -49,6 +50,7 @@ recorder_t *recorder_new(size_t max_names, bool keep_samples)
     *self = (recorder_t){
         .requests = name_table_new(&request_type, max_names),
         .streams = name_table_new(&named_stream_type, max_names),
+        .users = name_table_new(&users_type, SIZE_MAX),
         .tables = {[GROUPS] = name_table_new(&entry_type, SIZE_MAX),
                    [STEPS] = name_table_new(&entry_type, SIZE_MAX),
                    [TRANSACTIONS] = name_table_new(&entry_type, max_names),
@@ -81,6 +83,7 @@ void recorder_destroy(recorder_t **self_pointer)
         return;
     name_table_destroy(&self->requests);
     name_table_destroy(&self->streams);
+    name_table_destroy(&self->users);
     for (size_t i = 0; i < TABLES; i++)
         name_table_destroy(&self->tables[i]);
     name_table_destroy(&self->incidents);
@@ -94,6 +97,11 @@ static table_entry_t *change_entry(recorder_t *self, table_id_t table, name_tabl
     table_entry_t *entry = name_table_get(self->tables[table], &key);
     entry->changed = true;
     return entry;
+}
+
+group_users_t *recorder_group_users(recorder_t *self, uint32_t group)
+{
+    return name_table_get(self->users, &(name_table_key_t){.number = group});
 }
 
 recorder_row_t *recorder_row(recorder_t *self, uint32_t group, view_t method, view_t name)
@@ -112,7 +120,11 @@ recorder_row_t *recorder_row(recorder_t *self, uint32_t group, view_t method, vi
     if (row)
         return row;
     row = g_new(recorder_row_t, 1);
-    *row = (recorder_row_t){.request = request, .next = request->rows, .group = group};
+    *row = (recorder_row_t){.request = request,
+                            .next = request->rows,
+                            .group = group,
+                            .users = recorder_group_users(self, group)};
+    TAILQ_INIT(&row->unanswered);
     request->rows = row;
     if (request->by_group)
         g_hash_table_insert(request->by_group, GUINT_TO_POINTER(group), row);

@@ -97,6 +97,24 @@ static void take_row(recorder_row_t *row, draft_t *draft)
     row->changed = false;
 }
 
+static void take_waiting(recorder_row_t *row, draft_t *draft)
+{
+    const view_t *texts = row->request->key.texts;
+    append(draft, DELTA_WAITING, &(delta_waiting_t){row->group, texts[1], texts[0], row->census});
+    row->census = (waiting_t){0};
+}
+
+static void take_users(recorder_t *self, draft_t *draft)
+{
+    for (size_t i = 0; i < name_table_count(self->users); i++) {
+        group_users_t *users = name_table_at(self->users, i);
+        if (users->census.running > 0 && has_room(draft)) {
+            append(draft, DELTA_USERS, &users->census);
+            users->census = (delta_users_t){0};
+        }
+    }
+}
+
 static void take_entry(table_id_t table, table_entry_t *entry, draft_t *draft)
 {
     uint64_t number = entry->key.number;
@@ -132,9 +150,12 @@ static void take_tables(recorder_t *self, draft_t *draft)
 {
     for (size_t i = 0; i < name_table_count(self->requests); i++) {
         const named_request_t *request = name_table_at(self->requests, i);
-        for (recorder_row_t *row = request->rows; row; row = row->next)
+        for (recorder_row_t *row = request->rows; row; row = row->next) {
             if (row->changed && has_room(draft))
                 take_row(row, draft);
+            if (row->census.count > 0 && has_room(draft))
+                take_waiting(row, draft);
+        }
     }
     for (table_id_t table = 0; table < TABLES; table++) {
         for (size_t i = 0; i < name_table_count(self->tables[table]); i++) {
@@ -186,6 +207,7 @@ GBytes *recorder_take_delta(recorder_t *self, usec_t run_start)
     delta_init(&draft.delta);
     take_worker(self, &draft);
     take_tables(self, &draft);
+    take_users(self, &draft);
     take_streams(self, &draft);
     take_incidents(self, &draft);
     take_samples(self->examples.failed, DELTA_FAILED, run_start, &draft);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/stats/name_table.h"
+#include "worker/stats/census.h"
 #include "worker/stats/examples.h"
 #include "worker/stats/stream_rows.h"
 
@@ -13,11 +14,27 @@ typedef struct {
     GHashTable *by_group; /* the same, once there are several */
 } named_request_t;
 
+/* A number of users, and the time that they have spent since it was last taken. */
+typedef struct {
+    int64_t count;
+    usec_t changed_at, time;
+} headcount_t;
+
+typedef struct {
+    name_table_key_t key; /* the group */
+    headcount_t running, waiting;
+    delta_users_t census; /* until a delta takes it */
+} group_users_t;
+
 struct recorder_row {
     const named_request_t *request;
     recorder_row_t *next;
     uint32_t group;
     bool changed;
+    group_users_t *users;
+    TAILQ_HEAD(, unanswered) unanswered; /* the oldest first */
+    uint64_t unanswered_count;
+    waiting_t census; /* until a delta takes it */
     uint64_t failed_by_checks;
     traffic_t traffic;
     statuses_t statuses;
@@ -77,7 +94,7 @@ typedef struct {
 enum { INCIDENT_KIND_BITS = 8 };
 
 struct recorder {
-    name_table_t *requests, *streams;
+    name_table_t *requests, *streams, *users;
     name_table_t *tables[TABLES];
     name_table_t *incidents; /* since the last delta; NULL with none */
     histogram_t delay;
@@ -87,6 +104,8 @@ struct recorder {
     size_t samples_size; /* about that of those that wait for a delta */
     bool has_more;
 };
+
+group_users_t *recorder_group_users(recorder_t *self, uint32_t group);
 
 /* `named` is the key of a request or a stream. `message` may be NULL. */
 void recorder_count_error(recorder_t *self, const name_table_key_t *named, failure_t kind,

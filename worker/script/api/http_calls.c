@@ -34,6 +34,8 @@ bool call_start(call_t *call, const http_request_t *request, view_t method, view
         return false;
     call->lent = LUA_NOREF;
     call->row = pending_samples_row(user->runtime->pending_samples, user->spec.group, method, name);
+    usec_t now = http_call_made_at(call->in_flight);
+    unanswered_begin(&call->unanswered, call->row, &user->unanswered, now, now);
     user->iteration.sent = true;
     return true;
 }
@@ -68,16 +70,23 @@ void call_send(call_t *call, fiber_t *fiber, lua_State *lua, http_done_fn *done,
     call->expect = request->expect;
 }
 
-void call_end(call_t *call, runtime_t *runtime)
+static void end_at(call_t *call, usec_t now)
 {
+    user_t *user = call->fiber->user;
+    unanswered_end(&call->unanswered, call->row, &user->unanswered, now);
     call->in_flight = NULL;
     if (call->lent != LUA_NOREF)
-        luaL_unref(runtime->lua, LUA_REGISTRYINDEX, call->lent);
+        luaL_unref(user->runtime->lua, LUA_REGISTRYINDEX, call->lent);
+}
+
+void call_end(call_t *call, const http_reply_t *answer)
+{
+    end_at(call, answer->started_at + answer->latency);
 }
 
 bool call_receive(call_t *call, lua_State *lua, const http_reply_t *answer)
 {
-    call_end(call, call->fiber->user->runtime);
+    call_end(call, answer);
     bool expected = expectation_holds(&call->expect, answer->status);
     return reply_push(lua, call->fiber, call->row, answer, expected);
 }
@@ -97,7 +106,7 @@ void call_cancel(call_t *call)
     if (!call->in_flight)
         return;
     usec_t waited = http_cancel(call->in_flight);
-    call_end(call, call->fiber->user->runtime);
+    end_at(call, loop_now(call->fiber->user->runtime->config.loop));
     recorder_record_interrupted(call->fiber->user->runtime->config.stats, call->row, waited);
 }
 

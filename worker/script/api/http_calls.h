@@ -3,11 +3,13 @@
 
 #include "worker/script/api/http_request.h"
 #include "worker/script/users/fiber.h"
+#include "worker/stats/census.h"
 
 typedef struct {
     fiber_t *fiber;
     http_call_t *in_flight; /* NULL once it is answered */
     recorder_row_t *row;
+    unanswered_t unanswered;
     int lent; /* keeps the strings alive that its body is written from */
     expectation_t expect;
     void *owner; /* for whoever sends it */
@@ -27,7 +29,7 @@ bool call_start(call_t *call, const http_request_t *request, view_t method, view
 bool call_receive(call_t *call, lua_State *lua, const http_reply_t *answer);
 
 /* Call it when it is answered. */
-void call_end(call_t *call, runtime_t *runtime);
+void call_end(call_t *call, const http_reply_t *answer);
 
 /* Abandons it, and counts it as cut off. */
 void call_cancel(call_t *call);

@@ -54,7 +54,7 @@ struct load {
 typedef struct {
     call_t page;
     load_t *load;
-} waiting_t;
+} loading_t;
 
 static double now(void)
 {
@@ -154,7 +154,7 @@ static void load_free(load_t *self)
 
 static void cancel_load(fiber_t *fiber)
 {
-    load_t *self = FIBER_WAIT_STATE(fiber, waiting_t)->load;
+    load_t *self = FIBER_WAIT_STATE(fiber, loading_t)->load;
     call_cancel(self->page);
     for (int i = 0; i < self->slot_count; i++)
         call_cancel(&self->slots[i].call);
@@ -274,7 +274,7 @@ static void on_resource(void *context, const http_reply_t *answer)
 
 static void on_page(void *context, const http_reply_t *answer)
 {
-    load_t *self = ((waiting_t *)context)->load;
+    load_t *self = ((loading_t *)context)->load;
     g_autofree char *path = g_strndup(answer->path.data, answer->path.length);
     g_autofree char *whole = g_strconcat(answer->origin.data, path, NULL);
     self->referer = keep(self, view_of(whole)).data;
@@ -299,7 +299,7 @@ int resources_send_page(fiber_t *fiber, lua_State *lua)
     if (request->is_signed)
         binding_raise(lua, "resources cannot be fetched with auth of type aws");
     request->has_resources = false;
-    waiting_t *waiting = FIBER_WAIT_STATE(fiber, waiting_t);
+    loading_t *waiting = FIBER_WAIT_STATE(fiber, loading_t);
     call_send(&waiting->page, fiber, lua, on_page, waiting);
 
     load_t *self = waiting->load =

@@ -12,7 +12,7 @@ typedef struct {
     bool sends; /* it has requests in flight, which a stop lets finish */
 } fiber_wait_t;
 
-enum { FIBER_WAIT_STATE_BYTES = 128 };
+enum { FIBER_WAIT_STATE_BYTES = 160 };
 
 /* A fiber waits for one thing at a time, so all kinds keep their state in one place. */
 #define FIBER_WAIT_STATE(fiber, type)                                                              \

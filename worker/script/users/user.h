@@ -51,6 +51,7 @@ struct user {
     pending_list_t lines; /* of --samples, that a check may yet change */
     size_t largest_reply;
     int reference;
+    uint32_t unanswered; /* requests */
     user_state_t state;
     bool stopping;     /* it was told to */
     bool retiring;     /* by its own doing */

@@ -9,6 +9,7 @@ typedef struct handle_wait {
     loop_timer_t timer;
     LIST_ENTRY(handle_wait) link;
     handle_wait_spec_t spec;
+    unanswered_t unanswered; /* if it has a row */
 } handle_wait_t;
 
 /* It may run after the runtime is gone, when the stream is too. */
@@ -81,7 +82,8 @@ static void close_for_user(closable_t *closable)
 static void finish_opening(handle_t *self)
 {
     fiber_t *fiber = g_steal_pointer(&self->opener);
-    const call_t *call = FIBER_WAIT_STATE(fiber, call_t);
+    call_t *call = FIBER_WAIT_STATE(fiber, call_t);
+    unanswered_end(&call->unanswered, call->row, &fiber->user->unanswered, handle_now(self));
     const http_reply_t *reply = self->stream->opening;
     lua_State *lua = fiber->lua;
     lua_rawgeti(lua, LUA_REGISTRYINDEX, self->anchor);
@@ -103,8 +105,11 @@ static void finish_opening(handle_t *self)
 
 static void stop_waiting(handle_wait_t *wait, const fiber_t *fiber)
 {
+    loop_t *loop = fiber->user->runtime->config.loop;
     LIST_REMOVE(wait, link);
-    loop_timer_stop(fiber->user->runtime->config.loop, &wait->timer);
+    loop_timer_stop(loop, &wait->timer);
+    if (wait->spec.row)
+        unanswered_end(&wait->unanswered, wait->spec.row, &fiber->user->unanswered, loop_now(loop));
 }
 
 static void wake(loop_timer_t *timer)
@@ -178,6 +183,7 @@ static void cancel_opening(fiber_t *fiber)
     call_t *call = FIBER_WAIT_STATE(fiber, call_t);
     handle_t *self = call->owner;
     message_stream_t *stream = self->stream;
+    unanswered_end(&call->unanswered, call->row, &fiber->user->unanswered, handle_now(self));
     bool is_waiting = stream->state == STREAM_OPENING;
     usec_t waited = is_waiting ? loop_now(stream->setup.loop) - stream->begun_at : 0;
     if (is_waiting && stream->call)
@@ -240,6 +246,9 @@ int handle_wait(handle_t *self, fiber_t *fiber, lua_State *lua, const handle_wai
     handle_wait_t *wait = FIBER_WAIT_STATE(fiber, handle_wait_t);
     *wait = (handle_wait_t){.timer.fire = wake, .spec = *spec};
     LIST_INSERT_HEAD(&self->waits, wait, link);
+    if (spec->row)
+        unanswered_begin(&wait->unanswered, spec->row, &fiber->user->unanswered, spec->sent_at,
+                         handle_now(self));
     if (spec->deadline < NEVER)
         loop_timer_start(self->runtime->config.loop, &wait->timer, spec->deadline);
     self->sends_in_a_row = 0;

@@ -127,10 +127,12 @@ static int open_tcp(lua_State *lua)
     handle->stream = tcp_stream_new(&setup, &endpoint, &options.framing, timeout);
 
     view_t name = options.name.data ? options.name : address;
-    *FIBER_WAIT_STATE(fiber, call_t) =
-        (call_t){.row = pending_samples_row(user->runtime->pending_samples, user->spec.group,
-                                            view_of(handle->stream->protocol->name), name),
-                 .lent = LUA_NOREF};
+    call_t *call = FIBER_WAIT_STATE(fiber, call_t);
+    *call = (call_t){.row = pending_samples_row(user->runtime->pending_samples, user->spec.group,
+                                                view_of(handle->stream->protocol->name), name),
+                     .lent = LUA_NOREF};
+    usec_t now = handle_now(handle);
+    unanswered_begin(&call->unanswered, call->row, &user->unanswered, now, now);
     user->iteration.sent = true;
     runtime_note(user->runtime, NOTE_DETAIL, "> connect %s", address.data);
     return handle_await_opening(handle, fiber, lua, name);

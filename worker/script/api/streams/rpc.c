@@ -103,7 +103,7 @@ static void on_reply(void *context, const http_reply_t *answer)
     rpc_t *self = context;
     fiber_t *fiber = self->call.fiber;
     lua_State *lua = fiber->lua;
-    call_end(&self->call, fiber->user->runtime);
+    call_end(&self->call, answer);
     buffer_t body = {0};
     grpc_outcome_t outcome = unwrap(self, answer, &body);
     if (outcome.code == GRPC_OK)
