@@ -220,15 +220,19 @@ static bool takes_key(const filter_t *filter, scope_t scope, const view_t *texts
     return filter_takes(filter, scope, texts[0]);
 }
 
-static bool is_covered(const void *plan, int scope, const name_table_key_t *key)
+bool plan_covers(const plan_t *self, scope_t scope, const name_table_key_t *key)
 {
-    const plan_t *self = plan;
     for (size_t i = 0; i < self->threshold_count; i++) {
         const filter_t *filter = &self->thresholds[i].filter;
-        if (filter->names[scope] && takes_key(filter, (scope_t)scope, key->texts))
+        if (filter->names[scope] && takes_key(filter, scope, key->texts))
             return true;
     }
     return false;
+}
+
+static bool is_covered(const void *plan, int scope, const name_table_key_t *key)
+{
+    return plan_covers(plan, (scope_t)scope, key);
 }
 
 void plan_spare_names(const plan_t *self, scope_t scope, name_table_t *table)

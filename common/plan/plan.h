@@ -161,6 +161,9 @@ bool plan_group_ends(const plan_group_t *group);
 /* Whether the run has a planned end. */
 bool plan_ends(const plan_t *self);
 
+/* Whether a threshold names it in that scope. */
+bool plan_covers(const plan_t *self, scope_t scope, const name_table_key_t *key);
+
 /* Has a table of that scope's names spare those that a threshold covers. Its keys are a name and,
  * for requests, a method. The plan must outlive the table. */
 void plan_spare_names(const plan_t *self, scope_t scope, name_table_t *table);

@@ -79,6 +79,7 @@ static const delta_field_t stream_fields[] = {
     FIELD(HISTOGRAM, stream, times[STREAM_FIRST_MESSAGE]),
     FIELD(HISTOGRAM, stream, times[STREAM_GAP]),
     FIELD(HISTOGRAM, stream, times[STREAM_DURATION]),
+    FIELD(COUNT, stream, open),
     {0},
 };
 

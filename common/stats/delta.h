@@ -79,6 +79,7 @@ typedef struct {
     stream_counts_t counts;
     uint64_t peak_open; /* on this worker, since its last delta */
     packed_histogram_t times[STREAM_TIMES];
+    uint64_t open; /* on this worker, as the delta was taken */
 } delta_stream_t;
 
 /* Each message is either a stream's first, or ends a gap. */

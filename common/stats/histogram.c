@@ -104,6 +104,33 @@ void histogram_merge(histogram_t *self, const histogram_t *other)
     add_totals(self, other->count, other->sum, other->min, other->max);
 }
 
+static void gather_in_median(uint64_t *counts, size_t length)
+{
+    uint64_t total = 0, seen = 0;
+    for (size_t i = 0; i < length; i++)
+        total += counts[i];
+    size_t median = 0;
+    while (2 * (seen += counts[median]) < total)
+        median++;
+    memset(counts, 0, length * sizeof *counts);
+    counts[median] = total;
+}
+
+size_t histogram_thin(histogram_t *self, size_t most_buckets, int most_bits)
+{
+    /* How many buckets fall in with the one before when groups reach 2^i. */
+    size_t joining[HISTOGRAM_PAGE_BITS + 2] = {0}, left = 0;
+    for (size_t bucket = 0, before = SIZE_MAX; find_used(self, &bucket); before = bucket++, left++)
+        joining[MIN(g_bit_storage(bucket ^ before), HISTOGRAM_PAGE_BITS + 1)]++;
+    int bits = 0;
+    while (left > most_buckets && bits < MIN(most_bits, HISTOGRAM_PAGE_BITS))
+        left -= joining[++bits];
+    for (size_t page = 0; bits > 0 && page < HISTOGRAM_PAGES; page++)
+        for (size_t i = 0; self->pages[page] && i < HISTOGRAM_PAGE_SIZE; i += (size_t)1 << bits)
+            gather_in_median(self->pages[page] + i, (size_t)1 << bits);
+    return left;
+}
+
 static uint64_t nearest_rank(uint64_t count, double percentile)
 {
     /* In floating point, 99.9% of 10,000 is a little over 9,990 and would round up. */

@@ -46,6 +46,10 @@ void histogram_merge_above(histogram_t *self, const histogram_t *other, usec_t l
  * min or max goes, the new one is only as exact as its bucket. */
 bool histogram_remove(histogram_t *self, const packed_histogram_t *packed);
 
+/* Gathers the counts of each 2, 4 or up to 2^`most_bits` neighbouring buckets in their median one,
+ * as far as it takes to leave `most_buckets`. Returns how many are left. */
+size_t histogram_thin(histogram_t *self, size_t most_buckets, int most_bits);
+
 /* Nearest-rank percentiles, each above 0 and at most 100, in ascending order. A bucket stands for
  * the roundest number in it, so 50 ms reads as 50 ms. The histogram must not be empty. */
 void histogram_percentiles(const histogram_t *self, const double *percentiles, size_t count,

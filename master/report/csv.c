@@ -136,7 +136,8 @@ GString *csv_history(const json_t *summary)
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(history_line_t));
     const json_t *row;
     for (EACH_IN(row, summary, "requests"))
-        list_points(lines, row, summary_text(row, "name"));
+        if (summary_has(json_array_get(json_object_get(row, "series"), 0), "so_far"))
+            list_points(lines, row, summary_text(row, "name"));
     /* As in Locust, the percentiles are cumulative unless the history is the full one. */
     bool cumulative = lines->len == 0;
     list_points(lines, summary, TOTAL_NAME);

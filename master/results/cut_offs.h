@@ -2,7 +2,7 @@
  * success depends on every worker, so they are held until their second is settled. */
 #pragma once
 
-#include "master/results/tables.h"
+#include "master/results/tables/tables.h"
 
 typedef struct cut_offs cut_offs_t;
 

@@ -73,3 +73,15 @@ void examples_add(json_t *examples, const delta_t *delta, const char *worker, us
             json_array_remove(slowest, DELTA_MAX_SLOWEST);
     }
 }
+
+json_t *examples_of_request(const json_t *examples, const char *method, const char *name)
+{
+    json_t *own = examples_new();
+    const json_t *example;
+    for (const char *const *list = (const char *[]){"failed", "slowest", NULL}; *list; list++)
+        for (EACH_IN(example, examples, *list))
+            if (g_str_equal(summary_text(example, "method"), method) &&
+                g_str_equal(summary_text(example, "name"), name))
+                json_array_append_new(json_object_get(own, *list), json_deep_copy(example));
+    return own;
+}

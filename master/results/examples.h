@@ -9,3 +9,6 @@
 json_t *examples_new(void);
 
 void examples_add(json_t *examples, const delta_t *delta, const char *worker, usec_t started_utc);
+
+/* Those of one row, in the same shape. */
+json_t *examples_of_request(const json_t *examples, const char *method, const char *name);

@@ -13,10 +13,12 @@ enum {
 static void begin_measuring(results_t *self, usec_t from)
 {
     const plan_t *plan = self->config.plan;
+    series_store_t *store = series_store_new(plan, from == NEVER ? 0 : from / SECOND);
     self->measurement = (measurement_t){
         .from = from,
-        .tables =
-            tables_new(plan, (size_t)self->config.settings->max_names, self->config.row_history),
+        .store = store,
+        .tables = tables_new(plan, store, (size_t)self->config.settings->max_names,
+                             self->config.row_history),
         .cut_offs = cut_offs_new(),
         .series = timeline_new(SERIES_POINTS, TIMELINE_COARSENS),
         .recent = timeline_new(RECENT_SECONDS, TIMELINE_FORGETS),
@@ -31,6 +33,7 @@ static void begin_measuring(results_t *self, usec_t from)
 static void measurement_clear(measurement_t *self)
 {
     tables_destroy(&self->tables);
+    series_store_destroy(&self->store);
     cut_offs_destroy(&self->cut_offs);
     timeline_destroy(&self->series);
     timeline_destroy(&self->recent);
@@ -192,7 +195,7 @@ void results_settle(results_t *self, int64_t second, const results_load_t *load)
         return;
     timeline_settle(measurement->series, &settled);
     timeline_settle(measurement->recent, &settled);
-    tables_settle(measurement->tables, &settled);
+    series_store_settle(measurement->store, second);
     judge_cut_offs(self);
     for (guint i = 0; i < self->queries->len; i++)
         query_settle(self->queries->pdata[i], &settled);
@@ -266,7 +269,6 @@ void results_end(results_t *self, usec_t at)
     judge_cut_offs(self);
     timeline_end(measurement->series, at);
     timeline_end(measurement->recent, at);
-    tables_end(measurement->tables, at);
     for (threshold_check_t **check = measurement->checks; *check; check++)
         threshold_check_end(*check, at);
 }

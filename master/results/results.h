@@ -74,5 +74,8 @@ void results_invalidate(results_t *self, const char *reason);
 /* A brief summary leaves out the histograms and examples, and all but the end of the series. */
 json_t *results_summary(const results_t *self, usec_t now, bool brief);
 
+/* `{row, examples: {failed, slowest}}` of one of the summary's requests, in full; or NULL. */
+json_t *results_request(const results_t *self, const char *method, const char *name, usec_t now);
+
 /* The summary's "hosts" alone. */
 json_t *results_hosts(const results_t *self);

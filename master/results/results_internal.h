@@ -5,12 +5,13 @@
 #include "master/results/errors.h"
 #include "master/results/results.h"
 #include "master/results/threshold_check.h"
-#include "master/results/worker_stats.h"
+#include "master/results/workers/worker_stats.h"
 #include "master/verdict/verdict.h"
 
 /* All that the end of the warm-up, or a reset, throws away. */
 typedef struct {
     usec_t from;
+    series_store_t *store;
     tables_t *tables;
     cut_offs_t *cut_offs;
     timeline_t *series, *recent;

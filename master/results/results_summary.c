@@ -2,6 +2,7 @@
 #include "master/results/results_internal.h"
 
 #include "common/base/text.h"
+#include "master/results/examples.h"
 #include "master/results/run_info.h"
 #include "master/summary/format.h"
 #include "master/summary/read.h"
@@ -147,13 +148,39 @@ static void decide(const results_t *self, json_t *summary)
     verdict_decide(self->verdict, &facts, summary);
 }
 
+static usec_t elapsed_at(const results_t *self, usec_t now)
+{
+    return MAX(self->ended_at != NEVER ? self->ended_at : now, 0);
+}
+
+static summary_range_t range_at(const results_t *self, usec_t now, bool brief)
+{
+    usec_t from = self->measurement.from, duration = MAX(elapsed_at(self, now) - from, 0);
+    return (summary_range_t){
+        .from = from,
+        .duration = duration,
+        .settled_seconds = self->settled_seconds,
+        .brief = brief,
+        .complete = self->ended_at != NEVER,
+        .details = brief ? NULL : details_new(self->measurement.store, from, from + duration)};
+}
+
+json_t *results_request(const results_t *self, const char *method, const char *name, usec_t now)
+{
+    summary_range_t range = range_at(self, now, false);
+    json_t *row = tables_request_json(self->measurement.tables, method, name, &range);
+    details_write(&range.details, NULL);
+    return row ? json_pack("{soso}", "row", row, "examples",
+                           examples_of_request(self->measurement.examples, method, name))
+               : NULL;
+}
+
 json_t *results_summary(const results_t *self, usec_t now, bool brief)
 {
     const measurement_t *measurement = &self->measurement;
     bool complete = self->ended_at != NEVER;
-    usec_t elapsed = MAX(complete ? self->ended_at : now, 0);
-    summary_range_t range = {measurement->from, MAX(elapsed - measurement->from, 0),
-                             self->settled_seconds, brief, complete};
+    usec_t elapsed = elapsed_at(self, now);
+    summary_range_t range = range_at(self, now, brief);
     /* The ending and the verdict are decided last, but are listed first. */
     json_t *summary =
         json_pack("{sisbsnsnsnsnsnsn}", "format", SUMMARY_FORMAT, "complete", complete,
@@ -177,6 +204,7 @@ json_t *results_summary(const results_t *self, usec_t now, bool brief)
         value_set(summary, "examples", json_deep_copy(measurement->examples));
     value_set(summary, "series",
               timeline_json(brief ? measurement->recent : measurement->series, brief));
+    details_write(&range.details, json_object_get(summary, "series"));
     value_set(summary, "warnings", warnings_json(self, summary));
     if (complete)
         describe_ending(self, summary);

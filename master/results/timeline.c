@@ -2,15 +2,8 @@
 
 #include "master/summary/values.h"
 
-/* A last point narrower than this would show a rate that is mostly noise. */
-#define NARROWEST (SECOND / 2)
-
 typedef struct {
-    usec_t start, end;
-    int64_t seconds;
-    results_load_t load; /* the latest, but with the sum of the intended rates */
-    double cpu_percent;
-    usec_t loop_lag;
+    timeline_span_t span;
     uint64_t waiting;
     packed_totals_t totals;
 } point_t;
@@ -70,10 +63,10 @@ void timeline_destroy(timeline_t **self_pointer)
 static void add_to_point(timeline_t *self, int64_t second, const totals_t *totals)
 {
     size_t index = self->points->len - 1;
-    while (index > 0 && point_at(self, index)->start / SECOND > second)
+    while (index > 0 && point_at(self, index)->span.start / SECOND > second)
         index--;
     point_t *point = point_at(self, index);
-    if (self->policy == TIMELINE_COARSENS || point->start / SECOND <= second)
+    if (self->policy == TIMELINE_COARSENS || point->span.start / SECOND <= second)
         packed_totals_add(&point->totals, totals);
 }
 
@@ -114,20 +107,20 @@ static void take_totals(point_t *self, point_t *next)
     packed_totals_add(&self->totals, &totals);
     totals_clear(&totals);
     point_clear(next);
-    self->end = next->end;
+    self->span.end = next->span.end;
 }
 
 static void join(point_t *self, point_t *next)
 {
-    double rate = self->load.intended_rate;
+    double rate = self->span.load.intended_rate;
     take_totals(self, next);
-    self->seconds += next->seconds;
-    self->load = next->load;
+    self->span.seconds += next->span.seconds;
+    self->span.load = next->span.load;
     self->waiting = next->waiting;
     if (rate >= 0)
-        self->load.intended_rate = rate + MAX(next->load.intended_rate, 0);
-    self->cpu_percent = MAX(self->cpu_percent, next->cpu_percent);
-    self->loop_lag = MAX(self->loop_lag, next->loop_lag);
+        self->span.load.intended_rate = rate + MAX(next->span.load.intended_rate, 0);
+    self->span.cpu_percent = MAX(self->span.cpu_percent, next->span.cpu_percent);
+    self->span.loop_lag = MAX(self->span.loop_lag, next->span.loop_lag);
 }
 
 static void coarsen(timeline_t *self)
@@ -145,14 +138,14 @@ static void coarsen(timeline_t *self)
 
 void timeline_settle(timeline_t *self, const settled_second_t *settled)
 {
-    point_t point = {.start = settled->start,
-                     .end = (settled->second + 1) * SECOND,
-                     .seconds = 1,
-                     .load = settled->load,
-                     .waiting = settled->waiting,
-                     .cpu_percent = settled->worst_health.cpu_percent,
-                     .loop_lag = settled->worst_health.loop_lag};
-    if (self->points->len > 0 && last_point(self)->seconds < self->width) {
+    point_t point = {.span = {.start = settled->start,
+                              .end = (settled->second + 1) * SECOND,
+                              .seconds = 1,
+                              .load = settled->load,
+                              .cpu_percent = settled->worst_health.cpu_percent,
+                              .loop_lag = settled->worst_health.loop_lag},
+                     .waiting = settled->waiting};
+    if (self->points->len > 0 && last_point(self)->span.seconds < self->width) {
         join(last_point(self), &point);
     } else {
         if (self->points->len == self->limit && self->policy == TIMELINE_COARSENS)
@@ -167,18 +160,19 @@ void timeline_settle(timeline_t *self, const settled_second_t *settled)
 void timeline_end(timeline_t *self, usec_t at)
 {
     close_before(self, INT64_MAX);
-    while (self->points->len > 1 && at - last_point(self)->start < NARROWEST) {
+    while (self->points->len > 1 && at - last_point(self)->span.start < TIMELINE_NARROWEST) {
         take_totals(last_point(self) - 1, last_point(self));
         g_array_set_size(self->points, self->points->len - 1);
     }
     if (self->points->len > 0)
-        last_point(self)->end = MAX(at, last_point(self)->start);
+        last_point(self)->span.end = MAX(at, last_point(self)->span.start);
 }
 
 void timeline_sum(const timeline_t *self, int64_t from, int64_t until, totals_t *sum)
 {
-    for (size_t i = self->points->len; i > 0 && point_at(self, i - 1)->start / SECOND >= from; i--)
-        if (point_at(self, i - 1)->start / SECOND < until)
+    for (size_t i = self->points->len; i > 0 && point_at(self, i - 1)->span.start / SECOND >= from;
+         i--)
+        if (point_at(self, i - 1)->span.start / SECOND < until)
             totals_add_packed(sum, &point_at(self, i - 1)->totals);
 }
 
@@ -190,20 +184,20 @@ static void set_totals(json_t *json, const totals_t *totals, bool brief)
     value_set(json, "latency_ms", value_latency(&totals->latency, brief));
 }
 
-static json_t *point_json(const point_t *point, const totals_t *totals, bool brief)
+json_t *timeline_point_json(const timeline_span_t *span, const totals_t *totals, totals_t *so_far)
 {
-    const results_load_t *load = &point->load;
-    usec_t width = point->end - point->start;
+    bool brief = !so_far;
+    const results_load_t *load = &span->load;
+    usec_t width = span->end - span->start;
     json_t *json = json_object();
-    value_set_number(json, "time_s", clock_seconds(point->start));
+    value_set_number(json, "time_s", clock_seconds(span->start));
     value_set_number(json, "width_s", clock_seconds(width));
     value_set(json, "users", json_integer(load->users));
     value_set(json, "intended_users", json_integer(load->intended_users));
     value_set(json, "workers", json_integer(load->workers));
     value_set(json, "intended_rate",
-              load->intended_rate >= 0 ? value_rate(load->intended_rate, point->seconds * SECOND)
+              load->intended_rate >= 0 ? value_rate(load->intended_rate, span->seconds * SECOND)
                                        : json_null());
-    value_set_count(json, "waiting", point->waiting);
     value_set_count(json, "started", totals->counts.started);
     value_set_count(json, "dropped", totals->counts.dropped);
     value_set_count(json, "iterations", totals->counts.iterations);
@@ -211,8 +205,14 @@ static json_t *point_json(const point_t *point, const totals_t *totals, bool bri
     value_set(json, "failures_per_s", value_rate((double)totals->counts.failures, width));
     set_totals(json, totals, brief);
     value_set(json, "scheduled_latency_ms", value_latency(&totals->scheduled, brief));
-    value_set_number(json, "cpu_percent", point->cpu_percent);
-    value_set(json, "loop_lag_ms", value_milliseconds(point->loop_lag));
+    value_set_number(json, "cpu_percent", span->cpu_percent);
+    value_set(json, "loop_lag_ms", value_milliseconds(span->loop_lag));
+    if (so_far) {
+        json_t *sums = json_object();
+        totals_merge(so_far, totals);
+        set_totals(sums, so_far, brief);
+        value_set(json, "so_far", sums);
+    }
     return json;
 }
 
@@ -223,13 +223,9 @@ json_t *timeline_json(const timeline_t *self, bool brief)
     for (size_t i = 0; i < self->points->len; i++) {
         totals_reset(&totals);
         totals_add_packed(&totals, &point_at(self, i)->totals);
-        json_t *point = point_json(point_at(self, i), &totals, brief);
-        if (!brief) {
-            json_t *sums = json_object();
-            totals_merge(&so_far, &totals);
-            set_totals(sums, &so_far, brief);
-            value_set(point, "so_far", sums);
-        }
+        json_t *point =
+            timeline_point_json(&point_at(self, i)->span, &totals, brief ? NULL : &so_far);
+        value_set_count(point, "waiting", point_at(self, i)->waiting);
         json_array_append_new(points, point);
     }
     totals_clear(&totals);

@@ -14,7 +14,17 @@ typedef struct rule {
     const struct rule *members;
 } rule_t;
 
+static const rule_t block[] = {
+    {"time_s width_s", NUMBER, REQUIRED, NULL},
+    {"count failures", COUNT, REQUIRED, NULL},
+    {"histogram", BUCKET, LIST | REQUIRED, NULL},
+    {0},
+};
+
+static const rule_t short_latency[] = {{"p50 p95 p99 max", NUMBER, REQUIRED, NULL}, {0}};
+
 static const rule_t latency[] = {
+    {"blocks", OBJECT, LIST, block},
     {"min mean p50 p90 p95 p99 p99.9 max", NUMBER, REQUIRED, NULL},
     {"p66 p75 p80 p98 p99.99", NUMBER, 0, NULL},
     {0},
@@ -40,6 +50,21 @@ static const rule_t point[] = {
     {0},
 };
 
+static const rule_t row_point[] = {
+    {"time_s width_s rps", NUMBER, REQUIRED, NULL},
+    {"requests failures", COUNT, REQUIRED, NULL},
+    {"latency_ms scheduled_latency_ms", OBJECT, 0, short_latency},
+    {"so_far", OBJECT, 0, totals},
+    {0},
+};
+
+static const rule_t stream_point[] = {
+    {"time_s width_s sent_per_s received_per_s", NUMBER, REQUIRED, NULL},
+    {"open opened failed", COUNT, REQUIRED, NULL},
+    {"first_message_ms gap_ms", OBJECT, 0, short_latency},
+    {0},
+};
+
 static const rule_t iterations[] = {
     {"completed interrupted dropped", COUNT, REQUIRED, NULL},
     {"failed", COUNT, 0, NULL},
@@ -58,7 +83,8 @@ static const rule_t row[] = {
     {"timings_ms", OBJECT, 0, timings},
     {"iterations", OBJECT, 0, iterations},
     {"histogram failed_histogram scheduled_histogram", BUCKET, LIST, NULL},
-    {"series", OBJECT, LIST, point},
+    {"series", OBJECT, LIST, row_point},
+    {"blocks", OBJECT, LIST, block},
     {0},
 };
 
@@ -68,6 +94,8 @@ static const rule_t metric[] = {
     {"class", TEXT, 0, NULL},
     {"passed failed skipped count failures", COUNT, 0, NULL},
     {"rps total per_s", NUMBER, 0, NULL},
+    {"series", OBJECT, LIST, row_point},
+    {"blocks", OBJECT, LIST, block},
     {"latency_ms", OBJECT, 0, latency},
     {0},
 };
@@ -79,6 +107,7 @@ static const rule_t stream[] = {
     {"sent_per_s received_per_s", NUMBER, 0, NULL},
     {"first_message_ms gap_ms duration_ms", OBJECT, 0, latency},
     {"close_codes", OBJECT, 0, NULL},
+    {"series", OBJECT, LIST, stream_point},
     {0},
 };
 

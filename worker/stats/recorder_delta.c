@@ -49,7 +49,8 @@ static void take_stream_row(stream_row_t *row, draft_t *draft)
                              .protocol = row->stream->key.texts[1],
                              .name = row->stream->key.texts[0],
                              .counts = row->counts,
-                             .peak_open = row->peak_open};
+                             .peak_open = row->peak_open,
+                             .open = row->open};
     for (size_t i = 0; i < STREAM_TIMES; i++)
         stream.times[i] = take(&row->times[i]);
     append(draft, DELTA_STREAMS, &stream);

@@ -4,7 +4,7 @@
 
 typedef struct {
     int64_t second;
-    uint64_t open;
+    uint64_t peak, open; /* within it, and at its end */
 } open_in_second_t;
 
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
     histogram_t times[STREAM_TIMES];
     uint64_t peak_open;
     open_in_second_t recent[ROW_RECENT_SECONDS]; /* sums of the shares */
+    series_t *series;
     GHashTable *shares; /* group and worker -> open_in_second_t, of its latest second */
 } stream_entry_t;
 
@@ -55,14 +56,18 @@ static void add_open(stream_entry_t *entry, const delta_stream_t *record,
     open_in_second_t *share = share_of(entry, record->group, origin->worker);
     open_in_second_t *sum = &entry->recent[origin->second % ROW_RECENT_SECONDS];
     if (share->second != origin->second)
-        *share = (open_in_second_t){origin->second, 0};
+        *share = (open_in_second_t){.second = origin->second};
     if (sum->second < origin->second)
-        *sum = (open_in_second_t){origin->second, 0};
-    uint64_t rise = MAX(record->peak_open, share->open) - share->open;
-    share->open += rise;
-    if (sum->second == origin->second)
-        sum->open += rise;
-    entry->peak_open = MAX(entry->peak_open, MAX(sum->open, share->open));
+        *sum = (open_in_second_t){.second = origin->second};
+    uint64_t rise = MAX(record->peak_open, share->peak) - share->peak;
+    if (sum->second == origin->second) {
+        sum->peak += rise;
+        sum->open += record->open - share->open;
+    }
+    series_add_stream(entry->series, record, share->open, origin->second);
+    share->peak += rise;
+    share->open = record->open;
+    entry->peak_open = MAX(entry->peak_open, MAX(sum->peak, share->peak));
 }
 
 static stream_entry_t *entry_of(name_table_t *self, const delta_stream_t *record)
@@ -70,11 +75,14 @@ static stream_entry_t *entry_of(name_table_t *self, const delta_stream_t *record
     return name_table_get(self, &(name_table_key_t){0, {record->name, record->protocol}});
 }
 
-void stream_table_add(name_table_t *self, const delta_t *delta, const results_delta_t *origin)
+void stream_table_add(name_table_t *self, series_store_t *store, const delta_t *delta,
+                      const results_delta_t *origin)
 {
     for (size_t i = 0; i < delta_count(delta, DELTA_STREAMS); i++) {
         const delta_stream_t *record = delta_at(delta, DELTA_STREAMS, i);
         stream_entry_t *entry = entry_of(self, record);
+        if (!entry->series)
+            entry->series = series_store_open(store, SERIES_OF_STREAM, SCOPE_STREAM, &entry->key);
         entry->counts.opened += record->counts.opened;
         entry->counts.failed += record->counts.failed;
         entry->counts.sent += record->counts.sent;
@@ -100,7 +108,6 @@ static uint64_t open_of_late(const stream_entry_t *entry, int64_t settled_second
 
 static json_t *entry_json(const stream_entry_t *entry, const summary_range_t *range)
 {
-    static const char *const keys[STREAM_TIMES] = {"first_message_ms", "gap_ms", "duration_ms"};
     uint64_t received = entry->times[STREAM_FIRST_MESSAGE].count + entry->times[STREAM_GAP].count;
     json_t *json =
         json_pack("{ssss}", "protocol", entry->key.texts[1].data, "name", entry->key.texts[0].data);
@@ -119,9 +126,10 @@ static json_t *entry_json(const stream_entry_t *entry, const summary_range_t *ra
         json_t *time = value_latency(&entry->times[i], range->brief);
         if (json_is_object(time))
             value_set_count(time, "count", entry->times[i].count);
-        value_set(json, keys[i], time);
+        value_set(json, details_stream_times[i], time);
     }
     value_set(json, "close_codes", row_statuses_json(&entry->close_codes));
+    details_add_series(range->details, json, entry->series);
     return json;
 }
 

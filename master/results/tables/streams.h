@@ -2,8 +2,9 @@
 #pragma once
 
 #include "master/results/inputs.h"
-#include "master/results/row.h"
+#include "master/results/tables/row.h"
 
 name_table_t *stream_table_new(const plan_t *plan, size_t max_names);
-void stream_table_add(name_table_t *self, const delta_t *delta, const results_delta_t *origin);
+void stream_table_add(name_table_t *self, series_store_t *store, const delta_t *delta,
+                      const results_delta_t *origin);
 json_t *stream_table_json(const name_table_t *self, const summary_range_t *range);

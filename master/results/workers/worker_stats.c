@@ -1,8 +1,8 @@
-#include "master/results/worker_stats.h"
+#include "master/results/workers/worker_stats.h"
 
 #include "common/stats/label.h"
 #include "common/stats/name_table.h"
-#include "master/results/slow_hosts.h"
+#include "master/results/workers/slow_hosts.h"
 #include "master/summary/format.h"
 #include "master/summary/values.h"
 #include "proto/transport/node_id.h"

@@ -1,4 +1,4 @@
-#include "master/results/slow_hosts.h"
+#include "master/results/workers/slow_hosts.h"
 
 #include <glib.h>
 

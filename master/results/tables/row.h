@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "common/stats/delta.h"
+#include "master/results/series/details.h"
 
 enum { ROW_RECENT_SECONDS = 16 };
 
@@ -26,6 +26,7 @@ typedef struct {
     usec_t from, duration;
     int64_t settled_seconds;
     bool brief, complete;
+    details_t *details; /* NULL if it is brief */
 } summary_range_t;
 
 void row_clear(row_t *self);

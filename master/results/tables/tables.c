@@ -1,17 +1,18 @@
-#include "master/results/tables.h"
+#include "master/results/tables/tables.h"
 
 #include "common/stats/label.h"
 #include "common/stats/name_table.h"
 #include "master/results/tables/gauges.h"
 #include "master/results/tables/streams.h"
+#include "master/results/totals.h"
 #include "master/summary/values.h"
 
-enum { MAX_HISTORIES = 50, HISTORY_POINTS = 360, METRIC_KINDS = 3 };
+enum { MAX_HISTORIES = 50, METRIC_KINDS = 3 };
 
 typedef struct {
     name_table_key_t key; /* name, method */
     row_t row;
-    timeline_t *history; /* may be NULL */
+    series_t *series;
 } request_entry_t;
 
 typedef struct {
@@ -22,16 +23,19 @@ typedef struct {
 typedef struct {
     row_t row;
     iterations_t iterations;
+    series_t *series;
 } group_entry_t;
 
 typedef struct {
     uint64_t passed, failed, skipped;
     histogram_t durations;
+    series_t *series; /* NULL until it has run */
 } step_entry_t;
 
 typedef struct {
     name_table_key_t key;
     totals_t totals;
+    series_t *series; /* NULL for a counter */
 } metric_t;
 
 typedef struct {
@@ -45,14 +49,15 @@ struct tables {
     name_table_t *metrics[METRIC_KINDS]; /* in the order of their sections */
     group_entry_t *groups;
     step_entry_t **steps; /* by class, then by step */
-    GPtrArray *histories; /* of timeline_t, or NULL if requests get none */
+    series_store_t *store;
+    series_t *total;
+    size_t histories_left;
 };
 
 static void request_clear(void *pointer)
 {
     request_entry_t *request = pointer;
     row_clear(&request->row);
-    timeline_destroy(&request->history);
 }
 
 static void metric_clear(void *metric)
@@ -60,7 +65,7 @@ static void metric_clear(void *metric)
     totals_clear(&((metric_t *)metric)->totals);
 }
 
-tables_t *tables_new(const plan_t *plan, size_t max_names, bool row_history)
+tables_t *tables_new(const plan_t *plan, series_store_t *store, size_t max_names, bool row_history)
 {
     static const name_table_type_t request_type = {
         sizeof(request_entry_t), request_clear, {0, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
@@ -76,7 +81,14 @@ tables_t *tables_new(const plan_t *plan, size_t max_names, bool row_history)
                        .gauges = gauge_table_new(plan, max_names),
                        .groups = g_new0(group_entry_t, plan->group_count),
                        .steps = g_new(step_entry_t *, plan->class_count),
-                       .histories = row_history ? g_ptr_array_new() : NULL};
+                       .store = store,
+                       .total = series_store_open(store, SERIES_OF_TIMES, SCOPE_REQUEST, NULL),
+                       .histories_left = row_history ? MAX_HISTORIES : 0};
+    self->total->priority = SERIES_TOTAL;
+    for (size_t i = 0; i < plan->group_count; i++)
+        self->groups[i].series =
+            series_store_open(store, SERIES_OF_GROUP, SCOPE_GROUP,
+                              &(name_table_key_t){0, {view_of(plan->groups[i].name)}});
     plan_spare_names(plan, SCOPE_REQUEST, self->requests);
     plan_spare_names(plan, SCOPE_CHECK, self->checks);
     for (size_t i = 0; i < METRIC_KINDS; i++) {
@@ -108,7 +120,6 @@ void tables_destroy(tables_t **self_pointer)
             histogram_clear(&self->steps[i][step].durations);
         g_free(self->steps[i]);
     }
-    g_clear_pointer(&self->histories, g_ptr_array_unref);
     g_free(self->groups);
     g_free(self->steps);
     g_free(self);
@@ -145,19 +156,20 @@ bool tables_check(const tables_t *self, const delta_t *delta, GError **error)
     return true;
 }
 
-static void add_history(tables_t *self, request_entry_t *request, const delta_request_t *record,
-                        int64_t second)
+static void add_to_series(tables_t *self, request_entry_t *request, const delta_request_t *record,
+                          int64_t second)
 {
-    if (!request->history && self->histories && self->histories->len < MAX_HISTORIES) {
-        request->history = timeline_new(HISTORY_POINTS, TIMELINE_COARSENS);
-        g_ptr_array_add(self->histories, request->history);
+    if (!request->series) {
+        request->series =
+            series_store_open(self->store, SERIES_OF_REQUESTS, SCOPE_REQUEST, &request->key);
+        if (self->histories_left > 0) {
+            self->histories_left--;
+            request->series->priority = SERIES_FULL_HISTORY;
+        }
     }
-    if (!request->history)
-        return;
-    totals_t totals = {0};
-    totals_add_request(&totals, record);
-    timeline_add(request->history, second, &totals);
-    totals_clear(&totals);
+    series_add_request(request->series, record, second);
+    series_add_request(self->groups[record->group].series, record, second);
+    series_add_request(self->total, record, second);
 }
 
 static request_entry_t *find_request(tables_t *self, const delta_request_t *record)
@@ -186,7 +198,7 @@ static void add_requests(tables_t *self, delta_t *delta, int64_t second)
         if (!row_add(rows[i], record, second))
             record->failed_late = (packed_histogram_t){0};
         row_add(&self->groups[record->group].row, record, second);
-        add_history(self, request, record, second);
+        add_to_series(self, request, record, second);
     }
     for (size_t i = 0; i < delta_count(delta, DELTA_STATUSES); i++) {
         const delta_status_t *item = delta_at(delta, DELTA_STATUSES, i);
@@ -229,25 +241,40 @@ static void add_check(tables_t *self, const delta_check_t *record)
     check->failed += record->failed;
 }
 
-static void add_step(tables_t *self, const delta_step_t *record)
+static void add_step(tables_t *self, const delta_step_t *record, int64_t second)
 {
     step_entry_t *step = &self->steps[record->class_index][record->step];
     step->passed += record->passed;
     step->failed += record->failed;
     step->skipped += record->skipped;
     histogram_add(&step->durations, &record->durations);
+    if (!step->series) {
+        const char *name = self->plan->classes[record->class_index].steps[record->step].name;
+        step->series = series_store_open(self->store, SERIES_OF_TIMES, SCOPE_STEP,
+                                         &(name_table_key_t){0, {view_of(name)}});
+    }
+    series_add_times(step->series, &record->durations, record->failed, second);
 }
 
-static void add_metric(name_table_t *table, const delta_metric_t *record)
+static void add_metric(tables_t *self, delta_section_t kind, const delta_metric_t *record,
+                       int64_t second)
 {
+    name_table_t *table = self->metrics[kind - DELTA_TRANSACTIONS];
     metric_t *metric = name_table_get(table, &(name_table_key_t){0, {record->name}});
     totals_add_metric(&metric->totals, record);
+    if (kind == DELTA_COUNTERS)
+        return;
+    if (!metric->series)
+        metric->series = series_store_open(
+            self->store, kind == DELTA_TRANSACTIONS ? SERIES_OF_REQUESTS : SERIES_OF_TIMES,
+            SCOPE_METRIC, &metric->key);
+    series_add_times(metric->series, &record->durations, record->failures, second);
 }
 
 void tables_add(tables_t *self, delta_t *delta, const results_delta_t *origin)
 {
     add_requests(self, delta, origin->second);
-    stream_table_add(self->streams, delta, origin);
+    stream_table_add(self->streams, self->store, delta, origin);
     gauge_table_add(self->gauges, delta, origin->second);
     for (size_t i = 0; i < delta_count(delta, DELTA_WAITING); i++)
         add_waiting(self, delta_at(delta, DELTA_WAITING, i), origin->second);
@@ -256,36 +283,38 @@ void tables_add(tables_t *self, delta_t *delta, const results_delta_t *origin)
     for (size_t i = 0; i < delta_count(delta, DELTA_CHECKS); i++)
         add_check(self, delta_at(delta, DELTA_CHECKS, i));
     for (size_t i = 0; i < delta_count(delta, DELTA_STEPS); i++)
-        add_step(self, delta_at(delta, DELTA_STEPS, i));
+        add_step(self, delta_at(delta, DELTA_STEPS, i), origin->second);
     for (delta_section_t section = DELTA_TRANSACTIONS; section <= DELTA_COUNTERS; section++)
         for (size_t i = 0; i < delta_count(delta, section); i++)
-            add_metric(self->metrics[section - DELTA_TRANSACTIONS], delta_at(delta, section, i));
+            add_metric(self, section, delta_at(delta, section, i), origin->second);
 }
 
-void tables_settle(tables_t *self, const settled_second_t *settled)
+static json_t *request_json(const request_entry_t *request, const summary_range_t *range)
 {
-    for (size_t i = 0; self->histories && i < self->histories->len; i++)
-        timeline_settle(self->histories->pdata[i], settled);
+    const view_t *texts = request->key.texts;
+    json_t *row = row_json(&request->row, texts[1].data, texts[0].data, range);
+    details_add_series(range->details, row, request->series);
+    return row;
 }
 
-void tables_end(tables_t *self, usec_t at)
+json_t *tables_request_json(const tables_t *self, const char *method, const char *name,
+                            const summary_range_t *range)
 {
-    for (size_t i = 0; self->histories && i < self->histories->len; i++)
-        timeline_end(self->histories->pdata[i], at);
+    for (size_t i = 0; i < name_table_count(self->requests); i++) {
+        const request_entry_t *request = name_table_at(self->requests, i);
+        if (g_str_equal(request->key.texts[0].data, name) &&
+            g_str_equal(request->key.texts[1].data, method))
+            return request_json(request, range);
+    }
+    return NULL;
 }
 
 static json_t *requests_json(const tables_t *self, const summary_range_t *range)
 {
     g_autoptr(GPtrArray) sorted = name_table_sorted(self->requests, name_table_compare_texts);
     json_t *rows = json_array();
-    for (size_t i = 0; i < sorted->len; i++) {
-        const request_entry_t *request = sorted->pdata[i];
-        const view_t *texts = request->key.texts;
-        json_t *row = row_json(&request->row, texts[1].data, texts[0].data, range);
-        if (request->history && !range->brief)
-            value_set(row, "series", timeline_json(request->history, false));
-        json_array_append_new(rows, row);
-    }
+    for (size_t i = 0; i < sorted->len; i++)
+        json_array_append_new(rows, request_json(sorted->pdata[i], range));
     return rows;
 }
 
@@ -314,6 +343,7 @@ static void describe_totals(const tables_t *self, json_t *summary, const summary
     }
     value_set(summary, "iterations", iterations_json(&total.iterations, range->brief));
     value_set(summary, "total", row_json(&total.row, "", "Total", range));
+    details_add_series(range->details, json_object_get(summary, "total"), self->total);
     row_clear(&total.row);
     histogram_clear(&total.iterations.lateness);
 }
@@ -330,6 +360,7 @@ static json_t *groups_json(const tables_t *self, const summary_range_t *range)
         value_set(row, "phase", json_string(phases[planned->phase]));
         value_set(row, "open_model", json_boolean(planned->open));
         value_set(row, "iterations", iterations_json(&self->groups[i].iterations, range->brief));
+        details_add_series(range->details, row, self->groups[i].series);
         json_array_append_new(rows, row);
     }
     return rows;
@@ -349,7 +380,7 @@ static json_t *checks_json(const tables_t *self)
     return rows;
 }
 
-static json_t *steps_json(const tables_t *self, bool brief)
+static json_t *steps_json(const tables_t *self, const summary_range_t *range)
 {
     json_t *rows = json_array();
     for (size_t i = 0; i < self->plan->class_count; i++) {
@@ -363,7 +394,8 @@ static json_t *steps_json(const tables_t *self, bool brief)
             value_set_count(row, "passed", step->passed);
             value_set_count(row, "failed", step->failed);
             value_set_count(row, "skipped", step->skipped);
-            value_set(row, "latency_ms", value_latency(&step->durations, brief));
+            value_set(row, "latency_ms", value_latency(&step->durations, range->brief));
+            details_add_series(range->details, row, step->series);
             json_array_append_new(rows, row);
         }
     }
@@ -386,6 +418,7 @@ static json_t *metric_json(const metric_t *metric, delta_section_t kind,
         value_set(json, "rps", value_rate((double)totals->latency.count, range->duration));
     }
     value_set(json, "latency_ms", value_latency(&totals->latency, range->brief));
+    details_add_series(range->details, json, metric->series);
     return json;
 }
 
@@ -407,7 +440,7 @@ void tables_describe(const tables_t *self, json_t *summary, const summary_range_
     value_set(summary, "streams", stream_table_json(self->streams, range));
     value_set(summary, "groups", groups_json(self, range));
     value_set(summary, "checks", checks_json(self));
-    value_set(summary, "steps", steps_json(self, range->brief));
+    value_set(summary, "steps", steps_json(self, range));
     value_set(summary, "transactions", metrics_json(self, DELTA_TRANSACTIONS, range));
     value_set(summary, "timers", metrics_json(self, DELTA_TIMERS, range));
     value_set(summary, "counters", metrics_json(self, DELTA_COUNTERS, range));

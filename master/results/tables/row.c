@@ -1,4 +1,4 @@
-#include "master/results/row.h"
+#include "master/results/tables/row.h"
 
 #include "common/stats/scheduled.h"
 #include "master/summary/values.h"
@@ -117,8 +117,9 @@ json_t *row_statuses_json(const statuses_t *statuses)
     return json;
 }
 
-static void set_latencies(json_t *json, const row_t *self, bool brief)
+static void set_latencies(json_t *json, const row_t *self, const summary_range_t *range)
 {
+    bool brief = range->brief;
     histogram_t all = {0};
     histogram_merge(&all, &self->ok);
     histogram_merge(&all, &self->failed);
@@ -126,11 +127,9 @@ static void set_latencies(json_t *json, const row_t *self, bool brief)
     value_set(json, "ok_latency_ms", value_latency(&self->ok, brief));
     value_set(json, "failed_latency_ms", value_latency(&self->failed, brief));
     value_set(json, "scheduled_latency_ms", value_latency(&self->scheduled, brief));
-    if (!brief) {
-        value_set(json, "histogram", value_buckets(&all));
-        value_set(json, "failed_histogram", value_buckets(&self->failed));
-        value_set(json, "scheduled_histogram", value_buckets(&self->scheduled));
-    }
+    details_add_histogram(range->details, json, "histogram", &all);
+    details_add_histogram(range->details, json, "failed_histogram", &self->failed);
+    details_add_histogram(range->details, json, "scheduled_histogram", &self->scheduled);
     histogram_clear(&all);
 }
 
@@ -154,6 +153,6 @@ json_t *row_json(const row_t *self, const char *method, const char *name,
     value_set_count(json, "connections", self->traffic.connections);
     value_set(json, "status_codes", row_statuses_json(&self->statuses));
     value_set(json, "timings_ms", value_timings(&self->traffic, count));
-    set_latencies(json, self, range->brief);
+    set_latencies(json, self, range);
     return json;
 }

@@ -1,13 +1,13 @@
 /* A run's measurements by request, stream, group, check, step and metric. */
 #pragma once
 
-#include "master/results/row.h"
-#include "master/results/timeline.h"
+#include "master/results/inputs.h"
+#include "master/results/tables/row.h"
 
 typedef struct tables tables_t;
 
-/* The plan must outlive the tables. */
-tables_t *tables_new(const plan_t *plan, size_t max_names, bool row_history);
+/* The plan and the store must outlive the tables. */
+tables_t *tables_new(const plan_t *plan, series_store_t *store, size_t max_names, bool row_history);
 void tables_destroy(tables_t **self);
 
 /* Whether the delta's groups and steps are all in the plan. */
@@ -25,11 +25,12 @@ void tables_add_hung(tables_t *self, const delta_request_t *request);
 /* How many requests were unanswered at the end of a recent second. */
 uint64_t tables_waiting(const tables_t *self, int64_t second);
 
-void tables_settle(tables_t *self, const settled_second_t *settled);
-void tables_end(tables_t *self, usec_t at);
-
 /* Sets total, iterations, and a list for each table. */
 void tables_describe(const tables_t *self, json_t *summary, const summary_range_t *range);
+
+/* One of `requests`, or NULL. */
+json_t *tables_request_json(const tables_t *self, const char *method, const char *name,
+                            const summary_range_t *range);
 
 bool tables_overflowed(const tables_t *self);
 
