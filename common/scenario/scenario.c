@@ -192,6 +192,11 @@ const plan_t *scenario_plan(const scenario_t *self)
     return &self->plan;
 }
 
+const bundle_t *scenario_bundle(const scenario_t *self)
+{
+    return self->bundle;
+}
+
 sandbox_t *scenario_sandbox(const scenario_t *self)
 {
     return self->sandbox;

@@ -33,6 +33,7 @@ void scenario_destroy(scenario_t **self);
 bool scenario_check_host(const scenario_t *self, GError **error);
 
 const plan_t *scenario_plan(const scenario_t *self);
+const bundle_t *scenario_bundle(const scenario_t *self);
 sandbox_t *scenario_sandbox(const scenario_t *self);
 
 typedef struct {

@@ -144,6 +144,7 @@ static http_reply_t make_reply(http_exchange_t *exchange, net_failure_t failure)
         .encoding = exchange->encoding,
         .max_body = exchange->max_body,
         .body_cut = exchange->body_cut,
+        .body_skipped = exchange->interest == BODY_SKIPPED,
         .origin = exchange->request.origin->text,
         .path = http_text_of(exchange->request.path),
         .arrived_at = exchange->arrived_at,
@@ -333,7 +334,8 @@ http_call_t *http_send(http_session_t *session, const http_request_t *request, h
     self->timeout = request->timeout;
     self->expired = false;
     self->exchange.stream = request->stream;
-    self->exchange.stream_context = context;
+    self->exchange.wants_body = client->context->trace ? NULL : request->wants_body;
+    self->exchange.context = context;
     self->exchange.body_sent = 0;
     self->exchange.max_body = request->max_body;
     self->exchange.meter =

@@ -46,6 +46,10 @@ typedef struct {
     void (*upgraded)(void *context, stream_t *stream, const stream_piece_t *rest);
 } http_stream_events_t;
 
+/* Asked once a body turns out to be long. If it is not wanted, only enough for an example is kept.
+ */
+typedef bool http_wants_body_fn(void *context, http_encoding_t encoding);
+
 typedef enum {
     HTTP_AS_CLASS,
     HTTP_NATIVE_1_1, /* on a connection of its own, to be upgraded */
@@ -67,6 +71,7 @@ typedef struct {
     bool body_is_open; /* it comes by http_call_write, over HTTP_NATIVE_2 */
     http_transport_t transport;
     const http_stream_events_t *stream; /* NULL: the reply is wanted whole */
+    http_wants_body_fn *wants_body;     /* NULL: always */
 } http_request_t;
 
 struct http_reply {
@@ -81,7 +86,8 @@ struct http_reply {
     buffer_t *body;      /* as it came; the callback may take it over */
     http_encoding_t encoding;
     size_t max_body;
-    bool body_cut;       /* it was longer than max_body */
+    bool body_cut;       /* it was longer than max_body, or skipped */
+    bool body_skipped;   /* as wants_body allowed */
     view_t origin, path; /* together, the last URL; the origin holds no credentials */
     usec_t started_at, latency;
     usec_t arrived_at;

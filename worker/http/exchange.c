@@ -1,5 +1,7 @@
 #include "worker/http/exchange.h"
 
+#include "common/base/redact/redact.h"
+
 enum {
     SWITCHING_PROTOCOLS = 101,
     OK = 200,
@@ -13,6 +15,9 @@ enum {
 enum { COMPRESSION_SLACK = 4096, COMPRESSION_SLACK_SHARE = 64 };
 
 enum { MAX_RESENT_OUTBOX = 256 << 10 };
+
+/* Keeping a shorter body costs less than asking. The start of a skipped one is for an example. */
+enum { LONG_BODY = 8 << 10, KEPT_START = 512 + REDACT_MARGIN };
 
 bool http_exchange_count_head(http_exchange_t *self, size_t length)
 {
@@ -31,8 +36,18 @@ bool http_exchange_add_head(http_exchange_t *self, view_t piece)
     return true;
 }
 
+static void ask_if_wanted(http_exchange_t *self, uint64_t length)
+{
+    if (length <= LONG_BODY || self->interest != BODY_NOT_ASKED)
+        return;
+    bool wanted = !self->wants_body || self->wants_body(self->context, self->encoding);
+    self->interest = wanted ? BODY_WANTED : BODY_SKIPPED;
+}
+
 static size_t body_limit(const http_exchange_t *self)
 {
+    if (self->interest == BODY_SKIPPED)
+        return MAX(self->body.length, MIN(KEPT_START, self->max_body));
     if (self->encoding == HTTP_IDENTITY)
         return self->max_body;
     return self->max_body + self->max_body / COMPRESSION_SLACK_SHARE + COMPRESSION_SLACK;
@@ -57,7 +72,7 @@ static size_t take_from_outbox(http_exchange_t *self, span_t room)
         self->outbox.dropped += bytes->length;
         buffer_release(bytes);
     }
-    self->stream->writable(self->stream_context);
+    self->stream->writable(self->context);
     return count;
 }
 
@@ -99,9 +114,11 @@ http_head_facts_t http_exchange_accept_head(http_exchange_t *self, int status)
         self->opened(self);
         return facts;
     }
+    if (facts.length <= 0 || facts.chunked || !http_exchange_has_body(self))
+        return facts;
+    ask_if_wanted(self, (uint64_t)facts.length);
     /* With a byte to spare, the read that completes the body also shows that nothing follows. */
-    if (facts.length > 0 && !facts.chunked && http_exchange_has_body(self))
-        buffer_reserve(&self->body, MIN((size_t)facts.length, body_limit(self)) + 1);
+    buffer_reserve(&self->body, MIN((size_t)facts.length, body_limit(self)) + 1);
     return facts;
 }
 
@@ -119,9 +136,10 @@ void http_exchange_add_body(http_exchange_t *self, view_t piece)
     buffer_t *body = &self->body;
     self->meter.bytes_received += piece.length;
     if (self->is_streaming) {
-        self->stream->data(self->stream_context, piece, self->meter.entered_at);
+        self->stream->data(self->context, piece, self->meter.entered_at);
         return;
     }
+    ask_if_wanted(self, body->length + piece.length);
     size_t kept = MIN(piece.length, body_limit(self) - body->length);
     self->body_cut |= kept < piece.length;
     if (kept == 0)
@@ -187,6 +205,7 @@ void http_exchange_empty(http_exchange_t *self)
     self->state = EXCHANGE_PENDING;
     self->status = 0;
     self->head_bytes = 0;
+    self->interest = BODY_NOT_ASKED;
     self->encoding = HTTP_IDENTITY;
     self->body_cut = self->sets_cookies = self->never_left = false;
     self->failure = (net_failure_t){0};

@@ -31,6 +31,9 @@ struct http_exchange {
     int status;
     http_encoding_t encoding;
     bool body_cut, sets_cookies;
+    enum { BODY_NOT_ASKED, BODY_WANTED, BODY_SKIPPED } interest;
+    http_wants_body_fn *wants_body;
+    void *context;       /* of that, and of `stream` */
     buffer_t head, body; /* the head starts with its status line */
     size_t head_bytes, max_body;
     usec_t arrived_at; /* of the head, and then of the whole */
@@ -40,7 +43,6 @@ struct http_exchange {
 
     /* For a reply that is wanted as it comes; otherwise `stream` is NULL. */
     const http_stream_events_t *stream;
-    void *stream_context;
     void (*opened)(http_exchange_t *self); /* at its head, and when an open body's head is sent */
     bool is_streaming;
 
@@ -84,7 +86,7 @@ bool http_exchange_has_body(const http_exchange_t *self);
 /* Room at the end of the body, to receive into. Its data is NULL once no more is kept. */
 span_t http_exchange_body_room(http_exchange_t *self, size_t least);
 
-/* Bytes that lie at the start of that room are not copied. */
+/* Bytes that lie at the start of that room are not copied. With `body_cut`, none is looked at. */
 void http_exchange_add_body(http_exchange_t *self, view_t piece);
 
 /* The first of these stands. The reply is whole since `arrived_at`. */

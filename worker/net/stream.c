@@ -311,7 +311,7 @@ static usec_t find_arrival(stream_t *self, struct timespec stamp)
 }
 
 /* Returns what recvmsg does. */
-static ssize_t read_socket(stream_t *self, span_t room, stream_piece_t *piece)
+static ssize_t read_socket(stream_t *self, span_t room, int flags, stream_piece_t *piece)
 {
     union {
         struct cmsghdr header;
@@ -321,7 +321,7 @@ static ssize_t read_socket(stream_t *self, span_t room, stream_piece_t *piece)
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    ssize_t count = recvmsg(self->fd, &message, 0);
+    ssize_t count = recvmsg(self->fd, &message, flags);
     if (count <= 0)
         return count;
     piece->bytes = (view_t){room.data, (size_t)count};
@@ -365,7 +365,8 @@ static void on_readable(stream_t *self, bool hung_up)
     for (size_t total = 0, reads = 0; total < BYTES_PER_TURN && reads < READS_PER_TURN; reads++) {
         span_t room = self->tls.ssl ? shared : ask_for_room(self, shared);
         stream_piece_t piece;
-        ssize_t count = read_socket(self, room, &piece);
+        bool skips = !self->tls.ssl && self->events->skips && self->events->skips(self->owner);
+        ssize_t count = read_socket(self, room, skips ? MSG_TRUNC : 0, &piece);
         if (count < 0 && errno == EAGAIN)
             return;
         if (count <= 0)

@@ -27,6 +27,9 @@ typedef struct {
     /* Nothing more will come, and the owner must close it. An orderly end is FAILURE_NONE, and a
      * broken one FAILURE_RESET, both with no message. */
     void (*ended)(void *owner, net_failure_t failure);
+    /* Whether the owner will only count whatever comes next, so that `received` may be given
+     * anything in its place. It may be NULL. */
+    bool (*skips)(void *owner);
 } stream_events_t;
 
 typedef struct {

@@ -1,6 +1,7 @@
 """What comes back: every framing and encoding, and replies that are broken or never end."""
 
 import gzip
+import random
 import hashlib
 import json
 import threading
@@ -69,6 +70,37 @@ def test_compressed_bodies_are_decoded_within_bounds(play, target):
     assert failures(result) == {"/corrupt": "protocol", "/short": "protocol"}
     assert result.row("/gzip", "GET")["bytes_received"] == len(packed)
     assert result.row("/bomb")["bytes_received"] == len(bomb)
+
+
+def test_long_bodies_that_no_code_reads_are_counted_and_give_examples(play, target):
+    page = b"<h1>start</h1>" + random.Random(1).randbytes(200000).hex().encode()
+    chunk = b"%x\r\n%s\r\n" % (len(page), page)
+    packed = gzip.compress(page)
+    target.route("/page", body=page)
+    target.route("/down", status=503, body=page)
+    target.route("/chunks", raw=CHUNKED + chunk * 2 + b"0\r\n\r\n")
+    target.route("/gzip", body=packed, headers={"Content-Encoding": "gzip"})
+    target.route("/corrupt", body=packed[:-9] + bytes(9), headers={"Content-Encoding": "gzip"})
+    target.route("/open", raw=OK + b"\r\n" + page, close=True)
+    target.route("/half", raw=OK + b"Content-Length: 500000\r\n\r\n" + page, close=True)
+    result = play(f"""
+        for _, path in ipairs {{ "/page", "/down", "/chunks", "/gzip", "/corrupt", "/open" }} do
+          u:get(path)
+        end
+        local r = u:get("/page", {{ name = "checked" }})
+        r:check(r.size == {len(page)} and r.status == 200)
+        u:get("/half")
+        r = u:get("/page", {{ name = "read" }})
+        same(#r.body, {len(page)})
+    """, target.url, loops=6)
+    assert failures(result) == {"/down": "status", "/corrupt": "protocol", "/half": "reset"}
+    assert result.row("/corrupt")["failures"] == 6 and target.count == 6 * 9
+    for name, size in {"/page": len(page), "/chunks": 2 * len(page), "/gzip": len(packed),
+                       "/open": len(page)}.items():
+        assert result.row(name)["bytes_received"] == 6 * size
+    examples = sum(result.summary["examples"].values(), [])
+    assert {example["reply"][:400] for example in examples
+            if example["name"] not in ("/corrupt", "/half")} == {page[:400].decode()}
 
 
 def test_broken_replies_fail_only_their_own_request(play, target):

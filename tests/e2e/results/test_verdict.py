@@ -68,8 +68,9 @@ def test_a_few_requests_that_hold_every_user_are_a_shortfall(judge, target, opti
 
 def test_a_request_that_hangs_once_the_load_is_over_is_no_shortfall(judge, target):
     target.route("/bye", delay=60)
-    result = judge(one_task('u:get("/")', user='wait = 0.01, on_stop = function(u) u:get("/bye") end,'),
-                   "-t", 1, "--timeout", 1.1, "--threshold", "failure_rate < 50%")
+    user = 'wait = 0.01, on_stop = function(u) u:get("/bye") end,'
+    result = judge(one_task('u:get("/")', user=user), "-t", 1, "--timeout", 1.1,
+                   "--threshold", "failure_rate < 50%")
     assert (result.verdict, result.summary["shortfall"]) == ("pass", 0)
 
 

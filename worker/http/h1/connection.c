@@ -10,7 +10,7 @@ enum { FULL_WINDOW_BYTES = 32 << 10 };
 
 /* What comes with a head is copied once more. That is cheaper than a second read, unless the reply
  * needs one anyway, as it likely will if the last one did. */
-enum { FIRST_READ_BYTES = 32 << 10, SHORT_FIRST_READ_BYTES = 2 << 10 };
+enum { FIRST_READ_BYTES = 32 << 10, SHORT_FIRST_READ_BYTES = 6 << 10 };
 
 static const stream_events_t events;
 
@@ -125,13 +125,20 @@ static span_t on_room(void *owner)
     return room;
 }
 
+static bool skips(void *owner)
+{
+    const h1_connection_t *self = owner;
+    return self->exchange && self->exchange->body_cut &&
+           (self->parser.state == H1_SIZED_BODY || self->parser.state == H1_BODY_UNTIL_CLOSE);
+}
+
 static void end_reply(h1_connection_t *self, bool reusable, usec_t read_at)
 {
     http_exchange_t *exchange = self->exchange;
     if (!reusable || exchange->request.closes || !is_all_sent(self))
         stream_close(&self->stream);
     self->exchange = NULL;
-    self->was_long = exchange->body.length > FIRST_READ_BYTES;
+    self->was_long = exchange->meter.bytes_received > FIRST_READ_BYTES;
     http_exchange_succeed(exchange, self->active_at, read_at);
 }
 
@@ -154,7 +161,7 @@ static void on_received(void *owner, const stream_piece_t *piece)
     h1_parser_feed(&self->parser, exchange, &rest.bytes);
     if (self->parser.state == H1_ENDED && http_exchange_is_upgraded(exchange)) {
         stream_forget_session(self->stream);
-        exchange->stream->upgraded(exchange->stream_context, g_steal_pointer(&self->stream), &rest);
+        exchange->stream->upgraded(exchange->context, g_steal_pointer(&self->stream), &rest);
     }
     if (self->parser.state == H1_ENDED)
         end_reply(self, self->parser.reusable, piece->read_at);
@@ -177,7 +184,8 @@ static void on_ended(void *owner, net_failure_t failure)
         http_exchange_fail_broken(hang_up(self), failure);
 }
 
-static const stream_events_t events = {on_opened, on_room, on_received, on_writable, on_ended};
+static const stream_events_t events = {on_opened,   on_room,  on_received,
+                                       on_writable, on_ended, skips};
 
 void h1_connection_adopt(h1_connection_t *self, stream_t *stream, http_exchange_t *exchange)
 {

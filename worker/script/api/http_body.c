@@ -1,5 +1,7 @@
 #include "worker/script/api/http_body.h"
 
+#include "worker/script/api/reply_use.h"
+
 enum { FIRST_VERIFIED = 4, VERIFY_EVERY = 256 };
 
 /* Lua cannot see the buffers, so its collector is stepped as they come. It does as much work for
@@ -12,6 +14,7 @@ enum { QUIET_CYCLES = 2, QUIET_STEP_KB = 2048, MIN_STEP_KB = 16 };
 
 typedef struct {
     uint64_t unread;
+    uint64_t due; /* counted already, and kept only to be verified */
     bool was_corrupt;
 } verification_t;
 
@@ -20,6 +23,7 @@ struct bodies {
     lua_State *lua;
     loop_t *loop;
     GHashTable *verifications; /* recorder_row_t -> verification_t */
+    reply_use_t *use;
     buffer_t start;
     size_t debt; /* bytes held since the last step */
     bool is_quiet;
@@ -47,6 +51,7 @@ bodies_t *bodies_new(runtime_t *runtime)
                        .lua = runtime->lua,
                        .loop = runtime->config.loop,
                        .verifications = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                       .use = reply_use_new(scenario_bundle(runtime->config.scenario)),
                        .timer.fire = on_timer};
     return self;
 }
@@ -55,6 +60,7 @@ void bodies_stop(bodies_t *self)
 {
     loop_timer_stop(self->loop, &self->timer);
     g_clear_pointer(&self->verifications, g_hash_table_unref);
+    reply_use_destroy(&self->use);
     buffer_release(&self->start);
 }
 
@@ -129,11 +135,33 @@ static verification_t *verification_of(bodies_t *self, const recorder_row_t *row
 }
 
 /* After one corrupt body all are decoded, so that the row's failures are counted in full. */
+static bool count_unread(verification_t *self)
+{
+    uint64_t number = ++self->unread;
+    return self->was_corrupt || number <= FIRST_VERIFIED || number % VERIFY_EVERY == 0;
+}
+
 bool bodies_want_verified(bodies_t *self, const recorder_row_t *row)
 {
     verification_t *verification = verification_of(self, row);
-    uint64_t number = ++verification->unread;
-    return verification->was_corrupt || number <= FIRST_VERIFIED || number % VERIFY_EVERY == 0;
+    if (verification->due == 0)
+        return count_unread(verification);
+    verification->due--;
+    return true;
+}
+
+/* zstd gives nothing until a whole block has come, so its start would make no example. */
+bool bodies_want_whole(bodies_t *self, lua_State *thread, const recorder_row_t *row,
+                       http_encoding_t encoding)
+{
+    if (encoding == HTTP_ZSTD || reply_use_may_read(self->use, thread))
+        return true;
+    if (encoding == HTTP_IDENTITY)
+        return false;
+    verification_t *verification = verification_of(self, row);
+    bool is_due = count_unread(verification);
+    verification->due += is_due;
+    return is_due;
 }
 
 void bodies_note_read(bodies_t *self, const recorder_row_t *row)

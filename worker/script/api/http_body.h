@@ -42,5 +42,9 @@ view_t body_start(bodies_t *bodies, const body_t *self, size_t length);
 
 /* Whether the next compressed body of that row is to be decoded even if no script reads it. */
 bool bodies_want_verified(bodies_t *self, const recorder_row_t *row);
+
+/* Whether more than the start is needed of the body that `thread` is waiting for. */
+bool bodies_want_whole(bodies_t *self, lua_State *thread, const recorder_row_t *row,
+                       http_encoding_t encoding);
 void bodies_note_read(bodies_t *self, const recorder_row_t *row);
 void bodies_note_corrupt(bodies_t *self, const recorder_row_t *row);

@@ -1,6 +1,7 @@
 #include "worker/script/api/http_calls.h"
 
 #include "worker/script/api/http_aws.h"
+#include "worker/script/api/http_body.h"
 #include "worker/script/api/http_reply.h"
 #include "worker/script/api/http_resources.h"
 #include "worker/script/users/binding.h"
@@ -101,6 +102,13 @@ static void on_reply(void *context, const http_reply_t *answer)
         fiber_wake(fiber, 1);
 }
 
+static bool wants_body(void *context, http_encoding_t encoding)
+{
+    const call_t *call = context;
+    return bodies_want_whole(call->fiber->user->runtime->bodies, call->fiber->lua, call->row,
+                             encoding);
+}
+
 void call_cancel(call_t *call)
 {
     if (!call->in_flight)
@@ -124,6 +132,7 @@ static int send_one(lua_State *lua, fiber_t *fiber, view_t method, int path)
     if (request->has_resources)
         return resources_send_page(fiber, lua);
     call_t *call = FIBER_WAIT_STATE(fiber, call_t);
+    request->http.wants_body = wants_body;
     call_send(call, fiber, lua, on_reply, call);
     static const fiber_wait_t single = {cancel_single, .sends = true};
     return fiber_wait(fiber, &single);

@@ -84,7 +84,7 @@ static reply_t *push_copy(lua_State *lua, user_t *user, const http_reply_t *answ
                           .encoding = has_buffer ? answer->encoding : HTTP_IDENTITY,
                           .cut = answer->body_cut,
                           .limit = answer->max_body};
-    self->awaits_reading = self->body.encoding != HTTP_IDENTITY;
+    self->awaits_reading = self->body.encoding != HTTP_IDENTITY && !answer->body_skipped;
     self->has_cache = false;
     lua_rawgeti(lua, LUA_REGISTRYINDEX, runtime->reply_types[has_buffer].reference);
     lua_setmetatable(lua, -2);

@@ -240,7 +240,7 @@ static void on_data(G_GNUC_UNUSED void *context, G_GNUC_UNUSED view_t bytes,
 
 static void on_upgraded(void *context, stream_t *socket, const stream_piece_t *rest)
 {
-    static const stream_events_t events = {NULL, on_room, on_received, on_writable, on_ended};
+    static const stream_events_t events = {NULL, on_room, on_received, on_writable, on_ended, NULL};
     websocket_t *self = context;
     self->socket = socket;
     stream_hand_over(socket, &events, self);
