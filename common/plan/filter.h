@@ -31,7 +31,8 @@ typedef enum {
 } filter_of_t;
 
 typedef struct {
-    char *names[SCOPES]; /* each NULL unless it narrows the filter */
+    char *names[SCOPES];           /* each NULL unless it narrows the filter */
+    const struct monitor *monitor; /* the plan's, if that is what the metric's name stands for */
 } filter_t;
 
 const char *filter_scope_name(scope_t scope);

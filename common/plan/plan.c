@@ -70,8 +70,14 @@ void plan_clear(plan_t *self)
         plan_data_clear(&self->data[i]);
     for (size_t i = 0; i < self->threshold_count; i++)
         threshold_clear(&self->thresholds[i]);
+    for (size_t i = 0; i < self->endpoint_count; i++)
+        monitor_endpoint_clear(&self->endpoints[i]);
+    for (size_t i = 0; i < self->monitor_count; i++)
+        monitor_clear(&self->monitors[i]);
     if (self->group_graph)
         graph_destroy(&self->group_graph);
+    g_free(self->endpoints);
+    g_free(self->monitors);
     g_free(self->classes);
     g_free(self->groups);
     g_free(self->data);

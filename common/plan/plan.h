@@ -124,6 +124,10 @@ typedef struct {
     size_t data_count;
     threshold_t *thresholds; /* the scenario's, then those of --threshold */
     size_t threshold_count;
+    monitor_endpoint_t *endpoints;
+    size_t endpoint_count;
+    monitor_t *monitors; /* in the order of their endpoints */
+    size_t monitor_count;
     usec_t run_time; /* ends the main phase, however many groups it has; or NEVER */
 } plan_t;
 

@@ -67,6 +67,8 @@ const option_t settings_options[] = {
      .help = "Set throng.env.KEY; a secret value is shown as ${KEY}"},
     {.name = "threshold", .kind = OPTION_LIST, FIELD(thresholds), .value_name = "EXPR",
      .help = "A limit that decides the verdict, such as 'p95 < 300ms'"},
+    {.name = "monitor", .kind = OPTION_LIST, FIELD(monitors), .value_name = "URL",
+     .help = "Follow the target's CPU, memory, disk and network at this Prometheus endpoint"},
     {.name = "seed", .kind = OPTION_INTEGER, FIELD(seed), .value_name = "N", .max = MAX_EXACT,
      .help = "Repeat the random choices of an earlier run"},
     {.name = "engine", .kind = OPTION_CHOICE, FIELD(engine), .value_name = "NAME",
@@ -129,6 +131,12 @@ static bool check_value(const option_t *option, const char *value, GError **erro
         g_prefix_error(error, "--host: ");
         return false;
     }
+    monitor_endpoint_t endpoint = {0};
+    if (g_str_equal(option->name, "monitor") && !monitor_endpoint_init(&endpoint, value, error)) {
+        g_prefix_error(error, "--monitor: ");
+        return false;
+    }
+    monitor_endpoint_clear(&endpoint);
     if (g_str_equal(option->name, "env") && (*value == '=' || !strchr(value, '=')))
         return error_set(error, "--env: write it as KEY=VALUE");
     return true;

@@ -35,6 +35,7 @@ typedef struct {
     GPtrArray *tags, *exclude_tags;
     GPtrArray *env; /* "KEY=VALUE": secret, so never logged or reported */
     GPtrArray *thresholds;
+    GPtrArray *monitors; /* URLs, which may hold credentials */
 
     /* What is in force from settings_set, as "name=value": the form in which settings travel. */
     GPtrArray *given;

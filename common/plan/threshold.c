@@ -76,6 +76,37 @@ static bool parse_measure(threshold_t *self, const char *name, GError **error)
                      name);
 }
 
+/* Dividing by 100 can miss the nearest double, and then 7 of 1,000 is not 0.7%. */
+static double read_percent(const char *text)
+{
+    g_autofree char *scaled = g_strdup_printf("%.*se-2", (int)strspn(text, DIGITS), text);
+    return g_ascii_strtod(scaled, NULL);
+}
+
+/* Reads "80%", "2GB", "512MiB", "10MB/s" or "5/s". */
+static bool read_monitor_limit(threshold_t *self, const char *text)
+{
+    static const char prefixes[] = "KMGT";
+    const char *unit = read_number(text, &self->limit);
+    if (!unit || !*unit)
+        return false;
+    const char *prefix = strchr(prefixes, g_ascii_toupper(*unit));
+    if (prefix) {
+        bool binary = unit[1] == 'i';
+        self->limit *= pow(binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
+        unit += 1 + binary;
+    }
+    if (g_str_equal(unit, "B") || g_str_equal(unit, "B/s"))
+        self->unit = unit[1] ? MONITOR_BYTES_PER_S : MONITOR_BYTES;
+    else if (!prefix && g_str_equal(unit, "/s"))
+        self->unit = MONITOR_PER_S;
+    else if (!prefix && g_str_equal(unit, "%"))
+        self->unit = MONITOR_RATIO;
+    if (self->unit == MONITOR_RATIO)
+        self->limit = read_percent(text);
+    return self->unit != MONITOR_LEVEL && isfinite(self->limit);
+}
+
 static bool parse_latency(threshold_t *self, const char *text, GError **error)
 {
     usec_t latency;
@@ -85,6 +116,9 @@ static bool parse_latency(threshold_t *self, const char *text, GError **error)
         self->limit *= negative ? -1 : 1;
         return true;
     }
+    self->has_no_unit = read_monitor_limit(self, text);
+    if (self->has_no_unit)
+        return true;
     if (!units_parse_duration(text, &latency, error))
         return false;
     self->limit = (double)latency / MILLISECOND;
@@ -95,9 +129,7 @@ static bool parse_share(threshold_t *self, const char *text, GError **error)
 {
     const char *unit = read_number(text, &self->limit);
     if (unit && g_str_equal(unit, "%") && self->limit <= 100) {
-        /* Dividing by 100 can miss the nearest double, and then 7 of 1,000 is not 0.7%. */
-        g_autofree char *scaled = g_strdup_printf("%.*se-2", (int)strspn(text, DIGITS), text);
-        self->limit = g_ascii_strtod(scaled, NULL);
+        self->limit = read_percent(text);
         return true;
     }
     /* Whoever writes "failure_rate < 1" for one percent would pass nearly any run. */
@@ -274,6 +306,9 @@ static bool check_stream(const threshold_t *self, GError **error)
 static bool check_unit(const threshold_t *self, GError **error)
 {
     bool may_be_of_gauge = self->filter.names[SCOPE_METRIC] && self->measure != MEASURE_PERCENTILE;
+    if (self->unit != MONITOR_LEVEL && !may_be_of_gauge)
+        return error_set(error, "this unit is for the mean or max of a monitor, as in "
+                                "\"max < 80%%, metric=cpu\"; a latency needs a time such as 300ms");
     if (!self->has_no_unit || self->limit == 0 || may_be_of_gauge)
         return true;
     if (self->limit < 0)
@@ -313,6 +348,15 @@ bool threshold_check(const threshold_t *self, GError **error)
     if (self->window < 0 || self->window > MAX_WINDOW || self->window % SECOND != 0)
         return error_set(error, "a window is a whole number of seconds, from 1s to 1h");
     return true;
+}
+
+threshold_t threshold_copy(const threshold_t *self)
+{
+    threshold_t copy = *self;
+    copy.expression = g_strdup(self->expression);
+    for (scope_t scope = 0; scope < SCOPES; scope++)
+        copy.filter.names[scope] = g_strdup(self->filter.names[scope]);
+    return copy;
 }
 
 void threshold_clear(threshold_t *self)

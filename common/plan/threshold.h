@@ -4,6 +4,7 @@
 #include "common/base/clock.h"
 #include "common/base/error.h"
 #include "common/plan/filter.h"
+#include "common/plan/monitor.h"
 
 typedef enum {
     MEASURE_PERCENTILE,
@@ -23,8 +24,9 @@ typedef struct {
     measure_t measure;
     double percentile;
     enum { COMPARE_BELOW, COMPARE_AT_MOST, COMPARE_ABOVE, COMPARE_AT_LEAST } comparison;
-    double limit;     /* milliseconds for a latency, a fraction for a share */
-    bool has_no_unit; /* a limit on mean or max that only a gauge can be held to */
+    double limit;        /* milliseconds for a latency, a fraction for a share */
+    bool has_no_unit;    /* a limit on mean or max that only a gauge or monitor can be held to */
+    monitor_unit_t unit; /* of such a limit; any but MONITOR_LEVEL is for a monitor alone */
     filter_t filter;
     usec_t window; /* 0: the whole run */
     bool abort;
@@ -41,6 +43,7 @@ bool threshold_parse_scoped(threshold_t *self, const char *text, const filter_t 
 /* Checks that the options, which the caller may have set, suit the measure and each other. */
 bool threshold_check(const threshold_t *self, GError **error);
 
+threshold_t threshold_copy(const threshold_t *self);
 void threshold_clear(threshold_t *self);
 
 bool threshold_is_latency(const threshold_t *self);

@@ -44,6 +44,7 @@ typedef struct {
     GArray *classes, *groups, *data; /* of drafts */
     GArray *thresholds;              /* of threshold_t */
     GPtrArray *threshold_wheres;
+    GArray *endpoints, *monitors; /* of monitor_endpoint_t and monitor_t */
     names_t *class_names, *group_names, *tags;
     graph_t *group_graph;
     size_t reference_count;
@@ -86,6 +87,9 @@ static inline void *loader_append(GArray *drafts)
 /* module.c: pushes the table that `require "throng"` returns. */
 void module_push(scenario_t *self);
 
+/* Whether the scenario has made a counter, timer or gauge of this name. */
+bool module_has_metric(const scenario_t *self, const char *name);
+
 /* sources.c: `require`, throng.file, and the search for files that only a running user needs. */
 bool sources_compile(scenario_t *self, lua_State *lua, const char *name, GError **error);
 int sources_require(lua_State *lua);
@@ -97,6 +101,7 @@ void class_declare(scenario_t *self, const fields_t *call);
 void group_declare(scenario_t *self, const fields_t *call);
 void data_declare(scenario_t *self, const fields_t *call);
 void proto_declare(scenario_t *self, const fields_t *call);
+void monitors_declare(scenario_t *self, const fields_t *call);
 void thresholds_declare(scenario_t *self, const fields_t *call);
 
 /* Counts references to steps, groups or classes, and fails `fields` when there are too many. */
@@ -112,7 +117,12 @@ bool resolve_groups(scenario_t *self, GError **error);
 bool tags_apply(scenario_t *self, GError **error);
 bool schedule_build(scenario_t *self, GError **error);
 bool data_build(scenario_t *self, GError **error);
+bool monitors_build(scenario_t *self, GError **error);
 bool thresholds_build(scenario_t *self, GError **error);
+
+/* Adds a copy of the threshold to `bound`. If it is about monitors, there is one for each. */
+bool monitors_bind(const scenario_t *self, const threshold_t *threshold, GArray *bound,
+                   GError **error);
 
 /* The users that a group's classes can supply: PLAN_MAX_USERS unless all have a fixed_count. */
 int64_t schedule_capacity(const plan_t *plan, const plan_group_t *group);

@@ -65,6 +65,11 @@ static int declare_threshold(lua_State *lua)
     return declare(lua, "threshold", thresholds_declare, 1);
 }
 
+static int declare_monitor(lua_State *lua)
+{
+    return declare(lua, "monitor", monitors_declare, 1);
+}
+
 static int declare_csv(lua_State *lua)
 {
     return declare(lua, "csv", data_declare, 2);
@@ -157,6 +162,16 @@ static int find_metric(lua_State *lua, const char *type)
     return 1;
 }
 
+bool module_has_metric(const scenario_t *self, const char *name)
+{
+    lua_State *lua = sandbox_state(self->sandbox);
+    luaL_findtable(lua, LUA_REGISTRYINDEX, METRICS, 0);
+    lua_getfield(lua, -1, name);
+    bool found = !lua_isnil(lua, -1);
+    lua_pop(lua, 2);
+    return found;
+}
+
 static int counter(lua_State *lua)
 {
     return find_metric(lua, SCENARIO_COUNTER_TYPE);
@@ -235,6 +250,7 @@ void module_push(scenario_t *self)
         {"user", declare_user},
         {"group", declare_group},
         {"threshold", declare_threshold},
+        {"monitor", declare_monitor},
         {"csv", declare_csv},
         {"file", sources_file},
         {"between", between},

@@ -52,6 +52,8 @@ static drafts_t *drafts_new(void)
         .data = array_new(sizeof(data_draft_t), data_draft_clear),
         .thresholds = array_new(sizeof(threshold_t), (GDestroyNotify)threshold_clear),
         .threshold_wheres = g_ptr_array_new_with_free_func(g_free),
+        .endpoints = array_new(sizeof(monitor_endpoint_t), (GDestroyNotify)monitor_endpoint_clear),
+        .monitors = array_new(sizeof(monitor_t), (GDestroyNotify)monitor_clear),
         .class_names = names_new("class"),
         .group_names = names_new("group"),
         .tags = names_new("tag"),
@@ -67,6 +69,8 @@ static void drafts_free(drafts_t *drafts)
     g_array_unref(drafts->data);
     g_array_unref(drafts->thresholds);
     g_ptr_array_unref(drafts->threshold_wheres);
+    g_array_unref(drafts->endpoints);
+    g_array_unref(drafts->monitors);
     names_destroy(drafts->class_names);
     names_destroy(drafts->group_names);
     names_destroy(drafts->tags);
@@ -148,7 +152,7 @@ static bool build_plan(scenario_t *self, GError **error)
 {
     return run_script(self, error) && sources_gather(self, error) && resolve_groups(self, error) &&
            tags_apply(self, error) && schedule_build(self, error) && data_build(self, error) &&
-           thresholds_build(self, error);
+           monitors_build(self, error) && thresholds_build(self, error);
 }
 
 scenario_t *scenario_load(bundle_t *bundle, const settings_t *settings, uint64_t stream,

@@ -113,12 +113,19 @@ bool thresholds_build(scenario_t *self, GError **error)
         g_ptr_array_add(drafts->threshold_wheres, g_strdup("--threshold"));
     }
     plan_t *plan = &self->plan;
-    plan->thresholds = g_array_steal(drafts->thresholds, &plan->threshold_count);
-    for (size_t i = 0; i < plan->threshold_count; i++) {
+    g_autoptr(GArray) bound = g_array_new(FALSE, FALSE, sizeof(threshold_t));
+    g_array_set_clear_func(bound, (GDestroyNotify)threshold_clear);
+    for (size_t i = 0; i < drafts->thresholds->len; i++) {
+        const threshold_t *threshold = &g_array_index(drafts->thresholds, threshold_t, i);
         const char *where = drafts->threshold_wheres->pdata[i];
-        if (!check_group(self, &plan->thresholds[i], where, error) ||
-            !check_step(plan, &plan->thresholds[i], where, error))
+        if (!check_group(self, threshold, where, error) ||
+            !check_step(plan, threshold, where, error))
             return false;
+        if (!monitors_bind(self, threshold, bound, error)) {
+            g_prefix_error(error, "%s: threshold \"%s\": ", where, threshold->expression);
+            return false;
+        }
     }
+    plan->thresholds = g_array_steal(bound, &plan->threshold_count);
     return true;
 }

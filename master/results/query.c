@@ -23,7 +23,7 @@ void query_reset(query_t *self)
     if (self->seconds_kept > 0)
         self->seconds = timeline_new(self->seconds_kept, TIMELINE_FORGETS);
     self->first_second = NEVER;
-    self->metric_kind = DELTA_SECTIONS;
+    self->metric_kind = self->filter->monitor ? DELTA_GAUGES : DELTA_SECTIONS;
     g_clear_pointer(&self->slowest, g_free);
     self->slowest_latency = 0;
 }
@@ -207,6 +207,8 @@ static void keep_gathered(query_t *self, int64_t second)
 
 void query_add(query_t *self, const delta_t *delta, int64_t second)
 {
+    if (self->filter->monitor)
+        return;
     gatherer_of(self->filter)(self, delta);
     keep_gathered(self, second);
 }
@@ -217,6 +219,15 @@ void query_add_hung(query_t *self, const delta_request_t *request, int64_t secon
         return;
     totals_add_hung(&self->scratch, &request->cut_off);
     note_slowest(self, request, request->cut_off.max, true);
+    keep_gathered(self, second);
+}
+
+void query_add_reading(query_t *self, const monitor_t *monitor, const level_t *level,
+                       int64_t second)
+{
+    if (self->filter->monitor != monitor)
+        return;
+    totals_add_metric(&self->scratch, &(delta_metric_t){.level = *level});
     keep_gathered(self, second);
 }
 

@@ -18,7 +18,7 @@ int64_t query_first_second(const query_t *self);
 
 /* For a metric, the section that it is in, or DELTA_SECTIONS until that is known. Of metrics that
  * share a name, the order is transaction, timer, counter and gauge; when this changes,
- * the totals start afresh. */
+ * the totals start afresh. A monitor counts as a gauge. */
 delta_section_t query_metric_kind(const query_t *self);
 
 /* "METHOD name" of the slowest request that it took, and whether that hung; or NULL. */
@@ -34,4 +34,6 @@ void query_add(query_t *self, const delta_t *delta, int64_t second);
 
 /* The record's `cut_off` has only the requests that hung. */
 void query_add_hung(query_t *self, const delta_request_t *request, int64_t second);
+void query_add_reading(query_t *self, const monitor_t *monitor, const level_t *level,
+                       int64_t second);
 void query_settle(query_t *self, const settled_second_t *settled);

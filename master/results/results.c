@@ -67,6 +67,7 @@ results_t *results_new(const results_config_t *config)
         .verdict = verdict_new(config->plan),
         .errors = errors_new((size_t)config->settings->max_names, config->started_utc),
         .worker_stats = worker_stats_new(),
+        .readings = readings_new(config->plan),
         .load.intended_rate = -1,
         .planned_duration = plan_duration(config->plan),
         .stopping_at = NEVER,
@@ -96,6 +97,7 @@ void results_destroy(results_t **self_pointer)
     g_free((char *)self->stop.stop.reason);
     errors_destroy(&self->errors);
     worker_stats_destroy(&self->worker_stats);
+    readings_destroy(&self->readings);
     totals_clear(&self->scratch);
     json_decref(self->events);
     json_decref(self->invalid_reasons);
@@ -223,6 +225,7 @@ void results_measure_from(results_t *self, usec_t at)
     verdict_reset(self->verdict);
     errors_reset(self->errors);
     worker_stats_reset(self->worker_stats);
+    readings_measure_from(self->readings, at);
 }
 
 void results_set_stopping(results_t *self, usec_t at)
@@ -297,6 +300,26 @@ json_t *results_hosts(const results_t *self)
 void results_add_health(results_t *self, const char *worker, const health_t *health)
 {
     worker_stats_add_health(self->worker_stats, worker, health);
+}
+
+/* One that comes late goes into the next second, so that no window misses it. */
+static void pass_on_reading(void *context, const monitor_t *monitor, const level_t *level,
+                            usec_t at)
+{
+    results_t *self = context;
+    for (guint i = 0; i < self->queries->len; i++)
+        query_add_reading(self->queries->pdata[i], monitor, level,
+                          MAX(at / SECOND, self->settled_seconds));
+}
+
+void results_add_scrape(results_t *self, const scrape_t *scrape)
+{
+    readings_add(self->readings, scrape, pass_on_reading, self);
+}
+
+json_t *results_monitors_between(const results_t *self, usec_t from, usec_t until)
+{
+    return readings_between(self->readings, from, until);
 }
 
 void results_invalidate(results_t *self, const char *reason)

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "common/stats/health.h"
+#include "master/monitor/scrape.h"
 #include "master/results/query.h"
 
 typedef struct results results_t;
@@ -63,6 +64,11 @@ void results_set_worker_state(results_t *self, const char *worker, const char *s
 
 /* One reading, about every second of the run. */
 void results_add_health(results_t *self, const char *worker, const health_t *health);
+
+void results_add_scrape(results_t *self, const scrape_t *scrape);
+
+/* Each monitor's name, source, unit, mean and max over that span. */
+json_t *results_monitors_between(const results_t *self, usec_t from, usec_t until);
 
 /* Something that happened to the cluster. `kind` is one word, and `worker` may be NULL. */
 void results_add_event(results_t *self, usec_t at, const char *kind, const char *worker,

@@ -1,6 +1,7 @@
 /* The results' state, for the files that fill it and that make the summary of it. */
 #pragma once
 
+#include "master/monitor/readings.h"
 #include "master/results/cut_offs.h"
 #include "master/results/errors.h"
 #include "master/results/results.h"
@@ -28,6 +29,7 @@ struct results {
     verdict_t *verdict;
     errors_t *errors;
     worker_stats_t *worker_stats;
+    readings_t *readings;
     totals_t scratch;
     int64_t settled_seconds;
     results_load_t load; /* the latest */

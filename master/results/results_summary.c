@@ -83,6 +83,7 @@ static json_t *warnings_json(const results_t *self, const json_t *summary)
 {
     json_t *warnings = json_array();
     worker_stats_warn(self->worker_stats, warnings);
+    readings_warn(self->readings, self->ended_at != NEVER, warnings);
     int64_t dropped = summary_count(json_object_get(summary, "iterations"), "dropped");
     if (dropped > 0)
         json_array_append_new(
@@ -199,6 +200,7 @@ json_t *results_summary(const results_t *self, usec_t now, bool brief)
     value_set(summary, "script_errors", errors_of_scripts_json(self->errors));
     value_set(summary, "workers", worker_stats_json(self->worker_stats, brief));
     value_set(summary, "hosts", results_hosts(self));
+    value_set(summary, "monitors", readings_json(self->readings, brief));
     value_set(summary, "events", events_json(self));
     if (!brief)
         value_set(summary, "examples", json_deep_copy(measurement->examples));

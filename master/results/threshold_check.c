@@ -1,6 +1,7 @@
 #include "master/results/threshold_check.h"
 
 #include "master/summary/format.h"
+#include "master/summary/periods.h"
 #include "master/summary/read.h"
 #include "master/summary/values.h"
 
@@ -24,6 +25,7 @@ struct threshold_check {
     delta_section_t metric_kind; /* of the windows so far */
     reading_t worst;
     reading_t provisional; /* the latest, until it is known that its windows were whole */
+    periods_t missed, missed_provisionally; /* the windows of those two that miss the limit */
 
     char *abort_reason;
     reading_t aborted_on;
@@ -186,18 +188,36 @@ static reading_t worst_window(const threshold_check_t *self)
     return awaits_activity(self) ? self->worst : worse(self, self->worst, self->provisional);
 }
 
+static void drop_provisional(threshold_check_t *self)
+{
+    self->provisional.known = false;
+    self->missed_provisionally.count = 0;
+}
+
+static void add_provisional(threshold_check_t *self, int64_t seconds)
+{
+    reading_t reading = measure_last(self, seconds);
+    self->provisional = worse(self, self->provisional, reading);
+    if (reading.known && !threshold_holds(self->threshold, reading.value))
+        periods_add(&self->missed_provisionally, reading.window_start * SECOND,
+                    (self->last_second + 1) * SECOND);
+}
+
 static void slide(threshold_check_t *self, const settled_second_t *settled, usec_t load_end)
 {
-    if (query_metric_kind(self->query) < self->metric_kind && self->metric_kind != DELTA_SECTIONS)
-        self->worst = self->provisional = (reading_t){0};
+    if (query_metric_kind(self->query) < self->metric_kind && self->metric_kind != DELTA_SECTIONS) {
+        self->worst.known = false;
+        self->missed.count = 0;
+        drop_provisional(self);
+    }
     self->metric_kind = query_metric_kind(self->query);
     if (!awaits_activity(self) || was_active(self)) {
         self->worst = worse(self, self->worst, self->provisional);
-        self->provisional.known = false;
+        periods_merge(&self->missed, &self->missed_provisionally);
+        drop_provisional(self);
     }
     if (!needs_load(self->threshold) || (settled->second + 1) * SECOND <= load_end)
-        self->provisional =
-            worse(self, self->provisional, measure_last(self, window_seconds(self)));
+        add_provisional(self, window_seconds(self));
 }
 
 /* The whole run so far, if a miss there is reason enough to end it. */
@@ -250,6 +270,10 @@ static char *describe(const threshold_check_t *self, reading_t reading)
                             : "no data: no gauge has this name, and a time needs a unit");
     if (!reading.known)
         return g_strdup("no data");
+    if (threshold->filter.monitor)
+        return g_strdup(
+            format_reading(reading.value, monitor_unit_names[threshold->filter.monitor->unit])
+                .text);
     if (threshold_is_share(threshold))
         return g_strdup(format_share(reading.value).text);
     const char *unit = threshold->measure == MEASURE_RPS ? "/s" : "";
@@ -297,20 +321,26 @@ void threshold_check_settle(threshold_check_t *self, const settled_second_t *set
         consider_abort(self);
 }
 
+static void measure_last_again(threshold_check_t *self, int64_t seconds)
+{
+    drop_provisional(self);
+    add_provisional(self, seconds);
+}
+
 void threshold_check_end(threshold_check_t *self, usec_t at)
 {
     /* The requests that hung may have been counted since the last window was. */
     if (window_seconds(self) > 0 && !is_sum(self->threshold))
-        self->provisional = measure_last(self, window_seconds(self));
+        measure_last_again(self, window_seconds(self));
     if ((self->last_second + 1) * SECOND <= at)
         return;
     /* The last second was cut short, and so was the window that ends with it. */
     if (self->aborted_in == self->last_second)
         g_clear_pointer(&self->abort_reason, g_free);
     if (needs_load(self->threshold))
-        self->provisional.known = false;
+        drop_provisional(self);
     else if (window_seconds(self) > 0 && !is_sum(self->threshold))
-        self->provisional = measure_last(self, window_seconds(self) + 1);
+        measure_last_again(self, window_seconds(self) + 1);
 }
 
 const char *threshold_check_abort_reason(const threshold_check_t *self)
@@ -332,6 +362,8 @@ static reading_t final_reading(const threshold_check_t *self, usec_t duration)
 static const char *unit_of(const threshold_check_t *self)
 {
     const threshold_t *threshold = self->threshold;
+    if (threshold->filter.monitor)
+        return monitor_unit_names[threshold->filter.monitor->unit];
     if (threshold_is_latency(threshold))
         return is_of_gauge(self) ? "level" : "ms";
     if (threshold_is_share(threshold))
@@ -346,6 +378,21 @@ static void set_slowest(const threshold_check_t *self, json_t *json)
     bool applies = slowest && threshold_is_latency(self->threshold);
     value_set(json, "slowest",
               applies ? json_pack("{sssb}", "request", slowest, "hung", hung) : json_null());
+}
+
+static json_t *missed_json(const threshold_check_t *self, reading_t reading, usec_t duration)
+{
+    periods_t missed = {0};
+    if (window_seconds(self) > 0 && reading.known &&
+        !threshold_holds(self->threshold, reading.value)) {
+        missed = self->missed;
+        if (!awaits_activity(self))
+            periods_merge(&missed, &self->missed_provisionally);
+        /* A run shorter than the window is one window. */
+        if (missed.count == 0)
+            periods_add(&missed, self->from, self->from + duration);
+    }
+    return periods_json(&missed, self->from, self->from + duration);
 }
 
 json_t *threshold_check_json(const threshold_check_t *self, usec_t duration)
@@ -370,6 +417,7 @@ json_t *threshold_check_json(const threshold_check_t *self, usec_t duration)
     value_set(json, "value_text", json_string(value));
     value_set(json, "worst_window_s",
               value_seconds_or_null(reading.known ? reading.window_start * SECOND : NEVER));
+    value_set(json, "missed", missed_json(self, reading, duration));
     set_slowest(self, json);
     value_set(json, "passed",
               json_boolean(reading.known && threshold_holds(threshold, reading.value)));

@@ -43,6 +43,18 @@ units_text_t format_share(double ratio)
     return out;
 }
 
+units_text_t format_reading(double value, const char *unit)
+{
+    const double largest_size = 1e18;
+    if (g_str_equal(unit, "ratio"))
+        return format_share(value);
+    bool is_size = g_str_has_prefix(unit, "bytes") && value >= 0 && value < largest_size;
+    units_text_t out = is_size ? units_bytes(llround(value)) : format_brief(value);
+    if (g_str_has_suffix(unit, "per_s"))
+        g_strlcat(out.text, "/s", sizeof out.text);
+    return out;
+}
+
 units_text_t format_seconds(double seconds)
 {
     const double longest = 1e9;

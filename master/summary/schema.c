@@ -122,6 +122,17 @@ static const rule_t gauge[] = {
     {0},
 };
 
+static const rule_t span[] = {
+    {"time_s width_s", NUMBER, REQUIRED, NULL}, {"value max", NUMBER, 0, NULL}, {0}};
+
+static const rule_t monitor[] = {
+    {"name source unit", TEXT, REQUIRED, NULL},
+    {"of error", TEXT, 0, NULL},
+    {"mean max", NUMBER, 0, NULL},
+    {"series", OBJECT, LIST, span},
+    {0},
+};
+
 static const rule_t check[] = {
     {"label", TEXT, REQUIRED, NULL},
     {"passed failed", COUNT, REQUIRED, NULL},
@@ -142,6 +153,7 @@ static const rule_t threshold[] = {
     {"label request group metric check step stream of unit value_text", TEXT, 0, NULL},
     {"value limit window_s worst_window_s", NUMBER, 0, NULL},
     {"abort aborted", FLAG, 0, NULL},
+    {"missed", OBJECT, LIST, span},
     {0},
 };
 
@@ -210,6 +222,7 @@ static const rule_t whole[] = {
     {"steps transactions timers counters", OBJECT, LIST, metric},
     {"streams", OBJECT, LIST, stream},
     {"gauges", OBJECT, LIST, gauge},
+    {"monitors", OBJECT, LIST, monitor},
     {"checks", OBJECT, LIST, check},
     {"errors script_errors", OBJECT, LIST, problem},
     {"thresholds", OBJECT, LIST, threshold},

@@ -624,6 +624,18 @@ function throng.group(group) end
 ---@param threshold throng.Threshold|string
 function throng.threshold(threshold) end
 
+---@class throng.Monitor
+---@field url string A Prometheus endpoint, which the master scrapes each second.
+---@field name? string What results and thresholds call the metric or, without one, the endpoint.
+---@field metric? string Without it, CPU, memory, disk and network are recognised.
+---@field labels? table<string, string|number> Only series with these labels are added up.
+---@field rate? boolean Follow the change each second. The default for a metric that ends in _total.
+---@field insecure? boolean Accept any certificate.
+
+---Follows the target's own metrics beside the load.
+---@param monitor throng.Monitor
+function throng.monitor(monitor) end
+
 ---A wait drawn evenly from a range.
 ---@param min throng.Duration
 ---@param max throng.Duration
