@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "cli/command.h"
 #include "common/base/log.h"
@@ -30,13 +29,6 @@ static char *default_output(const char *summary_path)
     return g_strdup_printf("%.*s.html", (int)stem, summary_path);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static bool print_report(const char *html, GError **error)
 {
     if (fputs(html, stdout) == EOF || fflush(stdout) == EOF)
@@ -46,7 +38,7 @@ static bool print_report(const char *html, GError **error)
 
 static bool save_report(const char *html, const char *source, const char *path, GError **error)
 {
-    if (is_same_file(source, path))
+    if (output_file_is_same(source, path))
         return error_set(error, "%s is the summary itself; give the report another name", path);
     if (!output_file_check(path, error) || !output_file_write(path, view_of(html), error))
         return false;

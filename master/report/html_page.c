@@ -26,9 +26,18 @@ EMBED(page_hosts_js, "master/ui/shared/hosts.js");
 EMBED(page_results_js, "master/ui/shared/results.js");
 
 static const char *const drawing_modules[] = {
-    page_dom_js,      page_format_js,   page_theme_js,        page_table_js,
-    page_chart_js,    page_timeline_js, page_distribution_js, page_diagnosis_js,
-    page_overview_js, page_tables_js,   page_hosts_js,        page_results_js,
+    page_dom_js,
+    page_format_js,
+    page_theme_js,
+    page_table_js,
+    page_chart_js,
+    page_timeline_js,
+    page_distribution_js,
+    page_diagnosis_js,
+    page_overview_js,
+    page_tables_js,
+    page_hosts_js,
+    page_results_js,
     NULL,
 };
 
@@ -79,10 +88,21 @@ static char *security_policy(const char *script, const char *style, bool online)
                            script_hash, style_hash, server, server);
 }
 
+/* With no script to choose the theme, the system's choice holds. */
+static char *scriptless_style(const html_page_t *page)
+{
+    g_autofree char *style = join_style(page);
+    g_autoptr(GRegex) dark = g_regex_new(":root\\[data-theme=\"dark\"] ({[^}]*})", 0, 0, NULL);
+    return g_regex_replace(dark, style, -1, 0,
+                           "@media screen and (prefers-color-scheme: dark) { :root \\1 }", 0, NULL);
+}
+
 char *html_page_render(const html_page_t *page)
 {
-    g_autofree char *script = join_script(page);
-    g_autofree char *style = join_style(page);
+    g_autofree char *script = page->modules ? join_script(page) : g_strdup("");
+    g_autofree char *style = page->modules ? join_style(page) : scriptless_style(page);
+    g_autofree char *element =
+        page->modules ? g_strconcat("<script type=\"module\">", script, "</script>\n", NULL) : NULL;
     g_autofree char *policy = security_policy(script, style, page->online);
     g_autofree char *title = g_markup_escape_text(page->title, -1);
     g_autofree char *icon = g_uri_escape_string(page_icon_svg, NULL, false);
@@ -99,8 +119,8 @@ char *html_page_render(const html_page_t *page)
         "</head>\n"
         "<body>\n"
         "%s"
-        "<script type=\"module\">%s</script>\n"
+        "%s"
         "</body>\n"
         "</html>\n",
-        policy, title, icon, style, page->body, script);
+        policy, title, icon, style, page->body, element ? element : "");
 }

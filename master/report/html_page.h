@@ -10,7 +10,7 @@ typedef struct {
     const char *style; /* added to the shared one; may be NULL */
 
     /* JavaScript modules, NULL-terminated, each after those that it imports. They are joined into
-     * one, so their top-level names must differ. */
+     * one, so their top-level names must differ. NULL for a page without scripts. */
     const char *const *modules;
 
     bool draws_results; /* puts the modules of master/ui/shared/ before them */

@@ -136,3 +136,10 @@ bool output_file_write(const char *path, view_t content, GError **error)
     int cause = file ? replace(file, content) : write_and_close(fd, content, false);
     return cause == 0 || refuse(path, cause, error);
 }
+
+bool output_file_is_same(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

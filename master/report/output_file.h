@@ -10,6 +10,9 @@ bool output_file_check(const char *path, GError **error);
 /* Whether writing again replaces what was written before, as it does not on a pipe. */
 bool output_file_is_replaceable(const char *path);
 
+/* Whether both paths name one file that exists. */
+bool output_file_is_same(const char *a, const char *b);
+
 /* Replaces a file atomically. A link, pipe or device is written through and stays what it is. */
 bool output_file_write(const char *path, view_t content, GError **error);
 

@@ -1,0 +1,177 @@
+#include "master/compare/noise.h"
+
+#include <math.h>
+
+/* For all rows together, in the direction of worse. */
+#define FALSE_ALARMS 0.025
+#define SUSTAINED_SHARE 0.25
+
+/* Neighbouring spans share a queue, so their variance is taken over this many batches. */
+enum { BATCHES = 10, FEW_SAMPLES = 20 };
+
+/* The spans that both sides have. Pairing them by time takes out the shape of the load. */
+typedef struct {
+    size_t count;
+    double before[NOISE_MAX_SPANS], changes[NOISE_MAX_SPANS];
+    double shares[NOISE_MAX_SPANS]; /* they add up to 1 */
+    double mean;
+} paired_t;
+
+void observed_add_run(observed_t *self, double figure, double variance, double samples)
+{
+    double step = figure - self->mean;
+    self->mean += step / (double)++self->runs;
+    self->squares += step * (figure - self->mean);
+    self->sampling += variance;
+    self->samples += samples;
+}
+
+/* The chance that |t| is under tan(angle) * sqrt(freedom), by its finite series. */
+static double student_within(double angle, int freedom)
+{
+    bool odd = freedom % 2;
+    double cosine = cos(angle), term = odd ? cosine : 1, sum = 0;
+    for (int power = odd; power <= freedom - 2; power += 2) {
+        sum += term;
+        term *= cosine * cosine * (power + 1) / (power + 2);
+    }
+    return odd ? (angle + sin(angle) * sum) / G_PI_2 : sin(angle) * sum;
+}
+
+static double student_passed_with(double chance, int freedom)
+{
+    double low = 0, high = G_PI_2;
+    for (int i = 0; i < 40; i++) {
+        double middle = (low + high) / 2;
+        *(student_within(middle, freedom) < 1 - 2 * chance ? &low : &high) = middle;
+    }
+    return tan(low) * sqrt(freedom);
+}
+
+void confidence_init(confidence_t *self, size_t rows)
+{
+    *self = (confidence_t){.chance = FALSE_ALARMS / (double)MAX(rows, 1)};
+    for (int freedom = 1; freedom <= NOISE_MAX_FREEDOM; freedom++) {
+        self->single[freedom] = student_passed_with(0.05, freedom);
+        self->corrected[freedom] = student_passed_with(self->chance, freedom);
+    }
+}
+
+static double critical(const double *table, double freedom)
+{
+    return table[(size_t)fmin(fmax(freedom, 1), NOISE_MAX_FREEDOM)];
+}
+
+/* Welch and Satterthwaite's rule. */
+static spread_t sum_of(spread_t a, spread_t b)
+{
+    double variance = a.variance + b.variance;
+    double doubt =
+        pow(a.variance, 2) / fmax(a.freedom, 1) + pow(b.variance, 2) / fmax(b.freedom, 1);
+    return (spread_t){variance, doubt > 0 ? variance * variance / doubt : NOISE_MAX_FREEDOM};
+}
+
+static spread_t excess_of(spread_t level, spread_t below)
+{
+    return (spread_t){fmax(level.variance - below.variance, 0), level.freedom};
+}
+
+/* A few samples may lie close by chance, so they count as no less scattered than the other side. */
+static spread_t among_samples(const observed_t *side, const observed_t *other)
+{
+    double variance = side->sampling / pow((double)side->runs, 2);
+    if (side->samples < FEW_SAMPLES)
+        variance = fmax(variance, other->sampling / pow((double)other->runs, 2) * other->samples /
+                                      side->samples);
+    return (spread_t){variance, side->samples - 1};
+}
+
+static paired_t pair_spans(const observed_t sides[SIDES])
+{
+    paired_t paired = {0};
+    double total = 0;
+    for (size_t i = 0; i < NOISE_MAX_SPANS; i++) {
+        double first = sides[BEFORE].weights[i], second = sides[AFTER].weights[i];
+        if (first <= 0 || second <= 0)
+            continue;
+        paired.before[paired.count] = sides[BEFORE].spans[i];
+        paired.changes[paired.count] = sides[AFTER].spans[i] - sides[BEFORE].spans[i];
+        total += paired.shares[paired.count++] = first * second / (first + second);
+    }
+    for (size_t i = 0; i < paired.count; i++) {
+        paired.shares[i] /= total;
+        paired.mean += paired.shares[i] * paired.changes[i];
+    }
+    return paired;
+}
+
+static spread_t among_spans(const paired_t *paired)
+{
+    size_t batches = MIN(paired->count, BATCHES);
+    double residuals[BATCHES] = {0}, shares[BATCHES] = {0}, squares = 0, concentration = 0;
+    for (size_t i = 0; i < paired->count; i++) {
+        size_t batch = i * batches / paired->count;
+        residuals[batch] += paired->shares[i] * (paired->changes[i] - paired->mean);
+        shares[batch] += paired->shares[i];
+    }
+    for (size_t i = 0; i < batches; i++) {
+        squares += pow(residuals[i], 2);
+        concentration += pow(shares[i], 2);
+    }
+    return (spread_t){squares / fmax(1 - concentration, 0.1), round(1 / concentration) - 1};
+}
+
+static spread_t among_runs(const observed_t sides[SIDES])
+{
+    double first = (double)sides[BEFORE].runs, second = (double)sides[AFTER].runs;
+    double freedom = first + second - 2, squares = sides[BEFORE].squares + sides[AFTER].squares;
+    return (spread_t){freedom > 0 ? squares / freedom * (1 / first + 1 / second) : 0, freedom};
+}
+
+/* A target that gives way for part of a run makes that run noisy, which must not excuse it. So each
+ * span is also held against the earlier side's noise alone, taken from one span to the next. */
+static bool is_sustained(const paired_t *paired, double sampling, double between_runs,
+                         double margin, const confidence_t *confidence)
+{
+    double count = (double)paired->count, steps = 0;
+    for (size_t i = 1; i < paired->count; i++)
+        steps += fabs(paired->before[i] - paired->before[i - 1]);
+    double usual = pow(steps / (count - 1), 2) * G_PI_2;
+    double spans = 0, share = 0, t = critical(confidence->corrected, count - 1);
+    for (size_t i = 0; i < paired->count; i++) {
+        double variance = fmax(usual, sampling / paired->shares[i]) + between_runs;
+        if (paired->changes[i] > margin + t * sqrt(variance)) {
+            spans++;
+            share += paired->shares[i];
+        }
+    }
+    return spans >= NOISE_MIN_SPANS && fmax(share, spans / count) >= SUSTAINED_SHARE;
+}
+
+estimate_t noise_estimate(const observed_t sides[SIDES], spread_t otherwise, double margin,
+                          const confidence_t *confidence)
+{
+    spread_t sampling = sum_of(among_samples(&sides[BEFORE], &sides[AFTER]),
+                               among_samples(&sides[AFTER], &sides[BEFORE]));
+    paired_t paired = pair_spans(sides);
+    bool has_spans = paired.count >= NOISE_MIN_SPANS;
+    spread_t over_time = has_spans ? excess_of(among_spans(&paired), sampling) : otherwise;
+    spread_t within = sum_of(sampling, over_time), between = excess_of(among_runs(sides), within);
+    spread_t all = sum_of(within, between);
+
+    /* The whole run's figure may rest on one moment, so the interval covers the spans' mean too. */
+    double change = sides[AFTER].mean - sides[BEFORE].mean,
+           typical = has_spans ? paired.mean : change;
+    double least = fmin(change, typical), most = fmax(change, typical);
+    double single = critical(confidence->single, all.freedom) * sqrt(all.variance);
+    double corrected = critical(confidence->corrected, all.freedom) * sqrt(all.variance);
+    return (estimate_t){.low = least - single,
+                        .high = most + single,
+                        .sure_low = least - corrected,
+                        .sure_high = most + corrected,
+                        .is_sustained =
+                            has_spans && is_sustained(&paired, sampling.variance, between.variance,
+                                                      margin, confidence),
+                        .has_spans = has_spans,
+                        .over_time = over_time};
+}
