@@ -25,6 +25,8 @@ typedef struct command {
     const option_t *options; /* may be NULL */
     size_t options_size;
     bool takes_load_options, takes_output_options;
+    const char
+        *refused_option; /* one of those, which is not offered; `run` says why if it is given */
 
     /* NULL-terminated, for a command that only groups others. Each is named in full: "ctl stop". */
     const struct command *const *verbs;
@@ -37,6 +39,11 @@ typedef struct command {
 static inline bool invocation_typed(const invocation_t *invocation, const char *name)
 {
     return g_hash_table_contains(invocation->typed, name);
+}
+
+static inline bool command_offers(const command_t *self, const option_t *option)
+{
+    return g_strcmp0(self->refused_option, option->name) != 0;
 }
 
 /* Fails if standard output did not take all that was printed, unless its reader has gone. */

@@ -49,12 +49,15 @@ static void print_row(FILE *out, int margin, const char *label, const char *text
     help_print_wrapped(out, text, column, column);
 }
 
-static void print_options(FILE *out, const char *title, const option_t *table)
+static void print_options(FILE *out, const command_t *command, section_t section)
 {
+    const option_t *table = command_table(command, section);
     if (!table)
         return;
-    fprintf(out, "\n%s:\n", title);
+    fprintf(out, "\n%s:\n", section_titles[section]);
     for (const option_t *option = table; option->name; option++) {
+        if (!command_offers(command, option))
+            continue;
         g_autofree char *label = help_option_label(option);
         g_autofree char *text = help_option_text(option);
         print_row(out, option->letter ? 2 : 6, label, text, OPTION_COLUMN);
@@ -84,7 +87,7 @@ void help_print(FILE *out, const command_t *command)
     if (command->verbs)
         print_verbs(out, command);
     for (section_t section = 0; section < SECTION_COUNT; section++)
-        print_options(out, section_titles[section], command_table(command, section));
+        print_options(out, command, section);
     if (command->examples)
         print_examples(out, command->examples);
     if (command->verbs)

@@ -1,15 +1,51 @@
 /* The commands that `ctl` and the dashboard give the master. */
 #include "common/base/redact/redact.h"
+#include "master/history/folder.h"
 #include "master/loading.h"
+#include "master/report/html.h"
 
 #include <signal.h>
 
 typedef struct {
-    char *const *arguments; /* never NULL */
-    bundle_t *bundle;       /* a command that keeps it sets this to NULL */
+    char **arguments; /* never NULL; the strings are borrowed */
+    bundle_t *bundle; /* a command that keeps it sets this to NULL */
     master_answer_fn *answer;
     void *context;
 } command_call_t;
+
+/* Removes the arguments "name=value", and returns the last such value or NULL. */
+static const char *take_argument(command_call_t *call, const char *name)
+{
+    const char *value = NULL;
+    size_t length = strlen(name);
+    char **kept = call->arguments;
+    for (char **argument = call->arguments; *argument; argument++) {
+        if (strncmp(*argument, name, length) == 0 && (*argument)[length] == '=')
+            value = *argument + length + 1;
+        else
+            *kept++ = *argument;
+    }
+    *kept = NULL;
+    return value;
+}
+
+/* "word", or "word=" with any value. */
+static bool has_argument(command_call_t *call, const char *word)
+{
+    return g_strv_contains((const char *const *)call->arguments, word) || take_argument(call, word);
+}
+
+static int64_t current_id(const master_t *self)
+{
+    return self->run ? run_context(self->run)->members.run : 0;
+}
+
+/* Without that argument, `id` stays as it is. */
+static bool take_id(command_call_t *call, const char *name, int64_t *id, GError **error)
+{
+    const char *text = take_argument(call, name);
+    return !text || history_parse_id(text, id, error);
+}
 
 static bool answer_with(const command_call_t *call, json_t *answer)
 {
@@ -32,17 +68,60 @@ static bool status(master_t *self, command_call_t *call, GError **error)
     return answer_with(call, master_status(self));
 }
 
+static bool ask_history(master_t *self, const command_call_t *call, history_query_t query,
+                        GError **error)
+{
+    if (!self->config.history)
+        return error_set(error, "this master keeps no runs; start it with --results DIR");
+    history_ask(self->config.history, query, call->answer, call->context);
+    return true;
+}
+
+static char *render_summary(json_t *summaries)
+{
+    return json_dumps(json_array_get(summaries, 0), JSON_COMPACT | JSON_REAL_PRECISION(15));
+}
+
+static char *render_report(json_t *summaries)
+{
+    return html_report(json_array_get(summaries, 0));
+}
+
+static bool runs(master_t *self, command_call_t *call, GError **error)
+{
+    int64_t running = master_is_running(self) ? current_id(self) : 0;
+    return ask_history(self, call, (history_query_t){.running = running}, error);
+}
+
+static bool report(master_t *self, command_call_t *call, GError **error)
+{
+    history_query_t query = {.render = render_report};
+    return take_id(call, "run", &query.ids[0], error) &&
+           (query.ids[0] || error_set(error, "say which run: run=ID")) &&
+           ask_history(self, call, query, error);
+}
+
 static bool stats(master_t *self, command_call_t *call, GError **error)
 {
+    int64_t id = current_id(self);
+    if (!take_id(call, "run", &id, error))
+        return false;
+    if (id != current_id(self))
+        return ask_history(self, call, (history_query_t){render_summary, {id}, 0}, error);
     if (!self->run)
         return error_set(error, "there has been no run yet");
-    bool brief = g_strv_contains((const char *const *)call->arguments, "brief");
-    return answer_with(call, run_summary(self->run, self->now, brief));
+    return answer_with(call, run_summary(self->run, self->now, has_argument(call, "brief")));
 }
 
 static bool result(master_t *self, command_call_t *call, GError **error)
 {
-    if (!self->run && !self->loading && !self->starting)
+    int64_t id = 0;
+    if (!take_id(call, "run", &id, error))
+        return false;
+    bool replaced = self->loading || self->starting;
+    if (id && (id != current_id(self) || replaced))
+        return ask_history(self, call, (history_query_t){render_summary, {id}, 0}, error);
+    if (!self->run && !replaced)
         return error_set(error, "there has been no run yet");
     return answer_later(self, call, AWAIT_RESULT);
 }
@@ -56,36 +135,61 @@ static bool change(master_t *self, command_call_t *call, GError **error)
            answer_with(call, master_status(self));
 }
 
-/* Without a bundle of its own, a start takes the master's scenario, or else that of the last run.
- */
-static bool choose_source(master_t *self, command_call_t *call, run_source_t *source,
-                          GError **error)
+/* Without a bundle of its own, a start takes the master's scenario, or else the last one sent. */
+static bool choose_scenario(master_t *self, const command_call_t *call, const char *wanted,
+                            GError **error)
+{
+    bool has[SOURCE_COUNT] = {self->config.scenario_path || self->config.bundle,
+                              call->bundle || self->sent};
+    for (source_t source = call->bundle ? SOURCE_SENT : 0; source < SOURCE_COUNT; source++) {
+        self->starting_source = source;
+        if (has[source] && (!wanted || g_str_equal(wanted, master_source_names[source])))
+            return true;
+    }
+    return error_set(error, wanted ? "the master has no scenario from that source; see its status"
+                                   : "the master has no scenario; name one: throng ctl start "
+                                     "SCENARIO");
+}
+
+static bool fill_source(master_t *self, command_call_t *call, run_source_t *source, GError **error)
 {
     const master_config_t *config = &self->config;
-    if (config->loaded && config->loaded->scenario && !call->bundle && !*call->arguments) {
+    bool own = self->starting_source == SOURCE_OWN;
+    if (own && config->loaded && config->loaded->scenario && !*call->arguments) {
         *source = *config->loaded;
         *config->loaded = (run_source_t){0};
         return true;
     }
-    source->bundle = g_steal_pointer(&call->bundle);
-    if (!source->bundle && !config->scenario_path) {
-        if (!config->bundle && !self->run)
-            return error_set(error,
-                             "the master has no scenario; name one: throng ctl start SCENARIO");
-        source->bundle = bundle_copy(config->bundle ? config->bundle : run_bundle(self->run));
-    }
+    if (call->bundle)
+        source->bundle = g_steal_pointer(&call->bundle);
+    else if (!own || !config->scenario_path)
+        source->bundle = bundle_copy(own ? config->bundle : self->sent);
     return run_source_configure(source, config->settings, call->arguments, error);
+}
+
+/* A page shows what was true a moment ago, so it says which run it means. */
+static bool check_meant_run(const master_t *self, const char *meant, GError **error)
+{
+    int64_t id;
+    if (g_str_equal(meant, "new"))
+        return !master_is_running(self) || error_set(error, "another run has begun meanwhile");
+    return history_parse_id(meant, &id, error) &&
+           ((master_is_running(self) && id == current_id(self)) ||
+            error_set(error, "the run has ended"));
 }
 
 static bool start(master_t *self, command_call_t *call, GError **error)
 {
+    const char *meant = take_argument(call, "run"), *wanted = take_argument(call, "source");
+    if (meant && !check_meant_run(self, meant, error))
+        return false;
     if (self->quitting || self->loading || self->starting)
         return error_set(error,
                          self->quitting ? "the master is quitting" : "a run is starting already");
     if (master_is_running(self))
         return change(self, call, error);
     run_source_t source = {0};
-    if (!choose_source(self, call, &source, error)) {
+    if (!choose_scenario(self, call, wanted, error) || !fill_source(self, call, &source, error)) {
         run_source_clear(&source);
         return false;
     }
@@ -96,12 +200,15 @@ static bool start(master_t *self, command_call_t *call, GError **error)
 
 static bool stop(master_t *self, command_call_t *call, GError **error)
 {
-    const char *argument = call->arguments[0];
+    const char *number = take_argument(call, "signal");
     guint64 signal = 0;
-    if (argument && g_str_has_prefix(argument, "signal=") &&
-        !g_ascii_string_to_unsigned(strchr(argument, '=') + 1, 10, 1, NSIG - 1, &signal, error))
+    if (number && !g_ascii_string_to_unsigned(number, 10, 1, NSIG - 1, &signal, error))
         return false;
     master_stop_runs(self, (int)signal);
+    /* The first stop spares a teardown. */
+    if (has_argument(call, "teardown") && master_is_running(self) &&
+        schedule_is_tearing_down(run_schedule(self->run)))
+        master_stop_runs(self, (int)signal);
     return answer_later(self, call, AWAIT_STOP);
 }
 
@@ -124,15 +231,17 @@ static const struct {
     const char *verb;
     bool (*run)(master_t *self, command_call_t *call, GError **error);
 } commands[] = {
-    {"status", status}, {"stats", stats}, {"start", start}, {"result", result},
-    {"stop", stop},     {"reset", reset}, {"quit", quit},
+    {"status", status}, {"stats", stats}, {"start", start}, {"result", result}, {"stop", stop},
+    {"reset", reset},   {"quit", quit},   {"runs", runs},   {"report", report},
 };
 
 void master_command(master_t *self, const char *verb, char *const *arguments, bundle_t *bundle,
                     master_answer_fn *answer, void *context)
 {
     char *const none[] = {NULL};
-    command_call_t call = {arguments ? arguments : none, bundle, answer, context};
+    char *const *given = arguments ? arguments : none;
+    g_autofree char **own = g_memdup2(given, (g_strv_length((char **)given) + 1) * sizeof *given);
+    command_call_t call = {own, bundle, answer, context};
     g_autoptr(GError) error = NULL;
     g_autofree char *refusal = NULL;
     size_t i = 0;

@@ -60,7 +60,9 @@ static void reply(ctl_server_t *self, const char *id, int64_t request, json_t *a
 {
     message_t *message = message_new(MESSAGE_REPLY);
     message->seq = request;
-    message->reply.json = answer ? json_dumps(answer, JSON_COMPACT) : NULL;
+    if (answer)
+        message->reply.json = json_is_string(answer) ? g_strdup(json_string_value(answer))
+                                                     : json_dumps(answer, JSON_COMPACT);
     message->reply.error = g_strdup(error);
     message->reply.pending = !answer && !error;
     wire_send(self->wire, id, message);

@@ -5,6 +5,7 @@
 struct loading {
     master_t *master;
     run_source_t source;
+    int64_t run_id;
     char *failure;
 };
 
@@ -19,13 +20,16 @@ static void load(void *job)
         !run_source_load(&self->source, config->scenario_path, config->outputs, &error))
         self->failure = redact_message(view_of(error->message));
     redact_set_thread_env(NULL);
+    if (config->history && !self->failure)
+        self->run_id = history_reserve(config->history, self->run_id);
 }
 
 static void start_run(loading_t *self)
 {
     master_t *master = self->master;
     g_autoptr(GError) error = NULL;
-    run_config_t config = {++master->last_run_id, master->registry, master->config.outputs,
+    master->last_run_id = self->run_id;
+    run_config_t config = {self->run_id, master->registry, master->config.outputs,
                            master->config.utc_offset};
     redact_use_env(self->source.settings->env);
     master->starting = run_new(&config, &self->source, master->now, &error);
@@ -52,6 +56,9 @@ static void finish(void *job)
 
 void loading_begin(master_t *master, run_source_t source)
 {
-    master->loading = g_memdup2(&(loading_t){master, source, NULL}, sizeof(loading_t));
+    /* Ids that follow the clock put the runs of several masters in order. */
+    int64_t run_id =
+        MAX(master->last_run_id + 1, (master->now + master->config.utc_offset) / MILLISECOND);
+    master->loading = g_memdup2(&(loading_t){master, source, run_id, NULL}, sizeof(loading_t));
     background_run(master->config.background, load, finish, master->loading);
 }

@@ -14,6 +14,8 @@
 #define QUIT_LIMIT (2 * SECOND)
 #define DROP_LOG_INTERVAL (5 * SECOND)
 
+const char *const master_source_names[SOURCE_COUNT] = {"own", "sent"};
+
 static void tell_runs(master_t *self, void (*tell)(run_t *, worker_entry_t *, usec_t),
                       worker_entry_t *worker)
 {
@@ -47,6 +49,7 @@ master_t *master_new(const master_config_t *config, usec_t now)
     *self = (master_t){.config = *config,
                        .now = now,
                        .last_run_id = (now + config->utc_offset) / MILLISECOND,
+                       .groups[SOURCE_OWN] = json_incref(config->groups),
                        .quit_by = NEVER,
                        .drop_logged_at = now - DROP_LOG_INTERVAL};
     self->registry =
@@ -67,6 +70,9 @@ void master_destroy(master_t **self)
     run_destroy(&(*self)->starting);
     run_destroy(&(*self)->run);
     registry_destroy(&(*self)->registry);
+    bundle_destroy(&(*self)->sent);
+    for (source_t source = 0; source < SOURCE_COUNT; source++)
+        json_decref((*self)->groups[source]);
     g_clear_pointer(self, g_free);
 }
 
@@ -146,6 +152,8 @@ static void answer_waiters(master_t *self, awaited_t awaited, const char *error)
 
 void master_forget(master_t *self, void *context)
 {
+    if (self->config.history)
+        history_forget(self->config.history, context);
     for (GList *link = self->waiters.head, *next; link; link = next) {
         next = link->next;
         if (((waiter_t *)link->data)->context == context) {
@@ -161,6 +169,17 @@ void master_fail_start(master_t *self, const char *why)
     answer_waiters(self, AWAIT_RESULT, why);
 }
 
+static void remember_scenario(master_t *self)
+{
+    source_t source = self->run_source = self->starting_source;
+    json_decref(self->groups[source]);
+    self->groups[source] = status_groups(run_context(self->run)->plan);
+    if (source == SOURCE_SENT) {
+        bundle_destroy(&self->sent);
+        self->sent = bundle_copy(run_bundle(self->run));
+    }
+}
+
 static void tick_starting(master_t *self)
 {
     run_tick(self->starting, self->now);
@@ -174,6 +193,7 @@ static void tick_starting(master_t *self)
     }
     run_destroy(&self->run);
     self->run = run;
+    remember_scenario(self);
     self->end_announced = self->was_written = false;
     registry_forget_lost(self->registry);
     size_t workers = registry_available(self->registry);
@@ -183,11 +203,33 @@ static void tick_starting(master_t *self)
     answer_waiters(self, AWAIT_BEGINNING, NULL);
 }
 
+static json_t *summarise(void *context)
+{
+    master_t *self = context;
+    return run_summary(self->run, self->now, false);
+}
+
+static void keep_ended(master_t *self, json_t *summary)
+{
+    self->revision++;
+    if (self->config.history)
+        history_keep(self->config.history, summary);
+}
+
+static void tick_history(master_t *self)
+{
+    if (master_is_running(self))
+        history_follow(self->config.history, summarise, self, self->now);
+    history_tick(self->config.history, self->now);
+}
+
+/* The history comes first, since an output file may hold up all that follows it. */
 static void announce_end(master_t *self)
 {
     self->end_announced = true;
     self->writing_run = run_context(self->run)->members.run;
-    json_auto_t *summary = run_summary(self->run, self->now, false);
+    json_auto_t *summary = summarise(self);
+    keep_ended(self, summary);
     if (self->config.run_ended)
         self->config.run_ended(self->config.context, summary);
     else
@@ -197,8 +239,11 @@ static void announce_end(master_t *self)
 void master_results_written(master_t *self, const GError *error)
 {
     bool is_last_run = self->writing_run == run_context(self->run)->members.run;
-    if (is_last_run && error)
+    if (is_last_run && error) {
         run_invalidate(self->run, error->message);
+        json_auto_t *summary = summarise(self);
+        keep_ended(self, summary);
+    }
     self->was_written |= is_last_run;
     self->writing_run = 0;
     self->next_tick = self->now;
@@ -230,6 +275,8 @@ usec_t master_tick(master_t *self, usec_t now)
         if (self->run && run_state(self->run) == RUN_OVER && !self->end_announced &&
             !self->writing_run)
             announce_end(self);
+        if (self->config.history)
+            tick_history(self);
         bool idle =
             !self->loading && !self->starting && !master_is_running(self) && !self->writing_run;
         if (idle) {
@@ -253,17 +300,53 @@ static const char *state_name(const master_t *self, const run_t *run)
                                                             : run_state_name(run, self->now);
 }
 
+static char *name_of(const bundle_t *bundle)
+{
+    return bundle ? text_printable(view_of(bundle_file(bundle, 0)->name)) : NULL;
+}
+
+static char *own_scenario_name(const master_t *self)
+{
+    const char *path = self->config.scenario_path;
+    return path ? g_filename_display_basename(path) : name_of(self->config.bundle);
+}
+
+static json_t *scenarios_json(const master_t *self)
+{
+    g_autofree char *own = own_scenario_name(self), *sent = name_of(self->sent);
+    const char *names[SOURCE_COUNT] = {own, sent};
+    json_t *list = json_array();
+    for (source_t source = 0; source < SOURCE_COUNT; source++) {
+        json_t *groups = self->groups[source];
+        if (names[source])
+            json_array_append_new(list,
+                                  json_pack("{ss ss so}", "source", master_source_names[source],
+                                            "name", names[source], "groups",
+                                            groups ? json_incref(groups) : json_array()));
+    }
+    return list;
+}
+
+static json_t *run_json(const master_t *self)
+{
+    json_t *run = status_run(self->run, self->config.settings, self->now);
+    json_object_update_new(run,
+                           json_pack("{ss sI}", "source", master_source_names[self->run_source],
+                                     "revision", (json_int_t)self->revision));
+    return run;
+}
+
 json_t *master_status(const master_t *self)
 {
     const run_t *run = self->starting || self->loading ? self->starting : self->run;
+    const history_t *history = self->config.history;
     json_t *status = status_json(self->registry, run, state_name(self, run), self->now);
-    const bundle_t *bundle = run ? run_bundle(run) : self->config.bundle;
-    const char *path = self->config.scenario_path;
-    g_autofree char *name = bundle ? text_printable(view_of(bundle_file(bundle, 0)->name))
-                            : path ? g_filename_display_basename(path)
-                                   : NULL;
-    json_object_update_new(status, json_pack("{ss? so sI}", "scenario", name, "defaults",
-                                             status_defaults(self->config.settings),
+    g_autofree char *name = run ? name_of(run_bundle(run)) : own_scenario_name(self);
+    json_object_update_new(status, json_pack("{ss? so so so? so? sI}", "scenario", name,
+                                             "scenarios", scenarios_json(self), "defaults",
+                                             status_defaults(self->config.settings), "run",
+                                             self->run ? run_json(self) : NULL, "history",
+                                             history ? history_status(history) : NULL,
                                              "dropped_messages", (json_int_t)self->dropped));
     return status;
 }

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "common/io/background.h"
+#include "master/history/history.h"
 #include "master/run/source.h"
 #include "proto/channel.h"
 
@@ -23,8 +24,10 @@ typedef struct {
     const settings_t *settings;
     const outputs_t *outputs;
     run_source_t *loaded; /* that scenario, for the first start without options to take */
+    json_t *groups;       /* status_groups of its plan */
 
     background_t *background; /* loads scenarios; must be destroyed first */
+    history_t *history;       /* NULL: no runs are kept */
 
     /* Called with the full summary when a run is over, before anyone is answered; and again if a
      * lost worker's results arrive later. It may be NULL. Each call is answered, at once or later,
@@ -62,25 +65,30 @@ bool master_is_running(const master_t *self);
 bool master_interrupt(master_t *self, int signal, bool end_workers);
 bool master_has_quit(const master_t *self);
 
-/* Exactly one of `answer` and `error` is set. Both are borrowed. */
+/* Exactly one of `answer` and `error` is set. Both are borrowed. An answer that is a string is a
+ * whole document, written out off the loop since it may be large: JSON, or a page. */
 typedef void master_answer_fn(void *context, json_t *answer, const char *error);
 
 /* Runs a command and calls `answer` once, at once or later. `arguments` may be NULL.
  *
  *   status   the status
  *   stats    the current or last summary; with the argument "brief", without its bulky parts
+ *   request  {row, examples} of that run's request with "method=..." and "name=..."
  *   start    starts a run, or changes the running one. The arguments are load options as
  *            "name=value", laid over the master's own. Takes over `bundle`; with NULL it is the
- *            master's scenario, read afresh, or else the last one sent. Answers with the status
- *            once the workers have loaded the scenario.
+ *            master's scenario, read afresh, or else the last one sent, which "source=own" or
+ *            "source=sent" chooses. With "run=ID" it only changes that run, and with "run=new" it
+ *            only starts one. Answers with the status once the workers have loaded the scenario.
  *   result   the summary, once the current run is over
  *   stop     the status, once all final results are in. The argument "signal=N" says that the
- *            caller got that signal.
+ *            caller got that signal, and "teardown" ends a teardown that is under way.
  *   reset    starts the statistics afresh; answers with the status
  *   quit     stops any run, then ends the workers and the master; answers with the status
+ *   runs     the list of the runs that are kept
+ *   report   the page of the kept run "run=ID"
+ *   compare  the page that compares the kept runs "before=ID" and "after=ID"
  *
- * Beside the documented keys, the status has "scenario" (its name, or null) and "defaults" (the
- * host, users, spawn_rate and run_time_s that a start would use, each possibly null). */
+ * With "run=ID", `stats` and `result` give that run, which may be a kept one. */
 void master_command(master_t *self, const char *verb, char *const *arguments, bundle_t *bundle,
                     master_answer_fn *answer, void *context);
 

@@ -12,6 +12,10 @@ typedef struct {
     void *context;
 } waiter_t;
 
+typedef enum { SOURCE_OWN, SOURCE_SENT, SOURCE_COUNT } source_t;
+
+extern const char *const master_source_names[SOURCE_COUNT];
+
 typedef struct loading loading_t;
 
 struct master {
@@ -25,6 +29,13 @@ struct master {
     int64_t writing_run; /* the id of the run whose results are being written, or 0 */
     bool was_written;    /* `run` has been, at least once */
     int64_t last_run_id;
+    int64_t revision; /* counts the changes to a run that is over */
+
+    /* The scenarios that a start can take: the master's own, and the last that was sent. */
+    bundle_t *sent;
+    json_t *groups[SOURCE_COUNT]; /* status_groups of each, as it was last loaded */
+    source_t run_source, starting_source;
+
     GQueue waiters;
 
     bool interrupted, quitting, ends_workers;

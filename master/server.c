@@ -13,6 +13,7 @@
 #include "common/io/console.h"
 #include "master/ctl_server.h"
 #include "master/run_output.h"
+#include "master/status.h"
 #include "master/web/web.h"
 #include "proto/transport/listener.h"
 #include "proto/transport/socket.h"
@@ -36,6 +37,8 @@ struct server {
     web_t *web;
     background_t *background;
     run_output_t *run_output;
+    history_t *history;
+    json_t *groups; /* of the scenario, as it was when the master started */
     usec_t unauthenticated_logged_at;
 
     /* Headless: */
@@ -80,6 +83,7 @@ static bool load_scenario(server_t *self, GError **error)
     if (!run_source_configure(source, config->settings, NULL, error) ||
         !run_source_load(source, config->scenario_path, config->outputs, error))
         return false;
+    self->groups = status_groups(scenario_plan(source->scenario));
     if (config->headless)
         return scenario_check_host(source->scenario, error);
     /* A daemon reads it afresh for each run. */
@@ -111,7 +115,9 @@ bool server_listen(server_t *self, GError **error)
                                                  .settings = config->settings,
                                                  .outputs = config->outputs,
                                                  .loaded = &self->source,
+                                                 .groups = self->groups,
                                                  .background = self->background,
+                                                 .history = self->history,
                                                  .run_ended = on_run_ended,
                                                  .context = self},
                               now);
@@ -135,6 +141,7 @@ server_t *server_new(const server_config_t *config, GError **error)
     self->signals = signals_open();
     console_start();
     self->background = background_new();
+    self->history = config->results ? history_new(config->results, self->background) : NULL;
     self->run_output = run_output_new(config->outputs, self->background, on_concluded, self);
     return self;
 }
@@ -150,6 +157,8 @@ void server_destroy(server_t **self)
     master_destroy(&server->master);
     listener_destroy(&server->listener);
     run_output_destroy(&server->run_output);
+    history_destroy(&server->history);
+    json_decref(server->groups);
     run_source_clear(&server->source);
     bundle_destroy(&server->config.bundle);
     /* Someone may yet scroll to the closing view, unless this process was asked to end. */

@@ -20,6 +20,7 @@ typedef struct {
     bundle_t *bundle;          /* a scenario that has no file, taken over; or NULL */
     const settings_t *settings;
     const outputs_t *outputs;
+    const char *results; /* the directory in which runs are kept, or NULL */
 
     bool headless; /* run once, when the expected workers are there, and quit */
     int64_t expect_workers;

@@ -163,3 +163,82 @@ json_t *status_defaults(const settings_t *settings)
         "run_time_s",
         number_if_set(clock_seconds(settings->run_time), settings->run_time != SETTING_UNSET));
 }
+
+static json_t *group_json(const plan_group_t *group)
+{
+    return json_pack("{so sb}", "name", value_text_or_null(group->name), "open_model", group->open);
+}
+
+json_t *status_groups(const plan_t *plan)
+{
+    json_t *groups = json_array();
+    for (size_t i = 0; i < plan->group_count; i++) {
+        if (plan->groups[i].phase == PHASE_MAIN)
+            json_array_append_new(groups, group_json(&plan->groups[i]));
+    }
+    return groups;
+}
+
+/* The main groups that a start can change just now, each with its users or its rate. */
+static json_t *running_groups(const run_t *run, usec_t now)
+{
+    const plan_t *plan = run_context(run)->plan;
+    usec_t elapsed = MAX(run_elapsed(run, now), 0);
+    json_t *groups = json_array();
+    for (size_t i = 0; i < plan->group_count; i++) {
+        const plan_group_t *planned = &plan->groups[i];
+        const group_t *group = schedule_group(run_schedule(run), (int64_t)i);
+        if (planned->phase != PHASE_MAIN || !group || group_is_stopping(group))
+            continue;
+        json_t *json = group_json(planned);
+        value_set(json, "load",
+                  planned->open ? rounded(group_intended(group, elapsed, elapsed + SECOND))
+                                : json_integer(group_planned_users(group)));
+        json_array_append_new(groups, json);
+    }
+    return groups;
+}
+
+/* Each option's values as they were typed, but for those that the master has by itself. A value
+ * with a secret in it is null, and -e is left out. */
+static json_t *given_options(const settings_t *settings, const settings_t *defaults)
+{
+    json_t *options = json_object();
+    for (guint i = 0; i < settings->given->len; i++) {
+        const char *entry = settings->given->pdata[i];
+        g_auto(GStrv) parts = g_strsplit(entry, "=", 2);
+        if (g_str_equal(parts[0], "env") ||
+            g_ptr_array_find_with_equal_func(defaults->given, entry, g_str_equal, NULL))
+            continue;
+        g_autofree char *shown = text_printable(view_of(parts[1]));
+        bool secret =
+            !g_str_equal(shown, parts[1]) || (g_str_equal(parts[0], "host") && strchr(shown, '@'));
+        const char *name = g_strdelimit(parts[0], "-", '_');
+        if (!json_object_get(options, name))
+            value_set(options, name, json_array());
+        json_array_append_new(json_object_get(options, name),
+                              secret ? json_null() : json_string(shown));
+    }
+    return options;
+}
+
+static const char *phase_of(const run_t *run)
+{
+    const schedule_t *schedule = run_schedule(run);
+    if (run_state(run) != RUN_GOING)
+        return run_state(run) == RUN_OVER ? "over" : "ending";
+    if (schedule_is_tearing_down(schedule))
+        return "teardown";
+    if (schedule_is_stopping(schedule))
+        return "ending";
+    return schedule_main_start(schedule) == NEVER ? "setup" : "main";
+}
+
+json_t *status_run(const run_t *run, const settings_t *defaults, usec_t now)
+{
+    const run_context_t *context = run_context(run);
+    redact_use_env(context->settings->env);
+    return json_pack("{sI ss so so}", "id", (json_int_t)context->members.run, "phase",
+                     phase_of(run), "options", given_options(context->settings, defaults), "groups",
+                     run_state(run) == RUN_GOING ? running_groups(run, now) : json_array());
+}

@@ -8,3 +8,9 @@ json_t *status_json(const registry_t *registry, const run_t *run, const char *st
 
 /* The load options that a start would use if it gave none. */
 json_t *status_defaults(const settings_t *settings);
+
+/* The groups of the main phase, which --group can name: [{name, open_model}]. */
+json_t *status_groups(const plan_t *plan);
+
+/* {id, phase, options, groups} of a run that has begun. `defaults` are the master's settings. */
+json_t *status_run(const run_t *run, const settings_t *defaults, usec_t now);

@@ -1,9 +1,11 @@
 #include "cli/shared_options.h"
+#include "common/base/log.h"
+#include "master/history/folder.h"
 #include "master/server.h"
 #include "proto/transport/token.h"
 
 typedef struct {
-    char *scenario, *token_file;
+    char *scenario, *token_file, *results;
     endpoint_options_t bind, web;
     lab_options_t lab;
     bool headless;
@@ -27,6 +29,9 @@ static const option_t master_options[] = {
     {.name = "expect-workers-max-wait",
      OPTION_AT(master_options_t, expect_workers_max_wait, OPTION_DURATION, "TIME"), .fallback = "5m",
      .help = "How long it waits for them; 0 is forever"},
+    {.name = "results", OPTION_AT(master_options_t, results, OPTION_FILE, "DIR"),
+     .help = "Where to keep every run's summary, or off (default $XDG_STATE_HOME/throng/runs, or off "
+             "with --headless)"},
     SSH_OPTIONS(master_options_t),
     {.name = "workers", OPTION_AT(master_options_t, lab.workers, OPTION_TEXT, "N"),
      .help = "With --ssh: worker processes on each host (default one for each of its cores)"},
@@ -51,6 +56,26 @@ static bool check_mode(const invocation_t *invocation, const server_config_t *co
         return error_set(error, "--expect-workers goes with --headless; for a master that takes "
                                 "commands, use throng ctl wait --workers N");
     return shared_check_ssh(invocation, &options->lab, error);
+}
+
+/* Leaves `directory` NULL if no runs are kept. A master with no home to write to still serves. */
+static bool choose_results(const master_options_t *options, char **directory, GError **error)
+{
+    const char *given = options->results;
+    if (given ? g_str_equal(given, "off") : options->headless)
+        return true;
+    if (given && !*given)
+        return error_set(error, "--results: give a directory, or off");
+    *directory = given ? g_canonicalize_filename(given, NULL)
+                       : g_build_filename(g_get_user_state_dir(), "throng", "runs", NULL);
+    g_autoptr(GError) failure = NULL;
+    if (history_folder_open(*directory, &failure))
+        return true;
+    if (given)
+        return error_set(error, "--results: %s", failure->message);
+    log_warning("%s; they last only as long as this master, unless you give --results DIR",
+                failure->message);
+    return true;
 }
 
 static int serve(const server_config_t *config, GError **error)
@@ -80,8 +105,10 @@ static int run(const invocation_t *invocation, GError **error)
         !shared_web_address(invocation, &options->web, !options->headless, &web, error))
         return EXIT_USAGE;
     g_autofree char *token = token_load(options->token_file, error);
-    if (!token)
+    g_autofree char *results = NULL;
+    if (!token || !choose_results(options, &results, error))
         return EXIT_USAGE;
+    config.results = results;
     config.token = token;
     config.web = *web.host ? &web : NULL;
     int status = options->lab.hosts->len > 0 ? lab_serve(&options->lab, config, error)
@@ -97,7 +124,7 @@ const command_t command_master = {
         "Splits the load over the workers that join, sends them the scenario with its modules and "
         "data, and merges their results. It serves run after run, as throng ctl or the dashboard "
         "asks, and reads the scenario afresh for each. Load options given here are the defaults "
-        "of those runs.\n\n"
+        "of those runs. It keeps every run, for throng ctl runs and the dashboard.\n\n"
         "With --headless it waits for the expected workers, runs once, tells the workers to quit "
         "and exits with the verdict.\n\n"
         "With --ssh it starts workers on those hosts itself, and they end when it does.",

@@ -24,9 +24,19 @@ static char *values_of(const option_t *option, const char *files, const char *no
     return g_strdup(option->kind == OPTION_FILE ? files : none);
 }
 
+static GPtrArray *offered_options(const command_t *command)
+{
+    GPtrArray *options = command_options(command);
+    for (guint i = options->len; i-- > 0;) {
+        if (!command_offers(command, options->pdata[i]))
+            g_ptr_array_remove_index(options, i);
+    }
+    return options;
+}
+
 static void write_bash_command(FILE *out, const command_t *command)
 {
-    g_autoptr(GPtrArray) options = command_options(command);
+    g_autoptr(GPtrArray) options = offered_options(command);
     fprintf(out, "    \"%s\")\n", command->name);
     for (const command_t *const *verb = command->verbs; verb && *verb; verb++)
         fprintf(out, "        verbs+=\" %s\"\n", command_word(*verb));
@@ -103,7 +113,7 @@ static void write_zsh_verbs(FILE *out, const command_t *command, const char *fun
 
 static void write_zsh_options(FILE *out, const command_t *command)
 {
-    g_autoptr(GPtrArray) options = command_options(command);
+    g_autoptr(GPtrArray) options = offered_options(command);
     fputs("    _arguments -S", out);
     write_zsh_word(out, "--help[Show the help]");
     for (guint i = 0; i < options->len; i++)

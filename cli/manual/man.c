@@ -67,6 +67,8 @@ static void write_command(FILE *out, const command_t *command)
         if (command_table(command, section))
             fprintf(out, ".PP\nIt also takes the %s.\n", title);
     }
+    if (command->refused_option)
+        fprintf(out, "It does not take \\-\\-%s.\n", command->refused_option);
     write_examples(out, command->examples);
 }
 

@@ -70,6 +70,8 @@ static void write_shared_links(FILE *out, const command_t *command)
             any = true;
         }
     }
+    if (command->refused_option)
+        fprintf(out, ", but for `--%s`", command->refused_option);
     fputs(any ? ".\n" : "", out);
 }
 

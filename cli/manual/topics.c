@@ -17,6 +17,8 @@ static const topic_entry_t variables[] = {
     {"THRONG_TOKEN", "The cluster's token, of at least 16 characters. It outranks --token-file."},
     {"XDG_CONFIG_HOME", "The default token is in throng/token under this directory, or under "
                         "~/.config."},
+    {"XDG_STATE_HOME", "A master keeps its runs in throng/runs under this directory, or under "
+                       "~/.local/state."},
     {0},
 };
 

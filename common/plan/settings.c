@@ -8,6 +8,8 @@
 /* Whole numbers up to here pass through JSON and Lua unchanged. */
 #define MAX_EXACT 9007199254740991.0
 
+enum { MAX_LABELS = 32, MAX_LABEL_BYTES = 200 };
+
 static const char *const engines[] = {"auto", "native", "curl", NULL};
 static const char *const findable[] = {"rate", "users", NULL};
 
@@ -69,6 +71,8 @@ const option_t settings_options[] = {
      .help = "A limit that decides the verdict, such as 'p95 < 300ms'"},
     {.name = "monitor", .kind = OPTION_LIST, FIELD(monitors), .value_name = "URL",
      .help = "Follow the target's CPU, memory, disk and network at this Prometheus endpoint"},
+    {.name = "label", .kind = OPTION_LIST, FIELD(labels), .value_name = "KEY=VALUE",
+     .help = "Mark the run in its summary and the master's history, as in build=1.4.2"},
     {.name = "seed", .kind = OPTION_INTEGER, FIELD(seed), .value_name = "N", .max = MAX_EXACT,
      .help = "Repeat the random choices of an earlier run"},
     {.name = "engine", .kind = OPTION_CHOICE, FIELD(engine), .value_name = "NAME",
@@ -125,7 +129,20 @@ bool settings_check_host(const char *url, GError **error)
     return true;
 }
 
-static bool check_value(const option_t *option, const char *value, GError **error)
+static bool check_label(const settings_t *self, const char *label, GError **error)
+{
+    size_t key_length = strspn(label, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-./");
+    if (key_length == 0 || label[key_length] != '=')
+        return error_set(error, "--label: write it as KEY=VALUE, with a key of letters, digits "
+                                "and _-./");
+    if (strlen(label) > MAX_LABEL_BYTES)
+        return error_set(error, "--label: longer than %d bytes", MAX_LABEL_BYTES);
+    return self->labels->len < MAX_LABELS ||
+           error_set(error, "--label: a run can have at most %d", MAX_LABELS);
+}
+
+static bool check_value(const settings_t *self, const option_t *option, const char *value,
+                        GError **error)
 {
     if (g_str_equal(option->name, "host") && !settings_check_host(value, error)) {
         g_prefix_error(error, "--host: ");
@@ -139,6 +156,8 @@ static bool check_value(const option_t *option, const char *value, GError **erro
     monitor_endpoint_clear(&endpoint);
     if (g_str_equal(option->name, "env") && (*value == '=' || !strchr(value, '=')))
         return error_set(error, "--env: write it as KEY=VALUE");
+    if (g_str_equal(option->name, "label"))
+        return check_label(self, value, error);
     return true;
 }
 
@@ -172,7 +191,7 @@ bool settings_set(settings_t *self, const char *name, const char *value, GError 
     if (!value && option->kind != OPTION_FLAG)
         return error_set(error, "--%s needs a value", option->name);
     value = value ? value : "true";
-    if (!check_value(option, value, error) || !option_set(option, self, value, error))
+    if (!check_value(self, option, value, error) || !option_set(option, self, value, error))
         return false;
     drop_other_ramp(self, option);
     if (!option_repeats(option))

@@ -100,7 +100,7 @@ static bool write_file(size_t index, const char *path, const json_t *summary, GE
 /* Writes either the outputs that can be replaced, or the pipes and devices. */
 static void write_files(const outputs_t *self, bool replaceable, json_t *summary, GString *failures)
 {
-    bool complete = summary_flag(summary, "complete");
+    bool complete = self->is_last || summary_flag(summary, "complete");
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         g_autofree char *path = path_of(self, i);
         g_autoptr(GError) error = NULL;

@@ -10,6 +10,7 @@ typedef struct {
     char *summary, *html, *csv_prefix, *junit, *samples;
     bool csv_full_history;
     bool only_summary; /* no live view on the terminal */
+    bool is_last;      /* no later summary will come, even if this one is not complete */
 } outputs_t;
 
 extern const option_t outputs_options[];

@@ -57,6 +57,16 @@ static json_t *settings_json(const settings_t *settings)
     return json;
 }
 
+static json_t *labels_json(const GPtrArray *labels)
+{
+    json_t *json = json_object();
+    for (size_t i = 0; i < labels->len; i++) {
+        g_auto(GStrv) parts = g_strsplit(labels->pdata[i], "=", 2);
+        value_set(json, parts[0], value_text_or_null(parts[1]));
+    }
+    return json;
+}
+
 static json_t *planned_iterations(const plan_t *plan)
 {
     double total = 0;
@@ -83,6 +93,7 @@ void run_info_describe(const results_config_t *config, usec_t planned_duration, 
               json_pack("{soso}", "name", without_credentials(config->scenario_name), "hash",
                         value_text_or_null(config->scenario_hash)));
     value_set(summary, "run_id", json_integer(config->run_id));
+    value_set(summary, "labels", labels_json(config->settings->labels));
     value_set(summary, "seed", integer_or_null(config->settings->seed));
     value_set(summary, "started_at", value_utc(config->started_utc));
     value_set(summary, "planned_duration_s", value_seconds_or_null(planned_duration));

@@ -276,6 +276,16 @@ double run_spawn_rate(const run_t *self)
     return self->state == RUN_GOING ? schedule_spawn_rate(self->schedule) : 0;
 }
 
+usec_t run_elapsed(const run_t *self, usec_t now)
+{
+    return now - self->origin;
+}
+
+const schedule_t *run_schedule(const run_t *self)
+{
+    return self->schedule;
+}
+
 json_t *run_hosts(const run_t *self)
 {
     return self->collector ? results_hosts(collector_results(self->collector)) : NULL;

@@ -1,7 +1,7 @@
 /* One run, from sending its scenario to its last results. Times are on the master's clock. */
 #pragma once
 
-#include "master/load/group.h"
+#include "master/load/schedule.h"
 #include "master/run/run_types.h"
 #include "master/run/source.h"
 #include "master/verdict/ending.h"
@@ -41,6 +41,8 @@ double run_spawn_rate(const run_t *self);
 
 /* These are only for one that has begun. */
 void run_invalidate(run_t *self, const char *reason);
+usec_t run_elapsed(const run_t *self, usec_t now); /* negative until its first users are due */
+const schedule_t *run_schedule(const run_t *self);
 json_t *run_summary(const run_t *self, usec_t now, bool brief);
 
 /* The summary's "hosts", or NULL before it begins. */

@@ -217,7 +217,7 @@ static const rule_t whole[] = {
     {"started_at ended ended_early", TEXT, 0, NULL},
     {"elapsed_s planned_duration_s measured_from_s run_id seed shortfall", NUMBER, 0, NULL},
     {"open_model", FLAG, 0, NULL},
-    {"settings", OBJECT, 0, NULL},
+    {"settings labels", OBJECT, 0, NULL},
     {"groups", OBJECT, LIST, row},
     {"steps transactions timers counters", OBJECT, LIST, metric},
     {"streams", OBJECT, LIST, stream},

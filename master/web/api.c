@@ -22,20 +22,19 @@ static void relay_command(web_request_t *request, json_t *answer, const char *er
     relay(request, answer, error, MHD_HTTP_BAD_REQUEST);
 }
 
-static void serve_status(web_request_t *request)
-{
-    web_request_ask(request, "status", NULL, relay_query);
-}
+typedef struct {
+    const char *verb;
+    const char *parameters; /* those of the query that are passed on */
+} forwarded_t;
 
-static void serve_stats(web_request_t *request)
+/* A query that fails has found nothing, and a command that fails is refused. */
+static void serve_forwarded(web_request_t *request)
 {
-    char *arguments[] = {web_request_has_query(request, "brief") ? "brief" : NULL, NULL};
-    web_request_ask(request, "stats", arguments, relay_query);
-}
-
-static void serve_result(web_request_t *request)
-{
-    web_request_ask(request, "result", NULL, relay_query);
+    const web_route_t *route = web_request_route(request);
+    const forwarded_t *command = route->data;
+    g_auto(GStrv) arguments = web_request_arguments(request, command->parameters);
+    web_request_ask(request, command->verb, arguments,
+                    g_str_equal(route->method, "GET") ? relay_query : relay_command);
 }
 
 static bool add_option(GPtrArray *arguments, const char *name, const json_t *value, GError **error)
@@ -96,21 +95,6 @@ static void serve_start(web_request_t *request)
     web_request_ask(request, "start", (char **)arguments->pdata, relay_command);
 }
 
-static void serve_stop(web_request_t *request)
-{
-    web_request_ask(request, "stop", NULL, relay_command);
-}
-
-static void serve_reset(web_request_t *request)
-{
-    web_request_ask(request, "reset", NULL, relay_command);
-}
-
-static void serve_quit(web_request_t *request)
-{
-    web_request_ask(request, "quit", NULL, relay_command);
-}
-
 static void reply_metrics(web_request_t *request, json_t *status, json_t *summary)
 {
     web_request_reply(request, MHD_HTTP_OK,
@@ -123,13 +107,15 @@ static void serve_metrics(web_request_t *request)
 }
 
 const web_route_t api_routes[] = {
-    {"GET", "/api/status", serve_status, NULL},
-    {"GET", "/api/stats", serve_stats, NULL},
-    {"GET", "/api/result", serve_result, NULL},
+    {"GET", "/api/status", serve_forwarded, &(forwarded_t){"status", ""}},
+    {"GET", "/api/stats", serve_forwarded, &(forwarded_t){"stats", "brief run"}},
+    {"GET", "/api/result", serve_forwarded, &(forwarded_t){"result", "run"}},
+    {"GET", "/api/request", serve_forwarded, &(forwarded_t){"request", "method name"}},
+    {"GET", "/api/runs", serve_forwarded, &(forwarded_t){"runs", ""}},
     {"POST", "/api/start", serve_start, NULL},
-    {"POST", "/api/stop", serve_stop, NULL},
-    {"POST", "/api/reset", serve_reset, NULL},
-    {"POST", "/api/quit", serve_quit, NULL},
+    {"POST", "/api/stop", serve_forwarded, &(forwarded_t){"stop", "teardown"}},
+    {"POST", "/api/reset", serve_forwarded, &(forwarded_t){"reset", ""}},
+    {"POST", "/api/quit", serve_forwarded, &(forwarded_t){"quit", ""}},
     {"GET", "/metrics", serve_metrics, NULL},
     {0},
 };

@@ -41,13 +41,15 @@ struct MHD_Response *dashboard_locked_page(void)
     return response_page(html_page_render(&page));
 }
 
-static void reply_report(web_request_t *request, json_t *summary, const char *error)
+/* The answer is a page, or the summary to make the report of. */
+static void reply_page(web_request_t *request, json_t *answer, const char *error)
 {
     if (error) {
         web_request_reply(request, MHD_HTTP_NOT_FOUND, response_error(error));
         return;
     }
-    struct MHD_Response *response = response_page(html_report(summary));
+    struct MHD_Response *response = response_page(
+        json_is_string(answer) ? g_strdup(json_string_value(answer)) : html_report(answer));
     if (web_request_has_query(request, "download"))
         response_as_file(response, "throng-report.html");
     web_request_reply(request, MHD_HTTP_OK, response);
@@ -55,7 +57,14 @@ static void reply_report(web_request_t *request, json_t *summary, const char *er
 
 void dashboard_serve_report(web_request_t *request)
 {
-    web_request_ask(request, "stats", NULL, reply_report);
+    g_auto(GStrv) arguments = web_request_arguments(request, "run");
+    web_request_ask(request, *arguments ? "report" : "stats", arguments, reply_page);
+}
+
+static void serve_comparison(web_request_t *request)
+{
+    g_auto(GStrv) arguments = web_request_arguments(request, "before after");
+    web_request_ask(request, "compare", arguments, reply_page);
 }
 
 /* One answer for each of the page's refreshes, with no error before the first run. */
@@ -73,6 +82,7 @@ static void serve_view(web_request_t *request)
 const web_route_t dashboard_routes[] = {
     {"GET", "/", serve_home, NULL},
     {"GET", "/report", dashboard_serve_report, NULL},
+    {"GET", "/compare", serve_comparison, NULL},
     {"GET", "/api/view", serve_view, NULL},
     {0},
 };

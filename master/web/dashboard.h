@@ -6,7 +6,8 @@
 
 extern const web_route_t dashboard_routes[];
 
-/* Serves the report of the current or last run; as a file, with "download" in the query. */
+/* Serves the report of the current or last run, or of the query's "run"; with "download", as a
+ * file. */
 void dashboard_serve_report(web_request_t *request);
 
 struct MHD_Response *dashboard_locked_page(void);

@@ -126,6 +126,20 @@ bool web_request_has_query(const web_request_t *self, const char *name)
                                          strlen(name), NULL, NULL) == MHD_YES;
 }
 
+char **web_request_arguments(const web_request_t *self, const char *names)
+{
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    g_auto(GStrv) wanted = g_strsplit(names, " ", 0);
+    for (char **name = wanted; *name; name++) {
+        const char *value =
+            MHD_lookup_connection_value(self->connection, MHD_GET_ARGUMENT_KIND, *name);
+        g_autofree char *argument = g_strconcat(*name, "=", value, NULL);
+        if (web_request_has_query(self, *name))
+            g_strv_builder_add(arguments, argument);
+    }
+    return g_strv_builder_end(arguments);
+}
+
 static void on_master_answer(void *context, json_t *answer, const char *error)
 {
     web_request_t *self = context;

@@ -41,6 +41,10 @@ struct MHD_Connection *web_request_connection(const web_request_t *self);
 view_t web_request_body(const web_request_t *self);
 bool web_request_has_query(const web_request_t *self, const char *name);
 
+/* "name=value" for each of the space-separated `names` that the query has: the
+ * arguments of a command. The caller calls g_strfreev. */
+char **web_request_arguments(const web_request_t *self, const char *names);
+
 /* Takes over the response. */
 void web_request_reply(web_request_t *self, unsigned status, struct MHD_Response *response);
 

@@ -23,7 +23,8 @@ struct MHD_Response *response_text(const char *content_type, char *text)
 
 struct MHD_Response *response_json(json_t *value)
 {
-    char *text = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    char *text = json_is_string(value) ? g_strdup(json_string_value(value))
+                                       : json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
     json_decref(value);
     return response_text("application/json", text);
 }

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <microhttpd.h>
 
-/* Each takes over its text or value. */
+/* Each takes over its text or value. A JSON string is a document that is written out already. */
 struct MHD_Response *response_text(const char *content_type, char *text);
 struct MHD_Response *response_json(json_t *value);
 struct MHD_Response *response_page(char *html);

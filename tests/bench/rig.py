@@ -79,7 +79,8 @@ class Program(subprocess.Popen[bytes]):
 class Rig:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
-        self.env = os.environ | {"THRONG_TOKEN": secrets.token_hex(16)}
+        self.env = os.environ | {"THRONG_TOKEN": secrets.token_hex(16),
+                                 "XDG_STATE_HOME": str(self.directory / "state")}
         self.nginx = Server(directory / "nginx", directory)
         self.target: Target = self.nginx
         shutil.copytree(Path(__file__).parent / "scripts", directory, dirs_exist_ok=True)

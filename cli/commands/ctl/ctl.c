@@ -28,6 +28,12 @@ json_t *ctl_call(const invocation_t *invocation, const char *verb, char *argumen
     return answer;
 }
 
+char *ctl_run_argument(const invocation_t *invocation)
+{
+    const ctl_options_t *options = invocation->options;
+    return options->run ? g_strconcat("run=", options->run, NULL) : NULL;
+}
+
 bool ctl_show(const invocation_t *invocation, const json_t *answer, void (*print)(const json_t *),
               GError **error)
 {
@@ -49,7 +55,8 @@ void ctl_print_summary(const json_t *summary)
 static int ask(const invocation_t *invocation, const char *verb, void (*print)(const json_t *),
                GError **error)
 {
-    json_auto_t *answer = ctl_call(invocation, verb, NULL, error);
+    g_autofree char *argument = ctl_run_argument(invocation);
+    json_auto_t *answer = ctl_call(invocation, verb, argument, error);
     return answer && ctl_show(invocation, answer, print, error) ? EXIT_PASS : EXIT_USAGE;
 }
 
@@ -117,12 +124,24 @@ static const command_t ctl_status = {
     .run = run_status,
 };
 
+static const option_t stats_options[] = {RUN_OPTION, CTL_OPTIONS, {0}};
+
+static const command_t ctl_stats = {
+    .name = "ctl stats",
+    .usage = "[OPTIONS]",
+    .summary = "Show the results of the current run, the last or a kept one",
+    .options = stats_options,
+    .options_size = sizeof(ctl_options_t),
+    .run = run_stats,
+};
+
 static const command_t *const verbs[] = {
     &ctl_start,
     PLAIN_VERB("stop", run_stop, "Stop the run, and return once all its results are in"),
     &ctl_status,
-    PLAIN_VERB("stats", run_stats, "Show the results of the current or last run"),
+    &ctl_stats,
     &ctl_result,
+    &ctl_runs,
     PLAIN_VERB("reset", run_reset, "Start the statistics afresh"),
     &ctl_wait,
     PLAIN_VERB("quit", run_quit, "Stop any run, then end the workers and the master"),

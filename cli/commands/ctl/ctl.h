@@ -9,6 +9,7 @@ typedef struct {
     char *token_file;
     usec_t connect_timeout;
     bool json, each_worker;
+    char *run; /* stats and result */
 
     char *scenario; /* start */
     bool wait;
@@ -27,14 +28,21 @@ typedef struct {
      .fallback = "4s", .min = 0.001, .help = "How long the master has to answer"},                 \
     {.name = "json", OPTION_AT(ctl_options_t, json, OPTION_FLAG, NULL),                            \
      .help = "Print the master's answer as JSON"}
+
+#define RUN_OPTION                                                                                 \
+    {.name = "run", OPTION_AT(ctl_options_t, run, OPTION_TEXT, "ID"),                              \
+     .help = "Take that run of those that throng ctl runs lists"}
 /* clang-format on */
 
-extern const command_t ctl_start, ctl_result, ctl_wait;
+extern const command_t ctl_start, ctl_result, ctl_runs, ctl_wait;
 
 ctl_client_t *ctl_connect(const invocation_t *invocation, usec_t patience, GError **error);
 
 /* Sends one command over a connection of its own. `argument` may be NULL. */
 json_t *ctl_call(const invocation_t *invocation, const char *verb, char *argument, GError **error);
+
+/* The argument that passes --run on, or NULL. The caller frees it. */
+char *ctl_run_argument(const invocation_t *invocation);
 
 /* Prints an answer as JSON if that was asked for, and otherwise with `print`. Fails if standard
  * output did not take it all. */

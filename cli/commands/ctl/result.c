@@ -6,12 +6,14 @@
 #include "common/base/log.h"
 #include "common/base/signals.h"
 #include "master/summary/outcome.h"
+#include "master/summary/read.h"
 
 /* Tells the thread that waits for signals that the run is over. */
 #define SIGNAL_DONE SIGUSR1
 
 /* clang-format off */
 static const option_t result_options[] = {
+    RUN_OPTION,
     EXIT_CODE_OPTION(ctl_options_t),
     CTL_OPTIONS,
     {0},
@@ -73,15 +75,20 @@ int ctl_await_verdict(const invocation_t *invocation, ctl_client_t *client, bool
         interruption.signals = block_signals();
     bool listening =
         owns_run && pthread_create(&listener, NULL, stop_on_signal, &interruption) == 0;
-    json_auto_t *summary = ctl_client_call(client, "result", NULL, NULL, error);
+    g_autofree char *argument = ctl_run_argument(invocation);
+    json_auto_t *summary =
+        ctl_client_call(client, "result", (char *[]){argument, NULL}, NULL, error);
     if (listening) {
         pthread_kill(listener, SIGNAL_DONE);
         pthread_join(listener, NULL);
     }
     if (!summary)
         return owns_run ? EXIT_INVALID : EXIT_USAGE;
+    invocation->outputs->is_last = true;
     bool written = outputs_write(invocation->outputs, summary, error);
     if (!ctl_show(invocation, summary, ctl_print_summary, written ? error : NULL) || !written)
+        return EXIT_INVALID;
+    if (!summary_flag(summary, "complete"))
         return EXIT_INVALID;
     if (interruption.received)
         return EXIT_SIGNAL_BASE + interruption.received;
@@ -104,10 +111,12 @@ const command_t ctl_result = {
     .usage = "[OPTIONS]",
     .summary = "Wait for the run to end, show its results and exit with the verdict",
     .description = "Waits for the current run to end, or takes the last one. The output files are "
-                   "written on this machine. Ctrl-C ends the wait, and the run goes on.",
+                   "written on this machine. Ctrl-C ends the wait, and the run goes on. With --run "
+                   "it takes a kept run, and one that never finished exits with 3.",
     .examples = "throng ctl stop && throng ctl result --junit shop.xml --html shop.html",
     .options = result_options,
     .options_size = sizeof(ctl_options_t),
     .takes_output_options = true,
+    .refused_option = "samples",
     .run = run,
 };

@@ -97,5 +97,6 @@ const command_t ctl_start = {
     .options_size = sizeof(ctl_options_t),
     .takes_load_options = true,
     .takes_output_options = true,
+    .refused_option = "samples",
     .run = run,
 };

@@ -103,6 +103,9 @@ static void print_status(const json_t *status, bool each_worker)
     g_autofree char *classes = describe_classes(status);
     if (*classes)
         printf("Classes: %s\n", classes);
+    g_autofree char *trouble = printable_at(json_object_get(status, "history"), "trouble");
+    if (*trouble)
+        printf("History: %s\n", trouble);
     const json_t *host, *worker;
     g_autoptr(GPtrArray) rows = g_ptr_array_new(), labels = g_ptr_array_new_with_free_func(g_free);
     for (EACH_IN(host, status, "hosts")) {
