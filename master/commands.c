@@ -1,8 +1,8 @@
 /* The commands that `ctl` and the dashboard give the master. */
 #include "common/base/redact/redact.h"
 #include "master/history/folder.h"
+#include "master/history/renderings.h"
 #include "master/loading.h"
-#include "master/report/html.h"
 
 #include <signal.h>
 
@@ -77,16 +77,6 @@ static bool ask_history(master_t *self, const command_call_t *call, history_quer
     return true;
 }
 
-static char *render_summary(json_t *summaries)
-{
-    return json_dumps(json_array_get(summaries, 0), JSON_COMPACT | JSON_REAL_PRECISION(15));
-}
-
-static char *render_report(json_t *summaries)
-{
-    return html_report(json_array_get(summaries, 0));
-}
-
 static bool runs(master_t *self, command_call_t *call, GError **error)
 {
     int64_t running = master_is_running(self) ? current_id(self) : 0;
@@ -95,10 +85,31 @@ static bool runs(master_t *self, command_call_t *call, GError **error)
 
 static bool report(master_t *self, command_call_t *call, GError **error)
 {
-    history_query_t query = {.render = render_report};
+    history_query_t query = {.render = history_render_report};
     return take_id(call, "run", &query.ids[0], error) &&
            (query.ids[0] || error_set(error, "say which run: run=ID")) &&
            ask_history(self, call, query, error);
+}
+
+static bool compare(master_t *self, command_call_t *call, GError **error)
+{
+    history_query_t query = {.render = history_render_comparison};
+    return take_id(call, "before", &query.ids[0], error) &&
+           take_id(call, "after", &query.ids[1], error) &&
+           ((query.ids[0] && query.ids[1]) ||
+            error_set(error, "say which runs: before=ID and after=ID")) &&
+           ask_history(self, call, query, error);
+}
+
+static bool request(master_t *self, command_call_t *call, GError **error)
+{
+    const char *method = take_argument(call, "method"), *name = take_argument(call, "name");
+    if (!self->run)
+        return error_set(error, "there has been no run yet");
+    if (!name)
+        return error_set(error, "say which request: method=GET and name=/items");
+    json_t *found = run_request(self->run, method ? method : "", name, self->now);
+    return found ? answer_with(call, found) : error_set(error, "the run has no such request");
 }
 
 static bool stats(master_t *self, command_call_t *call, GError **error)
@@ -107,7 +118,7 @@ static bool stats(master_t *self, command_call_t *call, GError **error)
     if (!take_id(call, "run", &id, error))
         return false;
     if (id != current_id(self))
-        return ask_history(self, call, (history_query_t){render_summary, {id}, 0}, error);
+        return ask_history(self, call, (history_query_t){history_render_summary, {id}, 0}, error);
     if (!self->run)
         return error_set(error, "there has been no run yet");
     return answer_with(call, run_summary(self->run, self->now, has_argument(call, "brief")));
@@ -120,7 +131,7 @@ static bool result(master_t *self, command_call_t *call, GError **error)
         return false;
     bool replaced = self->loading || self->starting;
     if (id && (id != current_id(self) || replaced))
-        return ask_history(self, call, (history_query_t){render_summary, {id}, 0}, error);
+        return ask_history(self, call, (history_query_t){history_render_summary, {id}, 0}, error);
     if (!self->run && !replaced)
         return error_set(error, "there has been no run yet");
     return answer_later(self, call, AWAIT_RESULT);
@@ -231,8 +242,9 @@ static const struct {
     const char *verb;
     bool (*run)(master_t *self, command_call_t *call, GError **error);
 } commands[] = {
-    {"status", status}, {"stats", stats}, {"start", start}, {"result", result}, {"stop", stop},
-    {"reset", reset},   {"quit", quit},   {"runs", runs},   {"report", report},
+    {"status", status}, {"stats", stats},     {"start", start},     {"result", result},
+    {"stop", stop},     {"reset", reset},     {"quit", quit},       {"runs", runs},
+    {"report", report}, {"compare", compare}, {"request", request},
 };
 
 void master_command(master_t *self, const char *verb, char *const *arguments, bundle_t *bundle,

@@ -64,8 +64,6 @@ static bool choose_results(const master_options_t *options, char **directory, GE
     const char *given = options->results;
     if (given ? g_str_equal(given, "off") : options->headless)
         return true;
-    if (given && !*given)
-        return error_set(error, "--results: give a directory, or off");
     *directory = given ? g_canonicalize_filename(given, NULL)
                        : g_build_filename(g_get_user_state_dir(), "throng", "runs", NULL);
     g_autoptr(GError) failure = NULL;

@@ -36,7 +36,7 @@ typedef struct {
     GPtrArray *env; /* "KEY=VALUE": secret, so never logged or reported */
     GPtrArray *thresholds;
     GPtrArray *monitors; /* URLs, which may hold credentials */
-    GPtrArray *labels; /* "KEY=VALUE"; of two with one key, the later holds */
+    GPtrArray *labels;   /* "KEY=VALUE"; of two with one key, the later holds */
 
     /* What is in force from settings_set, as "name=value": the form in which settings travel. */
     GPtrArray *given;

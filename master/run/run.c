@@ -286,6 +286,13 @@ const schedule_t *run_schedule(const run_t *self)
     return self->schedule;
 }
 
+json_t *run_request(const run_t *self, const char *method, const char *name, usec_t now)
+{
+    redact_use_env(self->context.settings->env);
+    return results_request(collector_results(self->collector), method, name,
+                           MAX(now - self->origin, 0));
+}
+
 json_t *run_hosts(const run_t *self)
 {
     return self->collector ? results_hosts(collector_results(self->collector)) : NULL;
