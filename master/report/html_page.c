@@ -12,33 +12,41 @@ EMBED(page_uplot_js, "master/ui/vendor/uplot/uPlot.iife.min.js");
 EMBED(page_icon_svg, "master/ui/shared/icon.svg");
 EMBED(page_base_css, "master/ui/shared/base.css");
 EMBED(page_results_css, "master/ui/shared/results.css");
+EMBED(page_overview_css, "master/ui/shared/overview/overview.css");
+EMBED(page_charts_css, "master/ui/shared/charts/charts.css");
+EMBED(page_print_css, "master/ui/shared/print.css");
 EMBED(page_dom_js, "master/ui/shared/dom.js");
 EMBED(page_format_js, "master/ui/shared/format.js");
+EMBED(page_print_js, "master/ui/shared/print.js");
 EMBED(page_theme_js, "master/ui/shared/theme.js");
+EMBED(page_clock_js, "master/ui/shared/clock.js");
 EMBED(page_table_js, "master/ui/shared/table.js");
 EMBED(page_chart_js, "master/ui/shared/chart.js");
-EMBED(page_timeline_js, "master/ui/shared/timeline.js");
-EMBED(page_distribution_js, "master/ui/shared/distribution.js");
-EMBED(page_diagnosis_js, "master/ui/shared/diagnosis.js");
-EMBED(page_overview_js, "master/ui/shared/overview.js");
 EMBED(page_tables_js, "master/ui/shared/tables.js");
 EMBED(page_hosts_js, "master/ui/shared/hosts.js");
+EMBED(page_marks_js, "master/ui/shared/charts/marks.js");
+EMBED(page_timeline_js, "master/ui/shared/charts/timeline.js");
+EMBED(page_load_js, "master/ui/shared/charts/load.js");
+EMBED(page_distribution_js, "master/ui/shared/charts/distribution.js");
+EMBED(page_verdict_js, "master/ui/shared/overview/verdict.js");
+EMBED(page_tiles_js, "master/ui/shared/overview/tiles.js");
+EMBED(page_answers_js, "master/ui/shared/overview/answers.js");
+EMBED(page_requests_js, "master/ui/shared/sections/requests.js");
+EMBED(page_problems_js, "master/ui/shared/sections/problems.js");
+EMBED(page_scenario_js, "master/ui/shared/sections/scenario.js");
+EMBED(page_streams_js, "master/ui/shared/sections/streams.js");
+EMBED(page_monitors_js, "master/ui/shared/sections/monitors.js");
+EMBED(page_capacity_js, "master/ui/shared/sections/capacity.js");
+EMBED(page_detail_js, "master/ui/shared/sections/detail.js");
 EMBED(page_results_js, "master/ui/shared/results.js");
 
+/* Each comes after those that it imports. */
 static const char *const drawing_modules[] = {
-    page_dom_js,
-    page_format_js,
-    page_theme_js,
-    page_table_js,
-    page_chart_js,
-    page_timeline_js,
-    page_distribution_js,
-    page_diagnosis_js,
-    page_overview_js,
-    page_tables_js,
-    page_hosts_js,
-    page_results_js,
-    NULL,
+    page_dom_js,      page_format_js,   page_print_js,        page_theme_js,    page_clock_js,
+    page_table_js,    page_chart_js,    page_tables_js,       page_hosts_js,    page_marks_js,
+    page_timeline_js, page_load_js,     page_distribution_js, page_verdict_js,  page_tiles_js,
+    page_answers_js,  page_requests_js, page_problems_js,     page_scenario_js, page_streams_js,
+    page_monitors_js, page_capacity_js, page_detail_js,       page_results_js,  NULL,
 };
 
 /* Modules in one scope need no imports or exports, and the build then needs no bundler. */
@@ -68,7 +76,8 @@ static char *join_script(const html_page_t *page)
 
 static char *join_style(const html_page_t *page)
 {
-    return g_strconcat(page_uplot_css, page_base_css, page_results_css, page->style, NULL);
+    return g_strconcat(page_uplot_css, page_base_css, page_results_css, page_overview_css,
+                       page_charts_css, page_print_css, page->style, NULL);
 }
 
 static char *base64_sha256(const char *text)

@@ -1,5 +1,6 @@
 // A uPlot chart in a card, in the page's colours, with a legend that follows the pointer or keys.
 import { card, el, setText } from "./dom.js";
+import { isPrinting } from "./print.js";
 import { onThemeChange, themeColour } from "./theme.js";
 
 /** @typedef {import("uplot")} Plot */
@@ -12,6 +13,8 @@ import { onThemeChange, themeColour } from "./theme.js";
  * @property {Format} format
  * @property {boolean} [dashed]
  * @property {boolean} [filled]
+ * @property {boolean} [dots] each value is a point, and no line runs through them
+ * @property {boolean} [joined] a line runs through the dots after all, and over gaps
  * @property {boolean} [right] drawn against an axis of its own
  * @property {import("uplot").Series.PathBuilder} [paths]
  */
@@ -20,15 +23,19 @@ import { onThemeChange, themeColour } from "./theme.js";
  * @typedef {object} ChartPlan
  * @property {string} title
  * @property {Line[]} lines
- * @property {(x: number) => string} describe names a place on the x axis
+ * @property {(x: number, index: number) => string} describe names a place on the x axis
  * @property {import("uplot").Axis} xAxis
  * @property {import("uplot").Scale} [xScale]
+ * @property {import("uplot").Scale} [yScale] in place of one from zero
  * @property {number} [least] the y axes reach at least this
  * @property {string} [sync] charts with the same key share a cursor
- * @property {(plot: Plot) => void} [decorate]
+ * @property {(plot: Plot) => void} [decorate] draws behind the lines
+ * @property {(range: [number, number] | null) => void} [zoom] takes over zooming in and out
  */
 
 const CHART_HEIGHT = 190;
+/** Two fit across a sheet; print.css scales them to its width. */
+const PRINTED_WIDTH = 440;
 
 /**
  * @param {import("uplot").Axis} own
@@ -44,12 +51,30 @@ function styledAxis(own) {
   };
 }
 
+/** @param {number[]} ticks */
+function roundLogTicks(ticks) {
+  const leads = ticks.length > 27 ? "1" : ticks.length > 7 ? "125" : "123456789";
+  return ticks.map((tick) => (leads.includes(tick.toExponential(0)[0]) ? tick : null));
+}
+
+/**
+ * A value with a gap on both sides makes no line, so it is drawn as a point.
+ * @param {Plot} plot
+ * @param {number} series
+ */
+function lonePoints(plot, series) {
+  const ys = [...plot.data[series]];
+  const lone = ys.flatMap((y, i) => (y != null && ys[i - 1] == null && ys[i + 1] == null ? i : []));
+  return lone.length ? lone : null;
+}
+
 /** @param {Line} line */
 function valueAxis({ format, right }) {
   return styledAxis({
-    values: (_, ticks) => ticks.map(format),
-    size: (_, labels) => 14 + 6.5 * Math.max(4, ...(labels ?? []).map((label) => label.length)),
+    values: (_, ticks) => ticks.map((tick) => (tick === null ? "" : format(tick))),
+    size: (_, labels) => 14 + 6.5 * Math.max(7, ...(labels ?? []).map((label) => label.length)),
     space: 36,
+    filter: (plot, ticks) => (plot.scales.y.distr === 3 ? roundLogTicks(ticks) : ticks),
     ...(right && { scale: "right", side: 1, grid: { show: false } }),
   });
 }
@@ -58,14 +83,22 @@ function valueAxis({ format, right }) {
  * @param {Line} line
  * @returns {import("uplot").Series}
  */
-function plotSeries({ colour, dashed, filled, right, paths }) {
+function plotSeries({ colour, dashed, filled, right, paths, dots, joined }) {
+  const stroke = () => themeColour(colour);
   return {
     scale: right ? "right" : "y",
-    stroke: () => themeColour(colour),
+    stroke,
     fill: filled ? () => themeColour(colour) + (paths ? "cc" : "1c") : undefined,
-    width: paths ? 0 : 1.75,
+    width: paths || (dots && !joined) ? 0 : 1.75,
     dash: dashed ? [5, 4] : undefined,
-    points: { show: (plot) => !paths && plot.data[0].length < 3, size: 5 },
+    spanGaps: joined,
+    points: {
+      show: Boolean(dots),
+      filter: dots || paths ? null : lonePoints,
+      size: dots ? 8 : 5,
+      width: 0,
+      fill: stroke,
+    },
     ...(paths && { paths }),
   };
 }
@@ -86,6 +119,7 @@ export class Chart {
   #place = el("span", { class: "place" });
   #keys;
   #live = false;
+  #dragging = false;
 
   /** @param {ChartPlan} plan */
   constructor(plan) {
@@ -94,16 +128,29 @@ export class Chart {
     this.#plan = plan;
     this.#keys = plan.lines.map((line, i) => this.#legendKey(line, i + 1));
     this.node = card(plan.title, canvas, this.#place);
+    this.node.classList.add("chart");
     this.node.append(el("div", { class: "legend" }, ...this.#keys.map((key) => key.button)));
     this.#plot = new uPlot(this.#options(), [[], ...plan.lines.map(() => [])], canvas);
 
     canvas.addEventListener("keydown", (event) => this.#onKey(event));
     canvas.addEventListener("blur", () => this.#plot.setCursor({ left: -10, top: -10 }));
-    onThemeChange(() => this.#plot.redraw(false, true));
-    new ResizeObserver(() => {
-      if (canvas.clientWidth)
-        this.#plot.setSize({ width: canvas.clientWidth, height: CHART_HEIGHT });
-    }).observe(canvas);
+    canvas.addEventListener("mousedown", () => (this.#dragging = true), { capture: true });
+    canvas.addEventListener("dblclick", () => plan.zoom?.(null));
+    const fit = () => {
+      const width = isPrinting() ? PRINTED_WIDTH : canvas.clientWidth;
+      if (width) this.#plot.setSize({ width, height: CHART_HEIGHT });
+    };
+    // Printing changes the theme too.
+    onThemeChange(() => {
+      fit();
+      this.#plot.redraw(false, true);
+    });
+    new ResizeObserver(fit).observe(canvas);
+  }
+
+  /** @param {string} title */
+  setTitle(title) {
+    setText(/** @type {HTMLElement} */ (this.node.querySelector("h2")), title);
   }
 
   /**
@@ -122,23 +169,43 @@ export class Chart {
 
   /** @returns {import("uplot").Options} */
   #options() {
-    const { lines, xAxis, xScale, least, sync, decorate } = this.#plan;
+    const { lines, xAxis, xScale, yScale, least, sync, decorate, zoom } = this.#plan;
     const sides = [lines[0], ...lines.filter((line) => line.right)];
     return {
       width: 600,
       height: CHART_HEIGHT,
-      padding: [10, sides.length > 1 ? 0 : 18, 0, 0],
+      padding: [18, sides.length > 1 ? 0 : 24, 0, 0],
       legend: { show: false },
-      cursor: { y: false, sync: sync ? { key: sync } : undefined },
+      cursor: {
+        y: false,
+        drag: { setScale: !zoom, dist: 4 },
+        sync: sync ? { key: sync } : undefined,
+      },
       scales: {
         x: { time: false, ...xScale },
-        y: fromZero(least ?? 0),
+        y: yScale ?? fromZero(least ?? 0),
         right: fromZero(least ?? 0),
       },
       axes: [styledAxis({ size: 26, grid: { show: false }, ...xAxis }), ...sides.map(valueAxis)],
       series: [{}, ...lines.map(plotSeries)],
-      hooks: { setCursor: [(plot) => this.#drawLegend(plot)], draw: decorate ? [decorate] : [] },
+      hooks: {
+        setCursor: [(plot) => this.#drawLegend(plot)],
+        setSelect: zoom ? [(plot) => this.#onSelect(plot)] : [],
+        drawAxes: decorate ? [decorate] : [],
+      },
     };
+  }
+
+  /**
+   * Charts that share a cursor are all told of a drag on one of them.
+   * @param {Plot} plot
+   */
+  #onSelect(plot) {
+    const { left, width } = plot.select;
+    if (this.#dragging && width > 0)
+      this.#plan.zoom?.([plot.posToVal(left, "x"), plot.posToVal(left + width, "x")]);
+    this.#dragging = false;
+    plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
   }
 
   /**
@@ -163,7 +230,7 @@ export class Chart {
     const { lines, describe } = this.#plan;
     const index = plot.cursor.idx ?? (this.#live ? plot.data[0].length - 1 : -1);
     const known = index in plot.data[0];
-    setText(this.#place, known ? describe(plot.data[0][index]) : "");
+    setText(this.#place, known ? describe(plot.data[0][index], index) : "");
     this.#keys.forEach(({ value }, i) => {
       setText(value, known ? lines[i].format(plot.data[i + 1][index]) : "");
     });

@@ -61,3 +61,47 @@ export function group(className, widgets) {
     update: (data, live) => widgets.forEach((widget) => widget.update(data, live)),
   };
 }
+
+/**
+ * A widget for each item, made when its key is first seen and hidden while that is missing.
+ * @template Data, Item
+ * @param {string} className
+ * @param {(data: Data, live: boolean) => Item[]} itemsOf
+ * @param {(item: Item) => string} keyOf
+ * @param {(item: Item) => Widget<Data>} make
+ * @returns {Widget<Data>}
+ */
+export function widgetForEach(className, itemsOf, keyOf, make) {
+  const node = el("div", { class: className });
+  /** @type {Map<string, Widget<Data>>} */
+  const widgets = new Map();
+  return {
+    node,
+    update(data, live) {
+      const items = new Map(itemsOf(data, live).map((item) => [keyOf(item), item]));
+      for (const [key, widget] of widgets) if (!items.has(key)) widget.node.hidden = true;
+      for (const [key, item] of items) {
+        const widget = widgets.get(key) ?? make(item);
+        if (!widgets.has(key)) node.append(widget.node);
+        widgets.set(key, widget);
+        widget.node.hidden = false;
+        widget.update(data, live);
+      }
+    },
+  };
+}
+
+/**
+ * Makes a click on `node` ask the view around it to show something. Selecting text does not.
+ * @param {HTMLElement} node
+ * @param {Choice | undefined} choice
+ */
+export function leadTo(node, choice) {
+  node.classList.toggle("leads", Boolean(choice));
+  node.onclick = (event) => {
+    const selecting = event.detail > 0 && getSelection()?.type === "Range";
+    if (!choice || (selecting && getSelection()?.containsNode(node, true))) return;
+    node.querySelector("button")?.focus({ preventScroll: true });
+    node.dispatchEvent(new CustomEvent("choose", { bubbles: true, detail: choice }));
+  };
+}

@@ -20,7 +20,9 @@ export const formatNumber = orDash((value) =>
 );
 
 export const formatMs = orDash((ms) =>
-  ms >= 10000 ? `${formatNumber(ms / 1000)} s` : `${formatNumber(ms)} ms`,
+  ms >= 10000
+    ? `${formatNumber(ms / 1000)} s`
+    : `${formatNumber(ms < 0.1 ? Number(ms.toFixed(3)) : ms)} ms`,
 );
 
 export const formatPercent = orDash((percent) => `${formatCount(percent)}%`);
@@ -70,4 +72,31 @@ export function plural(count, noun) {
  */
 export function shareOf(part, whole) {
   return whole > 0 ? part / whole : null;
+}
+
+/** @param {{ method?: string, name: string }} request */
+export function requestLabel({ method, name }) {
+  return method ? `${method} ${name}` : name;
+}
+
+/**
+ * @param {"rate" | "users"} of
+ * @returns {Format}
+ */
+export function loadFormat(of) {
+  return orDash((load) =>
+    of === "rate"
+      ? `${formatNumber(load)}/s`
+      : `${formatNumber(load)} user${load === 1 ? "" : "s"}`,
+  );
+}
+
+/**
+ * @param {string} unit of a monitor
+ * @returns {Format}
+ */
+export function unitFormat(unit) {
+  if (unit === "ratio") return formatShare;
+  const format = unit.startsWith("bytes") ? formatBytes : formatNumber;
+  return orDash((value) => format(value) + (unit.endsWith("per_s") ? "/s" : ""));
 }

@@ -2,7 +2,7 @@
 import { byId, card, el, group } from "./dom.js";
 import { formatCount, formatDuration, formatUtc } from "./format.js";
 import { resultsView } from "./results.js";
-import { eventsTable, examplesTable } from "./tables.js";
+import { eventsTable } from "./tables.js";
 import { workerPeaksTable } from "./hosts.js";
 import { themeButton } from "./theme.js";
 
@@ -17,12 +17,13 @@ function settingFact([key, value]) {
 }
 
 /** @param {Summary} summary */
-function factsCard({ scenario, seed, users, duration_s, iterations, settings }) {
+function factsCard({ scenario, seed, users, duration_s, iterations, settings, labels }) {
   const counts = (/** @type {Record<string, unknown>} */ table) =>
     Object.entries(table ?? {})
       .flatMap(([name, n]) => (typeof n === "number" ? [`${formatCount(n)} ${name}`] : []))
       .join(", ");
   const facts = [
+    ...Object.entries(labels ?? {}),
     ["time measured", formatDuration(duration_s)],
     ["users at the peak", counts(users.classes)],
     ["iterations run", counts(iterations)],
@@ -55,7 +56,8 @@ function reportBar({ scenario, settings, started_at }) {
  * @returns {Summary}
  */
 function withDefaults(saved) {
-  const lists = "warnings groups errors script_errors thresholds workers events series".split(" ");
+  const lists =
+    "warnings groups transactions errors script_errors thresholds workers events series".split(" ");
   return Object.assign(
     { scenario: { name: "" }, settings: {}, started_at: "", open_model: false },
     Object.fromEntries(lists.map((key) => [key, []])),
@@ -67,13 +69,7 @@ function withDefaults(saved) {
 
 /** @param {Summary} summary */
 function drawReport(summary) {
-  const report = group("stack", [
-    resultsView(),
-    workerPeaksTable(),
-    eventsTable(),
-    examplesTable("Examples of failed requests", "failed"),
-    examplesTable("The slowest requests", "slowest"),
-  ]);
+  const report = group("stack", [resultsView(), workerPeaksTable(), eventsTable()]);
   report.update(summary, false);
   report.node.append(factsCard(summary));
   byId("plain").replaceWith(reportBar(summary), el("main", {}, report.node));

@@ -1,6 +1,7 @@
 // A sortable table that is refreshed in place, so that focus and scrolling stay where they are.
-import { card, el, fitChildren, setText } from "./dom.js";
+import { card, el, fitChildren, leadTo, setText } from "./dom.js";
 import { formatCount } from "./format.js";
+import { isPrinting, onPrintChange } from "./print.js";
 
 /**
  * @template Item
@@ -8,6 +9,9 @@ import { formatCount } from "./format.js";
  * @property {string} title
  * @property {(item: Item) => string | number | null | undefined} value what it sorts by
  * @property {import("./format.js").Format} [format] makes it a column of figures
+ * @property {(item: Item) => string} [text] what it shows, if not the value
+ * @property {(item: Item) => Choice | undefined} [link] what choosing the row shows
+ * @property {boolean} [optional] left out unless a row has something in it
  * @property {string} [style] a class for its cells
  * @property {(item: Item) => string} [tone] "good", "warn", "bad" or ""
  */
@@ -31,7 +35,29 @@ const naturalOrder = new Intl.Collator("en", { numeric: true });
  */
 function compareItems(column, a, b) {
   const [x, y] = [column.value(a), column.value(b)];
-  return column.format ? Number(x ?? -1) - Number(y ?? -1) : naturalOrder.compare(`${x}`, `${y}`);
+  if (x == null || y == null) return Number(x != null) - Number(y != null);
+  return typeof x === "number" ? x - Number(y) : naturalOrder.compare(x, `${y}`);
+}
+
+/**
+ * @template Item
+ * @param {Column<Item>} column
+ * @param {Item} item
+ */
+export function cellText({ value, format, text }, item) {
+  if (text) return text(item);
+  return format ? format(/** @type {number} */ (value(item))) : `${value(item) ?? ""}`;
+}
+
+/**
+ * @param {HTMLElement} cell
+ * @param {string} text
+ * @param {boolean} linked a button then lets the keyboard choose the row
+ */
+function fillCell(cell, text, linked) {
+  if (linked !== Boolean(cell.querySelector(".link")))
+    cell.replaceChildren(linked ? el("button", { class: "link" }) : "");
+  setText(linked ? /** @type {HTMLElement} */ (cell.firstChild) : cell, text);
 }
 
 /**
@@ -42,10 +68,11 @@ function compareItems(column, a, b) {
  */
 function fillRows(body, columns, items) {
   fitChildren(body, items.length, () => el("tr")).forEach((row, i) => {
+    const choice = columns.find((column) => column.link)?.link?.(items[i]);
+    leadTo(row, choice);
     fitChildren(row, columns.length, () => el("td")).forEach((cell, j) => {
-      const { value, format, style, tone } = columns[j];
-      const content = value(items[i]);
-      setText(cell, format ? format(/** @type {number} */ (content)) : `${content ?? ""}`);
+      const { format, style, tone, link } = columns[j];
+      fillCell(cell, cellText(columns[j], items[i]), Boolean(link && choice));
       cell.className = [format && "figure", style, tone?.(items[i])].filter(Boolean).join(" ");
     });
   });
@@ -57,14 +84,15 @@ export class Table {
   #items = [];
   /** @type {Item[]} */
   #totals = [];
-  /** @type {Column<Item> | null} */
-  #sortedBy = null;
+  /** A title, so that the order outlasts a change of columns. */
+  #sortedBy = "";
   #descending = false;
   #showAll = false;
   /** @type {Nesting<Item> | null} */
   #nesting = null;
   /** @type {Map<string, boolean>} what the reader has opened or closed */
   #opened = new Map();
+  #offered;
   #columns;
   #head = el("tr");
   #body = el("tbody");
@@ -87,16 +115,15 @@ export class Table {
       this.#showAll = !this.#showAll;
       this.#draw();
     });
-    this.#columns = columns;
-    this.setColumns(columns);
+    this.node.classList.add("table");
+    onPrintChange(() => this.#draw());
+    this.#offered = this.#columns = columns;
+    this.#draw();
   }
 
   /** @param {Column<Item>[]} columns */
   setColumns(columns) {
-    this.#columns = columns;
-    this.#sortedBy = null;
-    this.#head.replaceChildren(...columns.map((column) => this.#heading(column)));
-    this.#draw();
+    this.show(this.#items, this.#totals, columns);
   }
 
   /**
@@ -108,43 +135,53 @@ export class Table {
   }
 
   /**
-   * A table with no items is hidden.
+   * A table with no items or totals is hidden.
    * @param {Item[]} items
    * @param {Item[]} totals
+   * @param {Column<Item>[]} columns
    */
-  show(items, totals = []) {
+  show(items, totals = [], columns = this.#offered) {
+    this.#offered = columns;
+    this.#columns = columns.filter(
+      (column) => !column.optional || items.some((item) => cellText(column, item)),
+    );
     this.#items = items;
     this.#totals = totals;
     this.#draw();
   }
 
-  /** @param {Column<Item>} column */
-  #heading(column) {
-    const button = el("button", {}, column.title);
-    const cell = el("th", { scope: "col", class: column.format ? "figure" : "" }, button);
-    button.addEventListener("click", () => {
-      this.#descending = this.#sortedBy === column ? !this.#descending : Boolean(column.format);
-      this.#sortedBy = column;
-      for (const other of this.#head.children) other.ariaSort = null;
-      cell.ariaSort = this.#descending ? "descending" : "ascending";
-      this.#draw();
+  #drawHead() {
+    const make = () => el("th", { scope: "col" }, el("button"));
+    fitChildren(this.#head, this.#columns.length, make).forEach((cell, i) => {
+      const { title, format } = this.#columns[i];
+      const button = /** @type {HTMLElement} */ (cell.firstChild);
+      const sorted = title === this.#sortedBy;
+      cell.className = format ? "figure" : "";
+      cell.ariaSort = sorted ? (this.#descending ? "descending" : "ascending") : null;
+      setText(button, title);
+      button.onclick = () => {
+        this.#descending = sorted ? !this.#descending : Boolean(format);
+        this.#sortedBy = title;
+        this.#draw();
+      };
     });
-    return cell;
   }
 
+  /** The filter reads a row's texts as one line, so that it finds "GET /items". */
   #chosenItems() {
-    const wanted = this.#filter.value.trim().toLowerCase();
+    const wanted = isPrinting() ? "" : this.#filter.value.trim().toLowerCase();
     const texts = this.#columns.filter((column) => !column.format);
-    const items = this.#items.filter(
-      (item) =>
-        !wanted || texts.some(({ value }) => `${value(item)}`.toLowerCase().includes(wanted)),
-    );
-    return this.#sorted(items);
+    const lineOf = (/** @type {Item} */ item) =>
+      texts
+        .map((column) => cellText(column, item))
+        .join(" ")
+        .toLowerCase();
+    return this.#sorted(this.#items.filter((item) => !wanted || lineOf(item).includes(wanted)));
   }
 
   /** @param {Item[]} items */
   #sorted(items) {
-    const column = this.#sortedBy;
+    const column = this.#columns.find(({ title }) => title === this.#sortedBy);
     const sign = this.#descending ? -1 : 1;
     return column ? items.sort((a, b) => sign * compareItems(column, a, b)) : items;
   }
@@ -181,11 +218,12 @@ export class Table {
 
   #draw() {
     const items = this.#chosenItems();
-    const shown = this.#showAll ? items : items.slice(0, ROWS_AT_FIRST);
+    this.#drawHead();
+    const shown = this.#showAll || isPrinting() ? items : items.slice(0, ROWS_AT_FIRST);
     if (this.#nesting) this.#drawNested(this.#nesting, shown);
     else fillRows(this.#body, this.#columns, shown);
     fillRows(this.#foot, this.#columns, this.#totals);
-    this.node.hidden = this.#items.length === 0;
+    this.node.hidden = this.#items.length + this.#totals.length === 0;
     this.#filter.hidden = this.#items.length <= ROWS_AT_FIRST && !this.#filter.value;
     this.#more.hidden = items.length <= ROWS_AT_FIRST;
     setText(this.#more, this.#showAll ? "Show fewer" : `Show all ${formatCount(items.length)}`);

@@ -1,12 +1,14 @@
-// Light and dark: the system's choice, until the reader makes one.
+// Light and dark: the system's choice, until the reader makes one. Paper is light.
 import { el } from "./dom.js";
+import { isPrinting, onPrintChange } from "./print.js";
 
 const systemDark = matchMedia("(prefers-color-scheme: dark)");
 const themeChanges = new EventTarget();
+let chosenTheme = storedTheme();
 
-/** @param {string | null} choice */
-function applyTheme(choice) {
-  document.documentElement.dataset.theme = choice ?? (systemDark.matches ? "dark" : "light");
+function applyTheme() {
+  const theme = chosenTheme ?? (systemDark.matches ? "dark" : "light");
+  document.documentElement.dataset.theme = isPrinting() ? "light" : theme;
   themeChanges.dispatchEvent(new Event("change"));
 }
 
@@ -27,7 +29,8 @@ export function themeButton() {
   const label = "Switch between light and dark";
   const button = el("button", { id: "theme", "aria-label": label, title: label });
   button.addEventListener("click", () => {
-    applyTheme(storedTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark"));
+    chosenTheme = storedTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark");
+    applyTheme();
   });
   return button;
 }
@@ -42,5 +45,6 @@ export function themeColour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
 
-systemDark.addEventListener("change", () => applyTheme(storedTheme()));
-applyTheme(storedTheme());
+systemDark.addEventListener("change", applyTheme);
+onPrintChange(applyTheme);
+applyTheme();

@@ -10,6 +10,19 @@ interface Timed {
   latency_ms: Latency | null;
 }
 
+type Brief = Record<"p50" | "p95" | "p99" | "max", number>;
+
+interface RowPoint extends Span {
+  requests: number;
+  failures: number;
+  rps: number;
+  latency_ms: Brief | null;
+  scheduled_latency_ms?: Brief | null;
+}
+
+/** What a request, a group and a transaction have in common. */
+type Outcome = Timed & Pick<Row, "count" | "failures" | "rps"> & Partial<Row>;
+
 interface Row extends Timed {
   method: string;
   count: number;
@@ -17,6 +30,8 @@ interface Row extends Timed {
   interrupted: number;
   hung?: number;
   resent?: number;
+  waiting?: number;
+  longest_wait_ms?: number | null;
   rps: number;
   current_rps: number;
   bytes_received: number;
@@ -28,6 +43,18 @@ interface Row extends Timed {
   timings_ms: Record<Phase, number> | null;
   histogram?: Histogram;
   failed_histogram?: Histogram;
+  series?: RowPoint[];
+  blocks?: { histogram: Histogram }[];
+}
+
+interface StreamPoint extends Span {
+  open: number;
+  opened: number;
+  failed: number;
+  sent_per_s: number;
+  received_per_s: number;
+  first_message_ms: Brief | null;
+  gap_ms: Brief | null;
 }
 
 interface Stream {
@@ -45,6 +72,7 @@ interface Stream {
   gap_ms: Latency | null;
   duration_ms: Latency | null;
   close_codes?: Record<string, number>;
+  series?: StreamPoint[];
 }
 
 type Level = Record<"last" | "min" | "mean" | "max", number>;
@@ -64,6 +92,7 @@ interface Point {
   intended_rate: number | null;
   started: number;
   dropped: number;
+  waiting?: number;
   requests: number;
   failures: number;
   rps: number;
@@ -113,9 +142,10 @@ interface ClusterEvent {
 }
 
 interface Example {
-  time: string;
+  time_s: number;
   worker: string;
   method: string;
+  name: string;
   url: string;
   status: number;
   status_text?: string;
@@ -130,6 +160,83 @@ interface Settings {
   spawn_rate: number | null;
   run_time_s: number | null;
   rate?: number | null;
+}
+
+interface Threshold {
+  expression: string;
+  label?: string;
+  request?: string | null;
+  metric?: string | null;
+  step?: string | null;
+  stream?: string | null;
+  unit?: string;
+  limit?: number;
+  value: number | null;
+  value_text?: string;
+  window_s?: number | null;
+  worst_window_s?: number | null;
+  missed?: Span[];
+  passed: boolean;
+  aborted: boolean;
+}
+
+interface Reading {
+  name: string;
+  source: string;
+  unit: string;
+  mean: number | null;
+  max: number | null;
+}
+
+interface Monitor extends Reading {
+  error: string | null;
+  series?: (Span & { value: number | null; max: number | null })[];
+}
+
+/** A trial or a stage. */
+interface Period extends Span {
+  load: number;
+  delivered: number;
+  rps: number;
+  failure_rate: number | null;
+  latency_ms: Latency | null;
+  monitors?: Reading[];
+}
+
+interface Trial extends Period {
+  kind: string;
+  passed: boolean | null;
+  reason: string | null;
+}
+
+interface Stage extends Period {
+  group: string;
+  of: "rate" | "users";
+  from: number;
+}
+
+interface Capacity {
+  of: "rate" | "users";
+  outcome: "found" | "at_least" | "below_minimum" | "unstable" | null;
+  lower: number | null;
+  limit: string | null;
+  text: string | null;
+  trials: Trial[];
+}
+
+interface Change {
+  method: string;
+  name: string;
+  time_s: number;
+  from_ms: number;
+  to_ms: number;
+}
+
+interface Diagnosis {
+  limit: string;
+  text: string;
+  groups?: { name: string; limit: string; text: string }[];
+  changes?: Change[];
 }
 
 interface Summary {
@@ -150,32 +257,38 @@ interface Summary {
   duration_s: number;
   open_model: boolean;
   settings: Settings;
-  users: { peak: number; classes: Record<string, number> };
+  users: { peak: number; planned?: number; classes: Record<string, number> };
   iterations: { completed: number; failed?: number; interrupted: number; dropped: number };
   total: Row;
   requests: Row[];
   groups: (Row & { phase: string })[];
   steps: (Timed & { class: string; passed: number; failed: number; skipped: number })[];
   checks?: { label: string; passed: number; failed: number }[];
-  transactions: (Timed & { count: number; failures: number; rps: number })[];
+  transactions: Outcome[];
   timers: (Timed & { count: number })[];
   counters: { name: string; total: number; per_s: number }[];
   streams?: Stream[];
   gauges?: Gauge[];
-  errors: { method: string; name: string; kind: string; message: string; count: number }[];
-  script_errors: { message: string; traceback: string | null; count: number }[];
-  thresholds: {
-    expression: string;
-    label?: string;
-    value: number | null;
-    value_text?: string;
-    passed: boolean;
-    aborted: boolean;
+  errors: {
+    method: string;
+    name: string;
+    kind: string;
+    message: string;
+    count: number;
+    first_seen: string;
+    last_seen: string;
   }[];
+  script_errors: { message: string; traceback: string | null; count: number }[];
+  thresholds: Threshold[];
+  capacity?: Capacity | null;
+  stages?: Stage[];
+  monitors?: Monitor[];
+  diagnosis?: Diagnosis;
+  labels?: Record<string, string>;
   workers: WorkerResult[];
   hosts?: WorkerResult[];
   events: ClusterEvent[];
-  examples?: { failed: Example[]; slowest: Example[] };
+  examples?: Examples;
   series: Point[];
 }
 
@@ -214,3 +327,14 @@ interface Loaders {
   /** The full summary, for the series of transactions, groups and streams. */
   loadSummary?(): Promise<Summary | null>;
 }
+
+/** A row that can be shown on its own. A stream's `method` is its protocol. */
+interface Subject {
+  kind: "request" | "group" | "transaction" | "stream" | "monitor" | "gauge";
+  name: string;
+  method?: string;
+  source?: string;
+}
+
+/** Where a link leads: to a row, to the card with a label, or to a part of the time axis. */
+type Choice = Subject | { kind: "section"; name: string } | ({ kind: "span" } & Span);

@@ -70,33 +70,12 @@ def test_the_report_sorts_filters_and_fits_by_keyboard_on_a_phone(browser, thron
     assert browser.complaints() == []
 
 
-def test_the_report_says_which_side_is_the_limit(browser, throng, summary):
-    def seconds(users, ms, **more):
-        first = summary["series"][0]
-        latency = first["latency_ms"] | {"mean": ms, "p50": ms}
-        return [first | {"width_s": 1, "requests": 100, "users": users, "latency_ms": latency}
-                | more] * 3
-
-    def finding(points, saturated=False, open_model=False):
-        workers = [summary["workers"][0] | {"saturated": saturated}]
-        series = [point | {"time_s": time} for time, point in enumerate(points)]
-        open_report(browser, throng,
-                    summary | {"workers": workers, "series": series, "open_model": open_model})
-        return browser.text("#diagnosis h2")
-
-    assert finding(seconds(10, 100)) == "The target is the limit"
-    assert finding(seconds(10, 100), saturated=True) == "The generator is the limit"
-    assert finding(seconds(50, 90) + seconds(100, 100)) == "Neither side is the limit"
-    assert finding(seconds(50, 10) + seconds(100, 100)) == "The target is the limit"
-    assert finding(seconds(100, 100, failures=50)) == "Requests are failing"
-    assert finding(seconds(10, 100), open_model=True) == "Neither side is the limit"
-    assert finding(seconds(10, 100, dropped=5), open_model=True) == "The target is the limit"
-
+def test_a_summary_that_is_unfinished_or_bare_still_draws(browser, throng, summary):
     open_report(browser, throng, summary | {"complete": False, "series": []})
     assert browser.text("#verdict").startswith("Unfinished")
     required = "format complete verdict reasons duration_s total requests users iterations".split()
     open_report(browser, throng, {key: summary[key] for key in required})
-    assert browser.text("#diagnosis h2") == "Too little to tell"
+    assert browser.text("#diagnosis h2") == "Cannot tell"
     assert browser.complaints() == []
 
 

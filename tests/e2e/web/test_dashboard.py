@@ -55,7 +55,8 @@ def test_a_run_is_started_resized_stopped_and_reported(browser, cluster, target,
     browser.type("users", "5", Keys.ENTER)
     browser.wait_for_text('[aria-label="Users"] .legend', "Running\n5")
     assert cluster.status()["users"] == 5
-    assert browser.text("#refusal") == browser.text("#verdict") == ""
+    assert browser.text("#refusal") == ""
+    assert browser.text("#verdict h2") == "Failing so far"
 
     browser.find("#stop").click()
     browser.wait_for_text("#verdict", "Failed")

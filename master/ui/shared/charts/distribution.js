@@ -1,6 +1,6 @@
 // How many requests took how long, on a logarithmic scale, and how many of them failed.
-import { Chart } from "./chart.js";
-import { formatCount, formatMs } from "./format.js";
+import { Chart } from "../chart.js";
+import { formatCount, formatMs } from "../format.js";
 
 const BARS = 64;
 
@@ -41,14 +41,30 @@ function roundLatencies(plot, _axis, low, high) {
   return ticks.filter((tick) => tick >= low && tick <= high);
 }
 
-/** @returns {Widget<Summary>} */
-export function distributionChart() {
+/**
+ * A transaction has no histogram but those of its blocks of time.
+ * @param {Outcome | undefined} row
+ * @returns {Histogram}
+ */
+function histogramOf(row) {
+  return (
+    row?.histogram ??
+    (row?.blocks ?? []).flatMap((block) => block.histogram).sort(([a], [b]) => a - b)
+  );
+}
+
+/**
+ * @template {Summary} Data
+ * @param {(data: Data, live: boolean) => Outcome | undefined} rowOf
+ * @returns {Widget<Data>}
+ */
+export function distributionChart(rowOf) {
   let step = 0;
   const paths = uPlot.paths.bars?.({ size: [0.85] });
   const chart = new Chart({
     title: "Latency distribution",
     lines: [
-      { label: "Requests", colour: "blue", format: formatCount, filled: true, paths },
+      { label: "All", colour: "blue", format: formatCount, filled: true, paths },
       { label: "Failed", colour: "bad", format: formatCount, filled: true, paths },
     ],
     least: 4,
@@ -58,13 +74,15 @@ export function distributionChart() {
   });
   return {
     node: chart.node,
-    update({ total }, live) {
-      chart.node.hidden = live || !total.histogram?.length;
-      if (live || !total.histogram?.length) return;
-      const bars = barsFor(total.histogram);
+    update(data, live) {
+      const row = rowOf(data, live);
+      const histogram = histogramOf(row);
+      chart.node.hidden = histogram.length === 0;
+      if (histogram.length === 0) return;
+      const bars = barsFor(histogram);
       step = bars.step;
-      const failed = bars.count(total.failed_histogram ?? []).map((count) => count || null);
-      chart.show(bars.centres, [bars.count(total.histogram), failed], false);
+      const failed = bars.count(row?.failed_histogram ?? []).map((count) => count || null);
+      chart.show(bars.centres, [bars.count(histogram), failed], false);
     },
   };
 }
