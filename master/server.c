@@ -12,6 +12,7 @@
 #include "common/base/units.h"
 #include "common/io/console.h"
 #include "master/ctl_server.h"
+#include "master/monitoring.h"
 #include "master/run_output.h"
 #include "master/status.h"
 #include "master/web/web.h"
@@ -35,6 +36,7 @@ struct server {
     master_t *master;
     ctl_server_t *ctl_server;
     web_t *web;
+    scraper_t *scraper;
     background_t *background;
     run_output_t *run_output;
     history_t *history;
@@ -151,6 +153,7 @@ void server_destroy(server_t **self)
     server_t *server = *self;
     if (!server)
         return;
+    scraper_destroy(&server->scraper);
     background_destroy(&server->background);
     web_destroy(&server->web);
     ctl_server_destroy(&server->ctl_server);
@@ -320,6 +323,7 @@ int server_run(server_t *self, GError **error)
         if (self->config.headless && !self->started)
             start_when_ready(self, now);
         usec_t next_tick = master_tick(self->master, clock_now());
+        monitoring_tick(self->master, &self->scraper);
         if (master_has_quit(self->master) && background_is_idle(self->background))
             break;
         if (self->signals_taken > 0)

@@ -101,6 +101,7 @@ static void print_plan(const plan_t *plan, int64_t workers)
     for (uint32_t i = 0; i < plan->class_count; i++)
         print_class(plan, i);
     print_data(plan);
+    print_monitors(plan);
     print_thresholds(plan);
 }
 

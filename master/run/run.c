@@ -293,6 +293,11 @@ json_t *run_request(const run_t *self, const char *method, const char *name, use
                            MAX(now - self->origin, 0));
 }
 
+results_t *run_results(const run_t *self)
+{
+    return collector_results(self->collector);
+}
+
 json_t *run_hosts(const run_t *self)
 {
     return self->collector ? results_hosts(collector_results(self->collector)) : NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "master/load/schedule.h"
+#include "master/results/results.h"
 #include "master/run/run_types.h"
 #include "master/run/source.h"
 #include "master/verdict/ending.h"
@@ -40,6 +41,7 @@ const bundle_t *run_bundle(const run_t *self);
 double run_spawn_rate(const run_t *self);
 
 /* These are only for one that has begun. */
+results_t *run_results(const run_t *self);
 void run_invalidate(run_t *self, const char *reason);
 usec_t run_elapsed(const run_t *self, usec_t now); /* negative until its first users are due */
 const schedule_t *run_schedule(const run_t *self);

@@ -149,6 +149,16 @@ static void on_master_answer(void *context, json_t *answer, const char *error)
 void web_request_ask(web_request_t *self, const char *verb, char *const *arguments,
                      web_request_answer_fn *then)
 {
+    /* The web token is also given to Prometheus and to viewers, so it must not be enough to have
+     * the master fetch a URL from its own network. */
+    for (char *const *argument = arguments; argument && *argument; argument++) {
+        if (g_str_has_prefix(*argument, "monitor=")) {
+            then(self, NULL,
+                 "a monitor cannot be added through this port; give --monitor to `throng master` "
+                 "or `throng ctl start`");
+            return;
+        }
+    }
     self->on_answer = then;
     master_command(self->hub->master, verb, arguments, NULL, on_master_answer, self);
 }

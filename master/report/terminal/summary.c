@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/io/console.h"
 #include "common/stats/sample.h"
+#include "master/report/terminal/monitors.h"
 #include "master/report/terminal/tables.h"
 #include "master/report/terminal/workers.h"
 #include "master/summary/format.h"
@@ -289,6 +290,7 @@ void terminal_print_summary(FILE *out, const json_t *summary)
     terminal_draw_remainder(&screen, summary, "requests", MAX_REQUESTS);
     terminal_draw_breakdowns(&screen, summary);
     terminal_draw_workers(&screen, summary);
+    terminal_draw_monitors(&screen, summary);
     screen_end_line(&screen);
     draw_counts(&screen, summary);
     if (summary_has(total, "timings_ms"))
