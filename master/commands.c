@@ -124,6 +124,15 @@ static bool stats(master_t *self, command_call_t *call, GError **error)
     return answer_with(call, run_summary(self->run, self->now, has_argument(call, "brief")));
 }
 
+static bool metrics(master_t *self, command_call_t *call, GError **error)
+{
+    (void)error;
+    const run_t *run = self->run;
+    return answer_with(call, json_pack("{so so* so*}", "status", master_status(self), "summary",
+                                       run ? run_summary(run, self->now, true) : NULL, "buckets",
+                                       run ? results_buckets(run_results(run)) : NULL));
+}
+
 static bool result(master_t *self, command_call_t *call, GError **error)
 {
     int64_t id = 0;
@@ -244,7 +253,7 @@ static const struct {
 } commands[] = {
     {"status", status}, {"stats", stats},     {"start", start},     {"result", result},
     {"stop", stop},     {"reset", reset},     {"quit", quit},       {"runs", runs},
-    {"report", report}, {"compare", compare}, {"request", request},
+    {"report", report}, {"compare", compare}, {"request", request}, {"metrics", metrics},
 };
 
 void master_command(master_t *self, const char *verb, char *const *arguments, bundle_t *bundle,

@@ -74,6 +74,7 @@ typedef void master_answer_fn(void *context, json_t *answer, const char *error);
  *   status   the status
  *   stats    the current or last summary; with the argument "brief", without its bulky parts
  *   request  {row, examples} of that run's request with "method=..." and "name=..."
+ *   metrics  {status, summary, buckets} for Prometheus; before any run, only the first
  *   start    starts a run, or changes the running one. The arguments are load options as
  *            "name=value", laid over the master's own. Takes over `bundle`; with NULL it is the
  *            master's scenario, read afresh, or else the last one sent, which "source=own" or

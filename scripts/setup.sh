@@ -37,7 +37,7 @@ as_root() {
 disable_new_servers() {
     [ -d /run/systemd/system ] || return 0
     for pair in nginx:nginx prometheus:prometheus openssh-server:ssh etcd-server:etcd \
-        redis-server:redis-server; do
+        redis-server:redis-server prometheus-node-exporter:prometheus-node-exporter; do
         case $1 in *" ${pair%:*} "*) continue ;; esac
         server=${pair#*:}
         if systemctl -q is-enabled "$server" 2>/dev/null; then

@@ -66,6 +66,13 @@ static const delta_field_t users_fields[] = {
     {0},
 };
 
+static const delta_field_t status_times_fields[] = {
+    FIELD(COUNT, status_times, request),
+    FIELD(STATUS, status_times, status),
+    FIELD(HISTOGRAM, status_times, latencies),
+    {0},
+};
+
 static const delta_field_t stream_fields[] = {
     FIELD(COUNT, stream, group),
     FIELD(TEXT, stream, protocol),
@@ -200,6 +207,7 @@ static const struct {
     [DELTA_STATUSES] = {"statuses", status_fields, sizeof(delta_status_t)},
     [DELTA_WAITING] = {"waiting", waiting_fields, sizeof(delta_waiting_t)},
     [DELTA_USERS] = {"users", users_fields, sizeof(delta_users_t)},
+    [DELTA_STATUS_TIMES] = {"status_times", status_times_fields, sizeof(delta_status_times_t)},
     [DELTA_STREAMS] = {"streams", stream_fields, sizeof(delta_stream_t)},
     [DELTA_CLOSE_CODES] = {"close_codes", status_fields, sizeof(delta_status_t)},
     [DELTA_GROUPS] = {"groups", group_fields, sizeof(delta_group_t)},
@@ -453,6 +461,11 @@ static bool check_agreement(const delta_t *self, GError **error)
         const delta_status_t *status = delta_at(self, DELTA_STATUSES, i);
         if (status->request >= delta_count(self, DELTA_REQUESTS))
             return error_set(error, "statuses[%zu] belongs to no request", i);
+    }
+    for (size_t i = 0; i < delta_count(self, DELTA_STATUS_TIMES); i++) {
+        const delta_status_times_t *times = delta_at(self, DELTA_STATUS_TIMES, i);
+        if (times->request >= delta_count(self, DELTA_REQUESTS))
+            return error_set(error, "status_times[%zu] belongs to no request", i);
     }
     for (size_t i = 0; i < delta_count(self, DELTA_CLOSE_CODES); i++) {
         const delta_status_t *code = delta_at(self, DELTA_CLOSE_CODES, i);

@@ -19,6 +19,7 @@ typedef enum {
     DELTA_STATUSES,      /* delta_status_t */
     DELTA_WAITING,       /* delta_waiting_t */
     DELTA_USERS,         /* delta_users_t */
+    DELTA_STATUS_TIMES,  /* delta_status_times_t */
     DELTA_STREAMS,       /* delta_stream_t */
     DELTA_CLOSE_CODES,   /* delta_status_t */
     DELTA_GROUPS,        /* delta_group_t */
@@ -53,6 +54,12 @@ typedef struct {
     uint64_t request; /* an index into DELTA_REQUESTS, or for a close code DELTA_STREAMS */
     uint64_t status, count;
 } delta_status_t;
+
+/* A request record has one for each of its statuses but one, whose latencies are all the rest. */
+typedef struct {
+    uint64_t request, status;
+    packed_histogram_t latencies;
+} delta_status_times_t;
 
 /* Only at the end of a second, so that the records of one second add up. */
 typedef struct {

@@ -257,6 +257,15 @@ bool packed_histogram_verify(packed_histogram_t *self)
     return mean >= (uint64_t)self->min && mean <= (uint64_t)self->max;
 }
 
+void packed_histogram_count(const packed_histogram_t *self, const usec_t *bounds,
+                            size_t bound_count, uint64_t *counts)
+{
+    size_t at = 0;
+    for (unpacker_t from = {.bytes = self->buckets}; read_bucket(&from); counts[at] += from.count)
+        while (at < bound_count && bucket_of(bounds[at]) < from.bucket)
+            at++;
+}
+
 void histogram_add(histogram_t *self, const packed_histogram_t *packed)
 {
     if (packed->count == 0)

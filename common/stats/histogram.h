@@ -73,5 +73,10 @@ bool histogram_next(const histogram_t *self, histogram_cursor_t *cursor);
 packed_histogram_t histogram_pack(const histogram_t *self);
 void packed_histogram_clear(packed_histogram_t *self);
 
+/* Adds each duration to the count of the first of the ascending bounds that is in its bucket or
+ * above, or else to `counts[bound_count]`. */
+void packed_histogram_count(const packed_histogram_t *self, const usec_t *bounds,
+                            size_t bound_count, uint64_t *counts);
+
 /* For one that came from outside: works out its count, and checks that its parts agree. */
 bool packed_histogram_verify(packed_histogram_t *self);

@@ -20,6 +20,7 @@ static void begin_measuring(results_t *self, usec_t from)
         .tables = tables_new(plan, store, (size_t)self->config.settings->max_names,
                              self->config.row_history),
         .cut_offs = cut_offs_new(),
+        .buckets = buckets_new(plan),
         .series = timeline_new(SERIES_POINTS, TIMELINE_COARSENS),
         .recent = timeline_new(RECENT_SECONDS, TIMELINE_FORGETS),
         .checks = g_new0(threshold_check_t *, plan->threshold_count + 1),
@@ -35,6 +36,7 @@ static void measurement_clear(measurement_t *self)
     tables_destroy(&self->tables);
     series_store_destroy(&self->store);
     cut_offs_destroy(&self->cut_offs);
+    buckets_destroy(&self->buckets);
     timeline_destroy(&self->series);
     timeline_destroy(&self->recent);
     for (threshold_check_t **check = self->checks; *check; check++)
@@ -161,6 +163,7 @@ static void apply(results_t *self, delta_t *delta, results_delta_t origin)
         return;
     tables_add(measurement->tables, delta, &origin);
     add_totals(self, delta, &origin);
+    buckets_add(measurement->buckets, delta);
     for (guint i = 0; i < self->queries->len; i++)
         query_add(self->queries->pdata[i], delta, origin.second);
     cut_offs_add(measurement->cut_offs, delta, origin.second);
@@ -290,6 +293,11 @@ void results_add_planned_users(results_t *self, int64_t users)
 void results_set_worker_state(results_t *self, const char *worker, const char *state)
 {
     worker_stats_set_state(self->worker_stats, worker, state);
+}
+
+json_t *results_buckets(const results_t *self)
+{
+    return buckets_json(self->measurement.buckets);
 }
 
 json_t *results_hosts(const results_t *self)

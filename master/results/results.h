@@ -85,3 +85,6 @@ json_t *results_request(const results_t *self, const char *method, const char *n
 
 /* The summary's "hosts" alone. */
 json_t *results_hosts(const results_t *self);
+
+/* As from buckets_json. They are in no summary. */
+json_t *results_buckets(const results_t *self);

@@ -5,6 +5,7 @@
 #include "master/results/cut_offs.h"
 #include "master/results/errors.h"
 #include "master/results/results.h"
+#include "master/results/tables/buckets.h"
 #include "master/results/threshold_check.h"
 #include "master/results/workers/worker_stats.h"
 #include "master/verdict/verdict.h"
@@ -15,6 +16,7 @@ typedef struct {
     series_store_t *store;
     tables_t *tables;
     cut_offs_t *cut_offs;
+    buckets_t *buckets;
     timeline_t *series, *recent;
     threshold_check_t **checks;
     json_t *examples;

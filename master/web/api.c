@@ -95,15 +95,15 @@ static void serve_start(web_request_t *request)
     web_request_ask(request, "start", (char **)arguments->pdata, relay_command);
 }
 
-static void reply_metrics(web_request_t *request, json_t *status, json_t *summary)
+static void reply_metrics(web_request_t *request, json_t *metrics, const char *error G_GNUC_UNUSED)
 {
     web_request_reply(request, MHD_HTTP_OK,
-                      response_text(PROMETHEUS_CONTENT_TYPE, prometheus_text(status, summary)));
+                      response_text(PROMETHEUS_CONTENT_TYPE, prometheus_text(metrics)));
 }
 
 static void serve_metrics(web_request_t *request)
 {
-    web_request_observe(request, true, reply_metrics);
+    web_request_ask(request, "metrics", NULL, reply_metrics);
 }
 
 const web_route_t api_routes[] = {

@@ -275,13 +275,57 @@ static void append_results(GString *out, const json_t *summary)
         append_last_second(out, json_object_get(summary, "series"));
 }
 
-char *prometheus_text(const json_t *status, const json_t *summary)
+/* A large run has tens of thousands of these lines, so they are put together without printf. */
+static void append_bucket(GString *out, const GString *start, const char *bound, uint64_t count)
 {
+    char digits[24], *first = digits + sizeof digits;
+    *--first = '\n';
+    do
+        *--first = (char)('0' + count % 10);
+    while (count /= 10);
+    g_string_append_len(out, start->str, (gssize)start->len);
+    g_string_append(out, bound);
+    g_string_append_len(out, first, digits + sizeof digits - first);
+}
+
+static void append_histogram(GString *out, const json_t *buckets)
+{
+    static const char *const keys[] = {"group", "method", "name", "status"};
+    const char *name = "request_latency_seconds";
+    g_autoptr(GPtrArray) bounds = g_ptr_array_new_with_free_func(g_free);
+    const json_t *bound, *row, *count;
+    for (EACH_IN(bound, buckets, "bounds_s"))
+        g_ptr_array_add(bounds, g_strdup_printf(",le=\"%g\"} ", json_number_value(bound)));
+    g_ptr_array_add(bounds, g_strdup(",le=\"+Inf\"} "));
+    append_head(out, name, "histogram", "Latency of finished requests.");
+    g_autoptr(GString) labels = g_string_new(NULL);
+    g_autoptr(GString) start = g_string_new(NULL);
+    for (EACH_IN(row, buckets, "rows")) {
+        g_string_truncate(labels, 0);
+        for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+            append_label(labels, keys[i], summary_text(row, keys[i]));
+        g_string_printf(start, "throng_%s_bucket{%s", name, labels->str);
+        uint64_t so_far = 0;
+        for (EACH_IN(count, row, "counts")) {
+            so_far += (uint64_t)json_integer_value(count);
+            append_bucket(out, start, bounds->pdata[count_index], so_far);
+        }
+        append_sample(out, name, "_sum", labels->str, summary_number(row, "sum_s"));
+        append_sample(out, name, "_count", labels->str, (double)so_far);
+    }
+}
+
+char *prometheus_text(const json_t *metrics)
+{
+    const json_t *status = json_object_get(metrics, "status");
+    const json_t *summary = json_object_get(metrics, "summary");
     GString *out = g_string_new(NULL);
     append_state(out, status);
     append_users(out, status);
     append_workers(out, json_object_get(status, "workers"));
-    if (summary)
+    if (summary) {
         append_results(out, summary);
+        append_histogram(out, json_object_get(metrics, "buckets"));
+    }
     return g_string_free(out, false);
 }

@@ -5,5 +5,5 @@
 
 #define PROMETHEUS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
-/* `summary` may be brief, or NULL. The caller frees the text. */
-char *prometheus_text(const json_t *status, const json_t *summary);
+/* Takes the answer to the master's `metrics` command. The caller frees the text. */
+char *prometheus_text(const json_t *metrics);

@@ -18,6 +18,7 @@ static void request_clear(void *pointer)
         recorder_row_t *row = request->rows;
         request->rows = row->next;
         statuses_clear(&row->statuses);
+        status_times_clear(&row->status_times);
         histogram_clear(&row->ok);
         histogram_clear(&row->failed);
         histogram_clear(&row->scheduled);
@@ -151,7 +152,10 @@ void recorder_record(recorder_t *self, recorder_row_t *row, const sample_t *samp
     histogram_record(&self->delay, sample->unread);
     self->inflated += sample->unsure > HARMLESS_DELAY && sample->unsure > sample->latency / 5;
     traffic_record(&row->traffic, sample);
-    statuses_add(&row->statuses, CLAMP(sample->status, 0, STATUS_LIMIT - 1), 1);
+    int status = CLAMP(sample->status, 0, STATUS_LIMIT - 1);
+    statuses_add(&row->statuses, status, 1);
+    if (G_UNLIKELY(status != row->statuses.items[0].status))
+        status_times_record(&row->status_times, status, sample->latency);
     if (!ok)
         recorder_count_error(self, &row->request->key, sample->failure, sample->message);
 }

@@ -82,6 +82,11 @@ static void restart_peaks(recorder_t *self)
 static void take_row(recorder_row_t *row, draft_t *draft)
 {
     take_statuses(&row->statuses, DELTA_STATUSES, DELTA_REQUESTS, draft);
+    for (const status_times_t *times = row->status_times; times; times = times->next)
+        append(draft, DELTA_STATUS_TIMES,
+               &(delta_status_times_t){delta_count(&draft->delta, DELTA_REQUESTS),
+                                       (uint64_t)times->status, histogram_pack(&times->latencies)});
+    status_times_clear(&row->status_times);
     delta_request_t request = {.group = row->group,
                                .method = row->request->key.texts[1],
                                .name = row->request->key.texts[0],

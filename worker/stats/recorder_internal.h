@@ -4,6 +4,7 @@
 #include "common/stats/name_table.h"
 #include "worker/stats/census.h"
 #include "worker/stats/examples.h"
+#include "worker/stats/status_times.h"
 #include "worker/stats/stream_rows.h"
 
 enum { ENDINGS = 4 };
@@ -38,6 +39,7 @@ struct recorder_row {
     uint64_t failed_by_checks;
     traffic_t traffic;
     statuses_t statuses;
+    status_times_t *status_times;
     histogram_t ok, failed, scheduled, failed_late, cut_off;
 };
 
