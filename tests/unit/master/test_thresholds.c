@@ -328,6 +328,41 @@ TEST(abort_waits_until_the_miss_is_certain_or_well_founded)
     assert_judged(false, 1);
 }
 
+TEST(missed_windows_are_merged_into_spans)
+{
+    BEGIN(ONE_CLASS,
+          .options = LIST("threshold=max < 100ms, window=2s", "threshold=max < 100ms",
+                          "threshold=max < 100ms, window=1m", "threshold=max < 2s, window=2s"));
+    steady(3, 5, success(MS));
+    steady(2, 5, success(SECOND));
+    steady(5, 5, success(MS));
+    record("/", 1, success(SECOND));
+    tick();
+    finish_at(10500 * MS);
+    assert_length("thresholds/0/missed", 2);
+    assert_number("thresholds/0/missed/0/time_s", 2);
+    assert_number("thresholds/0/missed/0/width_s", 4);
+    assert_number("thresholds/0/missed/1/time_s", 8);
+    assert_number("thresholds/0/missed/1/width_s", 2.5);
+    assert_length("thresholds/1/missed", 0);
+    assert_number("thresholds/2/missed/0/width_s", 10.5);
+    assert_length("thresholds/3/missed", 0);
+}
+
+TEST(too_many_missed_spans_are_joined_where_they_are_nearest)
+{
+    BEGIN(ONE_CLASS, .options = LIST("threshold=max < 100ms, window=1s"));
+    for (int i = 0; i < 100; i++) {
+        steady(i == 99 ? 10 : 1, 1, success(MS));
+        steady(1, 1, success(SECOND));
+    }
+    finish();
+    assert_length("thresholds/0/missed", 50);
+    assert_number("thresholds/0/missed/0/time_s", 1);
+    assert_number("thresholds/0/missed/49/time_s", 208);
+    assert_number("thresholds/0/missed/49/width_s", 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -342,6 +377,8 @@ int main(void)
         RUN_TEST(the_open_model_is_judged_from_the_scheduled_start),
         RUN_TEST(a_window_catches_a_late_collapse),
         RUN_TEST(windows_slide_by_the_second),
+        RUN_TEST(missed_windows_are_merged_into_spans),
+        RUN_TEST(too_many_missed_spans_are_joined_where_they_are_nearest),
         RUN_TEST(a_run_shorter_than_the_window_is_one_window),
         RUN_TEST(an_empty_window_has_no_latency_and_a_rate_of_zero),
         RUN_TEST(a_last_partial_second_is_never_a_window_of_its_own),
