@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "common/base/log.h"
+#include "master/diagnosis/diagnosis.h"
 #include "master/report/html.h"
 #include "master/report/output_file.h"
 #include "master/summary/file.h"
@@ -53,6 +54,7 @@ static int run_report(const invocation_t *invocation, GError **error)
     json_auto_t *summary = summary_file_load(source, error);
     if (!summary)
         return EXIT_USAGE;
+    diagnosis_supply(summary);
     g_autofree char *path = options->output ? g_strdup(options->output) : default_output(source);
     g_autofree char *html = html_report(summary);
     bool written =

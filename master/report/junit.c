@@ -1,5 +1,6 @@
 #include "master/report/junit.h"
 
+#include "master/diagnosis/diagnosis.h"
 #include "master/summary/format.h"
 #include "master/summary/outcome.h"
 #include "master/summary/read.h"
@@ -118,11 +119,25 @@ static void add_cases(suite_t *suite, const json_t *summary)
         add_stream(suite, item);
 }
 
+/* It decides nothing, so it is the suite's output and no case. */
+static void add_diagnosis(GString *out, const json_t *summary)
+{
+    const json_t *diagnosis = json_object_get(summary, "diagnosis"), *change;
+    if (!json_is_object(diagnosis))
+        return;
+    append_xml(out, "    <system-out>%s. %s", diagnosis_title(diagnosis),
+               summary_text(diagnosis, "text"));
+    for (EACH_IN(change, diagnosis, "changes"))
+        append_xml(out, "\n%s", summary_text(change, "text"));
+    g_string_append(out, "</system-out>\n");
+}
+
 GString *junit_report(const json_t *summary)
 {
     g_autoptr(GString) cases = g_string_new(NULL);
     suite_t suite = {.cases = cases};
     add_cases(&suite, summary);
+    add_diagnosis(cases, summary);
     g_autofree char *totals = g_strdup_printf(
         "tests=\"%d\" failures=\"%d\" errors=\"%d\" skipped=\"%d\" time=\"%.3f\"",
         suite.counts[PASSED] + suite.counts[FAILED] + suite.counts[ERRED] + suite.counts[SKIPPED],

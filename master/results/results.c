@@ -21,6 +21,7 @@ static void begin_measuring(results_t *self, usec_t from)
                              self->config.row_history),
         .cut_offs = cut_offs_new(),
         .buckets = buckets_new(plan),
+        .evidence = evidence_new(plan->group_count, from == NEVER ? 0 : from),
         .series = timeline_new(SERIES_POINTS, TIMELINE_COARSENS),
         .recent = timeline_new(RECENT_SECONDS, TIMELINE_FORGETS),
         .checks = g_new0(threshold_check_t *, plan->threshold_count + 1),
@@ -37,6 +38,7 @@ static void measurement_clear(measurement_t *self)
     series_store_destroy(&self->store);
     cut_offs_destroy(&self->cut_offs);
     buckets_destroy(&self->buckets);
+    evidence_destroy(&self->evidence);
     timeline_destroy(&self->series);
     timeline_destroy(&self->recent);
     for (threshold_check_t **check = self->checks; *check; check++)
@@ -164,6 +166,7 @@ static void apply(results_t *self, delta_t *delta, results_delta_t origin)
     tables_add(measurement->tables, delta, &origin);
     add_totals(self, delta, &origin);
     buckets_add(measurement->buckets, delta);
+    evidence_add(measurement->evidence, delta, origin.second);
     for (guint i = 0; i < self->queries->len; i++)
         query_add(self->queries->pdata[i], delta, origin.second);
     cut_offs_add(measurement->cut_offs, delta, origin.second);
@@ -200,6 +203,7 @@ void results_settle(results_t *self, int64_t second, const results_load_t *load)
         return;
     timeline_settle(measurement->series, &settled);
     timeline_settle(measurement->recent, &settled);
+    evidence_settle(measurement->evidence, second);
     series_store_settle(measurement->store, second);
     judge_cut_offs(self);
     for (guint i = 0; i < self->queries->len; i++)

@@ -1,6 +1,7 @@
 /* The results' state, for the files that fill it and that make the summary of it. */
 #pragma once
 
+#include "master/diagnosis/diagnosis.h"
 #include "master/monitor/readings.h"
 #include "master/results/cut_offs.h"
 #include "master/results/errors.h"
@@ -17,6 +18,7 @@ typedef struct {
     tables_t *tables;
     cut_offs_t *cut_offs;
     buckets_t *buckets;
+    evidence_t *evidence;
     timeline_t *series, *recent;
     threshold_check_t **checks;
     json_t *examples;

@@ -211,5 +211,6 @@ json_t *results_summary(const results_t *self, usec_t now, bool brief)
     if (complete)
         describe_ending(self, summary);
     decide(self, summary);
+    value_set(summary, "diagnosis", diagnosis_make(summary, measurement->evidence));
     return summary;
 }

@@ -202,6 +202,18 @@ static const rule_t users[] = {{"peak", COUNT, REQUIRED, NULL},
                                {"classes", OBJECT, 0, NULL},
                                {0}};
 
+static const rule_t judged_group[] = {{"name limit text", TEXT, REQUIRED, NULL}, {0}};
+static const rule_t change[] = {{"method name text", TEXT, REQUIRED, NULL},
+                                {"time_s from_ms to_ms", NUMBER, REQUIRED, NULL},
+                                {0}};
+
+static const rule_t diagnosis[] = {
+    {"limit text", TEXT, REQUIRED, NULL},
+    {"groups", OBJECT, LIST | REQUIRED, judged_group},
+    {"changes", OBJECT, LIST | REQUIRED, change},
+    {0},
+};
+
 static const rule_t whole[] = {
     {"complete", FLAG, REQUIRED, NULL},
     {"verdict", TEXT, REQUIRED, NULL},
@@ -212,6 +224,7 @@ static const rule_t whole[] = {
     {"users", OBJECT, REQUIRED, users},
     {"iterations", OBJECT, REQUIRED, iterations},
     {"warnings", TEXT, LIST, NULL},
+    {"diagnosis", OBJECT, 0, diagnosis},
     {"scenario", OBJECT, 0, scenario},
     {"signal", COUNT, 0, NULL},
     {"started_at ended ended_early", TEXT, 0, NULL},

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/io/console.h"
+#include "master/report/terminal/diagnosis.h"
 #include "master/report/terminal/tables.h"
 #include "master/summary/format.h"
 #include "master/summary/read.h"
@@ -11,6 +12,7 @@ enum {
     WIDEST_BAR = 40,
     MAX_REQUESTS = 10,
     MAX_ERRORS = 3,
+    LONG_WAIT_MS = 1000,
     TABLE_FRAME_LINES = 8,
     FIRST_MINUTE_PAUSE_S = 2,
     LATER_PAUSE_S = 10,
@@ -20,6 +22,7 @@ struct live_view {
     FILE *out;
     bool in_place;
     double printed_at;
+    char printed_limit[16];
 };
 
 live_view_t *live_view_new(FILE *out)
@@ -129,6 +132,9 @@ static void add_totals(screen_t *screen, const json_t *summary)
     add_figure(screen, "requests", STYLE_BOLD, units_count(summary_count(total, "count")).text);
     add_figure(screen, "failed", summary_count(total, "failures") > 0 ? STYLE_BAD : STYLE_BOLD,
                format_share(summary_failure_rate(total)).text);
+    if (summary_number(total, "longest_wait_ms") >= LONG_WAIT_MS)
+        add_figure(screen, "waiting", STYLE_WARN,
+                   units_count(summary_count(total, "waiting")).text);
     add_trouble(screen, "hung", summary_count(total, "hung"));
     add_trouble(screen, "dropped",
                 summary_count(json_object_get(summary, "iterations"), "dropped"));
@@ -174,6 +180,7 @@ static void draw_notes(screen_t *screen, const json_t *summary)
 {
     const json_t *item;
     screen_end_line(screen);
+    terminal_draw_limit(screen, summary);
     terminal_draw_errors(screen, summary, MAX_ERRORS);
     if ((item = json_array_get(json_object_get(summary, "script_errors"), 0))) {
         screen_add(screen, STYLE_BAD, "  %s", summary_text(item, "message"));
@@ -236,6 +243,10 @@ static void print_line(live_view_t *self, screen_t *screen, const json_t *status
     add_totals(screen, summary);
     add_streams(screen, summary);
     screen_end_line(screen);
+    const char *limit = summary_text(json_object_get(summary, "diagnosis"), "limit");
+    if (!g_str_equal(limit, self->printed_limit))
+        terminal_draw_limit(screen, summary);
+    g_strlcpy(self->printed_limit, limit, sizeof self->printed_limit);
     console_print(self->out, screen->text->str);
 }
 

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/io/console.h"
 #include "common/stats/sample.h"
+#include "master/report/terminal/diagnosis.h"
 #include "master/report/terminal/monitors.h"
 #include "master/report/terminal/tables.h"
 #include "master/report/terminal/workers.h"
@@ -115,8 +116,9 @@ static void draw_statuses(screen_t *screen, const char *label, json_t *statuses)
     screen_end_line(screen);
 }
 
-static void draw_traffic(screen_t *screen, const json_t *total)
+static void draw_traffic(screen_t *screen, const json_t *summary)
 {
+    const json_t *total = json_object_get(summary, "total");
     const json_t *timings = json_object_get(total, "timings_ms");
     int64_t connections = summary_count(total, "connections");
     draw_statuses(screen, "Replies", json_object_get(total, "status_codes"));
@@ -128,6 +130,8 @@ static void draw_traffic(screen_t *screen, const json_t *total)
     screen_add(screen, STYLE_PLAIN, " ms");
     screen_end_line(screen);
     begin_fact(screen, "Traffic");
+    if (summary_length(summary, "streams") > 0)
+        screen_add(screen, STYLE_PLAIN, "of requests, not streams: ");
     screen_add(screen, STYLE_PLAIN, "%s received, %s sent, %s connection%s opened",
                units_bytes(summary_count(total, "bytes_received")).text,
                units_bytes(summary_count(total, "bytes_sent")).text, units_count(connections).text,
@@ -294,13 +298,14 @@ void terminal_print_summary(FILE *out, const json_t *summary)
     screen_end_line(&screen);
     draw_counts(&screen, summary);
     if (summary_has(total, "timings_ms"))
-        draw_traffic(&screen, total);
+        draw_traffic(&screen, summary);
     if (summary_length(summary, "streams") > 0)
         draw_streams(&screen, summary);
     draw_problems(&screen, summary);
     draw_events(&screen, summary);
     draw_thresholds(&screen, summary);
     draw_warnings(&screen, summary);
+    terminal_draw_diagnosis(&screen, summary);
     screen_end_line(&screen);
     draw_verdict(&screen, summary);
     console_print(out, screen.text->str);

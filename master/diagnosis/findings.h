@@ -1,0 +1,28 @@
+/* What the rules in diagnosis.c look for. Each gives what it found, as a sentence without its full
+ * stop that the caller frees, or NULL. docs/diagnosis.md states the same conditions. */
+#pragma once
+
+#include "master/diagnosis/subject.h"
+
+typedef char *finding_fn(const subject_t *subject);
+
+/* findings_generator.c */
+finding_fn found_shortage, found_saturation, found_pool_queue, found_dropped_arrivals;
+
+/* Whether requests wait longer for a connection than for the target. */
+bool subject_queues_in_pool(const subject_t *subject);
+
+/* findings_failures.c */
+finding_fn found_many_failures, found_some_failures, found_timeouts, found_hung, found_lost_users;
+
+/* findings_waiting.c */
+finding_fn found_growing_queue, found_unanswered, found_stall, found_silent_streams;
+
+/* findings_latency.c */
+finding_fn found_slower_with_load, found_step, found_drift, found_standing_queue, found_unsteady;
+
+/* findings_pace.c */
+finding_fn found_busy_cpu, found_too_little, found_mostly_waiting, found_room, found_doubt;
+
+/* "CPU at 98% on db:9100", or NULL if no monitor shows a resource nearly used up. */
+char *describe_full_resource(const subject_t *subject);

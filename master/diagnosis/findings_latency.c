@@ -1,0 +1,148 @@
+/* Findings about replies that came to take longer. */
+#include "master/diagnosis/findings.h"
+
+#include <math.h>
+
+#include "master/diagnosis/words.h"
+
+#define SAME_LOAD 0.2
+#define STANDING_QUEUE_RATIO 3.0
+#define DRIFT_RATIO 1.15
+#define UNSTEADY_RATIO 1.5
+#define UNSTEADY_RISE_MS 10.0
+#define MUCH_WAITING 0.25
+
+enum { SETTLING_SLICES = 3, LEAST_REPLIES_IN_SLICE = 5 };
+
+/* The first slice with at least that share of the peak's load. */
+static size_t reaching(const subject_t *subject, double share)
+{
+    size_t slice = subject->loaded.from;
+    while (slice < subject->loaded.until &&
+           subject_load_at(subject, slice) < share * subject->peak_load)
+        slice++;
+    return slice;
+}
+
+/* One of that many equal parts of the time under load, from 0. */
+static interval_t part_of(const subject_t *subject, size_t part, size_t parts)
+{
+    size_t from = subject->loaded.from, count = subject->loaded.until - from;
+    return (interval_t){from + count * part / parts, from + count * (part + 1) / parts};
+}
+
+/* Arrivals may be random, and then few of them say little about their rate. */
+static bool is_same_load(const subject_t *subject, interval_t before, interval_t after)
+{
+    double from = subject_load(subject, before), to = subject_load(subject, after);
+    double high = fmax(from, to), noise = 0;
+    if (subject->is_open)
+        noise = sqrt(high / slices_sum(subject->slices, before).of[FIGURE_SECONDS] +
+                     high / slices_sum(subject->slices, after).of[FIGURE_SECONDS]);
+    return fabs(to - from) <= fmax(SAME_LOAD * high, 2.5 * noise);
+}
+
+static char *describe_loads(const subject_t *subject, interval_t before, interval_t after)
+{
+    units_text_t to = words_load(subject, subject_load(subject, after));
+    if (is_same_load(subject, before, after))
+        return g_strdup_printf("under a steady load of %s", to.text);
+    return g_strdup_printf("as the load went from %s to %s",
+                           words_load(subject, subject_load(subject, before)).text, to.text);
+}
+
+/* Only the name that took most time is tested, so many names make no false finding likelier. */
+static char *found_slower(const subject_t *subject, interval_t quick, interval_t slow)
+{
+    const trend_t *trend = subject_slowest(subject, slow);
+    if (!trend || !trend_is_slower_in(trend, quick, slow))
+        return NULL;
+    double quick_ms = trend_typical_ms(trend, quick), slow_ms = trend_typical_ms(trend, slow);
+    if (subject_was_filling(subject, quick.until, quick_ms, slow_ms) ||
+        (subject->is_live && !is_much_slower(quick_ms, trend_typical_ms(trend, subject->judged))))
+        return NULL;
+    g_autofree char *name = words_name(trend);
+    g_autofree char *loads = describe_loads(subject, quick, slow);
+    return g_strdup_printf("%s slowed from %s to %s %s", name, words_ms(quick_ms).text,
+                           words_ms(slow_ms).text, loads);
+}
+
+char *found_slower_with_load(const subject_t *subject)
+{
+    interval_t light = {subject->loaded.from, reaching(subject, 0.55)};
+    interval_t heavy = {reaching(subject, 0.8),
+                        MIN(reaching(subject, 0.95) + SETTLING_SLICES, subject->loaded.until)};
+    if (light.from == light.until || is_same_load(subject, light, heavy))
+        return NULL;
+    return found_slower(subject, light, heavy);
+}
+
+/* A busy queue also wanders far, but seldom one way throughout. */
+char *found_drift(const subject_t *subject)
+{
+    const trend_t *trend = subject_slowest(subject, part_of(subject, 3, 4));
+    for (size_t i = 1; trend && i < 4; i++)
+        if (trend_typical_ms(trend, part_of(subject, i, 4)) <
+            DRIFT_RATIO * trend_typical_ms(trend, part_of(subject, i - 1, 4)))
+            return NULL;
+    return found_slower(subject, part_of(subject, 0, 4), part_of(subject, 3, 4));
+}
+
+/* A rise that may be noise is still no evidence of room. */
+char *found_unsteady(const subject_t *subject)
+{
+    interval_t early = part_of(subject, 0, 2), late = part_of(subject, 1, 2);
+    const trend_t *trend = subject_slowest(subject, late);
+    double from = trend ? trend_typical_ms(trend, early) : 0;
+    double to = trend ? trend_typical_ms(trend, subject->is_live ? subject->judged : late) : 0;
+    if (from == 0 || to < fmax(UNSTEADY_RATIO * from, from + UNSTEADY_RISE_MS))
+        return NULL;
+    g_autofree char *name = words_name(trend);
+    return g_strdup_printf("%s went from %s to %s, which may be noise or the start of a queue",
+                           name, words_ms(from).text, words_ms(to).text);
+}
+
+char *found_step(const subject_t *subject)
+{
+    for (guint i = 0; i < subject->changes->len; i++) {
+        const change_t *change = &g_array_index(subject->changes, change_t, i);
+        if (!change->began || (change->ended && subject->is_live))
+            continue;
+        size_t at = change->slow.from;
+        g_autofree char *what = words_change(subject->evidence, change);
+        g_autofree char *loads =
+            describe_loads(subject, (interval_t){at / 2, at},
+                           (interval_t){at, at + (change->slow.until - at + 1) / 2});
+        return g_strconcat(what, ", ", loads, NULL);
+    }
+    return NULL;
+}
+
+/* A load that is too much from the start leaves no quicker time to compare with, but for the very
+ * first replies. Behind a queue even the quickest reply is slow, unlike one that merely varies. */
+char *found_standing_queue(const subject_t *subject)
+{
+    const trend_t *trend = subject_slowest(subject, subject->judged);
+    bool is_held_back = subject->is_open ? subject->sum.of[FIGURE_DROPPED] > 0
+                                         : subject_waiting_share(subject) >= MUCH_WAITING;
+    if (!trend || !is_held_back)
+        return NULL;
+    double quickest = INFINITY, replies = 0, slices = 0;
+    for (size_t i = 0; i < subject->slice_count; i++) {
+        trend_slice_t slice = trend_at(trend, i);
+        if (slice.count > 0 && slices++ == 0)
+            quickest = slice.min_ms;
+        replies += slice.count;
+    }
+    double least = trend_typical_least_ms(trend, subject->judged);
+    double usual = trend_typical_ms(trend, subject->judged);
+    if (slices < SETTLING_SLICES || replies < LEAST_REPLIES_IN_SLICE * slices ||
+        least < STANDING_QUEUE_RATIO * quickest || !is_much_slower(quickest, least) ||
+        least < 0.6 * usual)
+        return NULL;
+    g_autofree char *name = words_name(trend);
+    return g_strdup_printf(
+        "Requests queued: %s took %s at first and then %s, at %s replies a second", name,
+        words_ms(quickest).text, words_ms(usual).text,
+        words_about(slice_level(&subject->sum, FIGURE_REQUESTS)).text);
+}
