@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 PLAIN_GCC := $(if $(word 2,$(CC)),,$(findstring Free Software,$(shell $(CC) --version 2>&1 || :)))
 LTO ?= $(if $(PLAIN_GCC),-flto=auto -ffat-lto-objects)
 HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
-             -fstack-clash-protection -fPIE
+             -fstack-clash-protection -fPIE -fno-plt
 JOBS ?= $(shell nproc)
 # Debian's Python modules belong to this interpreter, which may not be the one on PATH.
 PYTHON ?= /usr/bin/python3

@@ -5,6 +5,7 @@
 struct name_table {
     const name_table_type_t *type;
     size_t limit;
+    void *last; /* found, which is often asked for again */
     GHashTable *index;
     GPtrArray *entries;
     name_table_spares_t spares;
@@ -130,7 +131,9 @@ static void *admit(name_table_t *self, const name_table_key_t *key)
 
 void *name_table_get(name_table_t *self, const name_table_key_t *key)
 {
-    void *entry = g_hash_table_lookup(self->index, key);
+    if (self->last && keys_equal(key, self->last))
+        return self->last;
+    void *entry = self->last = g_hash_table_lookup(self->index, key);
     if (G_LIKELY(entry))
         return entry;
     name_table_key_t labels = *key;

@@ -5,7 +5,7 @@ static inline bool is_blank(char c)
     return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n');
 }
 
-view_t http_text_cut(view_t *text, char separator)
+inline view_t http_text_cut(view_t *text, char separator)
 {
     const char *found = text->length ? memchr(text->data, separator, text->length) : NULL;
     if (!found) {
@@ -18,7 +18,7 @@ view_t http_text_cut(view_t *text, char separator)
     return before;
 }
 
-view_t http_text_trim(view_t text)
+inline view_t http_text_trim(view_t text)
 {
     while (text.length && is_blank(text.data[0]))
         text = (view_t){text.data + 1, text.length - 1};
@@ -38,7 +38,7 @@ bool http_text_is_token(view_t text)
 }
 
 /* A header goes on over any lines that begin with a space or a tab. */
-static view_t cut_folded_line(view_t *head)
+static inline view_t cut_folded_line(view_t *head)
 {
     view_t line = http_text_cut(head, '\n');
     while (head->length && (head->data[0] == ' ' || head->data[0] == '\t'))
@@ -125,24 +125,31 @@ static inline bool cut_name(view_t *line, const char *name)
     return true;
 }
 
+static void scan_connection(http_head_facts_t *facts, view_t list)
+{
+    while (list.length > 0) {
+        view_t word = http_text_trim(http_text_cut(&list, ','));
+        facts->closes |= http_text_is(word, "close");
+        facts->keeps_alive |= http_text_is(word, "keep-alive");
+    }
+}
+
 /* Quicker than splitting every header of every reply. */
 http_head_facts_t http_head_scan(view_t head)
 {
     http_head_facts_t facts = {.length = -1};
     while (head.length > 0) {
         view_t line = cut_folded_line(&head);
-        if (cut_name(&line, "content-length")) {
+        if (cut_name(&line, "content-length"))
             scan_length(&facts, line);
-        } else if (cut_name(&line, "connection")) {
-            facts.closes |= lists(line, "close");
-            facts.keeps_alive |= lists(line, "keep-alive");
-        } else if (cut_name(&line, "transfer-encoding")) {
+        else if (cut_name(&line, "connection"))
+            scan_connection(&facts, line);
+        else if (cut_name(&line, "transfer-encoding"))
             facts.chunked |= lists(line, "chunked");
-        } else if (cut_name(&line, "set-cookie")) {
+        else if (cut_name(&line, "set-cookie"))
             facts.sets_cookies = true;
-        } else if (cut_name(&line, "content-encoding") && !facts.encoding.data) {
+        else if (cut_name(&line, "content-encoding") && !facts.encoding.data)
             facts.encoding = http_text_trim(line);
-        }
     }
     return facts;
 }

@@ -343,12 +343,14 @@ void http_builder_list_headers(http_builder_t *self, http_headers_t *out)
     add_length(self, out);
 }
 
-static inline void write_header(buffer_t *out, view_t name, view_t value)
+static inline char *put(char *at, view_t text)
 {
-    buffer_append(out, name);
-    buffer_append(out, HTTP_LITERAL(": "));
-    buffer_append(out, value);
-    buffer_append(out, HTTP_LITERAL("\r\n"));
+    return text.length > 0 ? mempcpy(at, text.data, text.length) : at;
+}
+
+static inline char *put_header(char *at, view_t name, view_t value)
+{
+    return put(put(put(put(at, name), HTTP_LITERAL(": ")), value), HTTP_LITERAL("\r\n"));
 }
 
 size_t http_builder_head_size(const http_builder_t *self, const http_headers_t *list)
@@ -365,14 +367,12 @@ void http_builder_write_head(http_builder_t *self, buffer_t *out)
     http_headers_t list;
     http_builder_list_headers(self, &list);
     buffer_reserve(out, http_builder_head_size(self, &list));
-    buffer_append(out, self->method);
-    buffer_append(out, HTTP_LITERAL(" "));
-    buffer_append(out, http_text_of(self->path));
-    buffer_append(out, HTTP_LITERAL(" HTTP/1.1\r\n"));
-    write_header(out, HTTP_LITERAL("Host"), list.authority);
+    char *at = put(put(buffer_room(out).data, self->method), HTTP_LITERAL(" "));
+    at = put(put(at, http_text_of(self->path)), HTTP_LITERAL(" HTTP/1.1\r\n"));
+    at = put_header(at, HTTP_LITERAL("Host"), list.authority);
     for (size_t i = 0; i < list.count; i++)
-        write_header(out, list.headers[i].name, list.headers[i].value);
-    buffer_append(out, HTTP_LITERAL("\r\n"));
+        at = put_header(at, list.headers[i].name, list.headers[i].value);
+    out->length = (size_t)(put(at, HTTP_LITERAL("\r\n")) - out->data);
 }
 
 view_t http_builder_body_at(const http_builder_t *self, size_t offset)

@@ -92,7 +92,7 @@ bool url_is_whole(view_t text)
 
 static bool is_plain(char c)
 {
-    return c != '#' && g_ascii_isgraph(c);
+    return c > ' ' && c <= '~' && c != '#';
 }
 
 void url_append_encoded(GString *out, view_t text)

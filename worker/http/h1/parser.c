@@ -24,6 +24,9 @@ static h1_state_t refuse(http_exchange_t *exchange)
 static bool has_status_line(view_t head)
 {
     static const char form[] = "HTTP/0.0 000";
+    static const char usual[] = "HTTP/1.1 200 ";
+    if (head.length >= strlen(usual) && memcmp(head.data, usual, strlen(usual)) == 0)
+        return true;
     for (size_t i = 0; i < MIN(head.length, sizeof form - 1); i++)
         if (form[i] == '0' ? !g_ascii_isdigit(head.data[i]) : head.data[i] != form[i])
             return false;
