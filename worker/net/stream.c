@@ -77,7 +77,7 @@ static bool read_tcp_info(const stream_t *self, struct tcp_info *info)
 
 static size_t write_socket(stream_t *self, view_t bytes)
 {
-    ssize_t count = send(self->fd, bytes.data, bytes.length, MSG_NOSIGNAL);
+    ssize_t count = sent_files_send(&self->network->sent_files, self->fd, bytes);
     if (count < 0 && errno != EAGAIN) {
         self->write_error = errno;
         look_again(self);

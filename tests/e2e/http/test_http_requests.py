@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import random
 import re
 
 from harness import Reply, Target
@@ -178,6 +179,16 @@ def test_the_native_engine_says_what_it_cannot_do(run, target):
     """, "-H", target.url, "--engine", "native", "--iterations", 1)
     assert "the native engine cannot use a proxy" in result.output
     assert (result.code, target.count) == (2, 0)
+
+
+def test_files_are_uploaded_whole_however_often(play, target):
+    files = {name: random.Random(name).randbytes(size)
+             for name, size in {"a.bin": 70000, "b.bin": 6000001}.items()}
+    play("""
+        u:put("/a.bin", { body = throng.file("a.bin") })
+        u:put("/b.bin", { body = throng.file("b.bin") })
+    """, target.url, users=2, loops=2, files=files)
+    assert [request.body == files[request.path[1:]] for request in target.requests] == [True] * 8
 
 
 def test_long_strings_are_uploaded_whole_though_the_script_lets_go_of_them(play, target):

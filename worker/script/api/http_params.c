@@ -210,6 +210,22 @@ void params_append_encoded(params_t *self, lua_State *lua, int index, const char
         binding_raise_type(lua, index, what, "a table or a string");
 }
 
+/* If the string on top of the stack came from throng.file, the file's name without its folder. */
+static view_t find_filename(lua_State *lua)
+{
+    int value = lua_gettop(lua);
+    const char *path = NULL;
+    luaL_findtable(lua, LUA_REGISTRYINDEX, SCENARIO_FILES, 0);
+    if (lua_type(lua, value) == LUA_TSTRING && lua_objlen(lua, value) > 0) {
+        lua_pushvalue(lua, value);
+        lua_rawget(lua, -2);
+        path = lua_tostring(lua, -1);
+    }
+    lua_settop(lua, value);
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return path ? view_of(slash ? slash + 1 : path) : (view_t){0};
+}
+
 /* As params_text, for a value that append_bytes is to be given. */
 static view_t read_bytes(params_t *self, lua_State *lua, int index, const char *what)
 {
@@ -221,6 +237,8 @@ static view_t read_bytes(params_t *self, lua_State *lua, int index, const char *
     else /* its text lasts only until the next request is read */
         lua_pushlstring(lua, bytes.data, bytes.length);
     bytes = binding_view(lua, -1);
+    if (find_filename(lua).data)
+        http_context_add_file(binding_runtime(lua)->http, bytes);
     if (self->lent_strings == LUA_NOREF) {
         lua_createtable(lua, 1, 0);
         self->lent_strings = luaL_ref(lua, LUA_REGISTRYINDEX);
@@ -262,22 +280,6 @@ void params_set_body(params_t *self, const GString *body, http_request_t *reques
 }
 
 enum { PART_VALUE, PART_NAME, PART_FILENAME, PART_TYPE, PART_KEY_COUNT };
-
-/* If the string on top of the stack came from throng.file, the file's name without its folder. */
-static view_t find_filename(lua_State *lua)
-{
-    int value = lua_gettop(lua);
-    const char *path = NULL;
-    luaL_findtable(lua, LUA_REGISTRYINDEX, SCENARIO_FILES, 0);
-    if (lua_type(lua, value) == LUA_TSTRING && lua_objlen(lua, value) > 0) {
-        lua_pushvalue(lua, value);
-        lua_rawget(lua, -2);
-        path = lua_tostring(lua, -1);
-    }
-    lua_settop(lua, value);
-    const char *slash = path ? strrchr(path, '/') : NULL;
-    return path ? view_of(slash ? slash + 1 : path) : (view_t){0};
-}
 
 static void read_part(params_t *self, lua_State *lua, view_t part[PART_KEY_COUNT])
 {
