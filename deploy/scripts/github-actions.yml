@@ -26,6 +26,13 @@ jobs:
           --threshold 'p95 < 300ms' --threshold 'failure_rate < 1%'
           --html load.html --junit load.xml --summary load.json
 
+      # baseline/ has the summaries of a few such runs of the main branch, on the same runner.
+      - name: Compare it with the baseline
+        if: hashFiles('baseline/*.json') != ''
+        run: >
+          throng compare baseline/*.json vs load.json --max-regression 10% --noise 2ms
+          --markdown - >> "$GITHUB_STEP_SUMMARY"
+
       - uses: actions/upload-artifact@v4
         if: always()
         with:

@@ -1,9 +1,10 @@
 #include "master/compare/comparison.h"
 
 #include "common/base/text.h"
+#include "master/compare/figures/observe.h"
 #include "master/compare/judge.h"
-#include "master/compare/observe.h"
 #include "master/compare/runs.h"
+#include "master/compare/searches.h"
 #include "master/summary/format.h"
 #include "master/summary/read.h"
 #include "master/summary/values.h"
@@ -54,18 +55,20 @@ static json_t *notes_on(const judge_t *judge, const GPtrArray *pairs)
     return notes;
 }
 
-/* "transaction checkout: p95 rose..." for each row with this outcome. */
+/* "transaction checkout: p95 rose..." for each row with this outcome, those past a limit first. */
 static json_t *sentences_for(const json_t *comparison, const char *outcome)
 {
     static const char *const named_alone[] = {"total", "request", "capacity", NULL};
     json_t *sentences = json_array(), *row;
+    size_t past = 0;
     for (EACH_IN(row, comparison, "rows")) {
         const char *kind = summary_text(row, "kind");
         bool alone = g_strv_contains(named_alone, kind);
         if (g_str_equal(summary_text(row, "outcome"), outcome))
-            json_array_append_new(
-                sentences, json_sprintf("%s%s%s: %s", alone ? "" : kind, alone ? "" : " ",
-                                        summary_text(row, "name"), summary_text(row, "text")));
+            json_array_insert_new(
+                sentences, summary_flag(row, "past_limit") ? past++ : json_array_size(sentences),
+                json_sprintf("%s%s%s: %s", alone ? "" : kind, alone ? "" : " ",
+                             summary_text(row, "name"), summary_text(row, "text")));
     }
     return sentences;
 }
@@ -77,8 +80,10 @@ static json_t *first_untrusted(json_t *const runs[SIDES])
         for (size_t i = 0; (run = json_array_get(runs[side], i)); i++) {
             bool complete = summary_flag(run, "complete");
             if (!complete || summary_exit_status(run) == EXIT_INVALID)
-                return json_sprintf("%s is of a run that %s", summary_text(run, "source"),
-                                    complete ? "cannot be trusted" : "did not finish");
+                return json_sprintf("%s is of a run that %s%s%s", summary_text(run, "source"),
+                                    complete ? "cannot be trusted" : "did not finish",
+                                    complete && summary_has(run, "reason") ? ": " : "",
+                                    complete ? summary_text(run, "reason") : "");
         }
     }
     return NULL;
@@ -127,7 +132,7 @@ json_t *comparison_make(json_t *before_summaries, json_t *after_summaries,
     judge_init(&judge, summaries, pairs, limits);
     json_t *rows = json_array(), *differences = json_array();
     if (judge.searched)
-        json_array_append_new(rows, judge_capacity(&judge));
+        json_array_append_new(rows, searches_judge(summaries, limits));
     for (size_t i = 0; i < pairs->len; i++)
         json_array_append_new(rows, judge_pair(&judge, pairs->pdata[i]));
     json_t *const runs[SIDES] = {runs_describe(before_summaries), runs_describe(after_summaries)};

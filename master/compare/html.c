@@ -10,7 +10,7 @@
 
 EMBED(comparison_css, "master/compare/comparison.css");
 
-enum { MOST_SENTENCES = 12, PLOT_WIDTH = 180, PLOT_MARGIN = 6 };
+enum { MOST_DOUBTS = 12, PLOT_WIDTH = 180, PLOT_MARGIN = 6 };
 
 /* A plot reaches this many times up and down. */
 #define PLOT_REACH 4.0
@@ -32,11 +32,12 @@ static const char *tone_of(style_t style)
 static void add_items(GString *out, const json_t *comparison, const char *key)
 {
     size_t count = summary_length(comparison, key);
-    for (size_t i = 0; i < MIN(count, MOST_SENTENCES); i++)
+    size_t most = g_str_equal(key, "doubts") ? MOST_DOUBTS : count;
+    for (size_t i = 0; i < MIN(count, most); i++)
         add_text(out, "<li>",
                  json_string_value(json_array_get(json_object_get(comparison, key), i)), "</li>\n");
-    if (count > MOST_SENTENCES)
-        g_string_append_printf(out, "<li>and %zu more</li>\n", count - MOST_SENTENCES);
+    if (count > most)
+        g_string_append_printf(out, "<li>and %zu more</li>\n", count - most);
 }
 
 static void add_list(GString *out, const json_t *comparison, const char *key, const char *title,
@@ -156,7 +157,7 @@ char *comparison_html(const json_t *comparison)
     add_text(out, "<header class=\"bar\"><span class=\"brand\">Throng</span><h1>", scenario,
              "</h1><span class=\"context\">Comparison</span></header>\n<main class=\"stack\">\n");
     add_verdict(out, comparison);
-    add_list(out, comparison, "differences", "Mind", "warn");
+    add_list(out, comparison, "differences", "Warnings", "warn");
     add_list(out, comparison, "regressions", "Worse", "bad");
     add_list(out, comparison, "improvements", "Better", "good");
     g_string_append(out, "<div class=\"sides\">\n");

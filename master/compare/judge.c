@@ -2,98 +2,57 @@
 
 #include <math.h>
 
-#include "master/compare/distribution.h"
-#include "master/compare/observe.h"
+#include "master/compare/answer.h"
+#include "master/compare/figures/distribution.h"
+#include "master/compare/figures/observe.h"
+#include "master/compare/searches.h"
 #include "master/summary/format.h"
 #include "master/summary/read.h"
 #include "master/summary/values.h"
 
-/* So that a change of exactly the limit is within it. */
-#define ROUNDING 1e-9
 /* For runs too short to show how their latency varies over time. */
 #define ASSUMED_NOISE ((spread_t){0.1 * 0.1, NOISE_MAX_FREEDOM})
 
+/* A row that takes the total's noise may have more of its own. */
+#define BORROWED_NOISE 2.5
+
 /* The fewest samples on the smaller side, and on the larger. */
 enum { FEWEST = 3, ENOUGH = 10 };
-
-/* A row has the last outcome that any of its figures has. */
-typedef enum { UNJUDGED, SAME, BETTER, UNCLEAR, WORSE } outcome_t;
-
-static const char *const outcome_names[] = {"unjudged", "ok", "better", "unclear", "worse"};
 
 typedef struct {
     const judge_t *judge;
     const pair_t *pair;
     entry_t sums[SIDES];
-    json_t *json;
-    outcome_t outcome;
-    GString *text; /* what led to that outcome */
+    answer_t *answer;
 } row_t;
-
-typedef struct {
-    double before, after, change, low, high; /* NAN if unknown */
-    outcome_t outcome;
-} figure_t;
-
-#define NO_FIGURE ((figure_t){NAN, NAN, NAN, NAN, NAN, UNJUDGED})
-
-G_GNUC_PRINTF(3, 4) static void conclude(row_t *row, outcome_t outcome, const char *format, ...)
-{
-    if (outcome > row->outcome)
-        g_string_truncate(row->text, 0);
-    row->outcome = MAX(row->outcome, outcome);
-    if (outcome < row->outcome || outcome <= SAME)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    g_string_append(row->text, row->text->len > 0 ? "; " : "");
-    g_string_append_vprintf(row->text, format, arguments);
-    va_end(arguments);
-}
-
-static void set_figure(row_t *row, const char *key, const figure_t *figure)
-{
-    json_t *json = json_pack("{ss}", "outcome", outcome_names[figure->outcome]);
-    value_set_number(json, "before", figure->before);
-    value_set_number(json, "after", figure->after);
-    value_set_number(json, "change", figure->change);
-    value_set_number(json, "low", figure->low);
-    value_set_number(json, "high", figure->high);
-    value_set(row->json, key, json);
-}
-
-static const char *verb_of(const figure_t *figure)
-{
-    if (figure->outcome == UNCLEAR)
-        return "went";
-    return figure->after > figure->before ? "rose" : "fell";
-}
-
-static const char *doubt_of(const figure_t *figure)
-{
-    if (figure->outcome != UNCLEAR)
-        return "";
-    return isnan(figure->low) ? ", in too few samples" : ", with too much noise to tell";
-}
 
 static bool are_too_few(double before, double after)
 {
     return fmin(before, after) < FEWEST || fmax(before, after) < ENOUGH;
 }
 
+static outcome_t outcome_of(double worsening, double margin, const estimate_t *seen)
+{
+    if (worsening > margin)
+        return seen->sure_low > 0 || seen->is_sustained ? WORSE : SUSPECT;
+    if (seen->high > margin)
+        return UNCLEAR;
+    return worsening < -margin && seen->sure_high < 0 ? BETTER : SAME;
+}
+
 /* The logarithm of the ratio by which a latency may rise from there. */
 static double latency_margin(const comparison_limits_t *limits, double milliseconds)
 {
     return log1p(fmax(limits->tolerance, (double)limits->noise / MILLISECOND / milliseconds)) +
-           ROUNDING;
+           LIMIT_ROUNDING;
 }
 
-/* A tail takes many samples to pin down, but it cannot be chance that it rose if the median did. */
-static bool median_is_worse(const row_t *row)
+/* A tail takes many samples to pin down, but its rise is no chance if all got slower. */
+static bool all_got_slower(const row_t *row)
 {
     const judge_t *judge = row->judge;
     observed_t sides[SIDES];
-    observe_latency(row->pair, "p50", sides);
+    observe_latency(row->pair, GEOMETRIC_MEAN, sides);
     double margin = latency_margin(judge->limits, exp(sides[BEFORE].mean));
     return noise_estimate(sides, judge->latency_noise, margin, &judge->confidence).sure_low >
            margin;
@@ -102,9 +61,9 @@ static bool median_is_worse(const row_t *row)
 static void weigh_latency(const row_t *row, const observed_t sides[SIDES], figure_t *figure)
 {
     const judge_t *judge = row->judge;
-    double margin = latency_margin(judge->limits, figure->before);
+    double margin = latency_margin(judge->limits, exp(sides[BEFORE].mean));
     double change = sides[AFTER].mean - sides[BEFORE].mean;
-    figure->outcome = UNCLEAR;
+    figure->outcome = change > margin ? SUSPECT : UNCLEAR;
     if (are_too_few(sides[BEFORE].samples, sides[AFTER].samples))
         return;
     if (fmin(sides[BEFORE].samples, sides[AFTER].samples) >=
@@ -112,13 +71,15 @@ static void weigh_latency(const row_t *row, const observed_t sides[SIDES], figur
         estimate_t seen = noise_estimate(sides, judge->latency_noise, margin, &judge->confidence);
         figure->low = expm1(seen.low);
         figure->high = expm1(seen.high);
-        if (change > margin && (seen.sure_low > 0 || seen.is_sustained))
-            figure->outcome = WORSE;
-        else if (seen.high <= margin)
-            figure->outcome = change < -margin && seen.sure_high < 0 ? BETTER : SAME;
+        figure->outcome = outcome_of(change, margin, &seen);
     }
-    if (figure->outcome == UNCLEAR && change > margin && median_is_worse(row))
+    if (figure->outcome == SUSPECT && all_got_slower(row))
         figure->outcome = WORSE;
+}
+
+static double milliseconds_of(const observed_t *side)
+{
+    return side->runs > 0 ? round(exp(side->mean) * MILLISECOND) / MILLISECOND : NAN;
 }
 
 static void judge_latency(row_t *row)
@@ -127,16 +88,16 @@ static void judge_latency(row_t *row)
     observed_t sides[SIDES];
     observe_latency(row->pair, measure, sides);
     figure_t figure = NO_FIGURE;
-    figure.before = sides[BEFORE].runs > 0 ? exp(sides[BEFORE].mean) : NAN;
-    figure.after = sides[AFTER].runs > 0 ? exp(sides[AFTER].mean) : NAN;
-    figure.change = figure.after / figure.before - 1;
+    figure.before = milliseconds_of(&sides[BEFORE]);
+    figure.after = milliseconds_of(&sides[AFTER]);
+    figure.change = figure.after == figure.before ? 0 : figure.after / figure.before - 1;
     if (!isnan(figure.change) && !row->judge->searched) {
         weigh_latency(row, sides, &figure);
-        conclude(row, figure.outcome, "%s %s from %s ms to %s ms%s", measure, verb_of(&figure),
-                 format_brief(figure.before).text, format_brief(figure.after).text,
-                 doubt_of(&figure));
+        answer_add(row->answer, figure.outcome, "%s %s from %s ms to %s ms%s", measure,
+                   figure_verb(&figure), format_brief(figure.before).text,
+                   format_brief(figure.after).text, figure_doubt(&figure));
     }
-    set_figure(row, "latency_ms", &figure);
+    answer_set_figure(row->answer, "latency_ms", &figure);
 }
 
 static double share_at(double angle)
@@ -147,22 +108,20 @@ static double share_at(double angle)
 static void weigh_failures(const row_t *row, double change, figure_t *figure)
 {
     const judge_t *judge = row->judge;
-    double limit = judge->limits->failure_rise + ROUNDING;
+    double limit = judge->limits->failure_rise + LIMIT_ROUNDING;
     observed_t sides[SIDES];
     observe_failures(row->pair, sides);
-    figure->outcome = row->sums[AFTER].failures > 0 ? UNCLEAR : SAME;
+    double worst = 1 - figure->after + change; /* if everything failed */
+    bool can_hide = row->sums[AFTER].failures > 0 && worst > limit;
+    figure->outcome = change > limit ? SUSPECT : (can_hide ? UNCLEAR : SAME);
     if (are_too_few(sides[BEFORE].samples, sides[AFTER].samples))
         return;
     estimate_t seen = noise_estimate(sides, judge->failure_noise, 0, &judge->confidence);
     double start = sides[BEFORE].mean;
     figure->low = share_at(start + seen.low) - share_at(start);
-    figure->high = share_at(start + seen.high) - share_at(start);
-    if (change > limit && (seen.sure_low > 0 || seen.is_sustained))
-        figure->outcome = WORSE;
-    else if (change < -limit && seen.sure_high < 0)
-        figure->outcome = BETTER;
-    else if (change <= limit && figure->high <= limit)
-        figure->outcome = SAME;
+    figure->high = fmin(share_at(start + seen.high) - share_at(start), worst);
+    seen.high = can_hide ? figure->high : 0;
+    figure->outcome = outcome_of(change, limit, &seen);
 }
 
 static void judge_failures(row_t *row)
@@ -177,11 +136,11 @@ static void judge_failures(row_t *row)
         figure.outcome = SAME;
         if (before->failures + after->failures > 0)
             weigh_failures(row, figure.after - start, &figure);
-        conclude(row, figure.outcome, "failures %s from %s to %s%s",
-                 before->count > 0 ? verb_of(&figure) : "went", format_share(start).text,
-                 format_share(figure.after).text, doubt_of(&figure));
+        answer_add(row->answer, figure.outcome, "failures %s from %s to %s%s",
+                   before->count > 0 ? figure_verb(&figure) : "went", format_share(start).text,
+                   format_share(figure.after).text, figure_doubt(&figure));
     }
-    set_figure(row, "failure_rate", &figure);
+    answer_set_figure(row->answer, "failure_rate", &figure);
 }
 
 /* That all of `count` events fell on this side by chance, going by its share of the requests. */
@@ -201,8 +160,8 @@ static void judge_hung(row_t *row)
         return;
     double runs = (double)json_array_size(judge->summaries[AFTER]);
     double share = runs / (runs + (double)json_array_size(judge->summaries[BEFORE]));
-    conclude(row, pow(share, hung) < judge->confidence.chance ? WORSE : UNCLEAR,
-             "%s hung, where none did before", format_brief(hung).text);
+    answer_add(row->answer, pow(share, hung) < judge->confidence.chance ? WORSE : SUSPECT,
+               "%s hung, where none did before", format_brief(hung).text);
 }
 
 static double rate_of(const pair_t *pair, const json_t *summaries, int side)
@@ -224,15 +183,12 @@ static void weigh_rate(const row_t *row, figure_t *figure)
     figure->outcome = UNCLEAR;
     if (fmax(sides[BEFORE].samples, sides[AFTER].samples) < ENOUGH)
         return;
-    double margin = -log1p(-fmin(judge->limits->tolerance, 1)) + ROUNDING;
+    double margin = -log1p(-fmin(judge->limits->tolerance, 1)) + LIMIT_ROUNDING;
     double fall = sides[AFTER].mean - sides[BEFORE].mean;
     estimate_t seen = noise_estimate(sides, (spread_t){0}, margin, &judge->confidence);
     figure->low = expm1(-seen.high);
     figure->high = expm1(-seen.low);
-    if (fall > margin && (seen.sure_low > 0 || seen.is_sustained))
-        figure->outcome = WORSE;
-    else if (seen.high <= margin)
-        figure->outcome = fall < -margin && seen.sure_high < 0 ? BETTER : SAME;
+    figure->outcome = outcome_of(fall, margin, &seen);
 }
 
 /* Only the total's is judged, since the mix of requests varies by chance. */
@@ -244,12 +200,12 @@ static void judge_rate(row_t *row)
     if (g_str_equal(row->pair->kind, "total") && !isnan(figure.before + figure.after) &&
         !row->judge->searched) {
         weigh_rate(row, &figure);
-        conclude(row, figure.outcome, "the rate %s from %s/s to %s/s%s", verb_of(&figure),
-                 format_brief(figure.before).text, format_brief(figure.after).text,
-                 doubt_of(&figure));
+        answer_add(row->answer, figure.outcome, "the rate %s from %s/s to %s/s%s",
+                   figure_verb(&figure), format_brief(figure.before).text,
+                   format_brief(figure.after).text, figure_doubt(&figure));
     }
     figure.change = figure.after / figure.before - 1;
-    set_figure(row, "rps", &figure);
+    answer_set_figure(row->answer, "rps", &figure);
 }
 
 static void judge_gone(row_t *row)
@@ -262,33 +218,16 @@ static void judge_gone(row_t *row)
     else if (row->pair->entries[BEFORE]->len < json_array_size(judge->summaries[BEFORE]) ||
              chance_of_all(judge, BEFORE, count) >= judge->confidence.chance)
         doubt = ", but so rare that this may be chance";
-    conclude(row, *doubt ? UNCLEAR : WORSE, "gone, after %s sample%s before%s",
-             format_brief(count).text, count == 1 ? "" : "s", doubt);
-}
-
-static row_t row_start(const judge_t *self, const char *kind, const char *name)
-{
-    return (row_t){.judge = self,
-                   .json = json_pack("{ssss}", "kind", kind, "name", name),
-                   .text = g_string_new(NULL)};
-}
-
-static json_t *row_finish(row_t *row)
-{
-    value_set(row->json, "outcome", json_string(outcome_names[row->outcome]));
-    value_set(row->json, "text", row->text->len > 0 ? json_string(row->text->str) : json_null());
-    g_string_free(row->text, TRUE);
-    return row->json;
+    answer_add(row->answer, *doubt ? SUSPECT : WORSE, "gone, after %s sample%s before%s",
+               format_brief(count).text, count == 1 ? "" : "s", doubt);
 }
 
 json_t *judge_pair(const judge_t *self, const pair_t *pair)
 {
-    row_t row = row_start(self, pair->kind, pair->name);
-    row.pair = pair;
-    for (int side = 0; side < SIDES; side++)
-        row.sums[side] = pair_sum(pair, side);
+    answer_t answer = answer_start(pair->kind, pair->name);
+    row_t row = {self, pair, {pair_sum(pair, BEFORE), pair_sum(pair, AFTER)}, &answer};
     double before = row.sums[BEFORE].count, after = row.sums[AFTER].count;
-    value_set(row.json, "count",
+    value_set(answer.json, "count",
               json_pack("{sIsI}", "before", (json_int_t)fmin(before, 1e18), "after",
                         (json_int_t)fmin(after, 1e18)));
     judge_latency(&row);
@@ -297,70 +236,7 @@ json_t *judge_pair(const judge_t *self, const pair_t *pair)
     judge_hung(&row);
     if (before > 0 && after == 0 && !self->limits->allows_gone)
         judge_gone(&row);
-    return row_finish(&row);
-}
-
-/* What one side's searches found. */
-typedef struct {
-    double mean, least; /* of the loads that held */
-    double failed;      /* the load by which all of them had failed, or INFINITY */
-    bool is_unstable;
-} found_t;
-
-static found_t found_by(const json_t *summaries)
-{
-    found_t found = {.least = INFINITY};
-    for (size_t i = 0; i < json_array_size(summaries); i++) {
-        const json_t *capacity = json_object_get(json_array_get(summaries, i), "capacity");
-        const char *outcome = summary_text(capacity, "outcome");
-        double held = summary_number(capacity, "lower");
-        bool failed = summary_has(capacity, "upper") && !g_str_equal(outcome, "at_least");
-        found.mean += held / (double)json_array_size(summaries);
-        found.least = fmin(found.least, held);
-        found.failed = fmax(found.failed, failed ? summary_number(capacity, "upper") : INFINITY);
-        found.is_unstable |=
-            !g_strv_contains((const char *[]){"found", "at_least", "below_minimum", NULL}, outcome);
-    }
-    return found;
-}
-
-/* A search repeats its trials, so its bounds are its noise: one side is worse only if it always
- * failed at a load that the other always held. */
-json_t *judge_capacity(const judge_t *self)
-{
-    const json_t *search = json_object_get(json_array_get(self->summaries[AFTER], 0), "capacity");
-    const char *unit = g_str_equal(summary_text(search, "of"), "rate") ? "/s" : " users";
-    found_t before = found_by(self->summaries[BEFORE]), after = found_by(self->summaries[AFTER]);
-    figure_t figure = {before.mean, after.mean, after.mean / before.mean - 1, NAN, NAN, UNCLEAR};
-    double kept = 1 - self->limits->tolerance - ROUNDING;
-    if (!before.is_unstable && !after.is_unstable) {
-        if (after.mean < before.mean * kept && after.failed <= before.least)
-            figure.outcome = WORSE;
-        else if (after.mean * kept > before.mean && before.failed <= after.least)
-            figure.outcome = BETTER;
-        else if (after.least >= before.mean * kept)
-            figure.outcome = SAME;
-    }
-    row_t row = row_start(self, "capacity", "Capacity");
-    conclude(&row, figure.outcome, "it %s from %s%s to %s%s%s", verb_of(&figure),
-             format_brief(before.mean).text, unit, format_brief(after.mean).text, unit,
-             figure.outcome == UNCLEAR ? ", but the searches' bounds leave that in doubt" : "");
-    value_set(row.json, "of", json_string(summary_text(search, "of")));
-    set_figure(&row, "load", &figure);
-    return row_finish(&row);
-}
-
-static bool all_searched(json_t *const summaries[SIDES])
-{
-    const json_t *first = json_object_get(json_array_get(summaries[BEFORE], 0), "capacity");
-    for (int side = 0; side < SIDES; side++) {
-        for (size_t i = 0; i < json_array_size(summaries[side]); i++) {
-            const json_t *search = json_object_get(json_array_get(summaries[side], i), "capacity");
-            if (!json_equal(json_object_get(search, "of"), json_object_get(first, "of")))
-                return false;
-        }
-    }
-    return true;
+    return answer_finish(&answer);
 }
 
 void judge_init(judge_t *self, json_t *const summaries[SIDES], const GPtrArray *pairs,
@@ -369,7 +245,7 @@ void judge_init(judge_t *self, json_t *const summaries[SIDES], const GPtrArray *
     const pair_t *total = pairs->pdata[0];
     *self = (judge_t){.limits = limits,
                       .summaries = summaries,
-                      .searched = all_searched(summaries),
+                      .searched = searches_are_comparable(summaries),
                       .requests = {pair_sum(total, BEFORE).count, pair_sum(total, AFTER).count},
                       .latency_noise = ASSUMED_NOISE};
     confidence_init(&self->confidence, pairs->len);
@@ -377,7 +253,9 @@ void judge_init(judge_t *self, json_t *const summaries[SIDES], const GPtrArray *
     observe_latency(total, limits->measure, sides);
     if (sides[BEFORE].runs == 0 || sides[AFTER].runs == 0)
         return;
-    self->latency_noise = noise_estimate(sides, ASSUMED_NOISE, 0, &self->confidence).over_time;
+    estimate_t seen = noise_estimate(sides, ASSUMED_NOISE, 0, &self->confidence);
+    self->latency_noise = seen.over_time;
+    self->latency_noise.variance *= seen.has_spans ? BORROWED_NOISE : 1;
     observe_failures(total, sides);
     self->failure_noise = noise_estimate(sides, (spread_t){0}, 0, &self->confidence).over_time;
 }

@@ -1,8 +1,8 @@
 /* Judges one row: its latency, its failures, its rate and whether it is still there. */
 #pragma once
 
+#include "master/compare/figures/noise.h"
 #include "master/compare/limits.h"
-#include "master/compare/noise.h"
 
 typedef struct {
     const comparison_limits_t *limits;
@@ -16,6 +16,5 @@ typedef struct {
 void judge_init(judge_t *self, json_t *const summaries[SIDES], const GPtrArray *pairs,
                 const comparison_limits_t *limits);
 
-/* Each gives a row of the comparison. */
+/* A row of the comparison. */
 json_t *judge_pair(const judge_t *self, const pair_t *pair);
-json_t *judge_capacity(const judge_t *self); /* only if `searched` */

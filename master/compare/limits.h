@@ -14,5 +14,8 @@ typedef struct {
     bool gates; /* the verdict decides an exit status, so it reads PASS or FAIL */
 } comparison_limits_t;
 
+/* Added to a limit, so that a change of exactly that much is within it. */
+#define LIMIT_ROUNDING 1e-9
+
 #define COMPARISON_DEFAULT_LIMITS                                                                  \
     ((comparison_limits_t){.measure = "p95", .tolerance = 0.1, .failure_rise = 0.01})

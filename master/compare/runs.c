@@ -12,20 +12,29 @@ static void add_part(GString *text, const char *before, const char *value, const
     g_string_append_printf(text, "%s%s%s%s", text->len > 0 ? ", " : "", before, value, after);
 }
 
+/* Older summaries lack the planned users. An open group's peak is a result, not a setting. */
+static double planned_users(const json_t *summary)
+{
+    const json_t *users = json_object_get(summary, "users"),
+                 *settings = json_object_get(summary, "settings");
+    if (summary_has(users, "planned") || summary_flag(summary, "open_model"))
+        return summary_number(users, "planned");
+    return fmax(summary_number(users, "peak"), summary_number(settings, "users"));
+}
+
 static void add_level(GString *text, const json_t *summary)
 {
-    const json_t *users = json_object_get(summary, "users");
-    double rate = 0;
+    double rate = summary_number(json_object_get(summary, "settings"), "rate");
+    bool is_given = rate > 0;
     json_t *point;
     for (EACH_IN(point, summary, "series"))
-        rate = fmax(rate, summary_number(point, "intended_rate"));
-    /* An open group has as many users as the target's speed takes, which is a result. */
-    const char *key = summary_flag(summary, "open_model") ? "planned" : "peak";
-    double count = summary_number(users, summary_has(users, "planned") ? "planned" : key);
+        if (!is_given)
+            rate = fmax(rate, summary_number(point, "intended_rate"));
+    double count = planned_users(summary);
     if (count > 0)
         add_part(text, "", format_brief(count).text, count == 1 ? " user" : " users");
     if (rate > 0)
-        add_part(text, "", format_number(rate).text, " arrivals/s");
+        add_part(text, "", format_brief(rate).text, " arrivals/s");
 }
 
 static void add_words(GString *text, const json_t *settings, const char *key, const char *label)
@@ -82,6 +91,9 @@ static json_t *describe(const json_t *summary)
     value_set(run, "caveat", value_text_or_null(caveat));
     const json_t *labels = json_object_get(summary, "labels");
     value_set(run, "labels", json_is_object(labels) ? json_deep_copy(labels) : json_object());
+    value_set(run, "reason",
+              value_text_or_null(
+                  json_string_value(json_array_get(json_object_get(summary, "reasons"), 0))));
     bool saturated = false;
     json_t *worker;
     for (EACH_IN(worker, summary, "workers"))

@@ -1,7 +1,7 @@
 /* The runs of a comparison: what each was, and how they differ apart from their results. */
 #pragma once
 
-#include "master/compare/pairs.h"
+#include "master/compare/figures/pairs.h"
 
 /* A RUN for each summary. */
 json_t *runs_describe(const json_t *summaries);

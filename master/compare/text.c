@@ -5,7 +5,7 @@
 #include "master/report/terminal/grid.h"
 #include "master/summary/read.h"
 
-enum { MOST_SENTENCES = 10 };
+enum { MOST_SENTENCES = 10, MOST_DOUBTS = 5 };
 
 /* GitHub takes comments of up to 65,536 characters. */
 enum { MARKDOWN_SENTENCES_END = 25000, MARKDOWN_ROWS_END = 55000 };
@@ -101,7 +101,7 @@ static void draw_verdict(screen_t *screen, const json_t *comparison)
         draw_line(screen, has_verdict(comparison, "pass") ? STYLE_GOOD : style, headline,
                   STYLE_PLAIN, summary_text(comparison, "text"));
     if (unclear)
-        draw_list(screen, comparison, "doubts", style, "  ", MOST_SENTENCES);
+        draw_list(screen, comparison, "doubts", style, "  ", MOST_DOUBTS);
 }
 
 void comparison_print(FILE *out, const json_t *comparison)
@@ -228,7 +228,7 @@ char *comparison_markdown(const json_t *comparison)
     g_string_append(out, "\n\n");
     add_runs(out, comparison, "before", "A");
     add_runs(out, comparison, "after", "B");
-    add_list(out, comparison, "differences", "Mind");
+    add_list(out, comparison, "differences", "Warnings");
     add_list(out, comparison, "regressions", "Worse");
     add_list(out, comparison, "improvements", "Better");
     add_list(out, comparison, "doubts", "Cannot tell");

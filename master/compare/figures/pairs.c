@@ -1,4 +1,4 @@
-#include "master/compare/pairs.h"
+#include "master/compare/figures/pairs.h"
 
 #include "master/summary/read.h"
 

@@ -5,7 +5,7 @@
  * shows beyond that of the levels below it. */
 #pragma once
 
-#include "master/compare/pairs.h"
+#include "master/compare/figures/pairs.h"
 
 enum { NOISE_MAX_SPANS = 20, NOISE_MIN_SPANS = 3, NOISE_MAX_FREEDOM = 60 };
 
@@ -18,7 +18,7 @@ typedef struct {
     double mean, squares; /* of the runs' figures; the second is of their deviations */
     double sampling;      /* the sum of their variances, were samples independent */
     double samples;
-    double spans[NOISE_MAX_SPANS];
+    double spans[NOISE_MAX_SPANS], span_variances[NOISE_MAX_SPANS];
     double weights[NOISE_MAX_SPANS]; /* 0 for a span with no figure */
 } observed_t;
 

@@ -1,17 +1,13 @@
-#include "master/compare/observe.h"
+#include "master/compare/figures/observe.h"
 
 #include <math.h>
 
-#include "master/compare/distribution.h"
+#include "master/compare/figures/distribution.h"
 #include "master/summary/read.h"
-
-/* With this many spans, they alone say how steady the rate is. Paced load beats Poisson's. */
-enum { SPANS_FOR_RATE = 8 };
 
 typedef struct {
     double count, failures, seconds;
-    distribution_t latencies;  /* from blocks */
-    double timed, latency_sum; /* from the time series, which has no histograms */
+    distribution_t latencies;
 } span_t;
 
 /* The same parts of every run's measured time. */
@@ -60,18 +56,16 @@ static size_t count_spans(const pair_t *pair, bool from_series)
     return (size_t)fmax(count + 0.25, 0);
 }
 
-static void add_point_latency(span_t *span, const json_t *point, const char *measure)
+static void add_point_latency(span_t *span, const json_t *point)
 {
     bool scheduled = summary_has(point, "scheduled_latency_ms");
     const json_t *latency =
         json_object_get(point, scheduled ? "scheduled_latency_ms" : "latency_ms");
-    double count = json_is_object(latency) ? summary_number(point, "requests") : 0;
-    span->timed += count;
-    span->latency_sum += count * summary_number(latency, measure);
+    distribution_add_outline(&span->latencies, latency, summary_number(point, "requests"));
 }
 
 static void add_parts(span_t *spans, size_t count, const entry_t *entry, bool from_series,
-                      const char *measure)
+                      bool with_latencies)
 {
     double start = summary_number(entry->summary, "measured_from_s");
     double duration = summary_number(entry->summary, "duration_s");
@@ -83,20 +77,20 @@ static void add_parts(span_t *spans, size_t count, const entry_t *entry, bool fr
         span->count += summary_number(part, from_series ? "requests" : "count");
         span->failures += summary_number(part, "failures");
         span->seconds += width;
-        if (measure && from_series)
-            add_point_latency(span, part, measure);
-        else if (measure)
+        if (with_latencies && from_series)
+            add_point_latency(span, part);
+        else if (with_latencies)
             distribution_add(&span->latencies, json_object_get(part, "histogram"));
     }
 }
 
-/* Latencies are left out if `measure` is NULL. */
-static void spans_init(spans_t *self, const pair_t *pair, bool from_series, const char *measure)
+static void spans_init(spans_t *self, const pair_t *pair, bool from_series, bool with_latencies)
 {
     *self = (spans_t){.count = count_spans(pair, from_series)};
     for (int side = 0; side < SIDES && self->count > 0; side++)
         for (size_t i = 0; i < pair->entries[side]->len; i++)
-            add_parts(self->of[side], self->count, pair_entry(pair, side, i), from_series, measure);
+            add_parts(self->of[side], self->count, pair_entry(pair, side, i), from_series,
+                      with_latencies);
 }
 
 static bool needs_series(const pair_t *pair)
@@ -112,15 +106,19 @@ static void add_run_latency(observed_t *side, const entry_t *entry, const char *
     for (size_t i = 0; !has_histogram && i < json_array_size(entry->blocks); i++)
         distribution_add(&all, json_object_get(json_array_get(entry->blocks, i), "histogram"));
     if (all.count == 0)
-        distribution_outline(&all, entry->latency, entry->timed);
-    observed_add_run(side, distribution_log(summary_number(entry->latency, measure)),
-                     distribution_variance(&all, measure), entry->timed);
+        distribution_add_outline(&all, entry->latency, entry->timed);
+    if (all.count == 0)
+        return;
+    double figure = summary_has(entry->latency, measure)
+                        ? distribution_log(summary_number(entry->latency, measure))
+                        : distribution_figure(&all, measure);
+    observed_add_run(side, figure, distribution_variance(&all, measure), entry->timed);
 }
 
 void observe_latency(const pair_t *pair, const char *measure, observed_t sides[SIDES])
 {
     g_auto(spans_t) spans;
-    spans_init(&spans, pair, needs_series(pair), measure);
+    spans_init(&spans, pair, needs_series(pair), true);
     for (int side = 0; side < SIDES; side++) {
         observed_t *out = &sides[side];
         *out = (observed_t){0};
@@ -129,10 +127,11 @@ void observe_latency(const pair_t *pair, const char *measure, observed_t sides[S
                 add_run_latency(out, pair_entry(pair, side, i), measure);
         for (size_t i = 0; i < spans.count; i++) {
             span_t *span = &spans.of[side][i];
-            out->weights[i] = span->latencies.count + span->timed;
-            out->spans[i] = span->latencies.count > 0
-                                ? distribution_figure(&span->latencies, measure)
-                                : distribution_log(summary_ratio(span->latency_sum, span->timed));
+            out->weights[i] = span->latencies.count;
+            if (span->latencies.count == 0)
+                continue;
+            out->spans[i] = distribution_figure(&span->latencies, measure);
+            out->span_variances[i] = distribution_variance(&span->latencies, measure);
         }
     }
 }
@@ -143,15 +142,20 @@ static double angle_of(double failures, double count)
     return asin(sqrt((fmin(failures, count) + 0.375) / (count + 0.75)));
 }
 
+static double angle_variance(double count)
+{
+    return 1 / (4 * count + 2);
+}
+
 static void add_run_failures(observed_t *side, double failures, double count)
 {
-    observed_add_run(side, angle_of(failures, count), 1 / (4 * count + 2), count);
+    observed_add_run(side, angle_of(failures, count), angle_variance(count), count);
 }
 
 void observe_failures(const pair_t *pair, observed_t sides[SIDES])
 {
     g_auto(spans_t) spans;
-    spans_init(&spans, pair, needs_series(pair), NULL);
+    spans_init(&spans, pair, needs_series(pair), false);
     for (int side = 0; side < SIDES; side++) {
         observed_t *out = &sides[side];
         *out = (observed_t){0};
@@ -164,6 +168,7 @@ void observe_failures(const pair_t *pair, observed_t sides[SIDES])
         /* Spans say nothing of failures that have no time, such as those of hung requests. */
         for (size_t i = 0; i < spans.count && placed >= pair_sum(pair, side).failures / 2; i++) {
             out->weights[i] = spans.of[side][i].count;
+            out->span_variances[i] = angle_variance(spans.of[side][i].count);
             out->spans[i] = angle_of(spans.of[side][i].failures, spans.of[side][i].count);
         }
     }
@@ -175,7 +180,7 @@ void observe_failures(const pair_t *pair, observed_t sides[SIDES])
 void observe_rate(const pair_t *total, observed_t sides[SIDES])
 {
     g_auto(spans_t) spans;
-    spans_init(&spans, total, true, NULL);
+    spans_init(&spans, total, true, false);
     for (int side = 0; side < SIDES; side++) {
         observed_t *out = &sides[side];
         *out = (observed_t){0};
@@ -183,12 +188,15 @@ void observe_rate(const pair_t *total, observed_t sides[SIDES])
             const entry_t *entry = pair_entry(total, side, i);
             double rate = summary_number(json_object_get(entry->summary, "total"), "rps");
             double count = fmax(entry->timed, 1);
+            /* Paced load is steadier than Poisson's, so the spans alone say how steady, if they
+             * can. */
             observed_add_run(out, -distribution_log(rate),
-                             pow(count, spans.count >= SPANS_FOR_RATE ? -2 : -1), count);
+                             pow(count, spans.count >= NOISE_MIN_SPANS ? -2 : -1), count);
         }
         for (size_t i = 0; i < spans.count; i++) {
             const span_t *span = &spans.of[side][i];
             out->weights[i] = span->seconds;
+            out->span_variances[i] = 1 / (span->count + 1);
             out->spans[i] = -distribution_log(summary_ratio(span->count + 0.5, span->seconds));
         }
     }

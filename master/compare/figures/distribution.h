@@ -8,27 +8,29 @@
 typedef struct {
     GArray *buckets;
     double count;
-    bool is_ranked;
-    bool is_outline; /* only some percentiles are known, and the rest lie between them */
+    bool is_out_of_order;
 } distribution_t;
 
 /* A zeroed one is empty. */
 void distribution_clear(distribution_t *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(distribution_t, distribution_clear)
 
-/* Adds [[ms, count], ...]. Nothing may be added once a figure has been read. */
+/* Adds [[ms, count], ...]. */
 void distribution_add(distribution_t *self, const json_t *histogram);
 
-/* Makes an empty one from the percentiles of an L. */
-void distribution_outline(distribution_t *self, const json_t *latency, double count);
+/* Adds `count` samples, spread evenly between the percentiles of an L. */
+void distribution_add_outline(distribution_t *self, const json_t *latency, double count);
 
-/* The logarithm of "mean", "max" or a percentile such as "p95", and its variance if the samples
- * were independent. The distribution must not be empty. */
+/* A measure that few samples pin down, and that a few slow ones hardly move. */
+#define GEOMETRIC_MEAN "geometric mean"
+
+/* The logarithm of that, "mean", "max" or a percentile such as "p95", and its variance if the
+ * samples were independent. The distribution must not be empty. */
 double distribution_figure(distribution_t *self, const char *measure);
 double distribution_variance(distribution_t *self, const char *measure);
 
 /* The fewest samples in which the measure is more than the slowest of a handful. */
 double distribution_samples_needed(const char *measure);
 
-/* A time of 0 counts as a microsecond. */
+/* A time of 0 counts as a part of a microsecond. */
 double distribution_log(double milliseconds);

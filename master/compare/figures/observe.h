@@ -1,7 +1,7 @@
 /* A row's figures in each run and each span of time, on the scales that noise.h takes. */
 #pragma once
 
-#include "master/compare/noise.h"
+#include "master/compare/figures/noise.h"
 
 /* Whether every run has blocks for the row. If not, the total's spans come from the time series,
  * and other rows have none. */

@@ -1,6 +1,7 @@
-#include "master/compare/noise.h"
+#include "master/compare/figures/noise.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* For all rows together, in the direction of worse. */
 #define FALSE_ALARMS 0.025
@@ -12,7 +13,7 @@ enum { BATCHES = 10, FEW_SAMPLES = 20 };
 /* The spans that both sides have. Pairing them by time takes out the shape of the load. */
 typedef struct {
     size_t count;
-    double before[NOISE_MAX_SPANS], changes[NOISE_MAX_SPANS];
+    double before[NOISE_MAX_SPANS], changes[NOISE_MAX_SPANS], variances[NOISE_MAX_SPANS];
     double shares[NOISE_MAX_SPANS]; /* they add up to 1 */
     double mean;
 } paired_t;
@@ -96,6 +97,8 @@ static paired_t pair_spans(const observed_t sides[SIDES])
             continue;
         paired.before[paired.count] = sides[BEFORE].spans[i];
         paired.changes[paired.count] = sides[AFTER].spans[i] - sides[BEFORE].spans[i];
+        paired.variances[paired.count] =
+            sides[BEFORE].span_variances[i] + sides[AFTER].span_variances[i];
         total += paired.shares[paired.count++] = first * second / (first + second);
     }
     for (size_t i = 0; i < paired.count; i++) {
@@ -128,24 +131,56 @@ static spread_t among_runs(const observed_t sides[SIDES])
     return (spread_t){freedom > 0 ? squares / freedom * (1 / first + 1 / second) : 0, freedom};
 }
 
-/* A target that gives way for part of a run makes that run noisy, which must not excuse it. So each
- * span is also held against the earlier side's noise alone, taken from one span to the next. */
-static bool is_sustained(const paired_t *paired, double sampling, double between_runs,
-                         double margin, const confidence_t *confidence)
+static int ascending(const void *a, const void *b)
 {
-    double count = (double)paired->count, steps = 0;
-    for (size_t i = 1; i < paired->count; i++)
-        steps += fabs(paired->before[i] - paired->before[i - 1]);
-    double usual = pow(steps / (count - 1), 2) * G_PI_2;
-    double spans = 0, share = 0, t = critical(confidence->corrected, count - 1);
-    for (size_t i = 0; i < paired->count; i++) {
-        double variance = fmax(usual, sampling / paired->shares[i]) + between_runs;
-        if (paired->changes[i] > margin + t * sqrt(variance)) {
-            spans++;
-            share += paired->shares[i];
-        }
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The variance of the earlier side's steps from one span to the next. The largest quarter is left
+ * out, since stages make steps by design. */
+static double usual_step(const paired_t *paired)
+{
+    const double trimmed_mean_of_normal = 0.515;
+    double steps[NOISE_MAX_SPANS], sum = 0;
+    size_t count = paired->count - 1, kept = count - count / 4;
+    for (size_t i = 0; i < count; i++)
+        steps[i] = fabs(paired->before[i + 1] - paired->before[i]);
+    qsort(steps, count, sizeof *steps, ascending);
+    for (size_t i = 0; i < kept; i++)
+        sum += steps[i];
+    return pow(sum / (double)kept / trimmed_mean_of_normal, 2);
+}
+
+/* Whether the spans from `first` on are past the margin for long enough, and most of them by more
+ * than chance. */
+static bool is_sustained_from(const paired_t *paired, size_t first, double usual,
+                              double between_runs, double margin, double t)
+{
+    double spans = 0, share = 0, beyond_chance = 0;
+    for (size_t i = first; i < paired->count && paired->changes[i] > margin; i++) {
+        /* Several spans must agree, which at least halves the variance of one. */
+        double variance = fmax(usual, paired->variances[i]) / 2 + between_runs;
+        beyond_chance += paired->changes[i] > margin + t * sqrt(variance);
+        spans++;
+        share += paired->shares[i];
+        if (beyond_chance >= NOISE_MIN_SPANS && beyond_chance > spans / 2 &&
+            fmax(share, spans / (double)paired->count) >= SUSTAINED_SHARE)
+            return true;
     }
-    return spans >= NOISE_MIN_SPANS && fmax(share, spans / count) >= SUSTAINED_SHARE;
+    return false;
+}
+
+/* A target that gives way for part of a run makes that run noisy, which must not excuse it. So its
+ * spans are also held against the earlier side's noise alone. */
+static bool is_sustained(const paired_t *paired, double between_runs, double margin,
+                         const confidence_t *confidence)
+{
+    double usual = usual_step(paired);
+    double t = critical(confidence->corrected, (double)paired->count - 1);
+    for (size_t first = 0; first < paired->count; first++)
+        if (is_sustained_from(paired, first, usual, between_runs, margin, t))
+            return true;
+    return false;
 }
 
 estimate_t noise_estimate(const observed_t sides[SIDES], spread_t otherwise, double margin,
@@ -169,9 +204,8 @@ estimate_t noise_estimate(const observed_t sides[SIDES], spread_t otherwise, dou
                         .high = most + single,
                         .sure_low = least - corrected,
                         .sure_high = most + corrected,
-                        .is_sustained =
-                            has_spans && is_sustained(&paired, sampling.variance, between.variance,
-                                                      margin, confidence),
+                        .is_sustained = has_spans &&
+                                        is_sustained(&paired, between.variance, margin, confidence),
                         .has_spans = has_spans,
                         .over_time = over_time};
 }
