@@ -28,29 +28,38 @@ typedef struct {
     const char *next_step;
     enum {
         PLAIN,
-        OF_RUN,   /* it is the same for every group */
-        TOO_EARLY /* the group says nothing about the run, if another does */
+        OF_SEARCH, /* it decides the run, whatever other groups met */
+        OF_RUN,    /* it is the same for every group */
+        TOO_EARLY  /* the group says nothing about the run, if another does */
     } scope;
 } rule_t;
 
-#define FIND_RATE "Find the highest rate that it holds with --find rate"
+#define ADD_WORKERS "Add workers or cores, or lighten the script"
 #define SEE_THEN "See what the target was doing at that time"
 #define SEE_STUCK "See what the target is stuck on"
+#define RUN_LONGER "Run for longer"
 #define SEE_ERRORS "Start with the errors"
 
 /* The first that finds something decides a group, and the earliest of those decides the run. */
 static const rule_t rules[] = {
+    {GENERATOR, found_search_at_generator, ADD_WORKERS, OF_SEARCH},
+    {USER_CAP, found_search_at_user_cap, "Raise max_users (or -u)", OF_SEARCH},
+    {FAILURES, found_search_at_failures, SEE_ERRORS, OF_SEARCH},
+    {NONE, found_search_at_max, "Raise it to find the limit", OF_SEARCH},
+    {TARGET, found_search_at_target, "See what the target was doing in that trial", OF_SEARCH},
+    {UNKNOWN, found_search_undecided, NULL, OF_SEARCH},
+
     {GENERATOR, found_shortage, "Raise that limit, or add machines", OF_RUN},
     {FAILURES, found_many_failures, "Mend that before trusting the latencies", PLAIN},
-    {GENERATOR, found_saturation, "Add workers or cores, or lighten the script", OF_RUN},
-    {TARGET, found_growing_queue, FIND_RATE, PLAIN},
+    {GENERATOR, found_saturation, ADD_WORKERS, OF_RUN},
+    {TARGET, found_growing_queue, "Find the highest rate that it holds with --find rate", PLAIN},
     {TARGET, found_unanswered, SEE_STUCK, PLAIN},
     {TARGET, found_hung, SEE_STUCK, PLAIN},
     {TARGET, found_timeouts, "See what holds it up, or allow it a longer timeout", PLAIN},
     {FAILURES, found_lost_users, SEE_ERRORS, PLAIN},
     {TARGET, found_slower_with_load, "Find the highest load that it holds with --find", PLAIN},
     {TARGET, found_step, SEE_THEN, PLAIN},
-    {TARGET, found_drift, "Look for something that grows in the target", PLAIN},
+    {TARGET, found_drift, "Look for a queue or a leak in the target", PLAIN},
     {TARGET, found_standing_queue, "More users would only wait longer", PLAIN},
     {TARGET, found_stall, SEE_THEN, PLAIN},
     {GENERATOR, found_pool_queue, "Raise the class's http.connections", PLAIN},
@@ -58,9 +67,12 @@ static const rule_t rules[] = {
     {USER_CAP, found_dropped_arrivals, NULL, PLAIN},
     {FAILURES, found_some_failures, SEE_ERRORS, PLAIN},
     {UNKNOWN, found_silent_streams, "If messages were due, set idle_timeout to catch that", PLAIN},
+    {UNKNOWN, found_summary_lacking, "Run it again", OF_RUN},
     {UNKNOWN, found_too_little, NULL, TOO_EARLY},
     {TARGET, found_mostly_waiting, "To see whether it can do more, add users or use --find", PLAIN},
-    {UNKNOWN, found_unsteady, "Run for longer", PLAIN},
+    {UNKNOWN, found_late_replies, RUN_LONGER, PLAIN},
+    {UNKNOWN, found_unsteady, RUN_LONGER, PLAIN},
+    {UNKNOWN, found_spikes, "Run for longer, to see whether they recur", PLAIN},
     {NONE, found_room, "To find the limit, raise the load or use --find", PLAIN},
     {UNKNOWN, found_doubt, "Ramp the load up slowly, or use --find", PLAIN},
 };
@@ -124,6 +136,8 @@ static json_t *changes_json(const evidence_t *evidence, GArray *changes)
 static size_t rank(const rule_t *rule, const json_t *row)
 {
     size_t count = G_N_ELEMENTS(rules), place = (size_t)(rule - rules);
+    if (rule->scope == OF_SEARCH)
+        return place;
     if (!g_str_equal(summary_text(row, "phase"), "main"))
         return place + (rule->limit == FAILURES ? 2 : 4) * count;
     return place + (rule->scope == TOO_EARLY ? 3 : rule->limit == NONE) * count;

@@ -52,10 +52,17 @@ char *found_saturation(const subject_t *subject)
                                ? g_strdup("The worker")
                                : g_strdup_printf("%s of %s workers", units_count(count).text,
                                                  units_count(workers).text);
-    return g_strdup_printf("%s could not keep up, at %.0f%% of a core and up to %s behind, so %s",
-                           who, fmin(cpu, 100), words_ms(lag).text,
-                           inflates ? "latencies include the generator's own delay"
-                                    : "the load may be less or later than planned");
+    const char *effect = inflates ? "latencies include the generator's own delay"
+                                  : "the load may be less or later than planned";
+    if (cpu < HEALTH_MAX_CPU_PERCENT && lag * MILLISECOND < HEALTH_MAX_LOOP_LAG)
+        return g_strdup_printf("%s could not keep up with handshakes or replies, so %s", who,
+                               effect);
+    if (cpu >= HEALTH_MAX_CPU_PERCENT)
+        return g_strdup_printf("%s could not keep up, at %.0f%% of a core, so %s", who,
+                               fmin(cpu, 100), effect);
+    return g_strdup_printf("%s could not keep up, and ran up to %s late with only %.0f%% of a "
+                           "core, as on a busy machine, so %s",
+                           who, words_ms(lag).text, cpu, effect);
 }
 
 bool subject_queues_in_pool(const subject_t *subject)

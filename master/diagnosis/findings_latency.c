@@ -10,6 +10,7 @@
 #define DRIFT_RATIO 1.15
 #define UNSTEADY_RATIO 1.5
 #define UNSTEADY_RISE_MS 10.0
+#define SPIKE_RATIO 3.0
 #define MUCH_WAITING 0.25
 
 enum { SETTLING_SLICES = 3, LEAST_REPLIES_IN_SLICE = 5 };
@@ -102,6 +103,28 @@ char *found_unsteady(const subject_t *subject)
                            name, words_ms(from).text, words_ms(to).text);
 }
 
+/* Slices of few replies differ by chance. */
+char *found_spikes(const subject_t *subject)
+{
+    const trend_t *trend = subject_slowest(subject, subject->judged);
+    double replies = 0, sum = 0, worst = 0;
+    for (size_t i = subject->judged.from; trend && i < subject->judged.until; i++) {
+        trend_slice_t slice = trend_at(trend, i);
+        replies += slice.count;
+        sum += slice.sum_ms;
+        worst = fmax(worst, trend_typical_ms(trend, (interval_t){i, i + 1}));
+    }
+    if (!trend ||
+        replies < LEAST_REPLIES_IN_SLICE * (double)(subject->judged.until - subject->judged.from))
+        return NULL;
+    double usual = trend_typical_ms(trend, subject->judged), mean = sum / replies;
+    if (mean < SPIKE_RATIO * usual || !is_much_slower(usual, mean))
+        return NULL;
+    g_autofree char *name = words_name(trend);
+    return g_strdup_printf("%s usually took %s, but had spikes to %s", name, words_ms(usual).text,
+                           words_ms(worst).text);
+}
+
 char *found_step(const subject_t *subject)
 {
     for (guint i = 0; i < subject->changes->len; i++) {
@@ -125,7 +148,7 @@ char *found_standing_queue(const subject_t *subject)
     const trend_t *trend = subject_slowest(subject, subject->judged);
     bool is_held_back = subject->is_open ? subject->sum.of[FIGURE_DROPPED] > 0
                                          : subject_waiting_share(subject) >= MUCH_WAITING;
-    if (!trend || !is_held_back)
+    if (!trend || trend->kind == TREND_ALL_REQUESTS || !is_held_back)
         return NULL;
     double quickest = INFINITY, replies = 0, slices = 0;
     for (size_t i = 0; i < subject->slice_count; i++) {

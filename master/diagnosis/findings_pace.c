@@ -65,6 +65,21 @@ char *found_busy_cpu(const subject_t *subject)
                : NULL;
 }
 
+char *found_summary_lacking(const subject_t *subject)
+{
+    const json_t *users = json_object_get(subject->summary, "users");
+    const char *lack = NULL;
+    if (subject->evidence->group_count > 1)
+        lack = "has no series for each group";
+    else if (summary_count(subject->row, "interrupted") > 0)
+        lack = "does not say how long the requests that were cut off had waited";
+    else if (summary_count(subject->row, "connections") < summary_count(users, "peak"))
+        lack = "does not say how long requests waited for a shared connection";
+    return lack && subject->evidence->is_stored
+               ? g_strconcat("This summary is from an older Throng, and ", lack, NULL)
+               : NULL;
+}
+
 char *found_too_little(const subject_t *subject)
 {
     slice_t whole = slices_sum(subject->slices, (interval_t){0, subject->slice_count});
@@ -72,12 +87,21 @@ char *found_too_little(const subject_t *subject)
     for (size_t i = 0; i < subject->slice_count; i++)
         if (subject->slices[i].of[FIGURE_USER_SECONDS] > 0)
             seconds += subject->slices[i].of[FIGURE_SECONDS];
-    if (subject->evidence->is_stored && subject->evidence->group_count > 1)
-        return g_strdup("This summary has no series for each of its groups");
     if (seconds < LEAST_SECONDS || replies < LEAST_REPLIES)
         return g_strdup_printf("It takes %d seconds and %d replies to tell", LEAST_SECONDS,
                                LEAST_REPLIES);
     return subject->sum.of[FIGURE_USER_SECONDS] == 0 ? g_strdup("No user is running") : NULL;
+}
+
+/* Replies that came in the drain show nothing of how latency went under the load. */
+char *found_late_replies(const subject_t *subject)
+{
+    slice_t loaded = slices_sum(subject->slices, subject->loaded);
+    if (subject->is_live || loaded.of[FIGURE_REQUESTS] >= subject->sum.of[FIGURE_REQUESTS] / 2)
+        return NULL;
+    return g_strdup_printf(
+        "Replies took %s on average, so most came after the load had ended",
+        words_ms(subject_ratio(subject, FIGURE_LATENCY_MS, FIGURE_REQUESTS)).text);
 }
 
 /* A stored summary has only the sum of the latencies, which counts parallel requests again. */
@@ -130,6 +154,8 @@ static char *describe_pace(const subject_t *subject)
                                words_about(slice_level(&subject->sum, FIGURE_MESSAGES)).text);
     g_autofree char *load =
         subject->is_open ? g_strdup("Every arrival started") : describe_waiting(subject);
+    if (subject->changes->len > 0)
+        return g_strconcat(load, ", nothing is slower than at first", NULL);
     return g_strdup_printf(
         "%s, latency held at a mean of %s", load,
         words_ms(subject_ratio(subject, FIGURE_LATENCY_MS, FIGURE_REQUESTS)).text);

@@ -35,6 +35,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     results_delta_t delta = {"worker", 0, true, {(const char *)data, size}};
     g_autoptr(GError) error = NULL;
     if (results_merge(results, &delta, &error)) {
+        results_settle(results, 0, &(results_load_t){0});
+        json_auto_t *live = results_summary(results, SECOND, true);
+        g_assert_true(summary_schema_check(live, NULL));
         results_end(results, 2 * SECOND);
         g_assert_true(results_merge(results, &delta, NULL));
         json_auto_t *summary = results_summary(results, 0, false);

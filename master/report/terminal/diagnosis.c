@@ -65,7 +65,8 @@ void terminal_draw_diagnosis(screen_t *screen, const json_t *summary)
 void terminal_draw_limit(screen_t *screen, const json_t *summary)
 {
     const json_t *diagnosis = json_object_get(summary, "diagnosis");
-    if (!json_is_object(diagnosis) || style_of(diagnosis) != STYLE_WARN)
+    if (!json_is_object(diagnosis) || style_of(diagnosis) != STYLE_WARN ||
+        summary_has(summary, "capacity"))
         return;
     bool clips = screen->clips;
     screen->clips = false;

@@ -131,7 +131,7 @@ static void draw_traffic(screen_t *screen, const json_t *summary)
     screen_end_line(screen);
     begin_fact(screen, "Traffic");
     if (summary_length(summary, "streams") > 0)
-        screen_add(screen, STYLE_PLAIN, "of requests, not streams: ");
+        screen_add(screen, STYLE_PLAIN, "requests alone: ");
     screen_add(screen, STYLE_PLAIN, "%s received, %s sent, %s connection%s opened",
                units_bytes(summary_count(total, "bytes_received")).text,
                units_bytes(summary_count(total, "bytes_sent")).text, units_count(connections).text,

@@ -233,6 +233,41 @@ TEST(a_pause_that_is_over_is_told_only_at_the_end)
     assert_says("diagnosis/text", "GET / stalled for over 2 s at about 5s");
 }
 
+SERVER(starting_late)
+{
+    return 20 - now / 2;
+}
+SERVER(spiking)
+{
+    return now > 5 && now < 6 ? 1 : 0.008;
+}
+
+TEST(late_replies_and_spikes_are_no_evidence_of_room)
+{
+    static server_fn *const servers[] = {starting_late, spiking};
+    for (size_t i = 0; i < G_N_ELEMENTS(servers); i++) {
+        begin_world(1);
+        apply(servers[i], 20, 10, false);
+        drain();
+        assert_text("diagnosis/limit", "unknown");
+    }
+    assert_says("diagnosis/text", "GET / usually took 8 ms, but had spikes to");
+}
+
+TEST(a_stored_summary_is_not_green_where_it_may_hide_a_hang)
+{
+    begin_world(1);
+    apply(quick, 20, 10, false);
+    drain();
+    json_t *group = (json_t *)at("groups/0");
+    for (int interrupted = 0; interrupted < 2; interrupted++) {
+        json_object_set_new(group, "interrupted", json_integer(interrupted));
+        json_object_del(run.summary, "diagnosis");
+        diagnosis_supply(run.summary);
+        assert_text("diagnosis/limit", interrupted ? "unknown" : "none");
+    }
+}
+
 TEST(a_slow_rise_under_one_load_is_the_targets)
 {
     begin_world(1);
@@ -366,12 +401,31 @@ TEST(a_monitor_adds_what_ran_short)
                             json_pack("[{ssssss s[{sf}{sn}{sf}]}]", "name", "cpu", "unit", "ratio",
                                       "source", "db:9100", "series", "value", 0.97, "value",
                                       "value", 0.99));
-        json_t *point;
-        for (EACH_IN(point, run.summary, "series"))
-            json_object_set_new(point, "users", json_integer(5));
         diagnosis_supply(run.summary);
         assert_text("diagnosis/limit", "target");
         assert_says("diagnosis/text", "with its CPU at 98% on db:9100");
+    }
+}
+
+TEST(a_search_has_the_limit_that_it_met_whatever_its_overloads_did)
+{
+    static const char *const cases[][2] = {{"p95 < 300ms", "target"},  {"queue", "target"},
+                                           {"generator", "generator"}, {"user_cap", "user_cap"},
+                                           {"failures", "failures"},   {"--max", "none"},
+                                           {"no_data", "unknown"},     {NULL, "unknown"}};
+    begin_world(1);
+    apply(twenty_a_second, 30, 10, false);
+    drain();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        json_object_del(run.summary, "diagnosis");
+        json_object_set_new(
+            run.summary, "capacity",
+            json_pack("{ssss?sf}", "group", "main", "limit", cases[i][0], "upper", 21.0));
+        diagnosis_supply(run.summary);
+        assert_text("diagnosis/limit", cases[i][1]);
+        assert_text("diagnosis/groups/0/limit", cases[i][1]);
+        if (i == 0)
+            assert_says("diagnosis/text", "At 21/s, the target missed \"p95 < 300ms\"");
     }
 }
 
@@ -412,6 +466,8 @@ int main(void)
         RUN(an_overload_is_never_called_room),
         RUN(a_hang_is_seen_before_anything_times_out),
         RUN(a_pause_that_is_over_is_told_only_at_the_end),
+        RUN(late_replies_and_spikes_are_no_evidence_of_room),
+        RUN(a_stored_summary_is_not_green_where_it_may_hide_a_hang),
         RUN(a_slow_rise_under_one_load_is_the_targets),
         RUN(a_request_that_slows_is_named_with_its_time),
         RUN(steady_runs_are_not_blamed_on_the_target),
@@ -419,6 +475,7 @@ int main(void)
         RUN(it_is_unknown_until_there_is_evidence),
         RUN(a_saturated_generator_is_not_blamed_on_the_target),
         RUN(a_monitor_adds_what_ran_short),
+        RUN(a_search_has_the_limit_that_it_met_whatever_its_overloads_did),
         RUN(a_streams_messages_that_slow_or_cease_are_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
