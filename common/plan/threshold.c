@@ -119,6 +119,9 @@ static bool parse_latency(threshold_t *self, const char *text, GError **error)
     self->has_no_unit = read_monitor_limit(self, text);
     if (self->has_no_unit)
         return true;
+    const char *unit = read_number(text, &self->limit);
+    if (unit && (strspn(unit, "KkGg") > 0 || strchr(unit, 'b')))
+        return error_set(error, "write a size as in 2GB, 512MiB or 10MB/s, with a capital B");
     if (!units_parse_duration(text, &latency, error))
         return false;
     self->limit = (double)latency / MILLISECOND;

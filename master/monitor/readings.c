@@ -9,6 +9,9 @@
 /* The points of one series, and of all together. */
 enum { SERIES_POINTS = 720, TOTAL_POINTS = 24000 };
 
+/* A run may end this long after its last scrape without anything being amiss. */
+#define USUAL_PAUSE (3 * SECOND)
+
 #define UNRECOGNISED                                                                               \
     "it has neither node_exporter's metrics nor the process_* ones; name a metric with "           \
     "throng.monitor"
@@ -29,6 +32,7 @@ typedef struct {
 typedef struct {
     record_t record;
     bool heard, recognised, of_process;
+    usec_t covered_until; /* by the scrapes that have ended */
 } source_t;
 
 struct readings {
@@ -109,6 +113,7 @@ void readings_add(readings_t *self, const scrape_t *scrape, readings_kept_fn *ke
     const monitor_endpoint_t *endpoint = &self->plan->endpoints[scrape->endpoint];
     source_t *source = &self->sources[scrape->endpoint];
     bool measured = MAX(scrape->until, 0) >= self->from, wants_recognised = false;
+    bool has_recognised = false;
     usec_t from = MAX(scrape->from, self->from);
     for (size_t i = 0; i < endpoint->monitor_count; i++) {
         const monitor_t *monitor = &self->plan->monitors[endpoint->first_monitor + i];
@@ -116,7 +121,7 @@ void readings_add(readings_t *self, const scrape_t *scrape, readings_kept_fn *ke
         figure_t *figure = &self->figures[endpoint->first_monitor + i];
         figure->offered |= reading->offered;
         wants_recognised |= monitor->kind != MONITOR_NAMED;
-        source->recognised |= monitor->kind != MONITOR_NAMED && reading->offered;
+        has_recognised |= monitor->kind != MONITOR_NAMED && reading->offered;
         if (!scrape->error && monitor->kind == MONITOR_NAMED) {
             g_autofree char *problem =
                 reading->problem ? g_strconcat(monitor->metric, " ", reading->problem, NULL) : NULL;
@@ -131,11 +136,17 @@ void readings_add(readings_t *self, const scrape_t *scrape, readings_kept_fn *ke
         if (level.count > 0)
             kept(context, monitor, &level, scrape->until);
     }
+    bool has_lost = !scrape->error && source->recognised && !has_recognised;
+    source->recognised |= has_recognised;
+    if (scrape->until > scrape->from)
+        source->covered_until = scrape->until;
     if (!scrape->error && wants_recognised && !source->recognised && !source->heard)
         log_warning("monitor %s: " UNRECOGNISED, endpoint->source);
-    record_add(&source->record, endpoint->source, scrape->error, measured);
+    record_add(&source->record, endpoint->source,
+               has_lost ? "the metrics that it had are gone" : scrape->error, measured);
     source->heard |= !scrape->error;
-    source->of_process |= scrape->of_process;
+    if (has_recognised)
+        source->of_process = scrape->of_process;
 }
 
 /* An endpoint that gave nothing is listed by its CPU, so that its error has a place. */
@@ -211,15 +222,36 @@ static void warn_of_failures(const record_t *record, const char *source, json_t 
                                      units_count(record->tries).text, record->error));
 }
 
-static void warn_of_endpoint(const readings_t *self, size_t index, bool complete, json_t *warnings)
+/* A scrape that is under way at the end is abandoned, so it is no failure. */
+static void warn_of_silence(const readings_t *self, size_t index, usec_t ended_at, json_t *warnings)
+{
+    const source_t *source = &self->sources[index];
+    const char *name = self->plan->endpoints[index].source;
+    bool has_nothing = source->covered_until <= self->from;
+    if (ended_at == NEVER ||
+        (source->record.failures > 0 && source->record.failures == source->record.tries))
+        return;
+    if (has_nothing)
+        json_array_append_new(warnings,
+                              json_sprintf("monitor %s gave no reading: %s", name,
+                                           source->heard && ended_at - self->from < USUAL_PAUSE
+                                               ? "the run was too short"
+                                               : "it did not answer before the run ended"));
+    else if (ended_at - source->covered_until > USUAL_PAUSE)
+        json_array_append_new(
+            warnings,
+            json_sprintf(
+                "monitor %s did not answer in the run's last %s", name,
+                units_duration((ended_at - source->covered_until) / SECOND * SECOND).text));
+}
+
+static void warn_of_endpoint(const readings_t *self, size_t index, usec_t ended_at,
+                             json_t *warnings)
 {
     const monitor_endpoint_t *endpoint = &self->plan->endpoints[index];
     const source_t *source = &self->sources[index];
     warn_of_failures(&source->record, endpoint->source, warnings);
-    if (complete && source->record.tries == 0)
-        json_array_append_new(warnings, json_sprintf("monitor %s gave no reading: it did not "
-                                                     "answer before the run ended",
-                                                     endpoint->source));
+    warn_of_silence(self, index, ended_at, warnings);
     for (size_t i = endpoint->first_monitor; i < endpoint->first_monitor + endpoint->monitor_count;
          i++) {
         const monitor_t *monitor = &self->plan->monitors[i];
@@ -231,8 +263,8 @@ static void warn_of_endpoint(const readings_t *self, size_t index, bool complete
     }
 }
 
-void readings_warn(const readings_t *self, bool complete, json_t *warnings)
+void readings_warn(const readings_t *self, usec_t ended_at, json_t *warnings)
 {
     for (size_t i = 0; i < self->plan->endpoint_count; i++)
-        warn_of_endpoint(self, i, complete, warnings);
+        warn_of_endpoint(self, i, ended_at, warnings);
 }

@@ -27,4 +27,5 @@ json_t *readings_json(const readings_t *self, bool brief);
 /* The same monitors with their mean and max in that span, and no series. */
 json_t *readings_between(const readings_t *self, usec_t from, usec_t until);
 
-void readings_warn(const readings_t *self, bool complete, json_t *warnings);
+/* `ended_at` is NEVER while the run is going. */
+void readings_warn(const readings_t *self, usec_t ended_at, json_t *warnings);

@@ -83,7 +83,7 @@ static json_t *warnings_json(const results_t *self, const json_t *summary)
 {
     json_t *warnings = json_array();
     worker_stats_warn(self->worker_stats, warnings);
-    readings_warn(self->readings, self->ended_at != NEVER, warnings);
+    readings_warn(self->readings, self->ended_at, warnings);
     int64_t dropped = summary_count(json_object_get(summary, "iterations"), "dropped");
     if (dropped > 0)
         json_array_append_new(

@@ -137,6 +137,27 @@ TEST(failures_restarts_and_values_that_are_no_numbers_are_gaps)
     assert_text("verdict", "pass");
 }
 
+TEST(an_endpoint_that_loses_its_metrics_or_falls_silent_is_warned_of)
+{
+    BEGIN(WITH(NULL));
+    second_at("process_cpu_seconds_total", 1);
+    second_at("process_cpu_seconds_total", 2);
+    second_at("up", 1);
+    steady(3, 1, success(MS));
+    finish();
+    assert_series("1 -");
+    assert_says("warnings/0", "1 of 3 scrapes failed: the metrics that it had are gone");
+    assert_says("warnings/1", "did not answer in the run's last 4s");
+}
+
+TEST(a_run_may_be_too_short_for_a_reading)
+{
+    BEGIN(WITH(NULL));
+    scrape_from(0, "process_cpu_seconds_total 1");
+    finish();
+    assert_says("warnings/0", "gave no reading: the run was too short");
+}
+
 TEST(a_rate_goes_by_timestamps)
 {
     BEGIN(NAMED("metric = 'n', rate = true"));
@@ -270,6 +291,7 @@ TEST(mistakes_are_refused_when_the_scenario_loads)
 {
     REFUSE("add --monitor", ONE_CLASS, .options = LIST("threshold=max < 80%, metric=cpu"));
     REFUSE("did you mean \"memory\"", WITH("threshold=max < 2GB, metric=memroy"));
+    REFUSE("with a capital B", WITH("threshold=max < 100Mb/s, metric=network_in"));
     REFUSE("such as 80%", WITH("threshold=max < 80, metric=cpu"));
     REFUSE("metric=memory_share", WITH("threshold=max < 80%, metric=memory"));
     REFUSE("the mean or max of a monitor", WITH("threshold=p95 < 80%, metric=cpu"));
@@ -296,6 +318,8 @@ int main(void)
         MONITOR_TEST(a_machine_is_read_without_its_virtual_devices_or_its_exporter),
         MONITOR_TEST(labels_are_matched_through_escapes_and_the_series_added_up),
         MONITOR_TEST(failures_restarts_and_values_that_are_no_numbers_are_gaps),
+        MONITOR_TEST(an_endpoint_that_loses_its_metrics_or_falls_silent_is_warned_of),
+        MONITOR_TEST(a_run_may_be_too_short_for_a_reading),
         MONITOR_TEST(a_rate_goes_by_timestamps),
         MONITOR_TEST(too_much_is_refused),
         MONITOR_TEST(a_threshold_must_hold_on_each_endpoint),
