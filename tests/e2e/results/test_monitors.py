@@ -80,7 +80,7 @@ def test_node_exporter_is_recognised(cluster, target, node_exporter):
     assert monitors["memory"]["max"] / monitors["memory_share"]["max"] == pytest.approx(total)
     assert monitors["clock"]["mean"] == pytest.approx(1, abs=0.5)
     assert monitors["listen_overflows"]["unit"] == "per_s" and "descriptors" not in monitors
-    assert {(each["source"], each["error"]) for each in monitors.values()} == {(node_exporter, None)}
+    assert all(each["source"] == node_exporter and not each["error"] for each in monitors.values())
     assert [threshold["passed"] for threshold in summary["thresholds"]] == [True, False]
     cluster.master.wait_for_log(
         rf"Monitor {node_exporter} +Mean +Max\n(.*\n)*cpu +[\d.]+% +[\d.]+%\n")

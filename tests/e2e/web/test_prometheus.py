@@ -1,9 +1,9 @@
 """A real Prometheus scrapes a real master, and answers the Grafana dashboard's queries."""
 
+import itertools
 import json
 import math
 import re
-import time
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
@@ -54,13 +54,14 @@ def dashboard_queries():
     for variable in dashboard["templating"]["list"]:
         if variable["type"] == "query":
             series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
-            queries.append(f'count({series}) by ({label}) unless on ({label}) vector(1)')
+            queries.append(f'count by ({label}) ({series}) unless on ({label}) vector(1)')
             values[variable["name"]] = variable["allValue"]
     return [re.sub(r"\$(\w+)", lambda match: values[match[1]], query) for query in queries]
 
 
 def test_a_slow_spell_shows_and_passes_and_every_panel_has_data(throng, cluster, target):
-    target.route("/pay", lambda _: Reply(status=503, delay=0.12) if time.time() % 0.2 < 0.1 else None)
+    payments = itertools.cycle([Reply(), Reply(status=503, delay=0.12)])
+    target.route("/pay", lambda _: next(payments))
     web = WebClient(cluster.start(SCENARIO, "-H", target.url, workers=2, web=True))
     prometheus = Prometheus(throng, web)
     prometheus.wait_for("up == 1")
@@ -84,5 +85,6 @@ def test_a_slow_spell_shows_and_passes_and_every_panel_has_data(throng, cluster,
     assert prometheus.query(f'{HISTOGRAM}_bucket{{status="503",le="0.1"}}')[0][1] == 0
     [(_, failed_time)] = prometheus.query(f'{HISTOGRAM}_sum{{status="503"}}')
     assert failed_time == pytest.approx(row["failures"] * row["failed_latency_ms"]["mean"] / 1000)
-    for name in set(re.findall(r"^(\w+_(?:total|bucket|sum|count))\b", web.get("/metrics").text, re.M)):
+    text = web.get("/metrics").text
+    for name in set(re.findall(r"^(\w+_(?:total|bucket|sum|count))\b", text, re.M)):
         assert prometheus.query(f"resets({name}[5m]) > 0") == [], name
