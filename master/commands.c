@@ -234,9 +234,7 @@ static bool stop(master_t *self, command_call_t *call, GError **error)
 
 static bool reset(master_t *self, command_call_t *call, GError **error)
 {
-    if (self->run)
-        run_reset(self->run, self->now);
-    return status(self, call, error);
+    return (!self->run || run_reset(self->run, self->now, error)) && status(self, call, error);
 }
 
 static bool quit(master_t *self, command_call_t *call, GError **error)

@@ -4,7 +4,7 @@
 #include "cli/check/columns.h"
 #include "cli/check/sections.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
+#include "common/plan/search.h"
 
 enum { SHARES_LISTED = 12 };
 
@@ -51,6 +51,23 @@ static char *describe_load(const plan_group_t *group)
     return g_string_free(text, FALSE);
 }
 
+static void add_search(const plan_search_t *search, columns_t *rows)
+{
+    const plan_group_t *group = search->group;
+    columns_add(rows, "load\ta search for the %s at which the thresholds hold",
+                group->open ? "highest rate" : "most users");
+    columns_add(rows, "trials\t%s each, doubling from %s to at most %s, then narrowing to 5%%",
+                units_duration(search->trial).text,
+                search_load_text(group->open, search->first).text,
+                search_load_text(group->open, search->max).text);
+    const char *gaps = group->poisson ? "at random (Poisson)" : "evenly spaced";
+    if (search->adds_users)
+        columns_add(rows, "arrivals\t%s, on as many users as they need", gaps);
+    else if (group->open)
+        columns_add(rows, "arrivals\t%s, on at most %s", gaps,
+                    search_load_text(false, (double)group->users).text);
+}
+
 static void add_start(const plan_t *plan, uint32_t index, columns_t *rows)
 {
     usec_t delay = plan->groups[index].delay;
@@ -72,6 +89,8 @@ static void add_end(const plan_t *plan, const plan_group_t *group, columns_t *ro
         g_string_append_printf(ends, " or after %s", units_duration(group->duration).text);
     else if (group->shape)
         g_string_append(ends, " or when the shape returns nil");
+    else if (group->searched)
+        g_string_append(ends, " or with the search, as does the main phase");
     if (group->loops)
         g_string_append_printf(ends, " or after %s iteration%s of each user",
                                units_count(group->loops).text, text_plural(group->loops));
@@ -149,7 +168,8 @@ static void add_split(const plan_group_t *group, int64_t workers, columns_t *row
                  curve_peak(&group->curve) / sharing, shares);
     else
         list_add(text, "%s users", shares);
-    if (isfinite(group->spawn_rate) && !group->staged && group->users >= workers)
+    if (isfinite(group->spawn_rate) && !group->staged && !group->searched &&
+        group->users >= workers)
         list_add(text, "each worker starting %.4g a second", group->spawn_rate / sharing);
     columns_add(rows, "split\t%s", text->str);
 }
@@ -165,7 +185,10 @@ void print_group(const plan_t *plan, uint32_t index, int64_t workers)
     const plan_group_t *group = &plan->groups[index];
     columns_t *rows = columns_new();
     g_autofree char *load = describe_load(group);
-    columns_add(rows, "load\t%s", load);
+    if (group->searched)
+        add_search(&plan->search, rows);
+    else
+        columns_add(rows, "load\t%s", load);
     if (group->staged)
         add_stages(group, rows);
     add_start(plan, index, rows);

@@ -121,7 +121,8 @@ static void add_phase(const chart_t *self, plan_phase_t phase, columns_t *rows)
                                     ? g_strdup_printf("%.6g/s", curve_peak(&group->curve))
                                     : g_strdup_printf("%s user%s", units_count(group->users).text,
                                                       text_plural(group->users));
-        columns_add(rows, "%s\t%s\t%s\t%s", group->name, bar, peak, time);
+        columns_add(rows, "%s\t%s\t%s%s\t%s", group->name, bar, group->searched ? "up to " : "",
+                    peak, time);
     }
 }
 

@@ -30,6 +30,8 @@ static void print_headline(const char *path, const plan_t *plan, const settings_
            text_plural(users));
     if (duration != NEVER)
         printf("for %s.\n", units_duration(duration).text);
+    else if (plan->search.group)
+        printf("until the search has its answer.\n");
     else
         printf("until %s.\n", plan_ends(plan) ? "every group is done" : "it is stopped");
     if (settings->warm_up > 0)

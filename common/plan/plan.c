@@ -206,7 +206,7 @@ int64_t plan_most_users(const plan_t *self)
 bool plan_group_ends(const plan_group_t *group)
 {
     return group->duration != NEVER || group->loops > 0 || group->iterations > 0 ||
-           group->shape != PLAN_NO_FUNCTION;
+           group->shape != PLAN_NO_FUNCTION || group->searched;
 }
 
 bool plan_ends(const plan_t *self)

@@ -93,6 +93,7 @@ typedef struct {
     bool open; /* the curve gives arrivals a second, not users */
     bool poisson;
     bool staged;       /* the curve came from `stages` */
+    bool searched;     /* --find sets its load, and the curve only shows the most */
     curve_t curve;     /* timed from the end of the delay; empty when there is a shape */
     int shape;         /* see scenario_shape */
     int64_t users;     /* the most at once: the curve's peak, or max_users; 0 with a shape */
@@ -105,6 +106,15 @@ typedef struct {
     plan_on_error_t on_error;
     bool same_user;
 } plan_group_t;
+
+/* Loads are iterations a second if the group is open, and otherwise users. */
+typedef struct {
+    const plan_group_t *group; /* NULL without --find */
+    double first, max;
+    usec_t trial;
+    usec_t ramp_up;  /* of each rise; negative unless it was given */
+    bool adds_users; /* the open group's cap on users is only a default, so it may be raised */
+} plan_search_t;
 
 typedef struct {
     char *path, *where;
@@ -128,6 +138,7 @@ typedef struct {
     size_t endpoint_count;
     monitor_t *monitors; /* in the order of their endpoints */
     size_t monitor_count;
+    plan_search_t search;
     usec_t run_time; /* ends the main phase, however many groups it has; or NEVER */
 } plan_t;
 

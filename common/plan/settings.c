@@ -220,12 +220,27 @@ static void clear_if_mentioned(settings_t *self, char *const *given, const char 
     }
 }
 
+/* A master's own options for plain runs must not stand in the way of a search. */
+static void drop_plain_load(settings_t *self)
+{
+    static const char *const names[] = {"users",    "rate",       "spawn-rate", "ramp-up",
+                                        "run-time", "iterations", "reset-stats"};
+    self->users = self->iterations = SETTING_UNSET;
+    self->ramp_up = self->run_time = SETTING_UNSET;
+    self->spawn_rate = self->rate = SETTING_UNSET;
+    self->reset_stats = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        remove_key(self->given, names[i]);
+}
+
 bool settings_apply(settings_t *self, char *const *given, GError **error)
 {
     if (!given)
         return true;
     if (mentions(given, "spawn-rate") && mentions(given, "ramp-up"))
         return error_set(error, "--spawn-rate and --ramp-up both set the pace: give only one");
+    if (mentions(given, "find") && self->find == FIND_NOTHING)
+        drop_plain_load(self);
     clear_if_mentioned(self, given, "tags", self->tags);
     clear_if_mentioned(self, given, "exclude-tags", self->exclude_tags);
     for (; *given; given++) {

@@ -52,7 +52,7 @@ bool settings_set(settings_t *self, const char *name, const char *value, GError 
 
 /* Lays the NULL-terminated "name=value" entries over what is set. One of --spawn-rate and
  * --ramp-up replaces an earlier other; both in one `given` is an error. Tags replace earlier
- * tags, while --env and --threshold add to what is there. */
+ * tags, while --env and --threshold add to what is there. --find drops the load of a plain run. */
 bool settings_apply(settings_t *self, char *const *given, GError **error);
 
 /* The entries of `given`, NULL-terminated, for g_strfreev. */

@@ -7,6 +7,7 @@
 #include "common/base/redact/redact.h"
 #include "common/base/rng.h"
 #include "common/base/units.h"
+#include "common/plan/search.h"
 #include "common/scenario/loader.h"
 
 EMBED(scenario_ordered_pairs_source, "common/lua/ordered_pairs.lua");
@@ -152,7 +153,8 @@ static bool build_plan(scenario_t *self, GError **error)
 {
     return run_script(self, error) && sources_gather(self, error) && resolve_groups(self, error) &&
            tags_apply(self, error) && schedule_build(self, error) && data_build(self, error) &&
-           monitors_build(self, error) && thresholds_build(self, error);
+           monitors_build(self, error) && thresholds_build(self, error) &&
+           search_complete_plan(&self->plan, error);
 }
 
 scenario_t *scenario_load(bundle_t *bundle, const settings_t *settings, uint64_t stream,

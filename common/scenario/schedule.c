@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "common/base/units.h"
+#include "common/plan/search.h"
 #include "common/scenario/loader.h"
 
 static bool G_GNUC_PRINTF(3, 4)
@@ -85,11 +86,19 @@ static bool override(const settings_t *settings, plan_group_t *group, group_load
     return override_ramp(settings, group, load, error);
 }
 
+static void hand_to_search(scenario_t *self, plan_group_t *group, group_load_t *load)
+{
+    flatten(group);
+    search_take_group(&self->plan, group, self->settings);
+    *load = (group_load_t){.ramp_up = SETTING_UNSET, .rate = self->settings->max};
+}
+
 static bool apply_settings(scenario_t *self, GError **error)
 {
     const settings_t *settings = self->settings;
     self->plan.run_time = settings->run_time == SETTING_UNSET ? NEVER : settings->run_time;
-    bool needs_target = settings->group || settings->users != SETTING_UNSET ||
+    bool searches = settings->find != FIND_NOTHING;
+    bool needs_target = searches || settings->group || settings->users != SETTING_UNSET ||
                         settings->rate != SETTING_UNSET || settings->iterations != SETTING_UNSET ||
                         settings->spawn_rate != SETTING_UNSET || settings->ramp_up != SETTING_UNSET;
     const plan_group_t *target =
@@ -97,7 +106,10 @@ static bool apply_settings(scenario_t *self, GError **error)
     if (!target)
         return !needs_target;
     size_t index = (size_t)(target - self->plan.groups);
-    return override(settings, &self->plan.groups[index], &loader_group(self, index)->load, error);
+    plan_group_t *group = &self->plan.groups[index];
+    if (searches)
+        hand_to_search(self, group, &loader_group(self, index)->load);
+    return searches || override(settings, group, &loader_group(self, index)->load, error);
 }
 
 int64_t schedule_capacity(const plan_t *plan, const plan_group_t *group)
@@ -210,7 +222,7 @@ static bool check_warm_up(const plan_t *plan, usec_t warm_up, GError **error)
 
 bool schedule_build(scenario_t *self, GError **error)
 {
-    if (!apply_settings(self, error))
+    if (!search_check_options(self->settings, error) || !apply_settings(self, error))
         return false;
     uint32_t counts[PHASE_TEARDOWN + 1] = {0};
     for (uint32_t i = 0; i < self->plan.group_count; i++) {

@@ -8,7 +8,7 @@
 #include "master/load/seats.h"
 #include "master/load/shortfall_meter.h"
 
-#define SHAPE_INTERVAL (250 * MILLISECOND)
+#define CONTROL_INTERVAL (250 * MILLISECOND)
 /* Beyond its deadline a user still runs on_stop, and a stuck script takes time to be caught. */
 #define STRAGGLER_MARGIN (15 * SECOND)
 /* Curves are cut back to this much history, which is enough for seconds that settle late. */
@@ -21,12 +21,13 @@ struct group {
     seats_t *seats;
 
     curve_t users, rate;
-    int64_t target;      /* the users it is heading for; with stages, the most it will have */
-    double spawn_rate;   /* of the latest ramp */
-    double move_rate;    /* for users that change workers */
-    bool keeps_pace;     /* the spawn rate was given as such, and so holds for later changes */
-    bool staged, shaped; /* until a change replaces the stages or the shape */
-    usec_t starts_at, changed_at, next_shape_at;
+    int64_t target;       /* the users it is heading for; with stages, the most it will have */
+    double spawn_rate;    /* of the latest ramp */
+    double move_rate;     /* for users that change workers */
+    bool keeps_pace;      /* the spawn rate was given as such, and so holds for later changes */
+    bool staged, steered; /* until a change replaces the stages or the controller */
+    controller_t controller;
+    usec_t starts_at, changed_at, next_control_at;
     usec_t own_end, cutoff, ends_at; /* it ends at the earlier of the first two, unless stopped */
 
     usec_t overdue_at; /* for a setup or teardown group that has no end of its own; else NEVER */
@@ -123,23 +124,30 @@ group_t *group_start(run_context_t *context, uint32_t index, usec_t at, usec_t c
         .move_rate = plan->spawn_rate,
         .keeps_pace = plan->keeps_pace,
         .staged = plan->staged,
-        .shaped = plan->shape != PLAN_NO_FUNCTION,
+        .steered = plan->shape != PLAN_NO_FUNCTION || plan->searched,
+        .controller = plan->searched ? context->search : controller_of_shapes(context->scenario),
         .starts_at = starts_at,
         .own_end = starts_at + plan->duration,
         .ends_at = MIN(starts_at + plan->duration, cutoff),
         .cutoff = cutoff,
         .overdue_at = MIN(starts_at + planned_length(plan) + timeout_of(context, plan), NEVER),
         .changed_at = starts_at,
-        .next_shape_at = starts_at,
+        .next_control_at = starts_at,
         .out_of_work_at = NEVER,
         .has_curves = g_hash_table_new(NULL, NULL)};
-    curve_append(plan->open ? &self->rate : &self->users, &plan->curve, starts_at);
-    if (plan->open || self->shaped)
-        curve_add(&self->users, starts_at, (double)plan->users);
+    int64_t users = self->steered && !plan->open ? 0 : plan->users;
+    curve_t *load = plan->open ? &self->rate : &self->users;
+    if (self->steered)
+        curve_add(load, starts_at, 0);
+    else
+        curve_append(load, &plan->curve, starts_at);
+    if (plan->open)
+        curve_add(&self->users, starts_at, (double)users);
+    context->staged[index].from = starts_at;
     /* Users can start as their seats arrive, while lanes are known only once seats are dealt. */
     if (!plan->open)
         send_curves(self);
-    self->target = self->shortfall.users = seats_extend(self->seats, plan->users);
+    self->target = self->shortfall.users = seats_extend(self->seats, users);
     seats_flush(self->seats);
     send_curves(self);
     return self;
@@ -183,6 +191,20 @@ static void head_for(group_t *self, usec_t at, int64_t users, double spawn_rate)
     retarget_curve(&self->users, at - HISTORY, at, (double)self->target, llround(span));
 }
 
+static void head_within(group_t *self, usec_t at, int64_t users, double seconds)
+{
+    double distance = fabs((double)users - curve_level(&self->users, at));
+    head_for(self, at, users, distance > 0 ? distance / seconds : self->spawn_rate);
+    /* A small change has a slow pace, which says nothing of how fast all users may start. */
+    self->move_rate = fmax(self->move_rate, (double)users / seconds);
+}
+
+static void leave_stages(group_t *self, usec_t at)
+{
+    staged_time_t *time = &self->context->staged[self->index];
+    time->until = MIN(time->until, at);
+}
+
 static void resize(group_t *self, const settings_t *changes, int64_t users, usec_t at)
 {
     bool has_rate = changes->spawn_rate != SETTING_UNSET;
@@ -191,11 +213,8 @@ static void resize(group_t *self, const settings_t *changes, int64_t users, usec
         head_for(self, at, users, has_rate ? changes->spawn_rate : self->spawn_rate);
         return;
     }
-    double ramp = changes->ramp_up == SETTING_UNSET ? 1 : clock_seconds(changes->ramp_up);
-    double distance = fabs((double)users - curve_level(&self->users, at));
-    head_for(self, at, users, distance > 0 ? distance / ramp : self->spawn_rate);
-    /* A small change has a slow pace, which says nothing of how fast all users may start. */
-    self->move_rate = fmax(self->move_rate, (double)users / ramp);
+    head_within(self, at, users,
+                changes->ramp_up == SETTING_UNSET ? 1 : clock_seconds(changes->ramp_up));
 }
 
 void group_change(group_t *self, const settings_t *changes, usec_t now)
@@ -208,10 +227,12 @@ void group_change(group_t *self, const settings_t *changes, usec_t now)
     }
     if (self->plan->open) {
         head_for(self, at, users, INFINITY);
-    } else if (changes->users != SETTING_UNSET || !(self->staged || self->shaped)) {
-        self->staged = self->shaped = false;
+    } else if (changes->users != SETTING_UNSET || !(self->staged || self->steered)) {
+        self->staged = self->steered = false;
         resize(self, changes, users, at);
     }
+    if (!self->staged)
+        leave_stages(self, at);
     send_curves(self);
 }
 
@@ -235,26 +256,51 @@ void group_cut_off_at(group_t *self, usec_t cutoff, usec_t now)
         move_end(self, now);
 }
 
-/* The shape is asked a little ahead, so that what it wants for a moment happens at that moment. */
-static bool follow_shape(group_t *self, usec_t now, GError **error)
+/* How many seats it takes to hold that many users. */
+static int64_t seats_for(const group_t *self, int64_t users)
 {
-    if (!self->shaped || now + SHAPE_INTERVAL < self->next_shape_at)
+    int64_t seats = users;
+    while (seats - seats_retired(self->seats, seats) < users)
+        seats = users + seats_retired(self->seats, seats);
+    return MIN(seats, PLAN_MAX_USERS);
+}
+
+static void obey(group_t *self, const controller_order_t *order, usec_t at)
+{
+    int64_t users = order->replaces_ended ? seats_for(self, order->users) : order->users;
+    if (self->plan->open) {
+        self->changed_at = at;
+        retarget_curve(&self->rate, -1, at, order->rate, order->over);
+        head_for(self, at, users, INFINITY);
+    } else if (order->spawn_rate == 0) {
+        head_within(self, at, users, clock_seconds(order->over));
+    } else if (users != self->target || order->spawn_rate != self->spawn_rate) {
+        head_for(self, at, users, order->spawn_rate);
+    } else {
+        return;
+    }
+    g_hash_table_remove_all(self->has_curves);
+    send_curves(self);
+}
+
+/* It is asked a little ahead, so that what it wants for a moment happens at that moment. */
+static bool follow_controller(group_t *self, usec_t now, GError **error)
+{
+    if (!self->steered || now + CONTROL_INTERVAL < self->next_control_at)
         return true;
-    usec_t at = MAX(self->next_shape_at, MAX(now, self->changed_at));
-    self->next_shape_at = at + SHAPE_INTERVAL;
-    scenario_shape_t shape;
-    self->shaped =
-        scenario_shape(self->context->scenario, self->plan, at - self->starts_at, &shape, error);
-    if (!self->shaped)
+    usec_t at = MAX(self->next_control_at, MAX(now, self->changed_at));
+    self->next_control_at = at + CONTROL_INTERVAL;
+    controller_order_t order;
+    self->steered = self->controller.ask(self->controller.context, self->plan, self->starts_at, at,
+                                         &order, error);
+    if (!self->steered)
         return false;
-    if (shape.ended) {
-        self->shaped = false;
+    if (order.kind == ORDER_END) {
+        self->steered = false;
         self->own_end = MIN(at, self->ends_at);
         move_end(self, now);
-    } else if (shape.users != self->target || shape.spawn_rate != self->spawn_rate) {
-        head_for(self, at, shape.users, shape.spawn_rate);
-        g_hash_table_remove_all(self->has_curves);
-        send_curves(self);
+    } else if (order.kind == ORDER_MOVE) {
+        obey(self, &order, at);
     }
     return true;
 }
@@ -291,7 +337,7 @@ static bool is_out_of_work(const group_t *self, usec_t now)
 {
     if (has_begun_every_iteration(self))
         return true;
-    return !self->shaped && self->target > 0 && now >= self->starts_at &&
+    return !self->steered && self->target > 0 && now >= self->starts_at &&
            user_counts_of_group(self->context->user_counts, self->index) == 0 &&
            seats_retired(self->seats, self->target) == self->target;
 }
@@ -304,12 +350,14 @@ void group_end(group_t *self, usec_t now, usec_t deadline)
         return;
     }
     self->stopped_at = self->ends_at = MIN(now, self->ends_at);
+    leave_stages(self, self->ends_at);
     self->stopping = group_stop_new(&self->context->members, self->index, MAX(deadline, 0));
 }
 
 static void end_for_want_of_work(group_t *self, usec_t now)
 {
     self->out_of_work_at = now;
+    leave_stages(self, now);
     self->planned_end = self->ends_at;
     self->stopping = group_stop_new(&self->context->members, self->index, NEVER);
 }
@@ -341,7 +389,7 @@ bool group_tick(group_t *self, usec_t now, GError **error)
     if (self->stopping)
         return true;
 
-    bool followed = follow_shape(self, now, error);
+    bool followed = follow_controller(self, now, error);
     if (self->members_changed || (self->shrinking && level_is_final(self, now)))
         split_again(self, now);
     seats_move(self->seats, self->move_rate, now);
@@ -438,7 +486,7 @@ bool group_is_steady(const group_t *self, usec_t now)
         return true;
     if (self->members_changed || !seats_is_settled(self->seats))
         return false;
-    if (self->plan->open || self->staged || self->shaped)
+    if (self->plan->open || self->staged || self->steered)
         return true;
     return level_is_final(self, now) &&
            user_counts_of_group(self->context->user_counts, self->index) ==

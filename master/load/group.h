@@ -2,13 +2,18 @@
  * start of the run. */
 #pragma once
 
-#include "common/scenario/scenario.h"
+#include "master/load/controller.h"
 #include "master/load/ticket_pool.h"
 #include "master/load/user_counts.h"
 #include "master/verdict/shortfall.h"
 #include "master/workers/members.h"
 
 typedef struct group group_t;
+
+/* When a group began its stages, and when it left them early; each NEVER until then. */
+typedef struct {
+    usec_t from, until;
+} staged_time_t;
 
 /* What the groups of a run share. */
 typedef struct {
@@ -20,6 +25,8 @@ typedef struct {
     ranges_t user_ids;
     ticket_pool_t **pools;   /* by number; NULL where the plan needs none */
     shortfall_t *shortfalls; /* for each group */
+    staged_time_t *staged;   /* likewise */
+    controller_t search;     /* for the group that is searched */
 } run_context_t;
 
 /* How far ahead to plan a start, so that the orders are everywhere in time. */
@@ -29,7 +36,7 @@ usec_t group_lead(const run_context_t *context, int64_t users);
 group_t *group_start(run_context_t *context, uint32_t index, usec_t at, usec_t cutoff);
 void group_destroy(group_t **self);
 
-/* Fails if the group's shape function does, or if it cuts off a setup or teardown that is overdue.
+/* Fails if the group's controller does, or if it cuts off a setup or teardown that is overdue.
  */
 bool group_tick(group_t *self, usec_t now, GError **error);
 

@@ -133,8 +133,8 @@ static void enter_next_phase(schedule_t *self)
 /* Whether it matters that every worker has the group's orders before it starts. */
 static bool has_timetable(const plan_group_t *group)
 {
-    return group->open || group->shape != PLAN_NO_FUNCTION || group->duration != NEVER ||
-           isfinite(group->spawn_rate);
+    return group->open || group->shape != PLAN_NO_FUNCTION || group->searched ||
+           group->duration != NEVER || isfinite(group->spawn_rate);
 }
 
 static void start_ready_groups(schedule_t *self, usec_t now)

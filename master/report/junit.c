@@ -83,6 +83,15 @@ static void add_verdict(suite_t *suite, const json_t *summary)
     add_case(suite, "run", "verdict", g_str_equal(verdict, "fail") ? FAILED : ERRED, reasons->str);
 }
 
+static void add_capacity(suite_t *suite, const json_t *capacity)
+{
+    junit_case_t outcome = summary_search_failed(capacity) ? FAILED : PASSED;
+    bool is_settled = summary_has(capacity, "outcome") &&
+                      !g_str_equal(summary_text(capacity, "outcome"), "stopped");
+    add_case(suite, "run", "capacity", is_settled ? outcome : SKIPPED,
+             summary_text(capacity, "text"));
+}
+
 static void add_request(suite_t *suite, const json_t *row)
 {
     g_autofree char *name = summary_row_name(row);
@@ -108,6 +117,8 @@ static void add_cases(suite_t *suite, const json_t *summary)
     const json_t *item;
     add_early_end(suite, summary);
     add_verdict(suite, summary);
+    if (summary_has(summary, "capacity"))
+        add_capacity(suite, json_object_get(summary, "capacity"));
     for (EACH_IN(item, summary, "thresholds"))
         add_case(suite, "thresholds", summary_text(item, "label"),
                  summary_flag(item, "passed") ? PASSED : FAILED, summary_text(item, "value_text"));

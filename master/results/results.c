@@ -60,6 +60,11 @@ const query_t *results_query(results_t *self, const filter_t *filter, size_t sec
     return query;
 }
 
+void results_observe(results_t *self, results_observer_t observer)
+{
+    g_array_append_val(self->observers, observer);
+}
+
 results_t *results_new(const results_config_t *config)
 {
     results_t *self = g_new(results_t, 1);
@@ -68,6 +73,7 @@ results_t *results_new(const results_config_t *config)
         .scenario_name = g_strdup(config->scenario_name),
         .scenario_hash = g_strdup(config->scenario_hash),
         .queries = g_ptr_array_new_with_free_func(free_query),
+        .observers = g_array_new(FALSE, FALSE, sizeof(results_observer_t)),
         .verdict = verdict_new(config->plan),
         .errors = errors_new((size_t)config->settings->max_names, config->started_utc),
         .worker_stats = worker_stats_new(),
@@ -97,6 +103,7 @@ void results_destroy(results_t **self_pointer)
         return;
     measurement_clear(&self->measurement);
     g_ptr_array_unref(self->queries);
+    g_array_unref(self->observers);
     verdict_destroy(&self->verdict);
     g_free((char *)self->stop.stop.reason);
     errors_destroy(&self->errors);
@@ -169,6 +176,10 @@ static void apply(results_t *self, delta_t *delta, results_delta_t origin)
     evidence_add(measurement->evidence, delta, origin.second);
     for (guint i = 0; i < self->queries->len; i++)
         query_add(self->queries->pdata[i], delta, origin.second);
+    for (guint i = 0; i < self->observers->len; i++) {
+        const results_observer_t *observer = results_observer_at(self, i);
+        observer->add(observer->context, delta, origin.second);
+    }
     cut_offs_add(measurement->cut_offs, delta, origin.second);
     if (self->ended_at != NEVER)
         judge_cut_offs(self);
@@ -211,6 +222,10 @@ void results_settle(results_t *self, int64_t second, const results_load_t *load)
     usec_t load_end = MIN(self->stopping_at, self->planned_duration);
     for (threshold_check_t **check = measurement->checks; *check; check++)
         threshold_check_settle(*check, &settled, load_end);
+    for (guint i = 0; i < self->observers->len; i++) {
+        const results_observer_t *observer = results_observer_at(self, i);
+        observer->settle(observer->context, &settled);
+    }
 }
 
 const char *results_abort_reason(const results_t *self)
@@ -229,6 +244,11 @@ void results_measure_from(results_t *self, usec_t at)
         query_reset(self->queries->pdata[i]);
     for (size_t i = 0; self->config.shortfalls && i < self->config.plan->group_count; i++)
         self->config.shortfalls[i].held_time = 0;
+    for (guint i = 0; i < self->observers->len; i++) {
+        const results_observer_t *observer = results_observer_at(self, i);
+        if (observer->reset)
+            observer->reset(observer->context, at);
+    }
     verdict_reset(self->verdict);
     errors_reset(self->errors);
     worker_stats_reset(self->worker_stats);

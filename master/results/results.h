@@ -26,6 +26,17 @@ void results_settle(results_t *self, int64_t second, const results_load_t *load)
  * own the query, and start it afresh with each measurement. The filter must outlive them. */
 const query_t *results_query(results_t *self, const filter_t *filter, size_t seconds_kept);
 
+/* Something that follows the results, and has a part in the summary. `reset` may be NULL. */
+typedef struct {
+    void (*add)(void *context, const delta_t *delta, int64_t second); /* if it is measured */
+    void (*settle)(void *context, const settled_second_t *settled);   /* after the queries */
+    void (*reset)(void *context, usec_t measured_from);
+    void (*describe)(void *context, json_t *summary); /* before the verdict is decided */
+    void *context;
+} results_observer_t;
+
+void results_observe(results_t *self, results_observer_t observer);
+
 /* Why a threshold with `abort` ends the run, or NULL. */
 const char *results_abort_reason(const results_t *self);
 

@@ -30,6 +30,7 @@ struct results {
     char *scenario_name, *scenario_hash;
     measurement_t measurement;
     GPtrArray *queries; /* first one for each threshold */
+    GArray *observers;  /* of results_observer_t */
     verdict_t *verdict;
     errors_t *errors;
     worker_stats_t *worker_stats;
@@ -45,3 +46,8 @@ struct results {
     int64_t unlisted_events, unlisted_reasons;
     usec_t last_event_at;
 };
+
+static inline const results_observer_t *results_observer_at(const results_t *self, guint index)
+{
+    return &g_array_index(self->observers, results_observer_t, index);
+}

@@ -194,6 +194,12 @@ json_t *results_summary(const results_t *self, usec_t now, bool brief)
         summary, "shortfall",
         shortfall_of(self->config.plan, self->config.shortfalls, &(filter_t){0}).share);
     value_set(summary, "thresholds", thresholds_json(self, range.duration));
+    value_set(summary, "capacity", json_null());
+    value_set(summary, "stages", json_array());
+    for (guint i = 0; i < self->observers->len; i++) {
+        const results_observer_t *observer = results_observer_at(self, i);
+        observer->describe(observer->context, summary);
+    }
     value_set(summary, "users", users_json(self));
     tables_describe(measurement->tables, summary, &range);
     value_set(summary, "errors", errors_json(self->errors));

@@ -20,6 +20,9 @@ static void open_context(run_context_t *context, int64_t run)
     context->user_counts = user_counts_new(plan->class_count, plan->group_count);
     ranges_add(&context->user_ids, 1, UINT32_MAX - 1);
     context->shortfalls = g_new0(shortfall_t, plan->group_count);
+    context->staged = g_new(staged_time_t, plan->group_count);
+    for (size_t i = 0; i < plan->group_count; i++)
+        context->staged[i] = (staged_time_t){NEVER, NEVER};
     context->pools = g_new0(ticket_pool_t *, POOL_COUNT(plan));
     for (size_t i = 0; i < plan->group_count; i++) {
         int64_t number = POOL_OF_GROUP(i), iterations = plan->groups[i].iterations;
@@ -40,6 +43,7 @@ static void close_context(run_context_t *context)
         ticket_pool_destroy(&context->pools[i]);
     g_free(context->pools);
     g_free(context->shortfalls);
+    g_free(context->staged);
     ranges_clear(&context->user_ids);
     user_counts_destroy(&context->user_counts);
     members_clear(&context->members);
@@ -86,6 +90,8 @@ void run_destroy(run_t **self)
     if (!run)
         return;
     collector_destroy(&run->collector);
+    stages_destroy(&run->stages);
+    capacity_destroy(&run->capacity);
     schedule_destroy(&run->schedule);
     g_hash_table_unref(run->lost_workers);
     g_hash_table_unref(run->hosts_with_losses);
@@ -100,6 +106,8 @@ void run_destroy(run_t **self)
 static void finish(run_t *self, usec_t now)
 {
     run_set_state(self, RUN_FINISHING);
+    if (self->capacity)
+        capacity_stop(self->capacity);
     self->deadline = now + FINISH_LIMIT;
     run_order_finish(self);
 }
@@ -125,10 +133,13 @@ void run_halt(run_t *self, const stop_t *stop, usec_t now)
     finish(self, now);
 }
 
-void run_reset(run_t *self, usec_t now)
+bool run_reset(run_t *self, usec_t now, GError **error)
 {
+    if (self->capacity)
+        return error_set(error, "a search measures each trial afresh, so it cannot be reset");
     run_note(self, now, "reset", NULL, "the statistics were reset");
     collector_reset(self->collector, now - self->origin);
+    return true;
 }
 
 static void begin(run_t *self, usec_t now)
@@ -139,6 +150,13 @@ static void begin(run_t *self, usec_t now)
     self->schedule = schedule_new(context);
     self->collector = collector_new(context, self->schedule, self->bundle, self->config.outputs,
                                     self->origin + self->config.utc_offset);
+    results_t *results = collector_results(self->collector);
+    self->stages = stages_new(context->plan, context->staged, results);
+    if (context->plan->search.group) {
+        self->capacity =
+            capacity_new(context->plan, context->settings, context->shortfalls, results);
+        context->search = capacity_controller(self->capacity);
+    }
     run_set_state(self, RUN_GOING);
     for (guint i = 0; i < members_total(&context->members); i++) {
         if (member_is_active(members_at(&context->members, i)))
@@ -158,14 +176,25 @@ static void tick_preparing(run_t *self, usec_t now)
         begin(self, now);
 }
 
+/* The search and the main phase end together, whichever is first. */
+static void follow_search(run_t *self, usec_t now)
+{
+    if (schedule_is_stopping(self->schedule))
+        capacity_stop(self->capacity);
+    else if (capacity_is_over(self->capacity))
+        schedule_end_at(self->schedule, now - self->origin, now - self->origin);
+}
+
 static void follow_schedule(run_t *self, usec_t now)
 {
     g_autoptr(GError) error = NULL;
+    if (self->capacity)
+        follow_search(self, now);
     if (!schedule_tick(self->schedule, now - self->origin, &error))
         run_break_off(self, error->message, now);
     collector_tick(self->collector, now - self->origin);
     const char *missed = results_abort_reason(collector_results(self->collector));
-    if (missed && !schedule_is_stopping(self->schedule))
+    if (missed && !self->capacity && !schedule_is_stopping(self->schedule))
         run_stop_test(self, &(stop_t){ENDED_THRESHOLD, missed, 0}, false, now);
 }
 

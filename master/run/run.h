@@ -23,7 +23,9 @@ bool run_change(run_t *self, char *const *arguments, usec_t now, GError **error)
  * off, without on_stop or teardown. */
 void run_stop(run_t *self, const stop_t *stop, usec_t now);
 void run_halt(run_t *self, const stop_t *stop, usec_t now);
-void run_reset(run_t *self, usec_t now);
+
+/* Fails during a search. */
+bool run_reset(run_t *self, usec_t now, GError **error);
 
 run_state_t run_state(const run_t *self);
 

@@ -92,6 +92,8 @@ static bool apply(run_t *self, const settings_t *changes, usec_t now, GError **e
 {
     if (self->state != RUN_GOING || schedule_is_stopping(self->schedule))
         return error_set(error, "the run is stopping; start another once it has stopped");
+    if (self->capacity)
+        return error_set(error, "a search is going, and sets the load itself; stop it first");
     if (schedule_main_start(self->schedule) == NEVER)
         return error_set(error, "the run is in its setup phase; change it once that is over");
     if (!changes_load(changes) && changes->run_time == SETTING_UNSET)

@@ -1,6 +1,8 @@
 /* A run's state, and the changes to it that its ticks, reports and commands can all cause. */
 #pragma once
 
+#include "master/capacity/capacity.h"
+#include "master/capacity/stages.h"
 #include "master/run/collector.h"
 #include "master/run/run.h"
 
@@ -18,6 +20,8 @@ struct run {
     usec_t origin;
     schedule_t *schedule;
     collector_t *collector;
+    stages_t *stages;
+    capacity_t *capacity;          /* NULL without --find */
     GHashTable *lost_workers;      /* their ids */
     GHashTable *hosts_with_losses; /* those that the verdict has named a lost worker of */
     usec_t halted_at;

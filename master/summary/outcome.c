@@ -44,3 +44,9 @@ void summary_invalidate(json_t *summary, const char *reason)
     json_object_set_new(summary, "verdict", json_string("invalid"));
     json_array_insert_new(json_object_get(summary, "reasons"), 0, value_text_or_null(reason));
 }
+
+bool summary_search_failed(const json_t *capacity)
+{
+    const char *outcome = summary_text(capacity, "outcome");
+    return g_str_equal(outcome, "below_minimum") || g_str_equal(outcome, "unstable");
+}

@@ -19,3 +19,6 @@ int summary_run_status(const json_t *summary);
 
 /* Adds a reason that is found only once the summary has been made. */
 void summary_invalidate(json_t *summary, const char *reason);
+
+/* Whether the summary's "capacity" has an outcome that fails the run. */
+bool summary_search_failed(const json_t *capacity);

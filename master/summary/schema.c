@@ -195,6 +195,30 @@ static const rule_t example[] = {
     {0},
 };
 
+static const rule_t reading[] = {
+    {"name source unit", TEXT, 0, NULL}, {"mean max", NUMBER, 0, NULL}, {0}};
+
+/* A trial or a stage. */
+static const rule_t trial[] = {
+    {"time_s width_s load", NUMBER, REQUIRED, NULL},
+    {"from delivered rps failure_rate", NUMBER, 0, NULL},
+    {"kind limit reason group of", TEXT, 0, NULL},
+    {"stage requests dropped", COUNT, 0, NULL},
+    {"passed", FLAG, 0, NULL},
+    {"latency_ms", OBJECT, 0, latency},
+    {"monitors", OBJECT, LIST, reading},
+    {0},
+};
+
+static const rule_t capacity[] = {
+    {"of text", TEXT, REQUIRED, NULL},
+    {"group outcome limit", TEXT, 0, NULL},
+    {"max trial_s lower upper", NUMBER, 0, NULL},
+    {"current", OBJECT, 0, NULL},
+    {"trials", OBJECT, LIST | REQUIRED, trial},
+    {0},
+};
+
 static const rule_t examples[] = {{"failed slowest", OBJECT, LIST | REQUIRED, example}, {0}};
 static const rule_t scenario[] = {{"name hash", TEXT, 0, NULL}, {0}};
 static const rule_t users[] = {{"peak", COUNT, REQUIRED, NULL},
@@ -236,6 +260,8 @@ static const rule_t whole[] = {
     {"streams", OBJECT, LIST, stream},
     {"gauges", OBJECT, LIST, gauge},
     {"monitors", OBJECT, LIST, monitor},
+    {"capacity", OBJECT, 0, capacity},
+    {"stages", OBJECT, LIST, trial},
     {"checks", OBJECT, LIST, check},
     {"errors script_errors", OBJECT, LIST, problem},
     {"thresholds", OBJECT, LIST, threshold},

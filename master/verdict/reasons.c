@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "master/summary/format.h"
+#include "master/summary/outcome.h"
 #include "master/summary/read.h"
 
 enum { MAX_LISTED = 5 };
@@ -32,6 +33,12 @@ static int most_frequent_first(const void *first, const void *second)
     uint64_t a = (*(const finding_t *const *)first)->count;
     uint64_t b = (*(const finding_t *const *)second)->count;
     return a == b ? name_table_compare_texts(first, second) : (a < b) - (a > b);
+}
+
+const finding_t *findings_commonest(const name_table_t *findings)
+{
+    g_autoptr(GPtrArray) sorted = name_table_sorted(findings, most_frequent_first);
+    return sorted->len > 0 ? sorted->pdata[0] : NULL;
 }
 
 static double ended_iterations(const json_t *summary)
@@ -190,6 +197,14 @@ static void name_culprit(const evidence_t *evidence, const threshold_t *planned,
         name_failures(evidence->summary, &planned->filter, reason);
 }
 
+void reasons_no_capacity(const evidence_t *evidence, const name_table_t *findings G_GNUC_UNUSED,
+                         json_t *reasons)
+{
+    const json_t *capacity = json_object_get(evidence->summary, "capacity");
+    if (summary_search_failed(capacity))
+        json_array_append(reasons, json_object_get(capacity, "text"));
+}
+
 void reasons_thresholds(const evidence_t *evidence, const name_table_t *findings G_GNUC_UNUSED,
                         json_t *reasons)
 {
@@ -250,18 +265,17 @@ static char *request_of(const finding_t *finding)
 
 void reasons_held_users(const evidence_t *evidence, const name_table_t *findings, json_t *reasons)
 {
-    g_autoptr(GPtrArray) sorted = name_table_sorted(findings, most_frequent_first);
-    if (sorted->len == 0)
+    if (name_table_count(findings) == 0)
         return;
     int64_t count = (int64_t)findings_total(findings);
-    g_autofree char *request = request_of(sorted->pdata[0]);
+    g_autofree char *request = request_of(findings_commonest(findings));
     g_autoptr(GString) reason = g_string_new(NULL);
     g_string_printf(
         reason,
         "%s of the planned load is missing: users were held up by %s request%s (%s%s) that "
         "hung, or failed after a long wait",
         format_share(evidence->shortfall.share).text, units_count(count).text, text_plural(count),
-        sorted->len > 1 ? "most often " : "", request);
+        name_table_count(findings) > 1 ? "most often " : "", request);
     suggest(reason, "shortfall", summary_number(evidence->summary, "shortfall"), NULL, NULL);
     add(reasons, reason);
 }

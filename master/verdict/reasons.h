@@ -14,6 +14,9 @@ typedef struct {
 
 uint64_t findings_total(const name_table_t *findings);
 
+/* NULL if there are none. */
+const finding_t *findings_commonest(const name_table_t *findings);
+
 typedef struct {
     const plan_t *plan;
     const json_t *summary, *faults;
@@ -28,6 +31,7 @@ double evidence_attempts(const evidence_t *self);
 /* Appends the reasons of one rule: none if what it is about did not happen. */
 typedef void reasons_fn(const evidence_t *evidence, const name_table_t *findings, json_t *reasons);
 
-reasons_fn reasons_faults, reasons_nothing_sent, reasons_no_row, reasons_thresholds,
-    reasons_error_stop, reasons_lost_users, reasons_failures, reasons_hangs, reasons_streams,
-    reasons_checks, reasons_iterations, reasons_hooks, reasons_dropped, reasons_held_users;
+reasons_fn reasons_faults, reasons_nothing_sent, reasons_no_row, reasons_no_capacity,
+    reasons_thresholds, reasons_error_stop, reasons_lost_users, reasons_failures, reasons_hangs,
+    reasons_streams, reasons_checks, reasons_iterations, reasons_hooks, reasons_dropped,
+    reasons_held_users;

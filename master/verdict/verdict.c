@@ -15,6 +15,7 @@ typedef enum {
     FAULT,
     NOTHING_SENT,
     NO_ROW,
+    NO_CAPACITY,
     MISSED_THRESHOLD,
     ERROR_STOP,
     LOST_USERS,
@@ -34,6 +35,7 @@ struct verdict {
     const plan_t *plan;
     name_table_t *findings[RULES]; /* of finding_t: what no threshold covers */
     char *empty_file;
+    bool spares_main_phase;
     double held_allowance; /* the tightest failure_rate limit on a request that held a user up */
 };
 
@@ -41,9 +43,9 @@ typedef struct {
     const verdict_t *verdict;
     const verdict_facts_t *facts;
     evidence_t evidence;
-} trial_t;
+} decision_t;
 
-typedef bool excuse_fn(const trial_t *trial);
+typedef bool excuse_fn(const decision_t *decision);
 
 static excuse_fn has_no_planned_end, is_slight, is_within_failure_rate, is_held_little;
 
@@ -60,6 +62,7 @@ static const struct {
     [FAULT]            = {INVALID, 0,                          NULL,                   reasons_faults,       true},
     [NOTHING_SENT]     = {INVALID, 0,                          NULL,                   reasons_nothing_sent, false},
     [NO_ROW]           = {INVALID, 0,                          has_no_planned_end,     reasons_no_row,       true},
+    [NO_CAPACITY]      = {FAIL,    0,                          NULL,                   reasons_no_capacity,  false},
     [MISSED_THRESHOLD] = {FAIL,    0,                          NULL,                   reasons_thresholds,   false},
     [ERROR_STOP]       = {FAIL,    0,                          NULL,                   reasons_error_stop,   true},
     [LOST_USERS]       = {FAIL,    BY(SHORTFALL),              is_slight,              reasons_lost_users,   true},
@@ -76,31 +79,35 @@ static const struct {
 };
 /* clang-format on */
 
-static bool has_no_planned_end(const trial_t *trial)
+static bool has_no_planned_end(const decision_t *decision)
 {
-    return !trial->facts->has_planned_end;
+    return !decision->facts->has_planned_end;
 }
 
-static bool is_slight(const trial_t *trial)
+static bool is_slight(const decision_t *decision)
 {
-    return trial->evidence.lost_share <= TOLERATED_SHORTFALL;
+    return decision->evidence.lost_share <= TOLERATED_SHORTFALL;
 }
 
 /* A limit on failure_rate allows as much of the load to go missing as it allows to fail. */
-static bool is_held_little(const trial_t *trial)
+static bool is_held_little(const decision_t *decision)
 {
-    return trial->evidence.shortfall.share <=
-           MAX(trial->verdict->held_allowance, TOLERATED_SHORTFALL);
+    return decision->evidence.shortfall.share <=
+           MAX(decision->verdict->held_allowance, TOLERATED_SHORTFALL);
+}
+
+static double failed_hooks(const verdict_t *self)
+{
+    return (double)findings_total(self->findings[FAILED_ON_START]) +
+           (double)findings_total(self->findings[FAILED_HOOK]);
 }
 
 /* Whether the share of iterations that failed by themselves keeps every unscoped limit on
  * failure_rate, of which there must be one. */
-static bool is_within_failure_rate(const trial_t *trial)
+static bool keeps_failure_rate(const verdict_t *self, double attempts)
 {
-    const verdict_t *self = trial->verdict;
-    double failed =
-        (double)findings_total(self->findings[FAILED_ITERATION]) + trial->evidence.failed_hooks;
-    double share = summary_ratio(failed, evidence_attempts(&trial->evidence));
+    double failed = (double)findings_total(self->findings[FAILED_ITERATION]) + failed_hooks(self);
+    double share = summary_ratio(failed, attempts);
     bool limited = false;
     for (size_t i = 0; i < self->plan->threshold_count; i++) {
         const threshold_t *threshold = &self->plan->thresholds[i];
@@ -112,6 +119,11 @@ static bool is_within_failure_rate(const trial_t *trial)
         limited = true;
     }
     return limited;
+}
+
+static bool is_within_failure_rate(const decision_t *decision)
+{
+    return keeps_failure_rate(decision->verdict, evidence_attempts(&decision->evidence));
 }
 
 /* A threshold on a step or a metric measures no request, and so covers none. */
@@ -131,6 +143,9 @@ static bool covers(const verdict_t *self, const filter_t *filter, rule_id_t rule
 
 static bool is_allowed(const verdict_t *self, rule_id_t rule, const delta_incident_t *incident)
 {
+    if (self->spares_main_phase && rules[rule].allowed_by != 0 &&
+        self->plan->groups[incident->group].phase == PHASE_MAIN)
+        return true;
     for (size_t i = 0; i < self->plan->threshold_count; i++) {
         const threshold_t *threshold = &self->plan->thresholds[i];
         if (rules[rule].allowed_by & 1U << threshold->measure &&
@@ -237,6 +252,30 @@ void verdict_add_error_stop(verdict_t *self, const char *reason)
     note(self, ERROR_STOP, &(delta_incident_t){.text = view_of(reason), .count = 1});
 }
 
+int64_t verdict_unallowed(const verdict_t *self, double iterations, const char **noun,
+                          const name_table_key_t **commonest)
+{
+    static const char *const nouns[RULES] = {
+        [FAILED_REQUEST] = "request",     [FAILED_STREAM] = "stream",  [FAILED_CHECK] = "check",
+        [FAILED_ITERATION] = "iteration", [FAILED_ON_START] = "start", [FAILED_HOOK] = "hook"};
+    for (rule_id_t rule = 0; rule < RULES; rule++) {
+        const name_table_t *findings = self->findings[rule];
+        if (!nouns[rule] || name_table_count(findings) == 0 ||
+            (rules[rule].excuse && keeps_failure_rate(self, iterations + failed_hooks(self))))
+            continue;
+        *noun = nouns[rule];
+        *commonest = &findings_commonest(findings)->key;
+        return (int64_t)findings_total(findings);
+    }
+    return 0;
+}
+
+bool verdict_allows_hang(const verdict_t *self, uint64_t group, view_t method, view_t name)
+{
+    return is_allowed(self, HUNG_REQUEST,
+                      &(delta_incident_t){.group = group, .method = method, .name = name});
+}
+
 const char *verdict_empty_file(const verdict_t *self)
 {
     return self->empty_file;
@@ -255,11 +294,18 @@ void verdict_reset(verdict_t *self)
     }
 }
 
-verdict_t *verdict_new(const plan_t *plan)
+verdict_t *verdict_new_for_trial(const plan_t *plan)
 {
     verdict_t *self = g_new(verdict_t, 1);
     *self = (verdict_t){.plan = plan};
     verdict_reset(self);
+    return self;
+}
+
+verdict_t *verdict_new(const plan_t *plan)
+{
+    verdict_t *self = verdict_new_for_trial(plan);
+    self->spares_main_phase = plan->search.group != NULL;
     return self;
 }
 
@@ -288,21 +334,20 @@ static shortfall_t uncovered_shortfall(const verdict_t *self, const shortfall_t 
 void verdict_decide(const verdict_t *self, const verdict_facts_t *facts, json_t *summary)
 {
     static const char *const names[] = {[PASS] = "pass", [FAIL] = "fail", [INVALID] = "invalid"};
-    trial_t trial = {self,
-                     facts,
-                     {.plan = self->plan,
-                      .summary = summary,
-                      .faults = facts->faults,
-                      .shortfall = uncovered_shortfall(self, facts->shortfalls, true),
-                      .lost_share = uncovered_shortfall(self, facts->shortfalls, false).share,
-                      .failed_hooks = (double)findings_total(self->findings[FAILED_ON_START]) +
-                                      (double)findings_total(self->findings[FAILED_HOOK])}};
+    decision_t decision = {self,
+                           facts,
+                           {.plan = self->plan,
+                            .summary = summary,
+                            .faults = facts->faults,
+                            .shortfall = uncovered_shortfall(self, facts->shortfalls, true),
+                            .lost_share = uncovered_shortfall(self, facts->shortfalls, false).share,
+                            .failed_hooks = failed_hooks(self)}};
     json_t *reasons = json_array();
     unsigned verdict = PASS;
     for (rule_id_t rule = 0; rule < RULES; rule++) {
         size_t before = json_array_size(reasons);
-        if (!rules[rule].excuse || !rules[rule].excuse(&trial))
-            rules[rule].explain(&trial.evidence, self->findings[rule], reasons);
+        if (!rules[rule].excuse || !rules[rule].excuse(&decision))
+            rules[rule].explain(&decision.evidence, self->findings[rule], reasons);
         if (json_array_size(reasons) > before)
             verdict = MAX(verdict, rules[rule].verdict);
     }

@@ -9,8 +9,10 @@
 
 typedef struct verdict verdict_t;
 
-/* The plan must outlive it. */
+/* The plan must outlive it. In a search, what too much load does to the main phase is left to the
+ * trials, each of which has a verdict of its own. */
 verdict_t *verdict_new(const plan_t *plan);
+verdict_t *verdict_new_for_trial(const plan_t *plan);
 void verdict_destroy(verdict_t **self);
 
 /* Forgets what the end of a warm-up, or a reset, excuses. */
@@ -30,6 +32,14 @@ void verdict_add_error_stop(verdict_t *self, const char *reason);
 
 /* Which file had no row left for a user of the main phase, or NULL. */
 const char *verdict_empty_file(const verdict_t *self);
+
+/* How many of one kind of thing failed with no threshold to allow it, in that many iterations.
+ * Unless none did, it also gives the kind, such as "request", and the one that failed most often.
+ */
+int64_t verdict_unallowed(const verdict_t *self, double iterations, const char **noun,
+                          const name_table_key_t **commonest);
+
+bool verdict_allows_hang(const verdict_t *self, uint64_t group, view_t method, view_t name);
 
 typedef struct {
     const json_t *faults;          /* sentences on why the run cannot be trusted */

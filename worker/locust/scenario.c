@@ -6,7 +6,7 @@ static bool check_own_settings(const settings_t *own, GError **error)
 {
     static const char *const MASTERS[] = {
         "users",   "spawn-rate",  "ramp-up",   "run-time",           "rate", "iterations",
-        "warm-up", "reset-stats", "threshold", "allow-lost-workers", NULL};
+        "warm-up", "reset-stats", "threshold", "allow-lost-workers", "find", NULL};
     for (size_t i = 0; i < own->given->len; i++) {
         const char *entry = own->given->pdata[i];
         g_autofree char *name = g_strndup(entry, strcspn(entry, "="));

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/io/console.h"
+#include "master/report/terminal/capacity.h"
 #include "master/report/terminal/diagnosis.h"
 #include "master/report/terminal/tables.h"
 #include "master/summary/format.h"
@@ -23,6 +24,7 @@ struct live_view {
     bool in_place;
     double printed_at;
     char printed_limit[16];
+    size_t printed_trials;
 };
 
 live_view_t *live_view_new(FILE *out)
@@ -213,6 +215,7 @@ static void draw_frame(screen_t *screen, const json_t *status, const json_t *sum
     add_streams(screen, summary);
     if (screen->column > 0)
         screen_end_line(screen);
+    terminal_draw_search(screen, summary);
     int room = screen->height - 1 - screen->lines - TABLE_FRAME_LINES - MAX_ERRORS;
     if (room > 0 && summary_length(summary, "requests") > 0) {
         screen_end_line(screen);
@@ -238,7 +241,9 @@ static void print_line(live_view_t *self, screen_t *screen, const json_t *status
     screen_add(screen, STYLE_PLAIN, "%6s", whole_seconds(summary, "elapsed_s").text);
     if (progress_of(summary) >= 0)
         screen_add(screen, STYLE_PLAIN, " %3.0f%%", floor(progress_of(summary) * 100));
-    screen_add(screen, STYLE_PLAIN, "  %s", state_of(status, summary));
+    screen_add(screen, STYLE_PLAIN, "  ");
+    if (!terminal_add_search_state(screen, summary))
+        screen_add(screen, STYLE_PLAIN, "%s", state_of(status, summary));
     add_load(screen, status, summary);
     add_totals(screen, summary);
     add_streams(screen, summary);
@@ -247,7 +252,6 @@ static void print_line(live_view_t *self, screen_t *screen, const json_t *status
     if (!g_str_equal(limit, self->printed_limit))
         terminal_draw_limit(screen, summary);
     g_strlcpy(self->printed_limit, limit, sizeof self->printed_limit);
-    console_print(self->out, screen->text->str);
 }
 
 void live_view_update(live_view_t *self, const json_t *status, const json_t *summary)
@@ -255,7 +259,10 @@ void live_view_update(live_view_t *self, const json_t *status, const json_t *sum
     g_auto(screen_t) screen;
     screen_init(&screen, self->out);
     if (!self->in_place) {
+        terminal_draw_new_trials(&screen, summary, &self->printed_trials);
         print_line(self, &screen, status, summary);
+        if (screen.text->len > 0)
+            console_print(self->out, screen.text->str);
         return;
     }
     draw_frame(&screen, status, summary);

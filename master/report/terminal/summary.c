@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/io/console.h"
 #include "common/stats/sample.h"
+#include "master/report/terminal/capacity.h"
 #include "master/report/terminal/diagnosis.h"
 #include "master/report/terminal/monitors.h"
 #include "master/report/terminal/tables.h"
@@ -270,6 +271,8 @@ static void draw_verdict(screen_t *screen, const json_t *summary)
         screen_add(screen, STYLE_PLAIN,
                    summary_length(summary, "thresholds") > 0 ? "every threshold holds"
                                                              : "nothing failed");
+        if (summary_has(json_object_get(summary, "capacity"), "lower"))
+            screen_add(screen, STYLE_PLAIN, " at that capacity");
         screen_end_line(screen);
     }
     const json_t *reason;
@@ -293,6 +296,7 @@ void terminal_print_summary(FILE *out, const json_t *summary)
     terminal_draw_requests(&screen, summary, "rps", MAX_REQUESTS);
     terminal_draw_remainder(&screen, summary, "requests", MAX_REQUESTS);
     terminal_draw_breakdowns(&screen, summary);
+    terminal_draw_stages(&screen, summary);
     terminal_draw_workers(&screen, summary);
     terminal_draw_monitors(&screen, summary);
     screen_end_line(&screen);
@@ -303,10 +307,12 @@ void terminal_print_summary(FILE *out, const json_t *summary)
         draw_streams(&screen, summary);
     draw_problems(&screen, summary);
     draw_events(&screen, summary);
+    terminal_draw_trials(&screen, summary);
     draw_thresholds(&screen, summary);
     draw_warnings(&screen, summary);
     terminal_draw_diagnosis(&screen, summary);
     screen_end_line(&screen);
+    terminal_draw_capacity(&screen, summary);
     draw_verdict(&screen, summary);
     console_print(out, screen.text->str);
 }
