@@ -7,9 +7,16 @@
 
 EMBED(dashboard_html, "master/ui/dashboard/dashboard.html");
 EMBED(dashboard_css, "master/ui/dashboard/dashboard.css");
+EMBED(dashboard_history_css, "master/ui/dashboard/history.css");
+EMBED(dashboard_comparison_css, "master/compare/comparison.css");
 EMBED(dashboard_token_js, "master/ui/dashboard/token.js");
 EMBED(dashboard_api_js, "master/ui/dashboard/api.js");
 EMBED(dashboard_feed_js, "master/ui/dashboard/feed.js");
+EMBED(dashboard_fields_js, "master/ui/dashboard/fields.js");
+EMBED(dashboard_kept_js, "master/ui/dashboard/kept.js");
+EMBED(dashboard_trends_js, "master/ui/dashboard/trends.js");
+EMBED(dashboard_history_js, "master/ui/dashboard/history.js");
+EMBED(dashboard_pages_js, "master/ui/dashboard/pages.js");
 EMBED(dashboard_controls_js, "master/ui/dashboard/controls.js");
 EMBED(dashboard_js, "master/ui/dashboard/dashboard.js");
 EMBED(locked_html, "master/ui/dashboard/locked.html");
@@ -17,12 +24,14 @@ EMBED(locked_js, "master/ui/dashboard/locked.js");
 
 static void serve_home(web_request_t *request)
 {
+    g_autofree char *style = g_strconcat(dashboard_css, dashboard_history_css, "#comparison {",
+                                         dashboard_comparison_css, "}", NULL);
     const html_page_t page = {
         .title = "Throng",
         .body = dashboard_html,
-        .style = dashboard_css,
+        .style = style,
         .modules = (const char *[]){dashboard_token_js, dashboard_api_js, dashboard_feed_js,
-                                    dashboard_controls_js, dashboard_js, NULL},
+                                    dashboard_fields_js, dashboard_kept_js, dashboard_trends_js, dashboard_history_js, dashboard_pages_js, dashboard_controls_js, dashboard_js, NULL},
         .draws_results = true,
         .online = true,
     };

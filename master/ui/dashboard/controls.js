@@ -1,12 +1,13 @@
-// The form that starts, resizes, stops and resets a run. An empty field is left to the master.
+// The form's buttons, which start, change, stop and reset a run, and the banner for a refusal.
 import { byId, setText } from "../shared/dom.js";
-import { formatDuration } from "../shared/format.js";
-import { Refusal, downloadReport, sendCommand } from "./api.js";
+import { downloadReport, failureText, sendCommand } from "./api.js";
+import { Fields, runGoing } from "./fields.js";
 
-/** @param {Status} status */
-export function isActive({ state }) {
-  return state === "hatching" || state === "running";
-}
+const RUN_HAS_ENDED = "The run has ended";
+/** A quoted text is the user's own. Outside of one, an option as the command line has it. */
+const OPTION_IN_TEXT = /"[^"]*"|(?<![\w-])(?:--([a-z][a-z-]*)|-([Hurt]))\b(?: (?:NAME|URL)\b)?/g;
+/** @type {Record<string, string>} */
+const OPTION_LETTERS = { H: "host", u: "users", r: "spawn-rate", t: "run-time" };
 
 /** @param {Status} status */
 export function liveWorkers({ workers }) {
@@ -19,77 +20,146 @@ function buttonById(id) {
 }
 
 /**
- * What each field means while it is empty.
- * @param {Settings} settings
- * @returns {Record<string, string | number>}
+ * Once this changes, what the master refused may be possible.
+ * @param {Status} status
  */
-function placeholders({ host, users, spawn_rate, rate, run_time_s }) {
-  return {
-    host: host ?? "as in the scenario",
-    users: users ?? "default",
-    spawn_rate: spawn_rate === null ? "default" : Number(spawn_rate.toPrecision(4)),
-    rate: rate ?? "none",
-    run_time: run_time_s ? formatDuration(run_time_s) : "e.g. 5m",
-  };
+function circumstances(status) {
+  const { run, state } = status;
+  const stage = runGoing(status)?.phase ?? state;
+  return [run?.id, stage, liveWorkers(status).length].join();
 }
 
 export class Controls {
-  #inputs = [...byId("controls").querySelectorAll("input")];
+  #fields = new Fields();
   #onDone;
-  #starting = false;
+  #sending = false;
+  /** @type {Snapshot | null} */
+  #snapshot = null;
+  /** @type {number | null} the run during which the load was edited, even if it is over by now */
+  #editedRun = null;
+  /** @type {{ at: number, circumstances?: string } | null} */
+  #refusal = null;
 
   /** @param {() => void} onDone called when the master has answered a command */
   constructor(onDone) {
     this.#onDone = onDone;
     byId("controls").addEventListener("submit", (event) => {
       event.preventDefault();
-      this.#start();
+      this.#submit();
     });
-    byId("stop").addEventListener("click", () => this.#attempt(sendCommand("stop")));
+    byId("controls").addEventListener("input", (event) => {
+      this.#noteEdit(/** @type {HTMLInputElement} */ (event.target).name);
+    });
+    byId("stop").addEventListener("click", () => {
+      const teardown = this.#snapshot?.status.run?.phase === "teardown";
+      this.#editedRun = null;
+      this.#attempt(sendCommand(teardown ? "stop?teardown" : "stop"));
+    });
     byId("reset").addEventListener("click", () => this.#attempt(sendCommand("reset")));
     byId("download").addEventListener("click", () => this.#attempt(downloadReport()));
   }
 
-  /** @param {Snapshot} snapshot */
-  update({ status, summary }) {
-    const active = isActive(status);
-    const hints = placeholders(active && summary ? summary.settings : status.defaults);
-    const changeable = ["users", "spawn_rate", summary?.open_model && "rate"];
-    for (const input of this.#inputs) {
-      input.placeholder = `${hints[input.name]}`;
-      input.disabled = active && !changeable.includes(input.name);
+  /**
+   * @param {Snapshot} snapshot
+   * @param {number} askedAt
+   */
+  update(snapshot, askedAt) {
+    if (snapshot.status.run?.id !== this.#editedRun) this.#editedRun = null;
+    this.#snapshot = snapshot;
+    if (this.#refusal && askedAt > this.#refusal.at) {
+      const now = circumstances(snapshot.status);
+      if ((this.#refusal.circumstances ??= now) !== now) this.#clearRefusal();
     }
-    const canStart = status.state !== "stopping" && liveWorkers(status).length > 0;
-    setText(byId("start"), active ? "Update" : "Start");
-    buttonById("start").disabled = !canStart;
-    buttonById("stop").disabled = !active;
-    buttonById("reset").disabled = !active;
-    buttonById("download").disabled = !summary;
+    this.#draw();
   }
 
   disable() {
+    this.#snapshot = null;
+    this.#clearRefusal();
     for (const id of ["start", "stop", "reset", "download"]) buttonById(id).disabled = true;
   }
 
-  async #start() {
-    if (this.#starting) return;
-    this.#starting = true;
-    const given = this.#inputs.filter((input) => !input.disabled && input.value.trim());
-    const options = Object.fromEntries(given.map((input) => [input.name, input.value.trim()]));
-    await this.#attempt(sendCommand("start", options));
-    this.#starting = false;
+  #draw() {
+    if (!this.#snapshot) return;
+    const { status } = this.#snapshot;
+    const run = runGoing(status);
+    const idle = status.state === "ready" || status.state === "stopped";
+    this.#fields.update(this.#snapshot);
+    byId("controls").classList.toggle("going", Boolean(run));
+    setText(byId("start"), run ? "Update" : "Start");
+    setText(byId("stop"), run?.phase === "teardown" ? "Stop teardown" : "Stop");
+    // Enter submits only while this button is enabled, and a late Update is owed an answer.
+    const changed = Boolean((run || this.#editedRun) && this.#fields.changes());
+    const canStart = idle && liveWorkers(status).length > 0 && status.scenarios.length > 0;
+    buttonById("start").disabled = !changed && !canStart;
+    buttonById("stop").disabled = status.state === "stopping" ? run?.phase !== "teardown" : idle;
+    buttonById("reset").disabled = run?.phase !== "main";
+    buttonById("download").disabled = !status.run;
   }
 
-  /** @param {Promise<void>} command */
+  /** @param {string} name */
+  #noteEdit(name) {
+    this.#fields.noteEdit(name);
+    this.#editedRun = (this.#snapshot && runGoing(this.#snapshot.status)?.id) ?? this.#editedRun;
+    this.#clearRefusal();
+    this.#draw();
+  }
+
+  async #submit() {
+    if (this.#sending || !this.#snapshot) return;
+    const run = runGoing(this.#snapshot.status)?.id ?? this.#editedRun;
+    const changes = this.#fields.changes();
+    this.#sending = true;
+    await this.#attempt(run && changes ? this.#change(run, changes) : this.#start());
+    this.#sending = false;
+  }
+
+  async #start() {
+    const options = this.#fields.startOptions();
+    const status = await sendCommand("start", { ...options, run: "new" });
+    this.#fields.noteStart(status.run?.id, options);
+  }
+
+  /**
+   * @param {number} run
+   * @param {Record<string, string[]>} changes
+   */
+  async #change(run, changes) {
+    const status = await sendCommand("start", { ...changes, run: `${run}` });
+    this.#fields.forgetEdits(Object.keys(changes).filter((name) => name !== "group"));
+    this.#editedRun = null;
+    if (this.#snapshot) this.update({ ...this.#snapshot, status }, 0);
+  }
+
+  /** @param {Promise<unknown>} command */
   async #attempt(command) {
-    const refusal = byId("refusal");
-    refusal.hidden = true;
-    try {
-      await command;
-    } catch (error) {
-      setText(refusal, error instanceof Refusal ? error.message : "The master did not answer.");
-      refusal.hidden = false;
-    }
+    this.#clearRefusal();
+    await command.catch((error) => this.#showRefusal(failureText(error)));
     this.#onDone();
+  }
+
+  /** @param {string} message the master's, which speaks of the command line's options */
+  #showRefusal(message) {
+    let blamed = false;
+    let text = message.replace(OPTION_IN_TEXT, (whole, long, letter, place) => {
+      const name = (long ?? OPTION_LETTERS[letter] ?? "").replaceAll("-", "_");
+      const title = this.#fields.point(name, !blamed);
+      blamed ||= Boolean(title);
+      if (!title) return whole;
+      return place === 0 && message[whole.length] === ":" ? title : `“${title}”`;
+    });
+    if (text === RUN_HAS_ENDED) {
+      text += ", so nothing was changed. Start begins a new one.";
+      this.#editedRun = null;
+    }
+    this.#refusal = { at: performance.now() };
+    setText(byId("refusal"), text);
+    byId("refusal").hidden = false;
+  }
+
+  #clearRefusal() {
+    this.#refusal = null;
+    this.#fields.clearMarks();
+    byId("refusal").hidden = true;
   }
 }

@@ -1,13 +1,14 @@
 // The dashboard: the state of the cluster above the same results that the report draws.
 import { byId, setText } from "../shared/dom.js";
 import { formatClock, formatDuration, plural } from "../shared/format.js";
-import { hostsTable, p95Column } from "../shared/hosts.js";
+import { hostsTable, p95Column, workerPeaksTable } from "../shared/hosts.js";
 import { resultsView } from "../shared/results.js";
 import { eventsTable, figureColumn, healthColumns, troubleColumn } from "../shared/tables.js";
 import { themeButton } from "../shared/theme.js";
-import { Refusal } from "./api.js";
+import { Refusal, fetchRequest, fetchSummary } from "./api.js";
 import { Controls, liveWorkers } from "./controls.js";
-import { followMaster } from "./feed.js";
+import { followMaster, revisionOf } from "./feed.js";
+import { Pages, addressedPage } from "./pages.js";
 
 const LATE_SECONDS = 5;
 const STATES = {
@@ -16,6 +17,8 @@ const STATES = {
   running: ["Running", "good"],
   stopping: ["Stopping", "warn"],
   stopped: ["Stopped", ""],
+  setup: ["Setup", "info"],
+  teardown: ["Teardown", "warn"],
   offline: ["Disconnected", "bad"],
 };
 
@@ -50,7 +53,8 @@ function showBar({ status, summary }) {
     plural(liveWorkers(status).length, "worker"),
     run && holdUp(run),
   ];
-  showState(status.state);
+  const phase = status.run?.phase;
+  showState(phase === "setup" || phase === "teardown" ? phase : status.state);
   setText(byId("scenario"), run?.scenario.name ?? status.scenario ?? "No scenario");
   setText(byId("context"), facts.filter(Boolean).join(" · "));
   byId("progress").hidden = !planned;
@@ -83,7 +87,7 @@ function showNextStep(snapshot) {
   );
 }
 
-const runView = resultsView();
+const runView = resultsView({ loadRequest: fetchRequest, loadSummary: fetchSummary });
 const eventsView = eventsTable();
 /** @type {import("../shared/table.js").Column<WorkerStatus>[]} */
 const statusColumns = [
@@ -94,28 +98,53 @@ const statusColumns = [
 ];
 const workersView = hostsTable("Workers", statusColumns);
 
+const peaksView = workerPeaksTable();
+
 /** @type {Summary | null} */
 let drawnSummary = null;
+/** @type {string | null} */
+let listedRevision = null;
 
-/** @param {Summary | null} summary */
-function showRun(summary) {
+/**
+ * One view draws both the live run and the kept ones.
+ * @param {Summary | null} summary
+ * @param {boolean} kept
+ */
+function showRun(summary, kept) {
   runView.node.hidden = !summary;
-  if (!summary) eventsView.node.hidden = true;
+  if (!summary) eventsView.node.hidden = peaksView.node.hidden = true;
   // Drawing a finished run again would undo the reader's zoom.
   if (summary && summary !== drawnSummary) {
-    runView.update(summary, !summary.complete);
-    eventsView.update(summary, !summary.complete);
+    const views = kept ? [runView, peaksView, eventsView] : [runView, eventsView];
+    for (const view of views) view.update(summary, !kept && !summary.complete);
   }
   drawnSummary = summary;
 }
 
-/** @param {Snapshot} snapshot */
-function showSnapshot(snapshot) {
+function isLiveShown() {
+  return addressedPage().name === "live" && !document.hidden;
+}
+
+/**
+ * @param {Snapshot} snapshot
+ * @param {number} askedAt
+ */
+function showSnapshot(snapshot, askedAt) {
+  const { status, summary } = snapshot;
   showBar(snapshot);
-  showNextStep(snapshot);
-  controls.update(snapshot);
-  workersView.update(snapshot.status, true);
-  showRun(snapshot.summary);
+  byId("tabs").hidden = !status.history;
+  byId("unsaved").hidden = !status.history?.trouble;
+  setText(byId("unsaved"), status.history?.trouble ?? "");
+  controls.update(snapshot, askedAt);
+  if (isLiveShown()) {
+    showNextStep(snapshot);
+    workersView.update(status, true);
+    showRun(summary, false);
+  }
+  const revision = `${revisionOf(status)} ${status.history?.trouble}`;
+  if (listedRevision && listedRevision !== revision && addressedPage().name === "history")
+    pages.refresh();
+  listedRevision = revision;
 }
 
 /** @param {unknown} error */
@@ -126,7 +155,16 @@ function showOffline(error) {
   controls.disable();
 }
 
-showRun(null);
 byId("tools").append(themeButton());
-byId("results").append(runView.node, workersView.node, eventsView.node);
-const controls = new Controls(followMaster(showSnapshot, showOffline));
+workersView.node.classList.add("on-live");
+byId("results").append(runView.node, workersView.node, peaksView.node, eventsView.node);
+const pages = new Pages((summary) => showRun(summary, true));
+const refreshStatus = followMaster(isLiveShown, showSnapshot, showOffline);
+const controls = new Controls(refreshStatus);
+addEventListener("hashchange", () => {
+  runView.node.querySelector("dialog")?.close();
+  scrollTo(0, 0);
+  pages.open();
+  refreshStatus();
+});
+pages.open();

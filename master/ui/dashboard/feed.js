@@ -1,7 +1,12 @@
-// Follows the master with a brief summary each second, and asks for a full one only when it must.
-import { fetchSnapshot } from "./api.js";
+// Follows the master, and asks for no more than has changed: a brief summary while a run goes, the
+// full one once when it ends, and otherwise only the status.
+import { fetchOutline, fetchSnapshot, fetchStatus, fetchSummary } from "./api.js";
 
 const REFRESH_MS = 1000;
+/** A brief summary has the last ten seconds, so a longer pause could leave a gap. */
+const SLOWEST_REFRESH_MS = 5000;
+/** With many names a refresh takes the master and the page longer, so they come less often. */
+const REST_PER_REFRESH = 10;
 /** Past this, the master's coarser series replaces the one that has grown here. */
 const MOST_POINTS = 1440;
 
@@ -11,11 +16,24 @@ const MOST_POINTS = 1440;
  * @param {Item[]} fresh
  */
 function joinSeries(known, fresh) {
-  return [...known.filter((point) => point.time_s < fresh[0]?.time_s), ...fresh];
+  return [...known.filter((point) => point.time_s < (fresh[0]?.time_s ?? Infinity)), ...fresh];
 }
 
 /**
- * `known` brought up to date by a brief summary, or null if that takes a full one.
+ * @template {{ name: string, source?: string, series?: Span[] }} Item
+ * @param {Item[] | undefined} known
+ * @param {Item[] | undefined} fresh
+ * @returns {Item[] | undefined}
+ */
+function joinEachSeries(known, fresh) {
+  return fresh?.map((item) => {
+    const older = known?.find(({ name, source }) => name === item.name && source === item.source);
+    return { ...item, series: item.series && joinSeries(older?.series ?? [], item.series) };
+  });
+}
+
+/**
+ * `known` brought up to date by a brief summary, or null if that takes the whole series.
  * @param {Summary | null} known
  * @param {Summary} brief
  * @returns {Summary | null}
@@ -23,51 +41,71 @@ function joinSeries(known, fresh) {
 function extendSummary(known, brief) {
   if (known?.run_id !== brief.run_id || known.measured_from_s !== brief.measured_from_s)
     return null;
-  if (brief.complete)
-    return known.complete && known.total.count === brief.total.count ? known : null;
-
   const [fresh] = brief.series;
   const last = known.series.at(-1);
   if (!fresh) return brief;
   const end = last ? last.time_s + last.width_s : (brief.measured_from_s ?? 0);
   if (fresh.time_s > end + 0.001 || known.series.length > MOST_POINTS) return null;
-  const gauges = brief.gauges?.map((gauge) => {
-    const older = known.gauges?.find(({ name }) => name === gauge.name)?.series ?? [];
-    return { ...gauge, series: gauge.series && joinSeries(older, gauge.series) };
-  });
-  return { ...brief, gauges, series: joinSeries(known.series, brief.series) };
+  return {
+    ...brief,
+    gauges: joinEachSeries(known.gauges, brief.gauges),
+    monitors: joinEachSeries(known.monitors, brief.monitors),
+    series: joinSeries(known.series, brief.series),
+  };
 }
 
 /**
- * @param {(snapshot: Snapshot) => void} onSnapshot
+ * Changes when the summary of a run that is over does.
+ * @param {Status} status
+ */
+export function revisionOf({ run }) {
+  return run && `${run.id} ${run.phase === "over"} ${run.revision}`;
+}
+
+/**
+ * @param {() => boolean} isShown whether anyone is looking at the run
+ * @param {(snapshot: Snapshot, askedAt: number) => void} onSnapshot
  * @param {(error: unknown) => void} onFailure
  * @returns {() => void} asks for the next snapshot at once
  */
-export function followMaster(onSnapshot, onFailure) {
+export function followMaster(isShown, onSnapshot, onFailure) {
   /** @type {Summary | null} */
   let known = null;
+  /** @type {string | null} */
+  let revision = null;
   let wake = () => {};
 
+  /** @returns {Promise<Snapshot>} */
   async function nextSnapshot() {
-    const { status, summary } = await fetchSnapshot(true);
-    const extended = summary && extendSummary(known, summary);
-    const snapshot =
-      summary && !extended ? await fetchSnapshot(false) : { status, summary: extended };
-    known = snapshot.summary;
-    return snapshot;
+    if (!isShown() || known?.complete) {
+      const status = await fetchStatus();
+      if (revisionOf(status) === revision) return { status, summary: known };
+      if (!isShown()) return { status, summary: null };
+    }
+    const { status, summary: brief } = await fetchSnapshot();
+    if (!brief) known = null;
+    else if (brief.complete) known = await fetchSummary(brief.run_id);
+    else known = extendSummary(known, brief) ?? (await fetchOutline());
+    // An outline of a run that has just ended is no full summary.
+    if (known?.complete && !brief?.complete) known = brief;
+    revision = revisionOf(status);
+    return { status, summary: known };
   }
 
   async function follow() {
     for (;;) {
-      const pause = new Promise((resolve) => {
-        wake = () => resolve(null);
-        setTimeout(wake, REFRESH_MS);
-      });
-      await nextSnapshot().then(onSnapshot, onFailure);
-      await pause;
+      const askedAt = performance.now();
+      const woken = new Promise((resolve) => (wake = () => resolve(null)));
+      await nextSnapshot().then((snapshot) => onSnapshot(snapshot, askedAt), onFailure);
+      const took = performance.now() - askedAt;
+      const period = Math.min(Math.max(REFRESH_MS, REST_PER_REFRESH * took), SLOWEST_REFRESH_MS);
+      const timer = setTimeout(wake, period - took);
+      await woken;
+      clearTimeout(timer);
     }
   }
 
+  document.addEventListener("visibilitychange", () => wake());
   follow();
   return () => wake();
 }

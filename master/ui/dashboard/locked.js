@@ -5,4 +5,4 @@ const refused = takeLinkToken() !== null;
 const saved = swapSavedToken(null);
 
 if (refused) document.getElementById("wrong")?.removeAttribute("hidden");
-else if (saved) location.replace(`?${new URLSearchParams({ token: saved })}`);
+else if (saved) location.replace(`?${new URLSearchParams({ token: saved })}${location.hash}`);

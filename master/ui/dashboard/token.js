@@ -6,7 +6,7 @@ const TOKEN_KEY = "throng-token";
 /** Takes the token out of the page's address. */
 export function takeLinkToken() {
   const token = new URLSearchParams(location.search).get("token");
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + location.hash);
   return token;
 }
 

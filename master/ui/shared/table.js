@@ -12,6 +12,7 @@ import { isPrinting, onPrintChange } from "./print.js";
  * @property {(item: Item) => string} [text] what it shows, if not the value
  * @property {(item: Item) => Choice | undefined} [link] what choosing the row shows
  * @property {boolean} [optional] left out unless a row has something in it
+ * @property {(cell: HTMLElement, item: Item) => void} [draw] fills a cell that is more than text
  * @property {string} [style] a class for its cells
  * @property {(item: Item) => string} [tone] "good", "warn", "bad" or ""
  */
@@ -71,8 +72,9 @@ function fillRows(body, columns, items) {
     const choice = columns.find((column) => column.link)?.link?.(items[i]);
     leadTo(row, choice);
     fitChildren(row, columns.length, () => el("td")).forEach((cell, j) => {
-      const { format, style, tone, link } = columns[j];
-      fillCell(cell, cellText(columns[j], items[i]), Boolean(link && choice));
+      const { format, style, tone, link, draw } = columns[j];
+      if (draw) draw(cell, items[i]);
+      else fillCell(cell, cellText(columns[j], items[i]), Boolean(link && choice));
       cell.className = [format && "figure", style, tone?.(items[i])].filter(Boolean).join(" ");
     });
   });
