@@ -121,6 +121,8 @@ static bool stats(master_t *self, command_call_t *call, GError **error)
         return ask_history(self, call, (history_query_t){history_render_summary, {id}, 0}, error);
     if (!self->run)
         return error_set(error, "there has been no run yet");
+    if (has_argument(call, "outline"))
+        return answer_with(call, run_outline(self->run, self->now));
     return answer_with(call, run_summary(self->run, self->now, has_argument(call, "brief")));
 }
 
@@ -234,6 +236,7 @@ static bool stop(master_t *self, command_call_t *call, GError **error)
 
 static bool reset(master_t *self, command_call_t *call, GError **error)
 {
+    self->revision++;
     return (!self->run || run_reset(self->run, self->now, error)) && status(self, call, error);
 }
 

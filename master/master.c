@@ -342,9 +342,10 @@ json_t *master_status(const master_t *self)
     const history_t *history = self->config.history;
     json_t *status = status_json(self->registry, run, state_name(self, run), self->now);
     g_autofree char *name = run ? name_of(run_bundle(run)) : own_scenario_name(self);
-    json_object_update_new(status, json_pack("{ss? so so so? so? sI}", "scenario", name,
+    json_object_update_new(status, json_pack("{ss? so so so so? so? sI}", "scenario", name,
                                              "scenarios", scenarios_json(self), "defaults",
-                                             status_defaults(self->config.settings), "run",
+                                             status_defaults(self->config.settings), "options",
+                                             status_options(self->config.settings, NULL), "run",
                                              self->run ? run_json(self) : NULL, "history",
                                              history ? history_status(history) : NULL,
                                              "dropped_messages", (json_int_t)self->dropped));

@@ -72,7 +72,8 @@ typedef void master_answer_fn(void *context, json_t *answer, const char *error);
 /* Runs a command and calls `answer` once, at once or later. `arguments` may be NULL.
  *
  *   status   the status
- *   stats    the current or last summary; with the argument "brief", without its bulky parts
+ *   stats    the current or last summary; with the argument "brief", without its bulky parts,
+ *            and with "outline" the same but for the whole of its time series
  *   request  {row, examples} of that run's request with "method=..." and "name=..."
  *   metrics  {status, summary, buckets} for Prometheus; before any run, only the first
  *   start    starts a run, or changes the running one. The arguments are load options as

@@ -199,16 +199,18 @@ static json_t *running_groups(const run_t *run, usec_t now)
     return groups;
 }
 
-/* Each option's values as they were typed, but for those that the master has by itself. A value
- * with a secret in it is null, and -e is left out. */
-static json_t *given_options(const settings_t *settings, const settings_t *defaults)
+json_t *status_options(const settings_t *settings, const settings_t *defaults)
 {
+    static const char *const shown_options[] = {"host",  "group",     "users", "spawn-rate",
+                                                "rate",  "run-time",  "find",  "max",
+                                                "trial", "threshold", "label", NULL};
     json_t *options = json_object();
     for (guint i = 0; i < settings->given->len; i++) {
         const char *entry = settings->given->pdata[i];
         g_auto(GStrv) parts = g_strsplit(entry, "=", 2);
-        if (g_str_equal(parts[0], "env") ||
-            g_ptr_array_find_with_equal_func(defaults->given, entry, g_str_equal, NULL))
+        if (!g_strv_contains(shown_options, parts[0]) ||
+            (defaults &&
+             g_ptr_array_find_with_equal_func(defaults->given, entry, g_str_equal, NULL)))
             continue;
         g_autofree char *shown = text_printable(view_of(parts[1]));
         bool secret =
@@ -239,6 +241,7 @@ json_t *status_run(const run_t *run, const settings_t *defaults, usec_t now)
     const run_context_t *context = run_context(run);
     redact_use_env(context->settings->env);
     return json_pack("{sI ss so so}", "id", (json_int_t)context->members.run, "phase",
-                     phase_of(run), "options", given_options(context->settings, defaults), "groups",
+                     phase_of(run), "options", status_options(context->settings, defaults),
+                     "groups",
                      run_state(run) == RUN_GOING ? running_groups(run, now) : json_array());
 }

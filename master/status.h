@@ -9,6 +9,10 @@ json_t *status_json(const registry_t *registry, const run_t *run, const char *st
 /* The load options that a start would use if it gave none. */
 json_t *status_defaults(const settings_t *settings);
 
+/* The values, as they were typed, of the options that the dashboard has fields for. Those that
+ * `defaults` (or NULL) has too are left out, and one with a secret in it is null. */
+json_t *status_options(const settings_t *settings, const settings_t *defaults);
+
 /* The groups of the main phase, which --group can name: [{name, open_model}]. */
 json_t *status_groups(const plan_t *plan);
 

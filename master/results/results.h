@@ -91,6 +91,9 @@ void results_invalidate(results_t *self, const char *reason);
 /* A brief summary leaves out the histograms and examples, and all but the end of the series. */
 json_t *results_summary(const results_t *self, usec_t now, bool brief);
 
+/* A brief summary with the whole of its own series, its gauges' and its monitors'. */
+json_t *results_outline(const results_t *self, usec_t now);
+
 /* `{row, examples: {failed, slowest}}` of one of the summary's requests, in full; or NULL. */
 json_t *results_request(const results_t *self, const char *method, const char *name, usec_t now);
 

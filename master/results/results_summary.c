@@ -166,6 +166,17 @@ static summary_range_t range_at(const results_t *self, usec_t now, bool brief)
         .details = brief ? NULL : details_new(self->measurement.store, from, from + duration)};
 }
 
+json_t *results_outline(const results_t *self, usec_t now)
+{
+    json_t *summary = results_summary(self, now, true);
+    summary_range_t range = range_at(self, now, true);
+    range.brief = false;
+    value_set(summary, "gauges", tables_gauges_json(self->measurement.tables, &range));
+    value_set(summary, "monitors", readings_json(self->readings, false));
+    value_set(summary, "series", timeline_json(self->measurement.series, false));
+    return summary;
+}
+
 json_t *results_request(const results_t *self, const char *method, const char *name, usec_t now)
 {
     summary_range_t range = range_at(self, now, false);

@@ -315,6 +315,12 @@ const schedule_t *run_schedule(const run_t *self)
     return self->schedule;
 }
 
+json_t *run_outline(const run_t *self, usec_t now)
+{
+    redact_use_env(self->context.settings->env);
+    return results_outline(collector_results(self->collector), MAX(now - self->origin, 0));
+}
+
 json_t *run_request(const run_t *self, const char *method, const char *name, usec_t now)
 {
     redact_use_env(self->context.settings->env);

@@ -48,6 +48,7 @@ void run_invalidate(run_t *self, const char *reason);
 usec_t run_elapsed(const run_t *self, usec_t now); /* negative until its first users are due */
 const schedule_t *run_schedule(const run_t *self);
 json_t *run_summary(const run_t *self, usec_t now, bool brief);
+json_t *run_outline(const run_t *self, usec_t now);
 json_t *run_request(const run_t *self, const char *method, const char *name, usec_t now);
 
 /* The summary's "hosts", or NULL before it begins. */

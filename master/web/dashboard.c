@@ -31,7 +31,9 @@ static void serve_home(web_request_t *request)
         .body = dashboard_html,
         .style = style,
         .modules = (const char *[]){dashboard_token_js, dashboard_api_js, dashboard_feed_js,
-                                    dashboard_fields_js, dashboard_kept_js, dashboard_trends_js, dashboard_history_js, dashboard_pages_js, dashboard_controls_js, dashboard_js, NULL},
+                                    dashboard_fields_js, dashboard_kept_js, dashboard_trends_js,
+                                    dashboard_history_js, dashboard_pages_js, dashboard_controls_js,
+                                    dashboard_js, NULL},
         .draws_results = true,
         .online = true,
     };

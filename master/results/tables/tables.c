@@ -297,6 +297,11 @@ static json_t *request_json(const request_entry_t *request, const summary_range_
     return row;
 }
 
+json_t *tables_gauges_json(const tables_t *self, const summary_range_t *range)
+{
+    return gauge_table_json(self->gauges, range);
+}
+
 json_t *tables_request_json(const tables_t *self, const char *method, const char *name,
                             const summary_range_t *range)
 {

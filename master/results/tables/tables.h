@@ -28,6 +28,8 @@ uint64_t tables_waiting(const tables_t *self, int64_t second);
 /* Sets total, iterations, and a list for each table. */
 void tables_describe(const tables_t *self, json_t *summary, const summary_range_t *range);
 
+json_t *tables_gauges_json(const tables_t *self, const summary_range_t *range);
+
 /* One of `requests`, or NULL. */
 json_t *tables_request_json(const tables_t *self, const char *method, const char *name,
                             const summary_range_t *range);

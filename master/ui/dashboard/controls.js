@@ -47,9 +47,11 @@ export class Controls {
       event.preventDefault();
       this.#submit();
     });
-    byId("controls").addEventListener("input", (event) => {
-      this.#noteEdit(/** @type {HTMLInputElement} */ (event.target).name);
-    });
+    for (const kind of ["input", "change"]) {
+      byId("controls").addEventListener(kind, (event) => {
+        this.#noteEdit(/** @type {HTMLInputElement} */ (event.target).name);
+      });
+    }
     byId("stop").addEventListener("click", () => {
       const teardown = this.#snapshot?.status.run?.phase === "teardown";
       this.#editedRun = null;

@@ -112,6 +112,7 @@ export class Pages {
    * @param {string} after
    */
   #showComparison(page, before, after) {
+    // eslint-disable-next-line no-restricted-properties
     byId("comparison").innerHTML = /<main[^>]*>(.*)<\/main>/s.exec(page)?.[1] ?? "";
     this.#setHeading("Comparison", "", [
       buttonLink("Swap", comparisonAddress(after, before)),

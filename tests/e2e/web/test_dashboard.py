@@ -74,7 +74,7 @@ def test_a_run_is_started_resized_stopped_and_reported(browser, cluster, target,
     assert "does not answer" in browser.text("#offline")
 
     browser.open(report.as_uri())
-    assert all("api/view" in complaint for complaint in browser.complaints())
+    assert all("api/status" in complaint for complaint in browser.complaints())
     assert browser.text("main section").startswith("Failed")
     assert_shows_results_as_text(browser, target.count)
     assert browser.evaluate("performance.getEntriesByType('resource')") == []
@@ -248,7 +248,7 @@ def test_a_row_is_followed_live_and_a_finished_run_is_fetched_once(browser, clus
     web = open_dashboard(browser, cluster, "-H", target.url)
     web.command("start")
     wait_until(lambda: browser.text('[aria-label="Requests"] tbody .link'), "a row")
-    browser.find('[aria-label="Requests"] tbody .link').click()
+    browser.find('[aria-label="Requests"] tbody .link').send_keys(Keys.ENTER)
     wait_until(lambda: browser.text('#detail [aria-label="Latency"] .place'), "the row's chart")
     asked = polls(browser)
     assert "request?method=GET&name=%2Fpage" in asked

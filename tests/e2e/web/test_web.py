@@ -21,7 +21,7 @@ ROUTES = [("GET", path) for path in (
     "/", "/report", "/metrics", "/api/view", "/api/status", "/api/stats", "/api/result", "/stop",
     "/stats/reset", "/stats/requests", "/stats/report", "/exceptions", "/worker-count",
     "/stats/requests/csv", "/stats/requests_full_history/csv", "/stats/failures/csv",
-    "/exceptions/csv", "/favicon.ico",
+    "/exceptions/csv", "/favicon.ico", "/api/runs", "/api/request", "/compare",
 )] + [("POST", path) for path in ("/api/start", "/api/stop", "/api/reset", "/api/quit", "/swarm")]
 
 
