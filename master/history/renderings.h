@@ -9,6 +9,3 @@ char *history_render_report(json_t *summaries);
 
 /* The first is the run before, and the second the run after. */
 char *history_render_comparison(json_t *summaries);
-
-/* "build=1.4 branch=main", of a summary or an entry. */
-char *history_labels_text(const json_t *run);

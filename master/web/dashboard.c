@@ -13,6 +13,7 @@ EMBED(dashboard_token_js, "master/ui/dashboard/token.js");
 EMBED(dashboard_api_js, "master/ui/dashboard/api.js");
 EMBED(dashboard_feed_js, "master/ui/dashboard/feed.js");
 EMBED(dashboard_fields_js, "master/ui/dashboard/fields.js");
+EMBED(dashboard_refusal_js, "master/ui/dashboard/refusal.js");
 EMBED(dashboard_kept_js, "master/ui/dashboard/kept.js");
 EMBED(dashboard_trends_js, "master/ui/dashboard/trends.js");
 EMBED(dashboard_history_js, "master/ui/dashboard/history.js");
@@ -31,9 +32,9 @@ static void serve_home(web_request_t *request)
         .body = dashboard_html,
         .style = style,
         .modules = (const char *[]){dashboard_token_js, dashboard_api_js, dashboard_feed_js,
-                                    dashboard_fields_js, dashboard_kept_js, dashboard_trends_js,
-                                    dashboard_history_js, dashboard_pages_js, dashboard_controls_js,
-                                    dashboard_js, NULL},
+                                    dashboard_fields_js, dashboard_refusal_js, dashboard_kept_js,
+                                    dashboard_trends_js, dashboard_history_js, dashboard_pages_js,
+                                    dashboard_controls_js, dashboard_js, NULL},
         .draws_results = true,
         .online = true,
     };

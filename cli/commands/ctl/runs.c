@@ -3,7 +3,6 @@
 #include "cli/commands/ctl/ctl.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "master/history/renderings.h"
 #include "master/summary/format.h"
 #include "master/summary/outcome.h"
 #include "master/summary/read.h"
@@ -24,6 +23,17 @@ static bool matches(const json_t *run, char *const *filters)
             return false;
     }
     return true;
+}
+
+static char *labels_of(const json_t *run)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    const char *key;
+    json_t *value;
+    json_t *labels = json_object_get(run, "labels");
+    json_object_foreach(labels, key, value) g_string_append_printf(
+        text, "%s%s=%s", text->len ? " " : "", key, summary_text(labels, key));
+    return text_escaped(view_of(text->str));
 }
 
 static const char *outcome_of(const json_t *run)
@@ -53,7 +63,7 @@ static char **cells_of(const json_t *run)
         json_is_object(latency)
             ? g_strconcat(format_number(summary_number(latency, "p95")).text, " ms", NULL)
             : g_strdup("-"),
-        history_labels_text(run),
+        labels_of(run),
     };
     return g_memdup2(cells, sizeof cells);
 }

@@ -2,12 +2,9 @@
 import { byId, setText } from "../shared/dom.js";
 import { downloadReport, failureText, sendCommand } from "./api.js";
 import { Fields, runGoing } from "./fields.js";
+import { inFormWords } from "./refusal.js";
 
 const RUN_HAS_ENDED = "The run has ended";
-/** A quoted text is the user's own. Outside of one, an option as the command line has it. */
-const OPTION_IN_TEXT = /"[^"]*"|(?<![\w-])(?:--([a-z][a-z-]*)|-([Hurt]))\b(?: (?:NAME|URL)\b)?/g;
-/** @type {Record<string, string>} */
-const OPTION_LETTERS = { H: "host", u: "users", r: "spawn-rate", t: "run-time" };
 
 /** @param {Status} status */
 export function liveWorkers({ workers }) {
@@ -142,14 +139,7 @@ export class Controls {
 
   /** @param {string} message the master's, which speaks of the command line's options */
   #showRefusal(message) {
-    let blamed = false;
-    let text = message.replace(OPTION_IN_TEXT, (whole, long, letter, place) => {
-      const name = (long ?? OPTION_LETTERS[letter] ?? "").replaceAll("-", "_");
-      const title = this.#fields.point(name, !blamed);
-      blamed ||= Boolean(title);
-      if (!title) return whole;
-      return place === 0 && message[whole.length] === ":" ? title : `“${title}”`;
-    });
+    let text = inFormWords(message, (name, atFault) => this.#fields.point(name, atFault));
     if (text === RUN_HAS_ENDED) {
       text += ", so nothing was changed. Start begins a new one.";
       this.#editedRun = null;

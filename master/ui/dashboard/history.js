@@ -88,6 +88,20 @@ const keptColumns = [
   figureColumn("p95", (run) => run.total.latency_ms?.p95, formatMs),
 ];
 
+/**
+ * Figures of different scenarios say nothing side by side, so these are of the latest that has
+ * several, in order of time.
+ * @param {KeptRun[]} runs newest first
+ */
+function chartedRuns(runs) {
+  const measured = runs.filter((run) => run.total.count > 0 && !run.running);
+  for (const name of new Set(measured.map(scenarioOf))) {
+    const own = measured.filter((run) => scenarioOf(run) === name);
+    if (own.length > 1) return own.reverse();
+  }
+  return null;
+}
+
 export class HistoryPage {
   /** @type {KeptRun[]} newest first */
   #runs = [];
@@ -117,8 +131,8 @@ export class HistoryPage {
     this.#compare.addEventListener("click", () => {
       location.assign(comparisonAddress(Math.min(...this.#ticked), Math.max(...this.#ticked)));
     });
-    for (const field of [this.#scenario, this.#filter])
-      field.addEventListener("input", () => this.#draw());
+    this.#scenario.addEventListener("change", () => this.#draw());
+    this.#filter.addEventListener("input", () => this.#draw());
     byId("history").append(this.#trends.node, this.#table.node);
     this.#draw();
   }
@@ -160,13 +174,12 @@ export class HistoryPage {
     setText(this.#advice, ["Tick two runs", "Tick one more", ""][this.#ticked.length]);
     byId("history-none").hidden = runs.length > 0 || this.#runs.length === 0;
 
-    // Figures of different scenarios say nothing side by side, so it is the latest's.
-    const measured = runs.filter((run) => run.total.count > 0 && !run.running);
-    const name = measured.length ? scenarioOf(measured[0]) : "";
-    const charted = measured.filter((run) => scenarioOf(run) === name).reverse();
-    this.#trends.node.hidden = byId("history-charted").hidden = charted.length < 2;
-    setText(byId("history-charted"), `Across ${plural(charted.length, "run")} of ${name}`);
-    if (charted.length > 1) this.#trends.update(charted, false);
+    const charted = chartedRuns(runs);
+    this.#trends.node.hidden = byId("history-charted").hidden = !charted;
+    if (!charted) return;
+    const count = plural(charted.length, "run");
+    setText(byId("history-charted"), `Across ${count} of ${scenarioOf(charted[0])}`);
+    this.#trends.update(charted, false);
   }
 
   /**

@@ -1,6 +1,7 @@
 """The dashboard in headless Chromium."""
 
 import json
+import re
 import textwrap
 
 import pytest
@@ -297,8 +298,9 @@ def test_the_history_opens_compares_and_charts_runs(browser, cluster, target, th
     for row in 1, 3:
         browser.find(f'[aria-label="Runs"] tr:nth-child({row}) td input').click()
     browser.find("#compare").click()
-    browser.wait_for_text("#comparison .sides", f"Run {runs[2]['run_id']} build=1 x={MARKUP}")
-    assert browser.text("#comparison .sides").index("build=3") > 0
+    browser.wait_for_text("#comparison .sides", f"build=1, x={MARKUP}")
+    assert re.findall(r"run (\d+)", browser.text("#comparison .sides")) == [
+        str(runs[index]["run_id"]) for index in (2, 0)]
     assert r"/user/<id>\n\xff" in browser.text("#comparison table")
     assert browser.evaluate("document.images.length") == 0
     assert browser.complaints() == []
