@@ -22,6 +22,7 @@ services:
       context: ../..
       dockerfile: deploy/container/Dockerfile
     command: [master, --web, "*:8089"]
+    volumes: ["state:/var/lib/throng"]
     ports:
       - 127.0.0.1:5557:5557
       - 127.0.0.1:8089:8089
@@ -37,3 +38,6 @@ services:
     depends_on: [master]
     restart: on-failure:5
     scale: 2
+
+volumes:
+  state:

@@ -16,11 +16,12 @@ spec:
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
+        fsGroup: 10001
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: master
           image: throng
-          args: [master, /scenario/scenario.lua, --headless, --web, "*:8089"]
+          args: [master, /scenario/scenario.lua, --headless, --web, "*:8089", --results, /state/runs]
           env:
             - name: THRONG_TOKEN
               valueFrom:
@@ -45,9 +46,21 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: scenario, mountPath: /scenario}
+            - {name: state, mountPath: /state}
       volumes:
         - name: scenario
           configMap: {name: throng-scenario}
+        - name: state
+          persistentVolumeClaim: {claimName: throng-state}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: throng-state
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: {storage: 1Gi}
 ---
 apiVersion: v1
 kind: Service

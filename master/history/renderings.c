@@ -2,17 +2,25 @@
 
 #include "master/compare/comparison.h"
 #include "master/compare/html.h"
+#include "master/diagnosis/diagnosis.h"
 #include "master/report/html.h"
 #include "master/summary/read.h"
 
+static json_t *only_run(json_t *summaries)
+{
+    json_t *summary = json_array_get(summaries, 0);
+    diagnosis_supply(summary);
+    return summary;
+}
+
 char *history_render_summary(json_t *summaries)
 {
-    return json_dumps(json_array_get(summaries, 0), JSON_COMPACT | JSON_REAL_PRECISION(15));
+    return json_dumps(only_run(summaries), JSON_COMPACT | JSON_REAL_PRECISION(15));
 }
 
 char *history_render_report(json_t *summaries)
 {
-    return html_report(json_array_get(summaries, 0));
+    return html_report(only_run(summaries));
 }
 
 static json_t *side_of(json_t *summary)

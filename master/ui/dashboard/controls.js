@@ -98,7 +98,7 @@ export class Controls {
 
   /** @param {string} name */
   #noteEdit(name) {
-    this.#fields.noteEdit(name);
+    if (!this.#fields.noteEdit(name)) return;
     this.#editedRun = (this.#snapshot && runGoing(this.#snapshot.status)?.id) ?? this.#editedRun;
     this.#clearRefusal();
     this.#draw();

@@ -79,10 +79,16 @@ export class Fields {
   /** @type {number | undefined} */
   #runId;
 
-  /** @param {string} name */
+  /**
+   * Returns whether it was an edit, since a browser also reports a change that the page made.
+   * @param {string} name
+   */
   noteEdit(name) {
+    if (!this.#edited.has(name) && !this.#differs(name)) return false;
+    // During a run the figures are the chosen group's.
     if (name === "group" && this.#fields.host.disabled) this.forgetEdits(LOAD_FIELDS);
     this.#edited.add(name);
+    return true;
   }
 
   /** @param {string[]} names */

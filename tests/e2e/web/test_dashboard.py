@@ -176,7 +176,7 @@ def test_an_update_that_comes_too_late_starts_no_run(browser, cluster, target):
     assert (web.status()["state"], web.status()["run"]["id"]) == ("stopped", run)
     assert browser.text("#verdict h2") == "Passed"
 
-    browser.find("#start").click()
+    browser.type("run_time", "1h", Keys.ENTER)
     wait_until(lambda: web.status()["run"]["options"]["users"] == ["4"], "a new run")
     for meant, cause in (run, "the run has ended"), ("new", "another run has begun"):
         answer = web.request("POST", "/api/start", json.dumps({"users": 7, "run": meant}))
