@@ -113,13 +113,14 @@ deb:
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/test_*.c tests/simulation/test_*.c))
 SIMULATION := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %/test_simulation.c,$(wildcard tests/simulation/*.c)))
 STAND_INS := $(BUILD)/tests/bench/stand_ins
+LONG_RUN := $(BUILD)/tests/bench/long_run
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all \
               -DCHECK_INVARIANTS
 # GLib's own allocator would hide leaks and overruns.
 SANITIZED := G_SLICE=always-malloc G_DEBUG=fatal-criticals UBSAN_OPTIONS=print_stacktrace=1
 
-.PHONY: test unit e2e sanitize fuzz run-fuzzers bench $(UNIT_TESTS:=.run) $(FUZZERS:=.run)
+.PHONY: test unit e2e sanitize fuzz run-fuzzers bench bench-summary $(UNIT_TESTS:=.run) $(FUZZERS:=.run)
 test:
 	@scripts/setup.sh build test
 	@$(MAKE) $(PARALLEL) --output-sync $(BUILD)/throng unit
@@ -128,10 +129,10 @@ test:
 unit: $(UNIT_TESTS:=.run)
 	@awk '/^\[ +OK \]/ { n++ } END { print n, "unit tests passed" }' $(^:.run=.log)
 
-$(UNIT_TESTS) $(STAND_INS): %: %.o $(BUILD)/libthrong.a
+$(UNIT_TESTS) $(STAND_INS) $(LONG_RUN): %: %.o $(BUILD)/libthrong.a
 	$(Q)$(LINK) -fno-lto -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LDLIBS) $(TEST_LIBS)
 
-$(UNIT_TESTS): TEST_LIBS := -lcmocka
+$(UNIT_TESTS) $(LONG_RUN): TEST_LIBS := -lcmocka
 $(BUILD)/tests/%.o: override LTO :=
 
 # The simulation replaces the loop and the HTTP client at link time.
@@ -170,6 +171,9 @@ bench:
 	@scripts/setup.sh build bench
 	@$(MAKE) $(PARALLEL) $(BUILD)/throng $(STAND_INS)
 	@THRONG_BINARY=$(BUILD)/throng $(PYTHON) tests/bench/bench.py $(BENCH)
+
+bench-summary: $(LONG_RUN)
+	@$<
 
 # Linters
 

@@ -3,6 +3,7 @@
 #include "master/history/folder.h"
 #include "master/history/renderings.h"
 #include "master/loading.h"
+#include "master/summaries.h"
 
 #include <signal.h>
 
@@ -11,6 +12,7 @@ typedef struct {
     bundle_t *bundle; /* a command that keeps it sets this to NULL */
     master_answer_fn *answer;
     void *context;
+    char *(*render)(json_t *summaries); /* see waiter_t */
 } command_call_t;
 
 /* Removes the arguments "name=value", and returns the last such value or NULL. */
@@ -56,7 +58,7 @@ static bool answer_with(const command_call_t *call, json_t *answer)
 
 static bool answer_later(master_t *self, const command_call_t *call, awaited_t awaited)
 {
-    waiter_t waiter = {awaited, call->answer, call->context};
+    waiter_t waiter = {awaited, call->answer, call->context, call->render};
     g_queue_push_tail(&self->waiters, g_memdup2(&waiter, sizeof waiter));
     self->next_tick = self->now;
     return true;
@@ -81,14 +83,6 @@ static bool runs(master_t *self, command_call_t *call, GError **error)
 {
     int64_t running = master_is_running(self) ? current_id(self) : 0;
     return ask_history(self, call, (history_query_t){.running = running}, error);
-}
-
-static bool report(master_t *self, command_call_t *call, GError **error)
-{
-    history_query_t query = {.render = history_render_report};
-    return take_id(call, "run", &query.ids[0], error) &&
-           (query.ids[0] || error_set(error, "say which run: run=ID")) &&
-           ask_history(self, call, query, error);
 }
 
 static bool compare(master_t *self, command_call_t *call, GError **error)
@@ -118,12 +112,31 @@ static bool stats(master_t *self, command_call_t *call, GError **error)
     if (!take_id(call, "run", &id, error))
         return false;
     if (id != current_id(self))
-        return ask_history(self, call, (history_query_t){history_render_summary, {id}, 0}, error);
+        return ask_history(
+            self, call,
+            (history_query_t){call->render ? call->render : history_render_summary, {id}, 0},
+            error);
     if (!self->run)
         return error_set(error, "there has been no run yet");
     if (has_argument(call, "outline"))
         return answer_with(call, run_outline(self->run, self->now));
-    return answer_with(call, run_summary(self->run, self->now, has_argument(call, "brief")));
+    if (has_argument(call, "brief"))
+        return answer_with(call, run_summary(self->run, self->now, true));
+    answer_later(self, call, AWAIT_DRAFT);
+    summaries_serve(self);
+    return true;
+}
+
+static bool stats_text(master_t *self, command_call_t *call, GError **error)
+{
+    call->render = history_render_summary;
+    return stats(self, call, error);
+}
+
+static bool report(master_t *self, command_call_t *call, GError **error)
+{
+    call->render = history_render_report;
+    return stats(self, call, error);
 }
 
 static bool metrics(master_t *self, command_call_t *call, GError **error)
@@ -252,9 +265,10 @@ static const struct {
     const char *verb;
     bool (*run)(master_t *self, command_call_t *call, GError **error);
 } commands[] = {
-    {"status", status}, {"stats", stats},     {"start", start},     {"result", result},
-    {"stop", stop},     {"reset", reset},     {"quit", quit},       {"runs", runs},
-    {"report", report}, {"compare", compare}, {"request", request}, {"metrics", metrics},
+    {"status", status},   {"stats", stats},   {"stats-text", stats_text}, {"start", start},
+    {"result", result},   {"stop", stop},     {"reset", reset},           {"quit", quit},
+    {"runs", runs},       {"report", report}, {"compare", compare},       {"request", request},
+    {"metrics", metrics},
 };
 
 void master_command(master_t *self, const char *verb, char *const *arguments, bundle_t *bundle,
@@ -263,7 +277,7 @@ void master_command(master_t *self, const char *verb, char *const *arguments, bu
     char *const none[] = {NULL};
     char *const *given = arguments ? arguments : none;
     g_autofree char **own = g_memdup2(given, (g_strv_length((char **)given) + 1) * sizeof *given);
-    command_call_t call = {own, bundle, answer, context};
+    command_call_t call = {own, bundle, answer, context, NULL};
     g_autoptr(GError) error = NULL;
     g_autofree char *refusal = NULL;
     size_t i = 0;

@@ -126,7 +126,7 @@ void master_receive(master_t *self, const message_t *message, usec_t now)
     }
 }
 
-static waiter_t *take_waiter(master_t *self, awaited_t awaited)
+waiter_t *master_take_waiter(master_t *self, awaited_t awaited)
 {
     for (GList *link = self->waiters.head; link; link = link->next) {
         waiter_t *waiter = link->data;
@@ -142,7 +142,7 @@ static waiter_t *take_waiter(master_t *self, awaited_t awaited)
 static void answer_waiters(master_t *self, awaited_t awaited, const char *error)
 {
     json_auto_t *answer = NULL;
-    for (waiter_t *waiter; (waiter = take_waiter(self, awaited)); g_free(waiter)) {
+    for (waiter_t *waiter; (waiter = master_take_waiter(self, awaited)); g_free(waiter)) {
         if (!answer && !error)
             answer = awaited == AWAIT_RESULT ? run_summary(self->run, self->now, false)
                                              : master_status(self);
@@ -203,10 +203,10 @@ static void tick_starting(master_t *self)
     answer_waiters(self, AWAIT_BEGINNING, NULL);
 }
 
-static json_t *summarise(void *context)
+static results_draft_t *draft_summary(void *context)
 {
     master_t *self = context;
-    return run_summary(self->run, self->now, false);
+    return run_draft(self->run, self->now);
 }
 
 static void keep_ended(master_t *self, json_t *summary)
@@ -219,7 +219,7 @@ static void keep_ended(master_t *self, json_t *summary)
 static void tick_history(master_t *self)
 {
     if (master_is_running(self))
-        history_follow(self->config.history, summarise, self, self->now);
+        history_follow(self->config.history, draft_summary, self, self->now);
     history_tick(self->config.history, self->now);
 }
 
@@ -228,7 +228,7 @@ static void announce_end(master_t *self)
 {
     self->end_announced = true;
     self->writing_run = run_context(self->run)->members.run;
-    json_auto_t *summary = summarise(self);
+    json_auto_t *summary = run_summary(self->run, self->now, false);
     keep_ended(self, summary);
     if (self->config.run_ended)
         self->config.run_ended(self->config.context, summary);
@@ -241,7 +241,7 @@ void master_results_written(master_t *self, const GError *error)
     bool is_last_run = self->writing_run == run_context(self->run)->members.run;
     if (is_last_run && error) {
         run_invalidate(self->run, error->message);
-        json_auto_t *summary = summarise(self);
+        json_auto_t *summary = run_summary(self->run, self->now, false);
         keep_ended(self, summary);
     }
     self->was_written |= is_last_run;

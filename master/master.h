@@ -74,6 +74,7 @@ typedef void master_answer_fn(void *context, json_t *answer, const char *error);
  *   status   the status
  *   stats    the current or last summary; with the argument "brief", without its bulky parts,
  *            and with "outline" the same but for the whole of its time series
+ *   stats-text  the same, with a full summary as a string, whose making holds up nothing
  *   request  {row, examples} of that run's request with "method=..." and "name=..."
  *   metrics  {status, summary, buckets} for Prometheus; before any run, only the first
  *   start    starts a run, or changes the running one. The arguments are load options as
@@ -87,10 +88,10 @@ typedef void master_answer_fn(void *context, json_t *answer, const char *error);
  *   reset    starts the statistics afresh; answers with the status
  *   quit     stops any run, then ends the workers and the master; answers with the status
  *   runs     the list of the runs that are kept
- *   report   the page of the kept run "run=ID"
+ *   report   the page of the current or last run
  *   compare  the page that compares the kept runs "before=ID" and "after=ID"
  *
- * With "run=ID", `stats` and `result` give that run, which may be a kept one. */
+ * With "run=ID", `stats`, `report` and `result` give that run, which may be a kept one. */
 void master_command(master_t *self, const char *verb, char *const *arguments, bundle_t *bundle,
                     master_answer_fn *answer, void *context);
 

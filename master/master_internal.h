@@ -4,12 +4,20 @@
 #include "master/master.h"
 #include "master/run/run.h"
 
-typedef enum { AWAIT_BEGINNING, AWAIT_STOP, AWAIT_RESULT, AWAIT_QUIT } awaited_t;
+typedef enum {
+    AWAIT_BEGINNING,
+    AWAIT_STOP,
+    AWAIT_RESULT,
+    AWAIT_QUIT,
+    AWAIT_DRAFT,   /* of a full summary, */
+    AWAIT_SUMMARY, /* and then its being finished */
+} awaited_t;
 
 typedef struct {
     awaited_t awaited;
     master_answer_fn *answer;
     void *context;
+    char *(*render)(json_t *summaries); /* if set, a full summary is given as its text */
 } waiter_t;
 
 typedef enum { SOURCE_OWN, SOURCE_SENT, SOURCE_COUNT } source_t;
@@ -37,6 +45,7 @@ struct master {
     source_t run_source, starting_source;
 
     GQueue waiters;
+    bool is_summarising;
 
     bool interrupted, quitting, ends_workers;
     usec_t quit_by; /* once the workers have been told to quit */
@@ -47,6 +56,9 @@ struct master {
 };
 
 json_t *master_status(const master_t *self);
+
+/* The first that waits for that, or NULL. The caller frees it. */
+waiter_t *master_take_waiter(master_t *self, awaited_t awaited);
 
 /* Answers those who wait for a run that will not begin. */
 void master_fail_start(master_t *self, const char *why);

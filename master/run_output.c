@@ -8,13 +8,14 @@
 /* Saving starts out frequent, and thins out to this as a run and its summary grow. */
 #define SLOWEST_SAVE (10 * SECOND)
 
-/* With many thousands of rows, a view each second would take most of the master's time. */
-enum { REST_PER_VIEW = 10 };
+/* With many thousands of rows, a view each second would take most of the master's time, and
+ * the saves a core. */
+enum { REST_PER_VIEW = 10, REST_PER_SAVE = 4 };
 
 struct run_output {
     const outputs_t *outputs;
     live_view_t *view;
-    usec_t began_at, next_view, next_save;
+    usec_t began_at, next_view, next_save, save_began_at;
 
     background_t *background;
     run_output_done_fn *concluded;
@@ -53,11 +54,18 @@ static void write_files(void *job)
     outputs_write(save->owner->outputs, save->summary, &save->error);
 }
 
-/* Takes over the summary. */
-static void begin_save(run_output_t *self, json_t *summary, background_fn *done)
+/* Freeing a large summary takes a while too. */
+static void write_and_drop(void *job)
 {
-    background_run(self->background, write_files, done,
-                   g_memdup2(&(save_t){self, summary, NULL}, sizeof(save_t)));
+    write_files(job);
+    g_clear_pointer(&((save_t *)job)->summary, json_decref);
+}
+
+static void begin_save(run_output_t *self, json_t *summary, background_fn *work,
+                       background_fn *done)
+{
+    background_run(self->background, work, done,
+                   g_memdup2(&(save_t){self, json_incref(summary), NULL}, sizeof(save_t)));
 }
 
 static void free_save(save_t *save)
@@ -74,7 +82,19 @@ static void end_interim_save(void *job)
         log_warning("%s", save->error->message);
     save->owner->warned = save->error != NULL;
     save->owner->saving = false;
+    usec_t now = clock_now();
+    save->owner->next_save =
+        MAX(save->owner->next_save, now + REST_PER_SAVE * (now - save->owner->save_began_at));
     free_save(save);
+}
+
+/* If the run has ended meanwhile, this must not replace its last save. */
+static void begin_interim_save(void *context, json_t *summary, const char *error)
+{
+    run_output_t *self = context;
+    self->saving = !error && self->began_at != NEVER && !summary_flag(summary, "complete");
+    if (self->saving)
+        begin_save(self, summary, write_and_drop, end_interim_save);
 }
 
 /* The closing view comes after the files, since one that cannot be written changes the verdict. */
@@ -129,7 +149,8 @@ void run_output_tick(run_output_t *self, master_t *master, usec_t now)
     if (self->outputs->summary && !self->saving && now >= self->next_save) {
         self->next_save = now + CLAMP((now - self->began_at) / 10, SECOND, SLOWEST_SAVE);
         self->saving = true;
-        begin_save(self, ask(master, "stats", NULL), end_interim_save);
+        self->save_began_at = now;
+        master_command(master, "stats", NULL, NULL, begin_interim_save, self);
     }
 }
 
@@ -137,5 +158,5 @@ void run_output_conclude(run_output_t *self, json_t *summary)
 {
     live_view_destroy(&self->view);
     self->began_at = NEVER;
-    begin_save(self, json_incref(summary), end_last_save);
+    begin_save(self, summary, write_files, end_last_save);
 }

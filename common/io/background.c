@@ -38,15 +38,24 @@ background_t *background_new(void)
     return self;
 }
 
+static void collect(background_t *self, entry_t *entry)
+{
+    self->uncollected--;
+    entry->done(entry->job);
+    g_free(entry);
+}
+
 void background_destroy(background_t **self)
 {
     background_t *background = *self;
     if (!background)
         return;
+    /* Collecting a job may start another. */
+    while (!background_is_idle(background))
+        collect(background, g_async_queue_pop(background->finished));
     entry_t last = {0};
     g_async_queue_push(background->waiting, &last);
     g_thread_join(background->thread);
-    background_collect(background);
     g_async_queue_unref(background->waiting);
     g_async_queue_unref(background->finished);
     close(background->wake_up);
@@ -72,10 +81,8 @@ int background_descriptor(const background_t *self)
 void background_collect(background_t *self)
 {
     eventfd_read(self->wake_up, &(eventfd_t){0});
-    for (entry_t *entry; (entry = g_async_queue_try_pop(self->finished)); g_free(entry)) {
-        self->uncollected--;
-        entry->done(entry->job);
-    }
+    for (entry_t *entry; (entry = g_async_queue_try_pop(self->finished));)
+        collect(self, entry);
 }
 
 bool background_is_idle(const background_t *self)

@@ -150,6 +150,11 @@ void *name_table_get(name_table_t *self, const name_table_key_t *key)
     return entry;
 }
 
+void *name_table_find(const name_table_t *self, const name_table_key_t *key)
+{
+    return g_hash_table_lookup(self->index, key);
+}
+
 size_t name_table_count(const name_table_t *self)
 {
     return self->entries->len;

@@ -43,6 +43,9 @@ void name_table_spare(name_table_t *self, name_table_spares_t spares);
 /* The entry for a key, whose texts may hold any bytes. A new one is zeroed. Entries never move. */
 void *name_table_get(name_table_t *self, const name_table_key_t *key);
 
+/* NULL if there is none. The key's texts are labels. */
+void *name_table_find(const name_table_t *self, const name_table_key_t *key);
+
 /* The entries, in the order in which they were made. */
 size_t name_table_count(const name_table_t *self);
 void *name_table_at(const name_table_t *self, size_t index);

@@ -26,7 +26,8 @@ struct history {
 
 typedef struct {
     history_t *owner;
-    json_t *summary; /* to be saved */
+    json_t *summary;        /* to be saved */
+    results_draft_t *draft; /* of that */
 
     history_query_t query;
     history_answer_fn *answer; /* NULL if none is owed */
@@ -106,6 +107,8 @@ static void work(void *pointer)
 {
     job_t *job = pointer;
     history_store_t *store = job->owner->store;
+    if (job->draft)
+        job->summary = results_draft_finish(&job->draft);
     if (job->summary) {
         history_store_put(store, job->summary);
         json_decref(job->summary);
@@ -141,7 +144,8 @@ static bool is_saving(const history_t *self)
     return false;
 }
 
-void history_follow(history_t *self, json_t *(*summarise)(void *context), void *context, usec_t now)
+void history_follow(history_t *self, results_draft_t *(*summarise)(void *context), void *context,
+                    usec_t now)
 {
     if (self->run_began_at == NEVER) {
         self->run_began_at = now;
@@ -150,7 +154,7 @@ void history_follow(history_t *self, json_t *(*summarise)(void *context), void *
     if (now < self->next_save || is_saving(self))
         return;
     usec_t began_at = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    begin(self, &(job_t){.summary = summarise(context)});
+    begin(self, &(job_t){.draft = summarise(context)});
     usec_t rest = REST_PER_SAVE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began_at);
     self->next_save = now + CLAMP(MAX((now - self->run_began_at) / 10, rest), SECOND, SLOWEST_SAVE);
 }

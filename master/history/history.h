@@ -7,6 +7,7 @@
 #include "common/base/clock.h"
 #include "common/base/error.h"
 #include "common/io/background.h"
+#include "master/results/results.h"
 
 typedef struct history history_t;
 
@@ -21,7 +22,7 @@ int64_t history_reserve(history_t *self, int64_t least);
 void history_keep(history_t *self, json_t *summary);
 
 /* Saves what `summarise` makes of the run that is going, if that is due. */
-void history_follow(history_t *self, json_t *(*summarise)(void *context), void *context,
+void history_follow(history_t *self, results_draft_t *(*summarise)(void *context), void *context,
                     usec_t now);
 
 /* Tries again to write what the disk refused, if that is due. */

@@ -1,6 +1,5 @@
 #include "master/results/results_internal.h"
 
-#include "master/results/examples.h"
 #include "master/summary/values.h"
 
 enum {
@@ -25,7 +24,7 @@ static void begin_measuring(results_t *self, usec_t from)
         .series = timeline_new(SERIES_POINTS, TIMELINE_COARSENS),
         .recent = timeline_new(RECENT_SECONDS, TIMELINE_FORGETS),
         .checks = g_new0(threshold_check_t *, plan->threshold_count + 1),
-        .examples = examples_new(),
+        .examples = examples_new(&self->config),
     };
     for (size_t i = 0; i < plan->threshold_count; i++)
         self->measurement.checks[i] =
@@ -44,7 +43,7 @@ static void measurement_clear(measurement_t *self)
     for (threshold_check_t **check = self->checks; *check; check++)
         threshold_check_destroy(check);
     g_free(self->checks);
-    json_decref(self->examples);
+    examples_destroy(&self->examples);
 }
 
 static void free_query(void *pointer)
@@ -183,7 +182,7 @@ static void apply(results_t *self, delta_t *delta, results_delta_t origin)
     cut_offs_add(measurement->cut_offs, delta, origin.second);
     if (self->ended_at != NEVER)
         judge_cut_offs(self);
-    examples_add(measurement->examples, delta, origin.worker, self->config.started_utc);
+    examples_add(measurement->examples, delta, origin.worker);
     if (self->config.samples.take)
         self->config.samples.take(self->config.samples.context, delta, self->config.started_utc);
 }

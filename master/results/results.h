@@ -94,6 +94,12 @@ json_t *results_summary(const results_t *self, usec_t now, bool brief);
 /* A brief summary with the whole of its own series, its gauges' and its monitors'. */
 json_t *results_outline(const results_t *self, usec_t now);
 
+/* The full summary in two steps. The second takes most of the time, needs nothing of the results,
+ * and may be on any thread. */
+typedef struct results_draft results_draft_t;
+results_draft_t *results_draft(const results_t *self, usec_t now);
+json_t *results_draft_finish(results_draft_t **draft);
+
 /* `{row, examples: {failed, slowest}}` of one of the summary's requests, in full; or NULL. */
 json_t *results_request(const results_t *self, const char *method, const char *name, usec_t now);
 

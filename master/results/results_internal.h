@@ -5,6 +5,7 @@
 #include "master/monitor/readings.h"
 #include "master/results/cut_offs.h"
 #include "master/results/errors.h"
+#include "master/results/examples/examples.h"
 #include "master/results/results.h"
 #include "master/results/tables/buckets.h"
 #include "master/results/threshold_check.h"
@@ -21,7 +22,7 @@ typedef struct {
     evidence_t *evidence;
     timeline_t *series, *recent;
     threshold_check_t **checks;
-    json_t *examples;
+    examples_t *examples;
     int64_t planned_users;
 } measurement_t;
 

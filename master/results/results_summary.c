@@ -2,7 +2,6 @@
 #include "master/results/results_internal.h"
 
 #include "common/base/text.h"
-#include "master/results/examples.h"
 #include "master/results/run_info.h"
 #include "master/summary/format.h"
 #include "master/summary/read.h"
@@ -187,7 +186,13 @@ json_t *results_request(const results_t *self, const char *method, const char *n
                : NULL;
 }
 
-json_t *results_summary(const results_t *self, usec_t now, bool brief)
+/* The rows of its summary lack their histograms, series and blocks. */
+struct results_draft {
+    json_t *summary;
+    details_t *details;
+};
+
+static results_draft_t *draft_summary(const results_t *self, usec_t now, bool brief)
 {
     const measurement_t *measurement = &self->measurement;
     bool complete = self->ended_at != NEVER;
@@ -220,14 +225,31 @@ json_t *results_summary(const results_t *self, usec_t now, bool brief)
     value_set(summary, "monitors", readings_json(self->readings, brief));
     value_set(summary, "events", events_json(self));
     if (!brief)
-        value_set(summary, "examples", json_deep_copy(measurement->examples));
+        value_set(summary, "examples", examples_json(measurement->examples));
     value_set(summary, "series",
               timeline_json(brief ? measurement->recent : measurement->series, brief));
-    details_write(&range.details, json_object_get(summary, "series"));
     value_set(summary, "warnings", warnings_json(self, summary));
     if (complete)
         describe_ending(self, summary);
     decide(self, summary);
     value_set(summary, "diagnosis", diagnosis_make(summary, measurement->evidence));
-    return summary;
+    return g_memdup2(&(results_draft_t){summary, range.details}, sizeof(results_draft_t));
+}
+
+results_draft_t *results_draft(const results_t *self, usec_t now)
+{
+    return draft_summary(self, now, false);
+}
+
+json_t *results_draft_finish(results_draft_t **draft_pointer)
+{
+    g_autofree results_draft_t *draft = g_steal_pointer(draft_pointer);
+    details_write(&draft->details, json_object_get(draft->summary, "series"));
+    return draft->summary;
+}
+
+json_t *results_summary(const results_t *self, usec_t now, bool brief)
+{
+    results_draft_t *draft = draft_summary(self, now, brief);
+    return results_draft_finish(&draft);
 }

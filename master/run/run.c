@@ -315,19 +315,6 @@ const schedule_t *run_schedule(const run_t *self)
     return self->schedule;
 }
 
-json_t *run_outline(const run_t *self, usec_t now)
-{
-    redact_use_env(self->context.settings->env);
-    return results_outline(collector_results(self->collector), MAX(now - self->origin, 0));
-}
-
-json_t *run_request(const run_t *self, const char *method, const char *name, usec_t now)
-{
-    redact_use_env(self->context.settings->env);
-    return results_request(collector_results(self->collector), method, name,
-                           MAX(now - self->origin, 0));
-}
-
 results_t *run_results(const run_t *self)
 {
     return collector_results(self->collector);
@@ -338,9 +325,29 @@ json_t *run_hosts(const run_t *self)
     return self->collector ? results_hosts(collector_results(self->collector)) : NULL;
 }
 
-json_t *run_summary(const run_t *self, usec_t now, bool brief)
+static const results_t *results_to_show(const run_t *self)
 {
     /* A later start, even one that failed, may have brought other -e values. */
     redact_use_env(self->context.settings->env);
-    return results_summary(collector_results(self->collector), MAX(now - self->origin, 0), brief);
+    return collector_results(self->collector);
+}
+
+json_t *run_summary(const run_t *self, usec_t now, bool brief)
+{
+    return results_summary(results_to_show(self), MAX(now - self->origin, 0), brief);
+}
+
+json_t *run_request(const run_t *self, const char *method, const char *name, usec_t now)
+{
+    return results_request(results_to_show(self), method, name, MAX(now - self->origin, 0));
+}
+
+json_t *run_outline(const run_t *self, usec_t now)
+{
+    return results_outline(results_to_show(self), MAX(now - self->origin, 0));
+}
+
+results_draft_t *run_draft(const run_t *self, usec_t now)
+{
+    return results_draft(results_to_show(self), MAX(now - self->origin, 0));
 }

@@ -50,6 +50,7 @@ const schedule_t *run_schedule(const run_t *self);
 json_t *run_summary(const run_t *self, usec_t now, bool brief);
 json_t *run_outline(const run_t *self, usec_t now);
 json_t *run_request(const run_t *self, const char *method, const char *name, usec_t now);
+results_draft_t *run_draft(const run_t *self, usec_t now);
 
 /* The summary's "hosts", or NULL before it begins. */
 json_t *run_hosts(const run_t *self);

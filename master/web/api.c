@@ -108,7 +108,7 @@ static void serve_metrics(web_request_t *request)
 
 const web_route_t api_routes[] = {
     {"GET", "/api/status", serve_forwarded, &(forwarded_t){"status", ""}},
-    {"GET", "/api/stats", serve_forwarded, &(forwarded_t){"stats", "brief outline run"}},
+    {"GET", "/api/stats", serve_forwarded, &(forwarded_t){"stats-text", "brief outline run"}},
     {"GET", "/api/result", serve_forwarded, &(forwarded_t){"result", "run"}},
     {"GET", "/api/request", serve_forwarded, &(forwarded_t){"request", "method name"}},
     {"GET", "/api/runs", serve_forwarded, &(forwarded_t){"runs", ""}},

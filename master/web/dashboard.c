@@ -1,7 +1,6 @@
 #include "master/web/dashboard.h"
 
 #include "common/base/embed.h"
-#include "master/report/html.h"
 #include "master/report/html_page.h"
 #include "master/web/response.h"
 
@@ -53,15 +52,13 @@ struct MHD_Response *dashboard_locked_page(void)
     return response_page(html_page_render(&page));
 }
 
-/* The answer is a page, or the summary to make the report of. */
 static void reply_page(web_request_t *request, json_t *answer, const char *error)
 {
     if (error) {
         web_request_reply(request, MHD_HTTP_NOT_FOUND, response_error(error));
         return;
     }
-    struct MHD_Response *response = response_page(
-        json_is_string(answer) ? g_strdup(json_string_value(answer)) : html_report(answer));
+    struct MHD_Response *response = response_page(g_strdup(json_string_value(answer)));
     if (web_request_has_query(request, "download"))
         response_as_file(response, "throng-report.html");
     web_request_reply(request, MHD_HTTP_OK, response);
@@ -70,7 +67,7 @@ static void reply_page(web_request_t *request, json_t *answer, const char *error
 void dashboard_serve_report(web_request_t *request)
 {
     g_auto(GStrv) arguments = web_request_arguments(request, "run");
-    web_request_ask(request, *arguments ? "report" : "stats", arguments, reply_page);
+    web_request_ask(request, "report", arguments, reply_page);
 }
 
 static void serve_comparison(web_request_t *request)

@@ -65,7 +65,7 @@ static inline void record_in(uint32_t group, const char *name, int count, sample
     for (int i = 0; i < count; i++) {
         recorder_record(run.stats, row, &sample);
         recorder_log_sample(run.stats, row, &sample, view_of("http://host/"), view_of("main 1-1"));
-        if (recorder_wants_example(run.stats, &sample))
+        if (recorder_wants_example(run.stats, row, &sample))
             recorder_add_example(run.stats, row, &sample, view_of("http://host/"), view_of("body"));
     }
 }

@@ -2,7 +2,7 @@
 
 #include "common/stats/label.h"
 
-enum { MAX_URL_LENGTH = 2000, CHUNK_SIZE = 16384, SAMPLE_OVERHEAD = 128 };
+enum { MAX_URL_LENGTH = 2000, CHUNK_SIZE = 16384, SAMPLE_OVERHEAD = 128, ROWS_PER_DELTA = 50 };
 
 void examples_init(examples_t *self)
 {
@@ -10,7 +10,11 @@ void examples_init(examples_t *self)
                          .slowest = g_array_new(FALSE, FALSE, sizeof(delta_sample_t)),
                          .samples = g_array_new(FALSE, FALSE, sizeof(delta_sample_t)),
                          .slow_enough = -1,
-                         .texts = g_string_chunk_new(CHUNK_SIZE)};
+                         .texts = g_string_chunk_new(CHUNK_SIZE),
+                         .failed_by_row = g_array_new(FALSE, FALSE, sizeof(delta_sample_t)),
+                         .slowest_by_row = g_array_new(FALSE, FALSE, sizeof(delta_sample_t)),
+                         .period = 1,
+                         .delta = 1};
 }
 
 void examples_clear(examples_t *self)
@@ -18,13 +22,19 @@ void examples_clear(examples_t *self)
     g_array_unref(self->failed);
     g_array_unref(self->slowest);
     g_array_unref(self->samples);
+    g_array_unref(self->failed_by_row);
+    g_array_unref(self->slowest_by_row);
     g_string_chunk_free(self->texts);
 }
 
 void examples_reset(examples_t *self)
 {
-    examples_clear(self);
-    examples_init(self);
+    self->slow_enough = -1;
+    g_string_chunk_clear(self->texts);
+    if (++self->deltas_in_period * ROWS_PER_DELTA >= self->rows_in_period) {
+        self->period++;
+        self->rows_in_period = self->deltas_in_period = 0;
+    }
 }
 
 static view_t message_of(const sample_t *sample)
@@ -44,9 +54,11 @@ static bool wants_failed(const examples_t *self, const sample_t *sample)
     return true;
 }
 
-bool examples_wants(const examples_t *self, const sample_t *sample)
+bool examples_wants(const examples_t *self, const examples_mark_t *mark, const sample_t *sample)
 {
-    return sample->latency > self->slow_enough || wants_failed(self, sample);
+    return mark->period != self->period ||
+           sample->latency > MIN(mark->slowest, self->slow_enough) ||
+           (sample->failure != FAILURE_NONE && !mark->has_failed) || wants_failed(self, sample);
 }
 
 static view_t keep_text(examples_t *self, view_t text, size_t longest)
@@ -96,13 +108,60 @@ static void add_slow(examples_t *self, const delta_sample_t *example)
     }
 }
 
-void examples_keep(examples_t *self, const examples_entry_t *entry)
+static void add_slowest_of_row(examples_t *self, examples_mark_t *mark,
+                               const delta_sample_t *example)
+{
+    if (mark->delta != self->delta) {
+        mark->delta = self->delta;
+        mark->place = self->slowest_by_row->len;
+        g_array_set_size(self->slowest_by_row, self->slowest_by_row->len + 1);
+    }
+    g_array_index(self->slowest_by_row, delta_sample_t, mark->place) = *example;
+    mark->slowest = example->latency;
+}
+
+void examples_keep(examples_t *self, examples_mark_t *mark, const examples_entry_t *entry)
 {
     delta_sample_t example = keep(self, entry);
+    bool failed = example.failure != FAILURE_NONE;
+    if (mark->period != self->period) {
+        *mark = (examples_mark_t){.period = self->period, .slowest = -1};
+        self->rows_in_period++;
+    }
     if (wants_failed(self, entry->sample))
         g_array_append_val(self->failed, example);
+    else if (failed && !mark->has_failed)
+        g_array_append_val(self->failed_by_row, example);
+    mark->has_failed |= failed;
     if (example.latency > self->slow_enough)
         add_slow(self, &example);
+    if (example.latency > mark->slowest)
+        add_slowest_of_row(self, mark, &example);
+}
+
+static bool is_among(const GArray *list, size_t count, const delta_sample_t *example)
+{
+    for (size_t i = 0; i < count; i++) {
+        const delta_sample_t *other = &g_array_index(list, delta_sample_t, i);
+        if (other->latency == example->latency && other->started_at == example->started_at &&
+            other->name.data == example->name.data && other->group == example->group)
+            return true;
+    }
+    return false;
+}
+
+void examples_gather(examples_t *self)
+{
+    size_t of_all = MIN(self->slowest->len, DELTA_MAX_SLOWEST);
+    for (size_t i = 0; i < self->slowest_by_row->len; i++) {
+        const delta_sample_t *example = &g_array_index(self->slowest_by_row, delta_sample_t, i);
+        if (!is_among(self->slowest, of_all, example))
+            g_array_append_vals(self->slowest, example, 1);
+    }
+    g_array_append_vals(self->failed, self->failed_by_row->data, self->failed_by_row->len);
+    g_array_set_size(self->failed_by_row, 0);
+    g_array_set_size(self->slowest_by_row, 0);
+    self->delta++;
 }
 
 size_t examples_add_sample(examples_t *self, const examples_entry_t *entry)

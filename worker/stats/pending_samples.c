@@ -81,7 +81,7 @@ recorder_row_t *pending_samples_row(pending_samples_t *self, uint32_t group, vie
 
 static void offer_example(pending_samples_t *self, const sample_ref_t *ref)
 {
-    if (!recorder_wants_example(self->stats, &ref->sample))
+    if (!recorder_wants_example(self->stats, ref->row, &ref->sample))
         return;
     g_autofree char *url = redact_http(ref->url);
     view_t body = self->bodies.read(self->bodies.context, ref, EXCERPT_LENGTH + REDACT_MARGIN);

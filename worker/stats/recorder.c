@@ -224,9 +224,10 @@ void recorder_fail_check(recorder_t *self, recorder_check_t *check, uint32_t gro
         row->failed_by_checks++;
 }
 
-bool recorder_wants_example(const recorder_t *self, const sample_t *sample)
+bool recorder_wants_example(const recorder_t *self, const recorder_row_t *row,
+                            const sample_t *sample)
 {
-    return examples_wants(&self->examples, sample);
+    return examples_wants(&self->examples, &row->examples, sample);
 }
 
 void recorder_add_example(recorder_t *self, recorder_row_t *row, const sample_t *sample, view_t url,
@@ -234,7 +235,7 @@ void recorder_add_example(recorder_t *self, recorder_row_t *row, const sample_t 
 {
     const view_t *texts = row->request->key.texts;
     examples_entry_t entry = {row->group, texts[1], texts[0], sample, url, reply_excerpt};
-    examples_keep(&self->examples, &entry);
+    examples_keep(&self->examples, &row->examples, &entry);
 }
 
 bool recorder_keeps_samples(const recorder_t *self)

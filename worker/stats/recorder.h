@@ -45,7 +45,8 @@ void recorder_record_incident(recorder_t *self, incident_kind_t kind, uint32_t g
 
 /* Whether the sample is among the few failed or slowest that are kept as examples. It is cheap;
  * only when it is true does the caller gather the details, with credentials already redacted. */
-bool recorder_wants_example(const recorder_t *self, const sample_t *sample);
+bool recorder_wants_example(const recorder_t *self, const recorder_row_t *row,
+                            const sample_t *sample);
 void recorder_add_example(recorder_t *self, recorder_row_t *row, const sample_t *sample, view_t url,
                           view_t reply_excerpt);
 

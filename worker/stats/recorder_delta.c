@@ -216,6 +216,7 @@ GBytes *recorder_take_delta(recorder_t *self, usec_t run_start)
     take_users(self, &draft);
     take_streams(self, &draft);
     take_incidents(self, &draft);
+    examples_gather(&self->examples);
     take_samples(self->examples.failed, DELTA_FAILED, run_start, &draft);
     take_samples(self->examples.slowest, DELTA_SLOWEST, run_start, &draft);
     take_samples(self->examples.samples, DELTA_SAMPLES, run_start, &draft);

@@ -36,6 +36,7 @@ struct recorder_row {
     TAILQ_HEAD(, unanswered) unanswered; /* the oldest first */
     uint64_t unanswered_count;
     waiting_t census; /* until a delta takes it */
+    examples_mark_t examples;
     uint64_t failed_by_checks;
     traffic_t traffic;
     statuses_t statuses;

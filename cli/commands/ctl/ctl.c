@@ -84,7 +84,7 @@ static int run_status(const invocation_t *invocation, GError **error)
 
 static int run_stats(const invocation_t *invocation, GError **error)
 {
-    return ask(invocation, "stats", ctl_print_summary, error);
+    return ask(invocation, "stats-text", ctl_print_summary, error);
 }
 
 static int run_reset(const invocation_t *invocation, GError **error)

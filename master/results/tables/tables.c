@@ -305,13 +305,9 @@ json_t *tables_gauges_json(const tables_t *self, const summary_range_t *range)
 json_t *tables_request_json(const tables_t *self, const char *method, const char *name,
                             const summary_range_t *range)
 {
-    for (size_t i = 0; i < name_table_count(self->requests); i++) {
-        const request_entry_t *request = name_table_at(self->requests, i);
-        if (g_str_equal(request->key.texts[0].data, name) &&
-            g_str_equal(request->key.texts[1].data, method))
-            return request_json(request, range);
-    }
-    return NULL;
+    const request_entry_t *request =
+        name_table_find(self->requests, &(name_table_key_t){0, {view_of(name), view_of(method)}});
+    return request ? request_json(request, range) : NULL;
 }
 
 static json_t *requests_json(const tables_t *self, const summary_range_t *range)
