@@ -7,7 +7,7 @@ enum {
     EXACT_BYTES = 16 << 20,
     THINNING_BITS = 2,
     LOOSE_BYTES = 1024, /* that a cell may waste, besides as much as it needs */
-    PACKED_PER_SECOND = 1000,
+    PACKED_PER_SECOND = 300,
 };
 
 struct series_store {

@@ -12,6 +12,21 @@ def samples(tmp_path):
     return list(csv.DictReader((tmp_path / "run.jtl").open()))
 
 
+def test_each_name_has_its_own_series_blocks_and_examples(run, target):
+    target.route("/rare", status=503)
+    result = run(one_task('for _ = 1, 20 do u:get("/") end; u:get("/rare")'),
+                 "-H", target.url, "-u", 2, "--ramp-up", 0, "--workers", 2, "-t", 2)
+    rows = result.summary["requests"]
+    assert sum(point["requests"] for row in rows for point in row["series"]) == target.count
+    assert sum(block["count"] for row in rows for block in row["blocks"]) == target.count
+    rare = result.row("/rare")
+    assert [point["time_s"] for point in rare["series"][:2]] == [0, 1]
+    assert sum(point["failures"] for point in rare["series"]) == rare["count"]
+    examples = result.summary["examples"]
+    assert {example["name"] for example in examples["slowest"]} == {"/", "/rare"}
+    assert {example["name"] for example in examples["failed"]} == {"/rare"}
+
+
 def test_time_in_a_pools_queue_is_shown_and_judged(run, target):
     target.route("/", delay=0.1)
     result = run(one_task('u:get("/")', user="http = { connections = 1 },",
