@@ -151,6 +151,8 @@ char *cells_limits(const json_t *comparison)
     double noise = summary_number(limits, "noise_ms");
     double points = summary_number(limits, "max_failure_rise") * 100;
     units_text_t share = format_brief(summary_number(limits, "max_regression") * 100);
+    if (summary_has(json_array_get(json_object_get(comparison, "rows"), 0), "load"))
+        return g_strdup_printf("From A to B, the capacity may fall %s%%.", share.text);
     g_autofree char *floor =
         noise > 0 ? g_strdup_printf(" or %s ms", format_brief(noise).text) : g_strdup("");
     return g_strdup_printf("From A to B, %s may rise %s%%%s, the total rate may fall %s%%, and "

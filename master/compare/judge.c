@@ -16,6 +16,9 @@
 /* A row that takes the total's noise may have more of its own. */
 #define BORROWED_NOISE 2.5
 
+/* Microseconds. One tick of the clock would double a time of one. */
+enum { LEAST_NOISE = 5 };
+
 /* The fewest samples on the smaller side, and on the larger. */
 enum { FEWEST = 3, ENOUGH = 10 };
 
@@ -43,8 +46,8 @@ static outcome_t outcome_of(double worsening, double margin, const estimate_t *s
 /* The logarithm of the ratio by which a latency may rise from there. */
 static double latency_margin(const comparison_limits_t *limits, double milliseconds)
 {
-    return log1p(fmax(limits->tolerance, (double)limits->noise / MILLISECOND / milliseconds)) +
-           LIMIT_ROUNDING;
+    double noise = (double)MAX(limits->noise, LEAST_NOISE) / MILLISECOND;
+    return log1p(fmax(limits->tolerance, noise / milliseconds)) + LIMIT_ROUNDING;
 }
 
 /* A tail takes many samples to pin down, but its rise is no chance if all got slower. */

@@ -50,9 +50,14 @@ static json_t *load_of(const json_t *summary)
 {
     const json_t *settings = json_object_get(summary, "settings");
     g_autoptr(GString) text = g_string_new(NULL);
-    if (summary_has(summary, "capacity"))
-        return json_sprintf("a search by %s",
-                            summary_text(json_object_get(summary, "capacity"), "of"));
+    if (summary_has(summary, "capacity")) {
+        add_part(text, "a search by ", summary_text(json_object_get(summary, "capacity"), "of"),
+                 "");
+        json_t *threshold;
+        for (EACH_IN(threshold, summary, "thresholds"))
+            add_part(text, "\"", summary_text(threshold, "label"), "\"");
+        return json_string(text->str);
+    }
     add_level(text, summary);
     if (summary_has(summary, "planned_duration_s"))
         add_part(text, "", format_seconds(summary_number(summary, "planned_duration_s")).text, "");

@@ -4,9 +4,8 @@
 
 #include "master/summary/read.h"
 
-/* What a histogram's buckets leave in doubt, as a share; and the clock. */
+/* What a histogram's buckets leave in doubt. */
 #define RESOLUTION 0.003
-#define MICROSECOND_MS 0.001
 
 enum { FARTHEST_DEVIATION = 4, FEWEST_SAMPLES = 20, OUTLINE_STEPS = 16 };
 
@@ -22,7 +21,7 @@ void distribution_clear(distribution_t *self)
 
 double distribution_log(double milliseconds)
 {
-    return log(CLAMP(milliseconds, MICROSECOND_MS / 3, 1e12));
+    return log(CLAMP(milliseconds, 0.0003, 1e12));
 }
 
 static bucket_t *bucket_at(const distribution_t *self, size_t index)
@@ -148,8 +147,7 @@ double distribution_variance(distribution_t *self, const char *measure)
         variance = (moment(self, 2, false) / pow(moment(self, 1, false), 2) - 1) / others;
     else
         variance = pow(percentile_error(self, share_below(measure)), 2);
-    double tick = log1p(MICROSECOND_MS / exp(distribution_figure(self, measure)));
-    return fmax(variance, pow(fmax(RESOLUTION, tick), 2));
+    return fmax(variance, RESOLUTION * RESOLUTION);
 }
 
 double distribution_samples_needed(const char *measure)
