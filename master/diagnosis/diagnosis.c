@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "master/diagnosis/findings.h"
+#include "master/diagnosis/findings/findings.h"
 #include "master/diagnosis/words.h"
 #include "master/summary/read.h"
 #include "master/summary/values.h"
@@ -91,9 +91,8 @@ static json_t *judge(const subject_t *subject, const rule_t **rule)
     for (*rule = rules; !(found = (*rule)->find(subject));)
         ++*rule;
     g_autoptr(GString) text = g_string_new(found);
-    g_autofree char *resource = (*rule)->limit == TARGET ? describe_full_resource(subject) : NULL;
-    if (resource)
-        g_string_append_printf(text, ", with its %s", resource);
+    if ((*rule)->limit == TARGET && subject->run->full_resource)
+        g_string_append_printf(text, ", with its %s", subject->run->full_resource);
     if ((*rule)->next_step)
         g_string_append_printf(text, ". %s", (*rule)->next_step);
     return json_pack("{ssssso}", "name", summary_text(subject->row, "name"), "limit",
@@ -156,9 +155,11 @@ json_t *diagnosis_make(const json_t *summary, const evidence_t *evidence)
                                   "The summary has no groups.", "groups", groups, "changes");
     g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(change_t));
     size_t lowest = SIZE_MAX;
+    run_facts_t run;
+    run_facts_init(&run, summary, !summary_flag(summary, "complete") && !evidence->is_stored);
     for (size_t i = 0; i < evidence->group_count; i++) {
         g_auto(subject_t) subject;
-        subject_init(&subject, summary, evidence, i);
+        subject_init(&subject, summary, &run, evidence, i);
         const rule_t *rule;
         json_t *group = judge(&subject, &rule);
         json_array_append_new(groups, group);
@@ -172,6 +173,7 @@ json_t *diagnosis_make(const json_t *summary, const evidence_t *evidence)
                      ? json_string(text)
                      : json_sprintf("Group %s: %s", summary_text(group, "name"), text));
     }
+    run_facts_clear(&run);
     value_set(diagnosis, "changes", changes_json(evidence, changes));
     return diagnosis;
 }

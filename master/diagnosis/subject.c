@@ -29,19 +29,10 @@ int change_compare(const void *first, const void *second)
     return a->began != b->began ? b->began - a->began : (difference > 0) - (difference < 0);
 }
 
-static bool has_inflated_latencies(const json_t *summary)
-{
-    const json_t *worker;
-    for (EACH_IN(worker, summary, "workers"))
-        if (summary_flag(worker, "inflates_latency"))
-            return true;
-    return false;
-}
-
 /* A search changes latencies on purpose. */
 static void find_changes(subject_t *self)
 {
-    if (summary_has(self->summary, "capacity") || has_inflated_latencies(self->summary))
+    if (summary_has(self->summary, "capacity") || self->run->saturation.inflates)
         return;
     change_t change;
     for (guint i = 0; i < self->group->trends->len; i++)
@@ -97,15 +88,17 @@ static void find_load(subject_t *self)
     self->loaded = span;
 }
 
-void subject_init(subject_t *self, const json_t *summary, const evidence_t *evidence, size_t group)
+void subject_init(subject_t *self, const json_t *summary, const run_facts_t *run,
+                  const evidence_t *evidence, size_t group)
 {
     const json_t *row = json_array_get(json_object_get(summary, "groups"), group);
     const GArray *slices = evidence->groups[group].slices;
     *self = (subject_t){.summary = summary,
                         .row = row,
+                        .run = run,
                         .evidence = evidence,
                         .group = &evidence->groups[group],
-                        .is_live = !summary_flag(summary, "complete") && !evidence->is_stored,
+                        .is_live = run->is_live,
                         .is_open = summary_flag(row, "open_model"),
                         .slices = (const slice_t *)(void *)slices->data,
                         .slice_count = slices->len,

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "master/diagnosis/changes.h"
+#include "master/diagnosis/run_facts.h"
 
 typedef struct {
     const json_t *summary, *row;
+    const run_facts_t *run;
     const evidence_t *evidence;
     const group_evidence_t *group;
     bool is_live, is_open;
@@ -19,7 +21,8 @@ typedef struct {
     GArray *changes; /* of change_t, the greatest first */
 } subject_t;
 
-void subject_init(subject_t *self, const json_t *summary, const evidence_t *evidence, size_t group);
+void subject_init(subject_t *self, const json_t *summary, const run_facts_t *run,
+                  const evidence_t *evidence, size_t group);
 void subject_clear(subject_t *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(subject_t, subject_clear)
 

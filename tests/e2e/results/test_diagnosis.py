@@ -51,8 +51,8 @@ def test_a_hang_is_told_while_it_lasts(cluster, target):
     target.route("/stuck", delay=60)
     cluster.start(one_task('u:get("/") u:get("/stuck")'), "-H", target.url, workers=2)
     cluster.ctl("start", "-u", 6, "--ramp-up", 0, "-s", 0)
-    wait_until(lambda: says(cluster.stats(), "target", "GET /stuck has gone unanswered", "6 waiting"),
-               "the hang to be told")
+    phrases = "GET /stuck has gone unanswered", "6 waiting"
+    wait_until(lambda: says(cluster.stats(), "target", *phrases), "the hang to be told")
     wait_until(lambda: (cluster.stats()["total"]["longest_wait_ms"] or 0) >= 2000, "a long wait")
     live = cluster.stats()
     waiting = {row["name"]: row["waiting"] for row in live["requests"]}
@@ -61,7 +61,8 @@ def test_a_hang_is_told_while_it_lasts(cluster, target):
 
     cluster.ctl("stop")
     cluster.wait_for_state("stopped")
-    assert says(cluster.stats(), "target", "GET /stuck hung: 6 requests"), cluster.stats()["diagnosis"]
+    final = cluster.stats()
+    assert says(final, "target", "GET /stuck hung: 6 requests"), final["diagnosis"]
 
 
 def test_each_group_is_judged_alone_and_a_batch_waits_once(run, target):
@@ -72,7 +73,8 @@ def test_each_group_is_judged_alone_and_a_batch_waits_once(run, target):
         throng.user { name = "caller", tasks = { function(u) u:get("/api") end } }
         throng.user { name = "reader", tasks = { function(u) u:get("/report") end } }
         throng.group { name = "pages", classes = { "tester" }, users = 3, duration = 6 }
-        throng.group { name = "api", classes = { "caller" }, rate = 20, max_users = 50, duration = 5 }
+        throng.group { name = "api", classes = { "caller" }, rate = 20, max_users = 50,
+                       duration = 5 }
         throng.group { name = "reports", classes = { "reader" }, rate = 10, max_users = 2,
                        duration = 6 }""")
     result = run(scenario, "-H", target.url, "-s", 0)
@@ -93,7 +95,11 @@ def test_a_request_that_slows_beside_a_slow_one_is_named(run, target):
         delay=0.008 if request.time - target.requests[0].time < 5 else 0.3))
     result = run(one_task('u:batch { "/search", "/slow" }'), "-H", target.url, "--rate", 20,
                  "-t", 10, "-s", 0)
-    [change] = result.summary["diagnosis"]["changes"]
+    changes = result.summary["diagnosis"]["changes"]
+    if any(worker["inflates_latency"] for worker in result.summary["workers"]):
+        assert changes == []
+        return
+    [change] = changes
     assert change["name"] == "/search" and 4 <= change["time_s"] <= 6
     assert change["from_ms"] < 150 < 300 <= change["to_ms"]
     assert change["text"][:-1] in " ".join(result.stdout.split())

@@ -319,7 +319,8 @@ static void fill(trend_t *trend, server_fn *server, double rate, size_t seconds)
 {
     for (size_t second = 0; second < seconds; second++) {
         trend_slice_t slice = {0};
-        for (double at = exponential(1 / rate); at < 1; at += exponential(1 / rate)) {
+        double at = 0;
+        while ((at += exponential(1 / rate)) < 1) {
             slice.count++;
             slice.sum_ms += (float)(1000 * server((double)second + at, NULL));
         }

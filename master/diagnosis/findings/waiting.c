@@ -1,5 +1,5 @@
 /* Findings about what the target had not yet answered. */
-#include "master/diagnosis/findings.h"
+#include "master/diagnosis/findings/findings.h"
 
 #include <math.h>
 
@@ -107,12 +107,8 @@ char *found_growing_queue(const subject_t *subject)
  * has yet to send. */
 static double shortest_long_wait_ms(const subject_t *subject)
 {
-    double shortest = LONG_WAIT_MS;
-    const json_t *worker;
-    for (EACH_IN(worker, subject->summary, "workers"))
-        shortest = fmax(shortest,
-                        2 * summary_number(json_object_get(worker, "peak_health"), "loop_lag_ms"));
-    return subject_queues_in_pool(subject) ? INFINITY : shortest;
+    return subject_queues_in_pool(subject) ? INFINITY
+                                           : fmax(LONG_WAIT_MS, 2 * subject->run->lag_ms);
 }
 
 static double usual_ms(const subject_t *subject, const trend_t *trend)

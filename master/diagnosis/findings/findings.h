@@ -6,29 +6,26 @@
 
 typedef char *finding_fn(const subject_t *subject);
 
-/* findings_search.c */
+/* search.c */
 finding_fn found_search_at_generator, found_search_at_user_cap, found_search_at_failures,
     found_search_at_max, found_search_at_target, found_search_undecided;
 
-/* findings_generator.c */
+/* generator.c */
 finding_fn found_shortage, found_saturation, found_pool_queue, found_dropped_arrivals;
 
 /* Whether requests wait longer for a connection than for the target. */
 bool subject_queues_in_pool(const subject_t *subject);
 
-/* findings_failures.c */
+/* failures.c */
 finding_fn found_many_failures, found_some_failures, found_timeouts, found_hung, found_lost_users;
 
-/* findings_waiting.c */
+/* waiting.c */
 finding_fn found_growing_queue, found_unanswered, found_stall, found_silent_streams;
 
-/* findings_latency.c */
+/* latency.c */
 finding_fn found_slower_with_load, found_step, found_drift, found_standing_queue, found_unsteady,
     found_spikes;
 
-/* findings_pace.c */
+/* pace.c */
 finding_fn found_busy_cpu, found_summary_lacking, found_too_little, found_late_replies,
     found_mostly_waiting, found_room, found_doubt;
-
-/* "CPU at 98% on db:9100", or NULL if no monitor shows a resource nearly used up. */
-char *describe_full_resource(const subject_t *subject);

@@ -1,5 +1,5 @@
 /* Findings in which Throng itself, or its settings, held the load back. */
-#include "master/diagnosis/findings.h"
+#include "master/diagnosis/findings/findings.h"
 
 #include <math.h>
 
@@ -13,47 +13,29 @@
 
 char *found_shortage(const subject_t *subject)
 {
-    const json_t *error;
-    for (EACH_IN(error, subject->summary, "errors"))
-        if (g_str_equal(summary_text(error, "kind"), "generator"))
-            return g_strdup_printf("A worker could not send: %s", summary_text(error, "message"));
-    return NULL;
-}
-
-static bool is_overloaded(const json_t *health)
-{
-    return summary_number(health, "cpu_percent") >= HEALTH_MAX_CPU_PERCENT ||
-           summary_number(health, "loop_lag_ms") * MILLISECOND >= HEALTH_MAX_LOOP_LAG;
+    const json_t *error = subject->run->shortage;
+    return error ? g_strdup_printf("A worker could not send: %s", summary_text(error, "message"))
+                 : NULL;
 }
 
 char *found_saturation(const subject_t *subject)
 {
-    int64_t count = 0, workers = (int64_t)summary_length(subject->summary, "workers");
-    double seconds = 0, cpu = 0, lag = 0, duration = summary_number(subject->summary, "duration_s");
-    bool inflates = false, goes_on = false;
-    const json_t *worker;
-    for (EACH_IN(worker, subject->summary, "workers")) {
-        const json_t *peak = json_object_get(worker, "peak_health");
-        if (!summary_flag(worker, "saturated"))
-            continue;
-        count++;
-        seconds = fmax(seconds, summary_number(worker, "saturated_s"));
-        cpu = fmax(cpu, summary_number(peak, "cpu_percent"));
-        lag = fmax(lag, summary_number(peak, "loop_lag_ms"));
-        /* Without the key it is of a release whose saturated workers all did. */
-        inflates |= !json_is_false(json_object_get(worker, "inflates_latency"));
-        goes_on |= subject->is_live && is_overloaded(json_object_get(worker, "health"));
-    }
-    bool is_brief = fmax(seconds, lag / 1000) < BRIEF_SATURATION * duration && !goes_on &&
-                    !inflates && subject->sum.of[FIGURE_DROPPED] == 0;
+    const saturation_t *saturation = &subject->run->saturation;
+    int64_t count = saturation->workers,
+            workers = (int64_t)summary_length(subject->summary, "workers");
+    double cpu = saturation->cpu_percent, lag = saturation->lag_ms;
+    bool is_brief = fmax(saturation->seconds, lag / 1000) <
+                        BRIEF_SATURATION * summary_number(subject->summary, "duration_s") &&
+                    !saturation->goes_on && !saturation->inflates &&
+                    subject->sum.of[FIGURE_DROPPED] == 0;
     if (count == 0 || is_brief)
         return NULL;
     g_autofree char *who = workers == 1
                                ? g_strdup("The worker")
                                : g_strdup_printf("%s of %s workers", units_count(count).text,
                                                  units_count(workers).text);
-    const char *effect = inflates ? "latencies include the generator's own delay"
-                                  : "the load may be less or later than planned";
+    const char *effect = saturation->inflates ? "latencies include the generator's own delay"
+                                              : "the load may be less or later than planned";
     if (cpu < HEALTH_MAX_CPU_PERCENT && lag * MILLISECOND < HEALTH_MAX_LOOP_LAG)
         return g_strdup_printf("%s could not keep up with handshakes or replies, so %s", who,
                                effect);

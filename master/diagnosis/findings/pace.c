@@ -1,66 +1,22 @@
 /* Findings for a group in which nothing went wrong: what set its pace, if that can be told. */
-#include "master/diagnosis/findings.h"
+#include "master/diagnosis/findings/findings.h"
 
 #include <math.h>
 
 #include "master/diagnosis/words.h"
 #include "master/summary/read.h"
 
-#define FULL_RESOURCE 0.9
-/* A process that uses more has several threads, and may have room for more still. */
-#define ONE_CORE 1.05
 #define MOSTLY_WAITING 0.75
 #define LITTLE_WAITING 0.25
 /* Replies that take no longer than this many times the quickest have not queued for long. */
 #define UNQUEUED_RATIO 2.0
 
-enum { LEAST_SECONDS = 3, LEAST_REPLIES = 10, LEAST_READINGS = 2, LIVE_READINGS = 3 };
-
-/* The mean of the high readings, if they are a tenth of all or most of the latest; otherwise 0. */
-static double full_level(const subject_t *subject, const json_t *monitor)
-{
-    size_t count = summary_length(monitor, "series");
-    size_t first = subject->is_live ? count - MIN(count, LIVE_READINGS) : 0;
-    double sum = 0, high = 0;
-    const json_t *point;
-    for (EACH_IN(point, monitor, "series")) {
-        double value = summary_number(point, "value");
-        if (point_index >= first && value >= FULL_RESOURCE && value <= ONE_CORE) {
-            sum += value;
-            high++;
-        }
-    }
-    return high >= fmax(LEAST_READINGS, (double)(count - first) / 10) ? sum / high : 0;
-}
-
-static char *describe_if_full(const subject_t *subject, const char *name, const char *label)
-{
-    const json_t *monitor;
-    for (EACH_IN(monitor, subject->summary, "monitors")) {
-        double level =
-            g_str_equal(summary_text(monitor, "name"), name) ? full_level(subject, monitor) : 0;
-        if (level > 0)
-            return g_strdup_printf("%s at %s on %s", label, words_share(level).text,
-                                   summary_text(monitor, "source"));
-    }
-    return NULL;
-}
-
-char *describe_full_resource(const subject_t *subject)
-{
-    static const char *const resources[][2] = {
-        {"cpu", "CPU"}, {"disk", "disk"}, {"memory_share", "memory"}, {"cpu_core", "busiest core"}};
-    char *text = NULL;
-    for (size_t i = 0; !text && i < G_N_ELEMENTS(resources); i++)
-        text = describe_if_full(subject, resources[i][0], resources[i][1]);
-    return text;
-}
+enum { LEAST_SECONDS = 3, LEAST_REPLIES = 10 };
 
 /* A full memory or a busy SSD may have room left, so those only explain other findings. */
 char *found_busy_cpu(const subject_t *subject)
 {
-    g_autofree char *cpu = describe_if_full(subject, "cpu", "CPU");
-    return cpu && subject->sum.of[FIGURE_USER_SECONDS] > 0
+    return subject->run->has_full_cpu && subject->sum.of[FIGURE_USER_SECONDS] > 0
                ? g_strdup("The target had little room left")
                : NULL;
 }
@@ -161,15 +117,6 @@ static char *describe_pace(const subject_t *subject)
         words_ms(subject_ratio(subject, FIGURE_LATENCY_MS, FIGURE_REQUESTS)).text);
 }
 
-static double highest_cpu_percent(const subject_t *subject)
-{
-    double highest = 0;
-    const json_t *point;
-    for (EACH_IN(point, subject->summary, "series"))
-        highest = fmax(highest, summary_number(point, "cpu_percent"));
-    return highest;
-}
-
 char *found_room(const subject_t *subject)
 {
     double share = subject_waiting_share(subject);
@@ -180,7 +127,7 @@ char *found_room(const subject_t *subject)
         return NULL;
     g_autofree char *pace = describe_pace(subject);
     return g_strdup_printf("%s, and no worker used over %.0f%% of a core", pace,
-                           CLAMP(ceil(highest_cpu_percent(subject)), 1, 100));
+                           CLAMP(ceil(subject->run->cpu_percent), 1, 100));
 }
 
 char *found_doubt(const subject_t *subject)

@@ -1,6 +1,6 @@
 /* Findings for the group of a capacity search. It overloads the target on purpose and judges each
  * trial itself, so these only repeat what its upper bound rests on. */
-#include "master/diagnosis/findings.h"
+#include "master/diagnosis/findings/findings.h"
 
 #include "master/diagnosis/words.h"
 #include "master/summary/read.h"

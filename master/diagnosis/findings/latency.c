@@ -1,5 +1,5 @@
 /* Findings about replies that came to take longer. */
-#include "master/diagnosis/findings.h"
+#include "master/diagnosis/findings/findings.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Findings about requests, streams, iterations and users that failed. */
-#include "master/diagnosis/findings.h"
+#include "master/diagnosis/findings/findings.h"
 
 #include <math.h>
 
@@ -69,11 +69,7 @@ static char *describe_failures(const subject_t *subject, const json_t *error)
 static char *found_failed_iterations(const subject_t *subject, double least_share)
 {
     double share = fmin(subject_ratio(subject, FIGURE_FAILED_ITERATIONS, FIGURE_ITERATIONS), 1);
-    const json_t *cause = json_array_get(json_object_get(subject->summary, "script_errors"), 0);
-    const json_t *error;
-    for (EACH_IN(error, subject->summary, "errors"))
-        if (!cause && g_str_equal(summary_text(error, "kind"), "user"))
-            cause = error;
+    const json_t *cause = subject->run->own_failure;
     double own = subject->sum.of[FIGURE_FAILED_ITERATIONS] - subject->sum.of[FIGURE_FAILURES];
     if (!cause || own <= 0 || own < least_share * subject->sum.of[FIGURE_ITERATIONS])
         return NULL;
@@ -124,10 +120,11 @@ static bool group_has(const subject_t *subject, const json_t *row)
 char *found_hung(const subject_t *subject)
 {
     int64_t count = summary_count(subject->row, "hung");
+    if (count == 0)
+        return NULL;
     const json_t *row, *worst = NULL;
     for (EACH_IN(row, subject->summary, "requests"))
-        if (count > 0 && summary_count(row, "hung") > summary_count(worst, "hung") &&
-            group_has(subject, row))
+        if (summary_count(row, "hung") > summary_count(worst, "hung") && group_has(subject, row))
             worst = row;
     if (!worst)
         return NULL;
