@@ -78,6 +78,19 @@ double curve_level(const curve_t *self, usec_t at)
     return from ? level_after(self, from, at) : 0;
 }
 
+void curve_retarget(curve_t *self, usec_t since, usec_t at, double level, usec_t span)
+{
+    curve_t changed = {0};
+    for (size_t i = 0; i < self->count && self->points[i].at < at; i++) {
+        if (i + 1 == self->count || self->points[i + 1].at > since)
+            curve_add(&changed, self->points[i].at, self->points[i].level);
+    }
+    curve_add(&changed, at, curve_level(self, at));
+    curve_add(&changed, at + span, level);
+    curve_clear(self);
+    *self = changed;
+}
+
 double curve_peak(const curve_t *self)
 {
     double peak = 0;

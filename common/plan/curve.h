@@ -24,6 +24,9 @@ void curve_add(curve_t *self, usec_t at, double level);
 void curve_append(curve_t *self, const curve_t *other, usec_t shift);
 void curve_clear(curve_t *self);
 
+/* Keeps the curve from `since` up to `at`, and goes on from there to `level` over `span`. */
+void curve_retarget(curve_t *self, usec_t since, usec_t at, double level, usec_t span);
+
 double curve_level(const curve_t *self, usec_t at);
 double curve_peak(const curve_t *self);
 

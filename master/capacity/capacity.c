@@ -41,8 +41,9 @@ struct capacity {
     double level;      /* as last ordered */
     int64_t max_users; /* of an open group */
     double cycle; /* the seconds that an iteration takes, with any wait, at a load that passed */
-    uint64_t usual_waiting;
-    usec_t rest_until, drain_until;
+    uint64_t usual_waiting; /* at the end of the last trial that passed */
+    double usual_load;      /* of that trial */
+    usec_t risen_at, rest_until, drain_until;
 };
 
 static bool is_of_rate(const capacity_t *self)
@@ -128,6 +129,7 @@ static controller_order_t begin_trial(capacity_t *self, usec_t at)
     usec_t warm_up = self->history->len == 0 ? self->settings->warm_up : 0;
     usec_t from = at + MAX(over + settling, warm_up);
     self->phase = PHASE_TRYING;
+    self->risen_at = at + over;
     trial_begin(self->trial, (trial_setup_t){.load = self->step.load,
                                              .first = (from + SECOND - 1) / SECOND,
                                              .seconds = trial_seconds(self),
@@ -233,6 +235,7 @@ static void end_trial(capacity_t *self, const settled_second_t *settled)
     if (judgement.result == TRIAL_PASSED || judgement.result == TRIAL_EMPTY) {
         learn_cycle(self);
         self->usual_waiting = settled->waiting;
+        self->usual_load = self->step.load;
     }
     bool is_setback = judgement.result == TRIAL_MISSED || judgement.result == TRIAL_LIMITED;
     record(self, judgement);
@@ -250,11 +253,25 @@ static bool has_drained(const capacity_t *self, const settled_second_t *settled)
            settled->worst_health.loop_lag < HEALTH_MAX_LOOP_LAG;
 }
 
+/* A rate under which the queue has run away already is measured at once, and so soon ended. */
+static void cut_settling_short(capacity_t *self, const settled_second_t *settled)
+{
+    trial_setup_t setup = self->trial->setup;
+    if (!is_of_rate(self) || self->usual_load == 0 || settled->second + 2 >= setup.first ||
+        settled->second * SECOND < self->risen_at)
+        return;
+    double usual = (double)(self->usual_waiting + 1) * fmax(setup.load / self->usual_load, 1);
+    setup.first = settled->second + 2;
+    if ((double)settled->waiting > 4 * usual + setup.load / 2)
+        trial_begin(self->trial, setup);
+}
+
 static void settle(void *context, const settled_second_t *settled)
 {
     capacity_t *self = context;
     usec_t now = (settled->second + 1) * SECOND;
     if (self->phase == PHASE_TRYING) {
+        cut_settling_short(self, settled);
         trial_settle(self->trial, settled);
         if (self->trial->span.seconds == self->trial->setup.seconds ||
             judge_is_hopeless(self->trial))

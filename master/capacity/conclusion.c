@@ -19,7 +19,9 @@ static bool is_setback(const trial_record_t *record)
 static const trial_record_t *telling_trial(const conclusion_t *self)
 {
     search_state_t state = self->step.state;
-    bool is_of_bound = state != SEARCH_NOT_RECOVERED && state != SEARCH_NO_DATA;
+    const search_trial_t *last = self->count > 0 ? &self->records[self->count - 1].trial : NULL;
+    bool gave_up = state != SEARCH_GOING && last && last->kind == TRIAL_RECOVER;
+    bool is_of_bound = !gave_up && state != SEARCH_NO_DATA;
     for (size_t i = self->count; i-- > 0;) {
         const trial_record_t *record = &self->records[i];
         bool limited = record->trial.result == TRIAL_LIMITED;
@@ -63,7 +65,7 @@ static char *begin_sentence(const conclusion_t *self)
     case SEARCH_INCONSISTENT:
         return self->step.lower > 0
                    ? g_strdup_printf("held %s, but trials of one load keep disagreeing", lower.text)
-                   : g_strdup("no load holds steadily");
+                   : g_strdup("cannot tell");
     default:
         if (self->step.lower == 0)
             return g_strdup(self->stopped ? "stopped before any load had passed"

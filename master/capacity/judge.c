@@ -11,6 +11,8 @@
 #define RUNAWAY_SHARE 0.1
 #define TOLERATED_SHORTFALL 0.05
 #define MANY_INFLATED 0.05
+#define MUCH_OF_LIMIT 0.2
+#define NOTABLE_WAIT (10 * MILLISECOND)
 
 enum { LEAST_SECONDS = 2, LEAST_SAMPLES = 10, SATURATED_SECONDS = 2 };
 
@@ -121,6 +123,24 @@ static bool is_missed(const trial_threshold_t *one)
     return search_is_limited_by(one->threshold) && one->reading.known && !one->reading.holds;
 }
 
+static judgement_t waited_inside(void)
+{
+    return judged(TRIAL_LIMITED, LIMIT_GENERATOR,
+                  "requests wait in the generator, to start or for a pooled connection");
+}
+
+/* Whether the target's own part of a missed latency holds, and the rest is much of the limit. */
+static bool is_missed_by_waiting(const trial_t *trial, const trial_threshold_t *one)
+{
+    usec_t duration = trial->span.seconds * SECOND;
+    totals_t sent = {.counts = one->totals.counts, .latency = one->totals.latency};
+    threshold_reading_t own = threshold_check_totals(one->threshold, one->query, &sent, duration);
+    threshold_reading_t all =
+        threshold_check_totals(one->threshold, one->query, &one->totals, duration);
+    return one->totals.counts.hung == 0 && own.holds &&
+           all.value - own.value > MUCH_OF_LIMIT * one->threshold->limit;
+}
+
 /* A dropped arrival is not the target's miss; see judge_arrivals. */
 static judgement_t judge_thresholds(const trial_t *trial)
 {
@@ -129,6 +149,8 @@ static judgement_t judge_thresholds(const trial_t *trial)
         const threshold_t *threshold = one->threshold;
         if (!is_missed(one) || threshold->measure == MEASURE_DROPPED)
             continue;
+        if (threshold_is_latency(threshold) && is_missed_by_waiting(trial, one))
+            return waited_inside();
         g_autofree char *label = threshold_label(threshold);
         g_autoptr(GString) reason = g_string_new(NULL);
         g_string_printf(reason, "\"%s\" is missed with %s", label, one->reading.text);
@@ -181,6 +203,10 @@ static judgement_t judge_queue(const trial_t *trial)
 {
     if (!queue_grows(trial, GROWING_SHARE))
         return PASSED;
+    const totals_t *totals = &trial->span.totals;
+    if (totals->counts.hung == 0 &&
+        totals->scheduled.sum > 2 * totals->latency.sum + totals->latency.count * NOTABLE_WAIT)
+        return waited_inside();
     const double *waiting = &g_array_index(trial->waiting, double, 0);
     return judged(TRIAL_MISSED, LIMIT_QUEUE, "the queue keeps growing, from %s to %s requests",
                   format_brief(waiting[0]).text,

@@ -193,7 +193,9 @@ static search_step_t recover(const history_t *self, search_step_t step)
 {
     unsigned attempt = count_setbacks(self, false);
     if (attempt > MAX_RECOVERIES)
-        return end_as(step, SEARCH_NOT_RECOVERED);
+        return end_as(step, self->trials[self->count - 1].result == TRIAL_LIMITED
+                                ? SEARCH_AT_GENERATOR
+                                : SEARCH_NOT_RECOVERED);
     double share = attempt + 2 <= MAX_RECOVERIES ? 0.9 : 0.75;
     return try_load(step, TRIAL_RECOVER, rounded(self, step.lower * share));
 }

@@ -166,20 +166,6 @@ void group_destroy(group_t **self)
     g_clear_pointer(self, g_free);
 }
 
-/* Keeps the curve from `since` up to `at`, and goes on from there to `level` over `span`. */
-static void retarget_curve(curve_t *curve, usec_t since, usec_t at, double level, usec_t span)
-{
-    curve_t changed = {0};
-    for (size_t i = 0; i < curve->count && curve->points[i].at < at; i++) {
-        if (i + 1 == curve->count || curve->points[i + 1].at > since)
-            curve_add(&changed, curve->points[i].at, curve->points[i].level);
-    }
-    curve_add(&changed, at, curve_level(curve, at));
-    curve_add(&changed, at + span, level);
-    curve_clear(curve);
-    *curve = changed;
-}
-
 static void head_for(group_t *self, usec_t at, int64_t users, double spawn_rate)
 {
     self->target = MIN(users, seats_extend(self->seats, users));
@@ -188,7 +174,7 @@ static void head_for(group_t *self, usec_t at, int64_t users, double spawn_rate)
     self->members_changed |= self->was_split_again;
     double distance = fabs((double)self->target - curve_level(&self->users, at));
     double span = fmin(distance / spawn_rate * SECOND, 10000.0 * HOUR);
-    retarget_curve(&self->users, at - HISTORY, at, (double)self->target, llround(span));
+    curve_retarget(&self->users, at - HISTORY, at, (double)self->target, llround(span));
 }
 
 static void head_within(group_t *self, usec_t at, int64_t users, double seconds)
@@ -223,7 +209,7 @@ void group_change(group_t *self, const settings_t *changes, usec_t now)
     int64_t users = changes->users == SETTING_UNSET ? self->target : changes->users;
     if (changes->rate != SETTING_UNSET) {
         self->staged = false;
-        retarget_curve(&self->rate, -1, at, changes->rate, MAX(changes->ramp_up, 0));
+        curve_retarget(&self->rate, -1, at, changes->rate, MAX(changes->ramp_up, 0));
     }
     if (self->plan->open) {
         head_for(self, at, users, INFINITY);
@@ -270,7 +256,7 @@ static void obey(group_t *self, const controller_order_t *order, usec_t at)
     int64_t users = order->replaces_ended ? seats_for(self, order->users) : order->users;
     if (self->plan->open) {
         self->changed_at = at;
-        retarget_curve(&self->rate, -1, at, order->rate, order->over);
+        curve_retarget(&self->rate, -1, at, order->rate, order->over);
         head_for(self, at, users, INFINITY);
     } else if (order->spawn_rate == 0) {
         head_within(self, at, users, clock_seconds(order->over));

@@ -85,10 +85,10 @@ static void add_verdict(suite_t *suite, const json_t *summary)
 
 static void add_capacity(suite_t *suite, const json_t *capacity)
 {
-    junit_case_t outcome = summary_search_failed(capacity) ? FAILED : PASSED;
     bool is_settled = summary_has(capacity, "outcome") &&
                       !g_str_equal(summary_text(capacity, "outcome"), "stopped");
-    add_case(suite, "run", "capacity", is_settled ? outcome : SKIPPED,
+    junit_case_t outcome = is_settled ? PASSED : SKIPPED;
+    add_case(suite, "run", "capacity", summary_search_failed(capacity) ? FAILED : outcome,
              summary_text(capacity, "text"));
 }
 

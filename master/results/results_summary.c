@@ -84,7 +84,7 @@ static json_t *warnings_json(const results_t *self, const json_t *summary)
     worker_stats_warn(self->worker_stats, warnings);
     readings_warn(self->readings, self->ended_at, warnings);
     int64_t dropped = summary_count(json_object_get(summary, "iterations"), "dropped");
-    if (dropped > 0)
+    if (dropped > 0 && !summary_has(summary, "capacity"))
         json_array_append_new(
             warnings, json_sprintf("%s arrival%s found no free user, so the target got less "
                                    "load than planned; raise max_users (or -u)",

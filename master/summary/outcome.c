@@ -48,5 +48,5 @@ void summary_invalidate(json_t *summary, const char *reason)
 bool summary_search_failed(const json_t *capacity)
 {
     const char *outcome = summary_text(capacity, "outcome");
-    return g_str_equal(outcome, "below_minimum") || g_str_equal(outcome, "unstable");
+    return *outcome && (g_str_equal(outcome, "unstable") || !summary_has(capacity, "lower"));
 }

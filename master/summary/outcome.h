@@ -20,5 +20,5 @@ int summary_run_status(const json_t *summary);
 /* Adds a reason that is found only once the summary has been made. */
 void summary_invalidate(json_t *summary, const char *reason);
 
-/* Whether the summary's "capacity" has an outcome that fails the run. */
+/* Whether the summary's "capacity" has an outcome that fails the run: no load, or no steady one. */
 bool summary_search_failed(const json_t *capacity);

@@ -150,6 +150,7 @@ typedef struct {
     const char *figure; /* of the latency */
     double widest, lowest, highest;
     int width;
+    bool has_unjudged;
     const json_t *cells[CHART_HEIGHT][CHART_WIDTH];
 } chart_t;
 
@@ -198,6 +199,7 @@ static bool fill_chart(chart_t *chart, const json_t *capacity)
                                            [lround(across * (chart->width - 1))];
         if (!*cell || style_of(trial) == STYLE_BAD)
             *cell = trial;
+        chart->has_unjudged |= style_of(trial) == STYLE_WARN;
     }
     return count > 1;
 }
@@ -235,8 +237,8 @@ static void draw_chart(screen_t *screen, const json_t *summary, const json_t *ca
         return;
     screen_end_line(screen);
     screen_add(screen, STYLE_ACCENT, "%s in ms, by delivered load", chart.figure);
-    screen_add(screen, STYLE_DIM, "  (%s passed, %s missed)", mark_of(screen, STYLE_GOOD),
-               mark_of(screen, STYLE_BAD));
+    screen_add(screen, STYLE_DIM, "  (%s passed, %s missed%s)", mark_of(screen, STYLE_GOOD),
+               mark_of(screen, STYLE_BAD), chart.has_unjudged ? ", ? not judged" : "");
     screen_end_line(screen);
     for (int row = CHART_HEIGHT; row-- > 0;)
         draw_chart_row(screen, &chart, row);

@@ -111,7 +111,9 @@ def test_a_master_searches_until_it_is_stopped(cluster, target):
     cluster.ctl("start", "--find", "rate", "--max", 32, *PATIENT)
     assert cluster.stats()["capacity"]["current"]["load"] == 2
     cluster.ctl("stop")
-    assert cluster.stats()["capacity"]["text"] == "stopped before any load had passed"
+    summary = cluster.stats()
+    assert summary["verdict"] != "pass"
+    assert "stopped before any load had passed" in summary["reasons"]
 
 
 TWO_GROUPS = 'throng.group { name = "a" }; throng.group { name = "b", duration = 1, %s }'

@@ -22,6 +22,7 @@ typedef struct {
     double hangs_above;               /* the load from which `hang_share` applies */
     double journey_s;                 /* an arrival's user is busy for so long afterwards */
     double generator_limit;           /* past this load the worker is saturated, and late */
+    double late_above;                /* past this load it sends 400 ms late, and seems healthy */
     int64_t stop_at;                  /* the second in which the run is stopped */
 } model_t;
 
@@ -46,7 +47,7 @@ typedef struct {
     int64_t users;
     line_t lines[LINES]; /* each in the order in which they end */
 
-    histogram_t ok, failed, lateness;
+    histogram_t ok, failed, scheduled, lateness;
     uint64_t completed, failed_iterations, dropped;
 } world_t;
 
@@ -74,6 +75,10 @@ static inline void world_answer(world_t *world, pending_t request)
 {
     histogram_record(request.failed ? &world->failed : &world->ok,
                      llround((request.ends - request.sent) * SECOND));
+    if (world->model.late_above > 0)
+        histogram_record(&world->scheduled,
+                         llround((request.ends - request.sent) * SECOND) +
+                             (world->order.rate > world->model.late_above ? 400 * MS : 0));
     double rest = world->of_rate ? world->model.journey_s : THINK_S;
     line_add(&world->lines[RESTING], (pending_t){0, request.ends + rest, request.failed});
 }
@@ -178,7 +183,8 @@ static inline void world_report(world_t *world, int64_t second)
                      &(delta_request_t){.method = method,
                                         .name = name,
                                         .ok = world_take(&world->ok),
-                                        .failed = world_take(&world->failed)});
+                                        .failed = world_take(&world->failed),
+                                        .scheduled = world_take(&world->scheduled)});
     delta_append(&delta, DELTA_GROUPS,
                  &(delta_group_t){.completed = world->completed,
                                   .dropped = world->dropped,
@@ -249,5 +255,6 @@ static inline void search_against(model_t model, uint64_t seed)
         g_array_unref(line->items);
     histogram_clear(&world.ok);
     histogram_clear(&world.failed);
+    histogram_clear(&world.scheduled);
     histogram_clear(&world.lateness);
 }

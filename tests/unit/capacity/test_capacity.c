@@ -131,6 +131,25 @@ TEST(a_saturated_generator_is_not_the_targets_limit)
     assert_in_range(lower(), 190, 215);
     assert_true(json_is_null(at("capacity/trials/3/passed")));
     assert_text("verdict", "pass");
+
+    search_against((model_t){.capacity = 5000, .late_above = 200}, 1);
+    assert_text("capacity/outcome", "at_least");
+    assert_says("capacity/text", "requests wait in the generator");
+}
+
+TEST(long_iterations_settle_first_unless_the_queue_runs_away)
+{
+    FIND("rate", "640", FAST, "rate=50");
+    search_against((model_t){.capacity = 120, .journey_s = 4}, 1);
+    assert_number("capacity/trials/1/delivered", 100);
+    assert_number("capacity/trials/2/load", 200);
+    double pauses[2];
+    for (size_t i = 0; i < 2; i++) {
+        const json_t *trial = json_array_get(at("capacity/trials"), i);
+        pauses[i] = summary_number(json_array_get(at("capacity/trials"), i + 1), "time_s") -
+                    summary_number(trial, "time_s") - summary_number(trial, "width_s");
+    }
+    assert_true(pauses[0] > 6 && pauses[1] <= 4);
 }
 
 TEST(only_a_cap_on_users_that_was_given_limits_the_search)
@@ -202,6 +221,7 @@ int main(void)
         RUN_TEST(a_hopeless_trial_is_cut_short_and_a_confirmation_is_long),
         RUN_TEST(requests_that_stay_unanswered_count),
         RUN_TEST(a_saturated_generator_is_not_the_targets_limit),
+        RUN_TEST(long_iterations_settle_first_unless_the_queue_runs_away),
         RUN_TEST(only_a_cap_on_users_that_was_given_limits_the_search),
         RUN_TEST(a_target_that_stays_down_is_unstable),
         RUN_TEST(thresholds_are_reported_at_the_load_that_was_found),
