@@ -92,7 +92,8 @@ export class Controls {
     const canStart = idle && liveWorkers(status).length > 0 && status.scenarios.length > 0;
     buttonById("start").disabled = !changed && !canStart;
     buttonById("stop").disabled = status.state === "stopping" ? run?.phase !== "teardown" : idle;
-    buttonById("reset").disabled = run?.phase !== "main";
+    buttonById("reset").disabled =
+      run?.phase !== "main" || Boolean(this.#snapshot.summary?.capacity);
     buttonById("download").disabled = !status.run;
   }
 

@@ -8,9 +8,12 @@ import { themeButton } from "../shared/theme.js";
 import { Refusal, fetchRequest, fetchSummary } from "./api.js";
 import { Controls, liveWorkers } from "./controls.js";
 import { followMaster, revisionOf } from "./feed.js";
+import { runGoing } from "./fields.js";
 import { Pages, addressedPage } from "./pages.js";
 
 const LATE_SECONDS = 5;
+/** How often the history is listed while a run is being saved to it. */
+const RELIST_MS = 5000;
 const STATES = {
   ready: ["Ready", ""],
   hatching: ["Ramping", "info"],
@@ -141,7 +144,8 @@ function showSnapshot(snapshot, askedAt) {
     workersView.update(status, true);
     showRun(summary, false);
   }
-  const revision = `${revisionOf(status)} ${status.history?.trouble}`;
+  const period = runGoing(status) && Math.floor(askedAt / RELIST_MS);
+  const revision = `${revisionOf(status)} ${status.history?.trouble} ${period}`;
   if (listedRevision && listedRevision !== revision && addressedPage().name === "history")
     pages.refresh();
   listedRevision = revision;

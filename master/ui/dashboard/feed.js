@@ -58,8 +58,8 @@ function extendSummary(known, brief) {
  * Changes when the summary of a run that is over does.
  * @param {Status} status
  */
-export function revisionOf({ run }) {
-  return run && `${run.id} ${run.phase === "over"} ${run.revision}`;
+export function revisionOf({ run, state }) {
+  return run && `${run.id} ${run.phase === "over"} ${run.revision} ${state === "stopping"}`;
 }
 
 /**
@@ -83,8 +83,10 @@ export function followMaster(isShown, onSnapshot, onFailure) {
       if (!isShown()) return { status, summary: null };
     }
     const { status, summary: brief } = await fetchSnapshot();
+    // The full summary has to wait for the output files, which may take long.
     if (!brief) known = null;
-    else if (brief.complete) known = await fetchSummary(brief.run_id);
+    else if (brief.complete && status.state !== "stopping")
+      known = await fetchSummary(brief.run_id);
     else known = extendSummary(known, brief) ?? (await fetchOutline());
     // An outline of a run that has just ended is no full summary.
     if (known?.complete && !brief?.complete) known = brief;

@@ -4,10 +4,24 @@ import { group } from "../shared/dom.js";
 import { formatMs, formatNumber } from "../shared/format.js";
 import { labelTexts, runAddress, startedText } from "./kept.js";
 
-/** With more runs than this, their points would hide the line. */
-const MOST_DOTS = 100;
+const dayName = new Intl.DateTimeFormat("en-US", {
+  month: "short",
+  day: "numeric",
+  timeZone: "UTC",
+});
 
 /** @typedef {import("../shared/chart.js").Line & { value(run: KeptRun): number | null | undefined }} Trend */
+
+/**
+ * The time of day, or the day if the runs are of several.
+ * @param {KeptRun[]} runs
+ * @param {KeptRun} run
+ */
+function tickText(runs, run) {
+  const [day, time = ""] = startedText(run).split(" ");
+  const sameDay = [runs[0], runs[runs.length - 1]].every((end) => startedText(end).startsWith(day));
+  return sameDay || !Date.parse(day) ? time.slice(0, 5) : dayName.format(Date.parse(day));
+}
 
 /**
  * The first trend has a point for each run, which is red if that did not pass.
@@ -20,17 +34,12 @@ function trendChart(title, trends) {
   let runs = [];
   /** @type {KeptRun | undefined} */
   let pointed;
-  const [first] = trends;
+  const [first, ...others] = trends;
   const passed = (/** @type {KeptRun} */ run) => run.complete && run.verdict === "pass";
   /** @type {Trend[]} */
   const lines = [
-    ...trends,
-    {
-      ...first,
-      label: "Passed",
-      dots: true,
-      value: (run) => (passed(run) && runs.length <= MOST_DOTS ? first.value(run) : null),
-    },
+    { ...first, dots: true, joined: true },
+    ...others,
     {
       ...first,
       label: "Did not pass",
@@ -48,9 +57,9 @@ function trendChart(title, trends) {
     },
     xScale: { range: (_, min, max) => [min - 0.3, max + 0.3] },
     xAxis: {
-      space: 90,
+      space: 70,
       incrs: [1, 10, 100, 1000].flatMap((power) => [power, 2 * power, 5 * power]),
-      values: (_, ticks) => ticks.map((x) => (runs[x] ? startedText(runs[x]).slice(5, 16) : "")),
+      values: (_, ticks) => ticks.map((x) => (runs[x] ? tickText(runs, runs[x]) : "")),
     },
     zoom() {},
   });
