@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from harness import Cluster, wait_until
+from harness.web_client import WebClient
 
 SCENARIO = """
     local throng = require "throng"
@@ -189,6 +190,25 @@ def test_a_damaged_file_is_named_and_skipped(cluster, target, folder):
                       ("+5", "a number"), ("9" * 30, "a number")]:
         result = cluster.ctl("stats", f"--run={id}", check=False)
         assert result.code == 2 and cause in result.stderr, result
+
+
+def test_the_web_routes_give_kept_runs_and_no_other_file(cluster, target, folder):
+    web = WebClient(start(cluster, target, web=True))
+    first, second = run_once(cluster, 1), run_once(cluster, 2)
+    old, new = first["run_id"], second["run_id"]
+    assert web.get(f"/api/stats?run={old}").json() == first
+    assert web.get(f"/api/result?run={old}").json() == first
+    assert f'"run_id":{old}' in web.get(f"/report?run={old}").text.replace(" ", "")
+    assert f"run {old}" in web.get(f"/compare?before={old}&after={new}").text
+    assert web.get("/api/request?method=GET&name=%2Fpage").json()["row"]["count"] == 2
+
+    shutil.copytree(folder / str(old), folder.parent / "5")
+    for id in "5", "..%2F5", f"{old}/../../5", str(folder.parent / "5"), "":
+        for route in "/api/stats?run=", "/api/result?run=", "/report?run=", \
+                f"/compare?before={old}&after=":
+            assert web.get(route + id).status == 404, route + id
+    for path in "/compare", "/api/request", "/api/request?method=GET&name=%FF":
+        assert web.get(path).status == 404
 
 
 def test_a_kept_run_knows_of_an_output_that_failed(cluster, target):
