@@ -27,6 +27,7 @@ typedef struct {
     json_t *groups;       /* status_groups of its plan */
 
     background_t *background; /* loads scenarios; must be destroyed first */
+    background_t *summariser; /* likewise; finishes summaries, so must wait for no file */
     history_t *history;       /* NULL: no runs are kept */
 
     /* Called with the full summary when a run is over, before anyone is answered; and again if a

@@ -37,7 +37,7 @@ struct server {
     ctl_server_t *ctl_server;
     web_t *web;
     scraper_t *scraper;
-    background_t *background;
+    background_t *background, *summariser;
     run_output_t *run_output;
     history_t *history;
     json_t *groups; /* of the scenario, as it was when the master started */
@@ -119,6 +119,7 @@ bool server_listen(server_t *self, GError **error)
                                                  .loaded = &self->source,
                                                  .groups = self->groups,
                                                  .background = self->background,
+                                                 .summariser = self->summariser,
                                                  .history = self->history,
                                                  .run_ended = on_run_ended,
                                                  .context = self},
@@ -143,6 +144,7 @@ server_t *server_new(const server_config_t *config, GError **error)
     self->signals = signals_open();
     console_start();
     self->background = background_new();
+    self->summariser = background_new();
     self->history = config->results ? history_new(config->results, self->background) : NULL;
     self->run_output = run_output_new(config->outputs, self->background, on_concluded, self);
     return self;
@@ -154,6 +156,7 @@ void server_destroy(server_t **self)
     if (!server)
         return;
     scraper_destroy(&server->scraper);
+    background_destroy(&server->summariser);
     background_destroy(&server->background);
     web_destroy(&server->web);
     ctl_server_destroy(&server->ctl_server);
@@ -287,10 +290,11 @@ static void tend_listener(server_t *self, usec_t now)
 
 static void serve_turn(server_t *self, usec_t until)
 {
-    enum { MESSAGES, SIGNALS = LISTENER_POLL_ITEMS, BACKGROUND, WEB, ITEM_COUNT };
+    enum { MESSAGES, SIGNALS = LISTENER_POLL_ITEMS, BACKGROUND, SUMMARISER, WEB, ITEM_COUNT };
     zmq_pollitem_t items[ITEM_COUNT] = {
         [SIGNALS] = {.fd = self->signals, .events = ZMQ_POLLIN},
         [BACKGROUND] = {.fd = background_descriptor(self->background), .events = ZMQ_POLLIN},
+        [SUMMARISER] = {.fd = background_descriptor(self->summariser), .events = ZMQ_POLLIN},
         [WEB] = {.fd = self->web ? web_descriptor(self->web) : -1, .events = ZMQ_POLLIN}};
     listener_poll_items(self->listener, items);
     usec_t web_due = self->web ? clock_now() + web_timeout(self->web) : NEVER;
@@ -302,6 +306,8 @@ static void serve_turn(server_t *self, usec_t until)
         read_signal(self);
     if (items[BACKGROUND].revents)
         background_collect(self->background);
+    if (items[SUMMARISER].revents)
+        background_collect(self->summariser);
     tend_listener(self, now);
     if (items[MESSAGES].revents)
         read_messages(self);
@@ -324,7 +330,8 @@ int server_run(server_t *self, GError **error)
             start_when_ready(self, now);
         usec_t next_tick = master_tick(self->master, clock_now());
         monitoring_tick(self->master, &self->scraper);
-        if (master_has_quit(self->master) && background_is_idle(self->background))
+        if (master_has_quit(self->master) && background_is_idle(self->background) &&
+            background_is_idle(self->summariser))
             break;
         if (self->signals_taken > 0)
             exit_if_held_up(self, now);

@@ -29,7 +29,7 @@ static void answer(void *pointer)
     master_t *master = job->master;
     for (waiter_t *waiter; (waiter = master_take_waiter(master, AWAIT_SUMMARY)); g_free(waiter))
         waiter->answer(waiter->context, job->answer, NULL);
-    background_run(master->config.background, drop_answer, g_free, job);
+    background_run(master->config.summariser, drop_answer, g_free, job);
     master->is_summarising = false;
     summaries_serve(master);
 }
@@ -51,5 +51,5 @@ void summaries_serve(master_t *master)
     if (!master->is_summarising)
         return;
     job.draft = run_draft(master->run, master->now);
-    background_run(master->config.background, finish_draft, answer, g_memdup2(&job, sizeof job));
+    background_run(master->config.summariser, finish_draft, answer, g_memdup2(&job, sizeof job));
 }
