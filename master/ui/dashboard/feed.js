@@ -83,7 +83,7 @@ export function followMaster(isShown, onSnapshot, onFailure) {
       if (!isShown()) return { status, summary: null };
     }
     const { status, summary: brief } = await fetchSnapshot();
-    // The full summary has to wait for the output files, which may take long.
+    // An output file that cannot be written may yet change the verdict.
     if (!brief) known = null;
     else if (brief.complete && status.state !== "stopping")
       known = await fetchSummary(brief.run_id);
