@@ -101,19 +101,17 @@ static const delta_field_t group_fields[] = {
 };
 
 static const delta_field_t step_fields[] = {
-    FIELD(COUNT, step, class_index),
-    FIELD(COUNT, step, step),
-    FIELD(COUNT, step, passed),
-    FIELD(COUNT, step, failed),
-    FIELD(COUNT, step, skipped),
-    FIELD(HISTOGRAM, step, durations),
-    {0},
+    FIELD(COUNT, step, class_index), FIELD(COUNT, step, step),
+    FIELD(COUNT, step, passed),      FIELD(COUNT, step, failed),
+    FIELD(COUNT, step, skipped),     FIELD(HISTOGRAM, step, durations),
+    FIELD(HISTOGRAM, step, cut_off), {0},
 };
 
 static const delta_field_t transaction_fields[] = {
     FIELD(TEXT, metric, name),
     FIELD(HISTOGRAM, metric, durations),
     FIELD(COUNT, metric, failures),
+    FIELD(HISTOGRAM, metric, cut_off),
     {0},
 };
 

@@ -104,6 +104,7 @@ typedef struct {
 typedef struct {
     uint64_t class_index, step, passed, failed, skipped;
     packed_histogram_t durations;
+    packed_histogram_t cut_off; /* the times so far of those with a request that may have hung */
 } delta_step_t;
 
 typedef struct {
@@ -112,6 +113,7 @@ typedef struct {
     uint64_t failures;            /* of a transaction */
     double amount;                /* of a counter */
     level_t level;                /* of a gauge */
+    packed_histogram_t cut_off;   /* of a transaction, as of a step */
 } delta_metric_t;
 
 typedef struct {

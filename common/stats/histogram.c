@@ -164,7 +164,7 @@ bool histogram_next(const histogram_t *self, histogram_cursor_t *cursor)
     return true;
 }
 
-void histogram_merge_above(histogram_t *self, const histogram_t *other, usec_t limit)
+static void merge_above(histogram_t *self, const histogram_t *other, usec_t limit)
 {
     if (other->min > limit) {
         histogram_merge(self, other);
@@ -203,6 +203,15 @@ packed_histogram_t histogram_pack(const histogram_t *self)
     view_t buckets = {g_memdup2(bytes, length), length};
     g_free(bytes);
     return (packed_histogram_t){self->count, self->sum, self->min, self->max, buckets};
+}
+
+packed_histogram_t histogram_pack_above(const histogram_t *self, usec_t limit)
+{
+    histogram_t above = {0};
+    merge_above(&above, self, limit);
+    packed_histogram_t packed = histogram_pack(&above);
+    histogram_clear(&above);
+    return packed;
 }
 
 void packed_histogram_clear(packed_histogram_t *self)

@@ -39,9 +39,6 @@ void histogram_record(histogram_t *self, usec_t duration);
 void histogram_merge(histogram_t *self, const histogram_t *other);
 void histogram_add(histogram_t *self, const packed_histogram_t *packed);
 
-/* Adds those durations of `other` that are longer than `limit`, as nearly as its buckets tell. */
-void histogram_merge_above(histogram_t *self, const histogram_t *other, usec_t limit);
-
 /* Takes out durations that were added earlier. Changes nothing unless all of them are there. If the
  * min or max goes, the new one is only as exact as its bucket. */
 bool histogram_remove(histogram_t *self, const packed_histogram_t *packed);
@@ -71,6 +68,8 @@ bool histogram_next(const histogram_t *self, histogram_cursor_t *cursor);
 
 /* The result owns its bytes, which packed_histogram_clear frees. */
 packed_histogram_t histogram_pack(const histogram_t *self);
+/* The same for the durations that are longer than `limit`, as nearly as the buckets tell. */
+packed_histogram_t histogram_pack_above(const histogram_t *self, usec_t limit);
 void packed_histogram_clear(packed_histogram_t *self);
 
 /* Adds each duration to the count of the first of the ascending bounds that is in its bucket or

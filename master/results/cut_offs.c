@@ -54,22 +54,13 @@ void cut_offs_add(cut_offs_t *self, const delta_t *delta, int64_t second)
     }
 }
 
-static packed_histogram_t pack_above(const histogram_t *durations, usec_t limit)
-{
-    histogram_t above = {0};
-    histogram_merge_above(&above, durations, limit);
-    packed_histogram_t packed = histogram_pack(&above);
-    histogram_clear(&above);
-    return packed;
-}
-
 static void judge(const held_t *held, tables_t *tables, cut_offs_hung_fn *report, void *context)
 {
     delta_request_t request = {
         .group = held->group, .method = view_of(held->method), .name = view_of(held->name)};
     usec_t limit = MAX(tables_slowest_success(tables, &request), DELTA_SHORTEST_HANG);
-    request.cut_off = pack_above(&held->waits, limit);
-    request.failed = pack_above(&held->failures, limit);
+    request.cut_off = histogram_pack_above(&held->waits, limit);
+    request.failed = histogram_pack_above(&held->failures, limit);
     if (request.cut_off.count + request.failed.count > 0)
         report(context, &request, held->second);
     packed_histogram_clear(&request.cut_off);

@@ -11,6 +11,10 @@ struct query {
     timeline_t *seconds; /* NULL if it keeps none */
     int64_t first_second;
 
+    /* Steps or transactions that were cut off, until every worker has told of its own times. */
+    histogram_t cut_off;
+    int64_t cut_off_second;
+
     char *slowest;
     usec_t slowest_latency;
     bool slowest_hung;
@@ -19,6 +23,7 @@ struct query {
 void query_reset(query_t *self)
 {
     totals_reset(&self->whole);
+    histogram_reset(&self->cut_off);
     timeline_destroy(&self->seconds);
     if (self->seconds_kept > 0)
         self->seconds = timeline_new(self->seconds_kept, TIMELINE_FORGETS);
@@ -43,6 +48,7 @@ void query_destroy(query_t **self_pointer)
         return;
     totals_clear(&self->whole);
     totals_clear(&self->scratch);
+    histogram_clear(&self->cut_off);
     timeline_destroy(&self->seconds);
     g_free(self->slowest);
     g_free(self);
@@ -141,6 +147,7 @@ static void gather_metric(query_t *self, const delta_t *delta)
                 query_reset(self);
             self->metric_kind = kind;
             totals_add_metric(&self->scratch, metric);
+            histogram_add(&self->cut_off, &metric->cut_off);
         }
     }
 }
@@ -159,8 +166,10 @@ static void gather_steps(query_t *self, const delta_t *delta)
     for (size_t i = 0; i < delta_count(delta, DELTA_STEPS); i++) {
         const delta_step_t *step = delta_at(delta, DELTA_STEPS, i);
         const char *name = self->plan->classes[step->class_index].steps[step->step].name;
-        if (filter_takes(self->filter, SCOPE_STEP, view_of(name)))
-            totals_add_step(&self->scratch, step);
+        if (!filter_takes(self->filter, SCOPE_STEP, view_of(name)))
+            continue;
+        totals_add_step(&self->scratch, step);
+        histogram_add(&self->cut_off, &step->cut_off);
     }
 }
 
@@ -209,7 +218,10 @@ void query_add(query_t *self, const delta_t *delta, int64_t second)
 {
     if (self->filter->monitor)
         return;
+    uint64_t cut_off = self->cut_off.count;
     gatherer_of(self->filter)(self, delta);
+    if (self->cut_off.count > cut_off)
+        self->cut_off_second = MAX(self->cut_off_second, second);
     keep_gathered(self, second);
 }
 
@@ -229,6 +241,18 @@ void query_add_reading(query_t *self, const monitor_t *monitor, const level_t *l
         return;
     totals_add_metric(&self->scratch, &(delta_metric_t){.level = *level});
     keep_gathered(self, second);
+}
+
+void query_judge_cut_offs(query_t *self, int64_t until, int64_t last_second)
+{
+    if (self->cut_off.count == 0 || self->cut_off_second >= until)
+        return;
+    packed_histogram_t hung = histogram_pack_above(&self->cut_off, self->whole.latency.max);
+    if (hung.count > 0)
+        totals_add_hung(&self->scratch, &hung);
+    keep_gathered(self, MIN(self->cut_off_second, last_second));
+    packed_histogram_clear(&hung);
+    histogram_reset(&self->cut_off);
 }
 
 void query_settle(query_t *self, const settled_second_t *settled)

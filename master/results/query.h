@@ -36,4 +36,8 @@ void query_add(query_t *self, const delta_t *delta, int64_t second);
 void query_add_hung(query_t *self, const delta_request_t *request, int64_t second);
 void query_add_reading(query_t *self, const monitor_t *monitor, const level_t *level,
                        int64_t second);
+
+/* Steps and transactions that were cut off before the second `until` hung if they had already taken
+ * longer than any that ended. They are counted no later than in `last_second`. */
+void query_judge_cut_offs(query_t *self, int64_t until, int64_t last_second);
 void query_settle(query_t *self, const settled_second_t *settled);

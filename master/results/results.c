@@ -157,8 +157,10 @@ static void count_hung(void *context, const delta_request_t *request, int64_t se
 
 static void judge_cut_offs(results_t *self)
 {
-    cut_offs_judge(self->measurement.cut_offs, self->measurement.tables,
-                   self->ended_at == NEVER ? self->settled_seconds : INT64_MAX, count_hung, self);
+    int64_t until = self->ended_at == NEVER ? self->settled_seconds : INT64_MAX;
+    cut_offs_judge(self->measurement.cut_offs, self->measurement.tables, until, count_hung, self);
+    for (guint i = 0; i < self->queries->len; i++)
+        query_judge_cut_offs(self->queries->pdata[i], until, self->settled_seconds - 1);
 }
 
 static void apply(results_t *self, delta_t *delta, results_delta_t origin)

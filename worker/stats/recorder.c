@@ -33,6 +33,7 @@ static void entry_clear(void *pointer)
     table_entry_t *entry = pointer;
     g_free(entry->traceback);
     histogram_clear(&entry->durations);
+    histogram_clear(&entry->cut_off);
 }
 
 static const name_table_type_t request_type = {
@@ -285,7 +286,7 @@ void recorder_record_step(recorder_t *self, uint32_t class_index, uint32_t step,
     table_entry_t *entry = change_entry(self, STEPS, key);
     entry->counts[end]++;
     if (end != STEP_SKIPPED)
-        histogram_record(&entry->durations, duration);
+        histogram_record(end == STEP_HELD ? &entry->cut_off : &entry->durations, duration);
 }
 
 void recorder_record_transaction(recorder_t *self, view_t name, usec_t duration, bool failed)
@@ -293,6 +294,12 @@ void recorder_record_transaction(recorder_t *self, view_t name, usec_t duration,
     table_entry_t *entry = change_entry(self, TRANSACTIONS, (name_table_key_t){0, {name}});
     entry->counts[0] += failed;
     histogram_record(&entry->durations, duration);
+}
+
+void recorder_record_held_transaction(recorder_t *self, view_t name, usec_t duration)
+{
+    histogram_record(&change_entry(self, TRANSACTIONS, (name_table_key_t){0, {name}})->cut_off,
+                     duration);
 }
 
 void recorder_add_counter(recorder_t *self, view_t name, double amount)

@@ -64,7 +64,8 @@ typedef enum {
     ITERATION_FAILED, /* is also counted as completed or interrupted */
 } iteration_end_t;
 
-typedef enum { STEP_PASSED, STEP_FAILED, STEP_SKIPPED } step_end_t;
+/* STEP_HELD: it was cut off in a request that may have hung. */
+typedef enum { STEP_PASSED, STEP_FAILED, STEP_SKIPPED, STEP_HELD } step_end_t;
 
 void recorder_count_iterations(recorder_t *self, uint32_t group, iteration_end_t end,
                                uint64_t count);
@@ -77,6 +78,7 @@ void recorder_record_lateness(recorder_t *self, uint32_t group,
 void recorder_record_step(recorder_t *self, uint32_t class_index, uint32_t step, step_end_t end,
                           usec_t duration);
 void recorder_record_transaction(recorder_t *self, view_t name, usec_t duration, bool failed);
+void recorder_record_held_transaction(recorder_t *self, view_t name, usec_t duration);
 void recorder_add_counter(recorder_t *self, view_t name, double amount);
 void recorder_set_gauge(recorder_t *self, view_t name, double value);
 void recorder_record_timer(recorder_t *self, view_t name, usec_t duration);

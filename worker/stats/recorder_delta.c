@@ -134,7 +134,8 @@ static void take_entry(table_id_t table, table_entry_t *entry, draft_t *draft)
     else if (table == STEPS)
         append(draft, DELTA_STEPS,
                &(delta_step_t){number >> 32, (uint32_t)number, counts[STEP_PASSED],
-                               counts[STEP_FAILED], counts[STEP_SKIPPED], durations});
+                               counts[STEP_FAILED], counts[STEP_SKIPPED], durations,
+                               take(&entry->cut_off)});
     else if (table == CHECKS)
         append(draft, DELTA_CHECKS, &(delta_check_t){texts[0], counts[true], counts[false]});
     else if (table == ERRORS || table == GENERATOR_ERRORS)
@@ -145,7 +146,8 @@ static void take_entry(table_id_t table, table_entry_t *entry, draft_t *draft)
                &(delta_script_error_t){texts[0], view_of(entry->traceback), counts[0]});
     else
         append(draft, DELTA_TRANSACTIONS + (table - TRANSACTIONS),
-               &(delta_metric_t){texts[0], durations, counts[0], entry->amount, entry->level});
+               &(delta_metric_t){texts[0], durations, counts[0], entry->amount, entry->level,
+                                 take(&entry->cut_off)});
     memset(entry->counts, 0, sizeof entry->counts);
     entry->amount = 0;
     entry->level = (level_t){0};

@@ -72,7 +72,7 @@ typedef struct recorder_entry {
     double amount;
     level_t level;
     char *traceback;
-    histogram_t durations;
+    histogram_t durations, cut_off;
 } table_entry_t;
 
 typedef enum {

@@ -66,6 +66,17 @@ def test_a_few_requests_that_hold_every_user_are_a_shortfall(judge, target, opti
     assert allowed or re.search(r"load is missing: .* \(GET /pay\)", result.reasons[0])
 
 
+def test_a_request_that_hangs_holds_its_step_and_transaction_to_their_thresholds(judge, target):
+    target.route("/pay", lambda request: Reply(delay=60 if target.count > 3 else 0))
+    result = judge("""
+        require("throng").user { steps = { { name = "shop", run = function(u)
+          u:transaction("buy", function() u:get("/pay") end) end } } }
+    """, "-t", 1, "--stop-timeout", 1.5, *LENIENT, "--threshold", "max < 1s, metric=buy",
+                   "--threshold", "failure_rate < 1%, step=shop")
+    _, transaction, step = result.summary["thresholds"]
+    assert (result.verdict, step["value"]) == ("fail", 0.25) and transaction["value"] > 1000
+
+
 def test_a_request_that_hangs_once_the_load_is_over_is_no_shortfall(judge, target):
     target.route("/bye", delay=60)
     user = 'wait = 0.01, on_stop = function(u) u:get("/bye") end,'

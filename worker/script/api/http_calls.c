@@ -115,7 +115,7 @@ void call_cancel(call_t *call)
         return;
     usec_t waited = http_cancel(call->in_flight);
     end_at(call, loop_now(call->fiber->user->runtime->config.loop));
-    recorder_record_interrupted(call->fiber->user->runtime->config.stats, call->row, waited);
+    fiber_record_interrupted(call->fiber, call->row, waited);
 }
 
 static void cancel_single(fiber_t *fiber)

@@ -75,10 +75,29 @@ static void release(fiber_t *self)
     runtime->idle_fiber_count++;
 }
 
+void fiber_record_interrupted(fiber_t *self, recorder_row_t *row, usec_t waited)
+{
+    recorder_record_interrupted(self->user->runtime->config.stats, row, waited);
+    self->was_held |= waited > DELTA_SHORTEST_HANG;
+}
+
+static void record_held(const fiber_t *self)
+{
+    const runtime_config_t *config = &self->user->runtime->config;
+    usec_t now = loop_now(config->loop);
+    transactions_record_held(self, now);
+    if (self->job.kind == JOB_STEP)
+        recorder_record_step(config->stats, self->user->spec.class_index, self->job.step, STEP_HELD,
+                             now - self->started_at);
+}
+
 void fiber_cancel(fiber_t *self)
 {
+    self->was_held = false;
     if (self->wait)
         self->wait->cancel(self);
+    if (self->was_held)
+        record_held(self);
     release(self);
 }
 

@@ -28,6 +28,7 @@ struct fiber {
     usec_t started_at; /* of a step */
     uint64_t failures;
     job_end_t end; /* other than JOB_RETURNED once it must run no further */
+    bool was_held; /* by a request that may have hung, when it was cut off */
     pending_list_t pending;
     struct transactions *transactions;
 
@@ -46,6 +47,9 @@ void fiber_abandon(fiber_t *self, job_end_t end);
 
 /* The same, but the user is not told, and requests in flight count as interrupted. */
 void fiber_cancel(fiber_t *self);
+
+/* For a wait that is cancelled: its request was cut off after waiting that long. */
+void fiber_record_interrupted(fiber_t *self, recorder_row_t *row, usec_t waited);
 
 /* Whether on_error ends the job after a failure. */
 bool fiber_ends_on_failure(const fiber_t *self);

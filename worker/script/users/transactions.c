@@ -107,6 +107,15 @@ void transactions_close_all(fiber_t *fiber)
         close_innermost(fiber, fiber->end != JOB_STOPPED);
 }
 
+void transactions_record_held(const fiber_t *fiber, usec_t now)
+{
+    for (guint i = 0; fiber->transactions && i < fiber->transactions->open->len; i++) {
+        const transaction_t *open = &g_array_index(fiber->transactions->open, transaction_t, i);
+        recorder_record_held_transaction(fiber->user->runtime->config.stats, view_of(open->name),
+                                         now - open->started_at);
+    }
+}
+
 const char *transactions_traceback(const transactions_t *self, const char *message)
 {
     return self && g_strcmp0(self->message, message) == 0 ? self->traceback : NULL;

@@ -188,7 +188,7 @@ static void cancel_opening(fiber_t *fiber)
     usec_t waited = is_waiting ? loop_now(stream->setup.loop) - stream->begun_at : 0;
     if (is_waiting && stream->call)
         waited = http_cancel(g_steal_pointer(&stream->call));
-    recorder_record_interrupted(fiber->user->runtime->config.stats, self->opening_row, waited);
+    fiber_record_interrupted(fiber, self->opening_row, waited);
     message_stream_close(stream, 0, (view_t){0});
     message_stream_drop_opening(stream);
     closable_remove(&self->closable);
@@ -233,9 +233,8 @@ static void cancel_wait(fiber_t *fiber)
     handle_wait_t *wait = FIBER_WAIT_STATE(fiber, handle_wait_t);
     stop_waiting(wait, fiber);
     if (wait->spec.row)
-        recorder_record_interrupted(fiber->user->runtime->config.stats, wait->spec.row,
-                                    loop_now(fiber->user->runtime->config.loop) -
-                                        wait->spec.sent_at);
+        fiber_record_interrupted(fiber, wait->spec.row,
+                                 loop_now(fiber->user->runtime->config.loop) - wait->spec.sent_at);
 }
 
 int handle_wait(handle_t *self, fiber_t *fiber, lua_State *lua, const handle_wait_spec_t *spec)
