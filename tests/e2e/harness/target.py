@@ -122,6 +122,18 @@ class Target:
     def route(self, path, handler=None, **reply):
         self._routes[path] = handler or (lambda request: Reply(**reply))
 
+    def serve_in_turn(self, path, per_second):
+        """One queue, which answers that many requests a second however busy this machine is."""
+        lock, free_at = threading.Lock(), 0
+
+        def answer(request):
+            nonlocal free_at
+            with lock:
+                free_at = max(free_at, request.time) + 1 / per_second
+                return Reply(delay=max(free_at - time.monotonic(), 0))
+
+        self.route(path, answer)
+
     @property
     def count(self):
         return len(self.requests)

@@ -1,8 +1,6 @@
 """--find against targets of known capacity, and the rows of a run's stages."""
 
 import signal
-import threading
-import time
 from xml.etree import ElementTree
 
 import pytest
@@ -16,25 +14,12 @@ FAST = ("--threshold", "p95 < 300ms")
 PATIENT = ("--threshold", "p95 < 5s")
 
 
-def serve_in_turn(target, per_second):
-    """One queue, which answers that many requests a second however busy this machine is."""
-    lock, free_at = threading.Lock(), 0
-
-    def answer(request):
-        nonlocal free_at
-        with lock:
-            free_at = max(free_at, request.time) + 1 / per_second
-            return Reply(delay=max(free_at - time.monotonic(), 0))
-
-    target.route("/", answer)
-
-
 def junit_cases(path):
     return {case.get("name"): case[0].tag for case in ElementTree.parse(path).iter("testcase")}
 
 
 def test_three_workers_find_the_rate_of_a_queue(throng, run, target, tmp_path):
-    serve_in_turn(target, 497)
+    target.serve_in_turn("/", 497)
     result = run(SHOP + "throng.group { users = 3, loops = 1 }", "-H", target.url, "--workers", 3,
                  "--find", "rate", "--rate", 450, "--max", "545/s", "--trial", 1, *FAST,
                  "--junit", "junit.xml", "--summary", "run.json", timeout=180)
@@ -46,6 +31,7 @@ def test_three_workers_find_the_rate_of_a_queue(throng, run, target, tmp_path):
         pytest.skip(f"this machine is too busy to load the target: {capacity['text']}")
     assert capacity["outcome"] == "found" and capacity["lower"] == pytest.approx(497, rel=0.1)
     assert capacity["lower"] < capacity["upper"] <= capacity["lower"] * 1.05
+    assert result.summary["diagnosis"]["limit"] == "target"
     assert {"climb", "recover", "bisect", "repeat", "confirm"} <= {
         trial["kind"] for trial in capacity["trials"]}
     assert set(junit_cases(tmp_path / "junit.xml").values()) == {"system-out"}

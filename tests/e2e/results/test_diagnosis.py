@@ -2,26 +2,12 @@
 then put first, so each test allows for that."""
 
 import json
-import threading
-import time
 from xml.etree import ElementTree
 
 from harness import Reply, wait_until
 from harness.scripts import by_name, one_task
 
 BATCH = 'u:batch { "/", "/", "/", "/", "/", "/" }'
-
-
-def serve_in_turn(target, path, seconds):
-    """One request at a time, by the clock rather than by a lock, so that it never falls behind."""
-    lock, free_at = threading.Lock(), [0]
-
-    def answer(request):
-        with lock:
-            free_at[0] = max(free_at[0], request.time) + seconds
-            return Reply(delay=max(free_at[0] - time.monotonic(), 0))
-
-    target.route(path, answer)
 
 
 def says(summary, limit, *phrases, group=None):
@@ -33,7 +19,7 @@ def says(summary, limit, *phrases, group=None):
 
 
 def test_a_growing_queue_is_the_targets_in_every_output(run, throng, target, tmp_path):
-    serve_in_turn(target, "/pay", 0.05)
+    target.serve_in_turn("/pay", 20)
     result = run(one_task('u:get("/pay")'), "-H", target.url, "--rate", 30, "-t", 5, "-s", 0,
                  "--junit", "run.xml")
     text = result.summary["diagnosis"]["text"]
@@ -67,7 +53,7 @@ def test_a_hang_is_told_while_it_lasts(cluster, target):
 
 def test_each_group_is_judged_alone_and_a_batch_waits_once(run, target):
     target.route("/", delay=0.2)
-    serve_in_turn(target, "/api", 0.1)
+    target.serve_in_turn("/api", 10)
     target.route("/report", delay=1)
     scenario = one_task(BATCH, user="wait = 1,", after="""
         throng.user { name = "caller", tasks = { function(u) u:get("/api") end } }
