@@ -16,7 +16,7 @@ import { runTiles } from "./overview/tiles.js";
 import { verdictWidget } from "./overview/verdict.js";
 import { capacityChart, stagesTable, trialsTable } from "./sections/capacity.js";
 import { DetailDialog } from "./sections/detail.js";
-import { gaugeCharts, gaugesTable, monitorCharts, monitorsTable } from "./sections/monitors.js";
+import { gaugeCharts, gaugesTable, mainMonitorCharts, monitorsTable, otherMonitorCharts } from "./sections/monitors.js";
 import {
   changesTable,
   errorsTable,
@@ -36,7 +36,7 @@ function runCharts() {
     changeCharts(),
     arrivalsChart(),
     usersChart(),
-    monitorCharts(),
+    mainMonitorCharts(),
     generatorChart(),
     distributionChart((summary, live) => (live ? undefined : summary.total)),
   ]);
@@ -79,11 +79,12 @@ export function resultsView(loaders = {}) {
     errorsTable(true),
     scriptErrorsTable(),
     ...streamTables(),
-    group("charts", [busiestStreamCharts()]),
+    busiestStreamCharts(),
     ...scenarioTables(),
     gaugesTable(),
-    group("charts", [gaugeCharts()]),
+    gaugeCharts(),
     monitorsTable(),
+    otherMonitorCharts(),
     ...exampleTables(true),
     detail,
   ]);

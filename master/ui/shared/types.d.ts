@@ -217,7 +217,7 @@ interface Stage extends Period {
 
 interface Capacity {
   of: "rate" | "users";
-  outcome: "found" | "at_least" | "below_minimum" | "unstable" | null;
+  outcome: "found" | "at_least" | "below_minimum" | "unstable" | "stopped" | null;
   lower: number | null;
   limit: string | null;
   text: string | null;
@@ -230,6 +230,7 @@ interface Change {
   time_s: number;
   from_ms: number;
   to_ms: number;
+  text: string;
 }
 
 interface Diagnosis {

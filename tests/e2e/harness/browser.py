@@ -45,7 +45,7 @@ class Browser:
         head, *rows = self.evaluate(
             "[...document.querySelectorAll(arguments[0])]"
             ".map(row => [...row.cells].map(cell => cell.textContent))",
-            f'[aria-label="{title}"] tr')
+            f'[aria-label="{title}"] tr:not(dialog *)')
         return [dict(zip(head, row)) for row in rows]
 
     def complaints(self):

@@ -25,7 +25,7 @@ const LIMITS = {
   },
   user_cap: { title: "The cap on users is the limit", tone: "warn", section: "Arrivals a second" },
   failures: { title: "Failures are the limit", tone: "bad", section: "Errors" },
-  none: { title: "Neither side is the limit", tone: "good", section: "Over time" },
+  none: { title: "No limit was reached", tone: "good", section: "Over time" },
   unknown: { title: "Cannot tell", tone: "quiet", section: "Over time" },
 };
 
@@ -86,6 +86,7 @@ function capacityAnswer({ capacity }) {
     at_least: [`Holds at least ${load}`, "info"],
     below_minimum: ["Holds no load that was tried", "bad"],
     unstable: ["No steady limit", "warn"],
+    stopped: ["The search was stopped", "warn"],
   };
   const [title, tone] = (outcome && titles[outcome]) ?? [
     `${plural(trials.length, "trial")} so far`,
@@ -132,11 +133,26 @@ function arrivalsApplied(points) {
 }
 
 /**
+ * A mean over the trials of a search would say nothing.
+ * @param {Capacity} capacity
+ * @returns {Answer}
+ */
+function searchLoadAnswer({ of, trials }) {
+  const { load, delivered } = trials.reduce((a, b) => (b.load > a.load ? b : a));
+  return {
+    title: `${formatNumber(delivered)} of ${loadFormat(of)(load)}`,
+    text: `In the heaviest of ${plural(trials.length, "trial")}.`,
+    choice: sectionChoice("Trials"),
+  };
+}
+
+/**
  * @param {Summary} summary
  * @param {boolean} live
  * @returns {Answer}
  */
-function loadAnswer({ users, series, shortfall }, live) {
+function loadAnswer({ users, series, shortfall, capacity }, live) {
+  if (capacity?.trials.length && !live) return searchLoadAnswer(capacity);
   const arrivals = arrivalsApplied(live ? series.slice(-RECENT_POINTS) : series);
   const now = live ? series.at(-1) : undefined;
   const planned =
@@ -218,7 +234,7 @@ function errorAnswer({ errors: [error], script_errors }) {
  * @param {Summary} summary
  * @param {Change} change
  */
-export function changeText(summary, { from_ms, to_ms, time_s }) {
+function changeText(summary, { from_ms, to_ms, time_s }) {
   return `From ${formatMs(from_ms)} to ${formatMs(to_ms)} at ${formatTime(summary, time_s)}`;
 }
 

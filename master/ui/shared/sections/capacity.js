@@ -5,14 +5,14 @@ import { formatSpan } from "../clock.js";
 import { formatMs, formatNumber, formatShare, loadFormat, unitFormat } from "../format.js";
 import { figureColumn, timedTable, troubleColumn } from "../tables.js";
 import { themeColour } from "../theme.js";
-import { monitorTitle } from "./monitors.js";
+import { mainMonitors, monitorTitle } from "./monitors.js";
 
 /**
  * @template Item
  * @typedef {import("../table.js").Column<Item>} PeriodColumn
  */
 
-const MONITOR_COLUMNS = 2;
+const MONITOR_COLUMNS = 3;
 /** @type {Rank[]} */
 const PERIOD_RANKS = ["p50", "p95", "p99"];
 
@@ -32,31 +32,34 @@ function spanColumn(summary) {
 }
 
 /**
- * @param {Period[]} periods
+ * @param {Summary} summary
+ * @returns {PeriodColumn<Period>[]} the highest mean among the sources of each main monitor
+ */
+function monitorColumns(summary) {
+  const kindOf = (/** @type {Reading} */ { name, unit }) => `${unit} ${name}`;
+  const kinds = new Map(mainMonitors(summary).map((monitor) => [kindOf(monitor), monitor]));
+  return [...kinds].slice(0, MONITOR_COLUMNS).map(([kind, monitor]) => ({
+    title: monitorTitle(monitor),
+    format: unitFormat(monitor.unit),
+    value({ monitors = [] }) {
+      const means = monitors.flatMap((reading) => (kindOf(reading) === kind ? (reading.mean ?? []) : []));
+      return means.length ? Math.max(...means) : null;
+    },
+  }));
+}
+
+/**
+ * @param {Summary} summary
  * @returns {PeriodColumn<Period>[]}
  */
-function periodColumns(periods) {
-  const readings = periods.flatMap((period) => period.monitors ?? []);
-  const names = [...new Map(readings.map((reading) => [reading.name, reading])).values()];
-  const highest = (/** @type {Period} */ period, /** @type {string} */ name) => {
-    const means = (period.monitors ?? []).flatMap((r) => (r.name === name ? (r.mean ?? []) : []));
-    return means.length ? Math.max(...means) : null;
-  };
+function periodColumns(summary) {
   return [
     figureColumn("Requests/s", (period) => period.rps, formatNumber),
     troubleColumn("Failed", (period) => period.failure_rate, formatShare),
     ...PERIOD_RANKS.map((rank) =>
       figureColumn(rank, (/** @type {Period} */ period) => period.latency_ms?.[rank], formatMs),
     ),
-    ...names
-      .slice(0, MONITOR_COLUMNS)
-      .map((reading) =>
-        figureColumn(
-          monitorTitle(reading),
-          (/** @type {Period} */ period) => highest(period, reading.name),
-          unitFormat(reading.unit),
-        ),
-      ),
+    ...monitorColumns(summary),
   ];
 }
 
@@ -71,13 +74,13 @@ export function trialsTable() {
     "Trials",
     (s) => s.capacity?.trials,
     (summary) => {
-      const { of = "rate", trials = [] } = summary.capacity ?? {};
+      const of = summary.capacity?.of ?? "rate";
       return [
         spanColumn(summary),
         { title: "Kind", value: (trial) => trial.kind, style: "tag" },
         figureColumn("Load", (trial) => trial.load, loadFormat(of)),
         figureColumn("Delivered", (trial) => trial.delivered, loadFormat(of)),
-        ...periodColumns(trials),
+        ...periodColumns(summary),
         {
           title: "Result",
           value: (trial) => trialResult(trial).word,
@@ -102,7 +105,7 @@ export function stagesTable() {
         ...figureColumn("Delivered", (stage) => stage.delivered),
         text: (stage) => loadFormat(stage.of)(stage.delivered),
       },
-      ...periodColumns(summary.stages ?? []),
+      ...periodColumns(summary),
     ],
   );
 }

@@ -4,7 +4,6 @@ import { latencyChart, ofRequest, rateChart } from "../charts/load.js";
 import { timeBar } from "../charts/timeline.js";
 import { el, group, setText, widgetForEach } from "../dom.js";
 import { formatCount, formatMs, requestLabel } from "../format.js";
-import { changeText } from "../overview/answers.js";
 import { outcomeTiles, tile } from "../overview/tiles.js";
 import { findMonitor, gaugeChart, monitorChart, monitorKey, monitorTitle } from "./monitors.js";
 import { errorsTable, exampleTables } from "./problems.js";
@@ -46,7 +45,7 @@ function narrowTo(summary, subject) {
   const { diagnosis, examples } = summary;
   const [row, changes] = [findRow(summary, subject), own(diagnosis?.changes)];
   const charted = subject.kind === "stream" ? findStream(summary, subject) : row;
-  const notes = changes.map((change) => `${changeText(summary, change)}.`);
+  const notes = changes.map((change) => change.text);
   if (charted && !charted.series && summary.complete) notes.push(NO_SERIES);
   return {
     ...summary,

@@ -5,7 +5,8 @@ import { formatNumber, unitFormat } from "../format.js";
 import { tableWidget } from "../table.js";
 import { figureColumn, linkedName } from "../tables.js";
 
-const MONITORS_DRAWN = 12;
+const MAIN_MONITORS_DRAWN = 4;
+const OTHER_MONITORS_DRAWN = 16;
 const GAUGES_DRAWN = 8;
 const MONITOR_TITLES = new Map([
   ["cpu", "CPU"],
@@ -13,6 +14,8 @@ const MONITOR_TITLES = new Map([
   ["disk", "Disk"],
   ["network_in", "Network in"],
   ["network_out", "Network out"],
+  ["disk_read", "Disk reads"],
+  ["disk_write", "Disk writes"],
 ]);
 
 /** @param {{ name: string }} reading */
@@ -50,9 +53,32 @@ export function monitorChart(monitor) {
   );
 }
 
-export function monitorCharts() {
-  const drawn = (/** @type {Summary} */ s) => (s.monitors ?? []).slice(0, MONITORS_DRAWN);
-  return widgetForEach("more-charts", drawn, monitorKey, monitorChart);
+/**
+ * The monitors to show beside the load: those that thresholds name, then CPU and memory. With none
+ * of those, any will do.
+ * @param {Summary} summary
+ */
+export function mainMonitors({ monitors = [], thresholds }) {
+  const names = new Set([...thresholds.map((threshold) => threshold.metric), "cpu", "memory"]);
+  const main = [...names].flatMap((name) => monitors.filter((monitor) => monitor.name === name));
+  return main.length ? main : monitors;
+}
+
+/** @param {Summary} summary */
+function mainMonitorsDrawn(summary) {
+  return mainMonitors(summary).slice(0, MAIN_MONITORS_DRAWN);
+}
+
+export function mainMonitorCharts() {
+  return widgetForEach("more-charts", mainMonitorsDrawn, monitorKey, monitorChart);
+}
+
+export function otherMonitorCharts() {
+  const others = (/** @type {Summary} */ summary) => {
+    const main = mainMonitorsDrawn(summary);
+    return (summary.monitors ?? []).filter((monitor) => !main.includes(monitor)).slice(0, OTHER_MONITORS_DRAWN);
+  };
+  return widgetForEach("charts", others, monitorKey, monitorChart);
 }
 
 /** @returns {Widget<Summary>} */
@@ -89,7 +115,7 @@ export function gaugeChart({ name }) {
 export function gaugeCharts() {
   const drawn = (/** @type {Summary} */ s) =>
     (s.gauges ?? []).filter((gauge) => gauge.series).slice(0, GAUGES_DRAWN);
-  return widgetForEach("more-charts", drawn, (gauge) => gauge.name, gaugeChart);
+  return widgetForEach("charts", drawn, (gauge) => gauge.name, gaugeChart);
 }
 
 /** @returns {Widget<Summary>} */

@@ -128,7 +128,7 @@ export function busiestStreamCharts() {
       .toSorted((a, b) => b.received + b.sent - a.received - a.sent)
       .slice(0, STREAMS_DRAWN)
       .map(streamSubject);
-  return widgetForEach("more-charts", busiest, requestLabel, (subject) =>
+  return widgetForEach("charts", busiest, requestLabel, (subject) =>
     group(
       "more-charts",
       streamCharts(`: ${requestLabel(subject)}`, (s) => findStream(s, subject)),
