@@ -16,7 +16,13 @@ import { runTiles } from "./overview/tiles.js";
 import { verdictWidget } from "./overview/verdict.js";
 import { capacityChart, stagesTable, trialsTable } from "./sections/capacity.js";
 import { DetailDialog } from "./sections/detail.js";
-import { gaugeCharts, gaugesTable, mainMonitorCharts, monitorsTable, otherMonitorCharts } from "./sections/monitors.js";
+import {
+  gaugeCharts,
+  gaugesTable,
+  mainMonitorCharts,
+  monitorsTable,
+  otherMonitorCharts,
+} from "./sections/monitors.js";
 import {
   changesTable,
   errorsTable,

@@ -42,7 +42,9 @@ function monitorColumns(summary) {
     title: monitorTitle(monitor),
     format: unitFormat(monitor.unit),
     value({ monitors = [] }) {
-      const means = monitors.flatMap((reading) => (kindOf(reading) === kind ? (reading.mean ?? []) : []));
+      const means = monitors.flatMap((reading) =>
+        kindOf(reading) === kind ? (reading.mean ?? []) : [],
+      );
       return means.length ? Math.max(...means) : null;
     },
   }));

@@ -11,9 +11,16 @@ const GAUGES_DRAWN = 8;
 const MONITOR_TITLES = new Map([
   ["cpu", "CPU"],
   ["memory", "Memory"],
-  ["disk", "Disk"],
+  ["disk", "Disk busy"],
   ["network_in", "Network in"],
   ["network_out", "Network out"],
+  ["cpu_core", "Busiest core"],
+  ["cpu_steal", "CPU stolen"],
+  ["memory_share", "Memory in use"],
+  ["listen_overflows", "Listen queue overflows"],
+  ["retransmits", "TCP retransmits"],
+  ["conntrack", "Tracked connections"],
+  ["descriptors", "Descriptors"],
   ["disk_read", "Disk reads"],
   ["disk_write", "Disk writes"],
 ]);
@@ -76,7 +83,9 @@ export function mainMonitorCharts() {
 export function otherMonitorCharts() {
   const others = (/** @type {Summary} */ summary) => {
     const main = mainMonitorsDrawn(summary);
-    return (summary.monitors ?? []).filter((monitor) => !main.includes(monitor)).slice(0, OTHER_MONITORS_DRAWN);
+    return (summary.monitors ?? [])
+      .filter((monitor) => !main.includes(monitor))
+      .slice(0, OTHER_MONITORS_DRAWN);
   };
   return widgetForEach("charts", others, monitorKey, monitorChart);
 }
