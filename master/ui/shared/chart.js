@@ -26,6 +26,7 @@ import { onThemeChange, themeColour } from "./theme.js";
  * @property {(x: number, index: number) => string} describe names a place on the x axis
  * @property {import("uplot").Axis} xAxis
  * @property {import("uplot").Scale} [xScale]
+ * @property {import("uplot").Axis} [yAxis]
  * @property {import("uplot").Scale} [yScale] in place of one from zero
  * @property {number} [least] the y axes reach at least this
  * @property {string} [sync] charts with the same key share a cursor
@@ -51,10 +52,20 @@ function styledAxis(own) {
   };
 }
 
-/** @param {number[]} ticks */
-function roundLogTicks(ticks) {
-  const leads = ticks.length > 27 ? "1" : ticks.length > 7 ? "125" : "123456789";
-  return ticks.map((tick) => (leads.includes(tick.toExponential(0)[0]) ? tick : null));
+/**
+ * The logarithms of round numbers between two others, as many as there is room to label.
+ * @param {number} low
+ * @param {number} high
+ * @param {number} room for how many labels
+ */
+export function roundLogs(low, high, room) {
+  const perDecade = room / (high - low);
+  const leads = perDecade > 9 ? [1, 1.5, 2, 3, 5, 7] : perDecade > 3 ? [1, 2, 5] : [1];
+  const ticks = [];
+  for (let decade = Math.floor(low); decade <= high; decade++) {
+    ticks.push(...leads.map((lead) => decade + Math.log10(lead)));
+  }
+  return ticks.filter((tick) => tick >= low && tick <= high);
 }
 
 /**
@@ -71,10 +82,9 @@ function lonePoints(plot, series) {
 /** @param {Line} line */
 function valueAxis({ format, right }) {
   return styledAxis({
-    values: (_, ticks) => ticks.map((tick) => (tick === null ? "" : format(tick))),
+    values: (_, ticks) => ticks.map(format),
     size: (_, labels) => 14 + 6.5 * Math.max(7, ...(labels ?? []).map((label) => label.length)),
     space: 36,
-    filter: (plot, ticks) => (plot.scales.y.distr === 3 ? roundLogTicks(ticks) : ticks),
     ...(right && { scale: "right", side: 1, grid: { show: false } }),
   });
 }
@@ -88,7 +98,7 @@ function plotSeries({ colour, dashed, filled, right, paths, dots, joined }) {
   return {
     scale: right ? "right" : "y",
     stroke,
-    fill: filled ? () => themeColour(colour) + (paths ? "cc" : "1c") : undefined,
+    fill: filled ? () => themeColour(colour) + (paths ? "" : "1c") : undefined,
     width: paths || (dots && !joined) ? 0 : 1.75,
     dash: dashed ? [5, 4] : undefined,
     spanGaps: joined,
@@ -169,7 +179,7 @@ export class Chart {
 
   /** @returns {import("uplot").Options} */
   #options() {
-    const { lines, xAxis, xScale, yScale, least, sync, decorate, zoom } = this.#plan;
+    const { lines, xAxis, xScale, yAxis, yScale, least, sync, decorate, zoom } = this.#plan;
     const sides = [lines[0], ...lines.filter((line) => line.right)];
     return {
       width: 600,
@@ -186,7 +196,10 @@ export class Chart {
         y: yScale ?? fromZero(least ?? 0),
         right: fromZero(least ?? 0),
       },
-      axes: [styledAxis({ size: 26, grid: { show: false }, ...xAxis }), ...sides.map(valueAxis)],
+      axes: [
+        styledAxis({ size: 26, grid: { show: false }, ...xAxis }),
+        ...sides.map((line) => ({ ...valueAxis(line), ...yAxis })),
+      ],
       series: [{}, ...lines.map(plotSeries)],
       hooks: {
         setCursor: [(plot) => this.#drawLegend(plot)],
@@ -214,7 +227,7 @@ export class Chart {
    */
   #legendKey(line, series) {
     const value = el("b");
-    const swatch = el("i", { class: line.dashed ? "dashed" : "" });
+    const swatch = el("i", { class: line.dots ? "dot" : line.dashed ? "dashed" : "" });
     const button = el("button", { "aria-pressed": "true" }, swatch, line.label, value);
     swatch.style.color = `var(--${line.colour})`;
     button.addEventListener("click", () => {

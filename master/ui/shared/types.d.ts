@@ -221,6 +221,7 @@ interface Capacity {
   lower: number | null;
   limit: string | null;
   text: string | null;
+  current?: { load: number } | null;
   trials: Trial[];
 }
 

@@ -348,7 +348,7 @@ def test_a_summary_of_the_first_release_draws(browser, throng):
     browser.find("#commonest").click()
     assert "no time series" in browser.text("#detail .note")
     assert "HTTP 404" in browser.text(in_detail("Errors"))
-    assert painted_spans(browser, in_detail("Latency distribution"), "blue")
+    assert painted_spans(browser, in_detail("Latency distribution"), "bad")
     assert not {"NaN", "undefined", "null"} & set(browser.text("main").split())
     assert browser.complaints() == []
 

@@ -1,5 +1,5 @@
 // How many requests took how long, on a logarithmic scale, and how many of them failed.
-import { Chart } from "../chart.js";
+import { Chart, roundLogs } from "../chart.js";
 import { formatCount, formatMs } from "../format.js";
 
 const BARS = 64;
@@ -23,22 +23,6 @@ function barsFor(histogram) {
       return counts;
     },
   };
-}
-
-/**
- * @param {import("uplot")} plot
- * @param {number} _axis
- * @param {number} low
- * @param {number} high
- */
-function roundLatencies(plot, _axis, low, high) {
-  const perDecade = plot.width / (high - low);
-  const leads = perDecade > 600 ? [1, 1.5, 2, 3, 5, 7] : perDecade > 200 ? [1, 2, 5] : [1];
-  const ticks = [];
-  for (let decade = Math.floor(low); decade <= high; decade++) {
-    ticks.push(...leads.map((lead) => decade + Math.log10(lead)));
-  }
-  return ticks.filter((tick) => tick >= low && tick <= high);
 }
 
 /**
@@ -69,7 +53,10 @@ export function distributionChart(rowOf) {
     ],
     least: 4,
     describe: (x) => `${formatMs(10 ** (x - step / 2))} to ${formatMs(10 ** (x + step / 2))}`,
-    xAxis: { splits: roundLatencies, values: (_, ticks) => ticks.map((x) => formatMs(10 ** x)) },
+    xAxis: {
+      splits: (plot, _, low, high) => roundLogs(low, high, plot.width / 66),
+      values: (_, ticks) => ticks.map((x) => formatMs(10 ** x)),
+    },
     xScale: { range: (_, low, high) => [(low ?? 0) - step, (high ?? 1) + step] },
   });
   return {

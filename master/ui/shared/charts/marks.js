@@ -9,6 +9,7 @@ import { themeColour } from "../theme.js";
  * @property {number} time_s
  * @property {number} width_s 0 for a moment
  * @property {string} text is shown under the pointer
+ * @property {string} [colour] of the bar above a trial
  * @property {string} [label] is written above the chart if it fits
  */
 
@@ -43,9 +44,10 @@ export function stageLoad({ of, from, load }) {
  */
 function periodMarks({ capacity, stages = [] }) {
   if (capacity) {
-    return capacity.trials.map(({ time_s, width_s, load }, i) => {
+    return capacity.trials.map(({ time_s, width_s, load, passed }, i) => {
       const label = loadFormat(capacity.of)(load);
-      return { kind: "trial", time_s, width_s, label, text: `Trial ${i + 1}: ${label}` };
+      const colour = passed === null ? "amber" : passed ? "good" : "bad";
+      return { kind: "trial", time_s, width_s, label, colour, text: `Trial ${i + 1}: ${label}` };
     });
   }
   // The stages of several groups overlap, so only the first group's are written out.
@@ -122,6 +124,7 @@ export function drawMarks(plot, marks) {
     if (mark.kind === "missed") {
       missed.rect(left, top, width, height);
     } else if (mark.kind === "stage" || mark.kind === "trial") {
+      if (mark.colour) ctx.fillStyle = themeColour(mark.colour);
       ctx.fillRect(left + unit, top - 3 * unit, width - 2 * unit, 2 * unit);
       ctx.fillStyle = `${colours[mark.kind]}40`;
       for (const x of [left, left + width]) ctx.fillRect(x, top, unit, height);

@@ -94,6 +94,7 @@ export function timeChart(title, pointsOf, lines, least) {
     decorate: (plot) => drawMarks(plot, marks),
     zoom: (range) => run && zoomTo(run, range),
   });
+  chart.node.classList.add("timed");
   return {
     node: chart.node,
     update(data, live) {

@@ -79,7 +79,7 @@ function answerCard(id, label, read) {
  */
 function capacityAnswer({ capacity }) {
   if (!capacity) return undefined;
-  const { outcome, lower, text, trials } = capacity;
+  const { outcome, lower, text, trials, current } = capacity;
   const load = loadFormat(capacity.of)(lower);
   const titles = {
     found: [`Holds ${load}`, "good"],
@@ -89,7 +89,7 @@ function capacityAnswer({ capacity }) {
     stopped: ["The search was stopped", "warn"],
   };
   const [title, tone] = (outcome && titles[outcome]) ?? [
-    `${plural(trials.length, "trial")} so far`,
+    current ? `Trying ${loadFormat(capacity.of)(current.load)}` : "Searching",
     "quiet",
   ];
   return {
@@ -170,11 +170,7 @@ function loadAnswer({ users, series, shortfall, capacity }, live) {
     title: planned
       ? `${formatCount(running)} of ${plural(planned, "user")}`
       : plural(running, "user"),
-    text:
-      missing ||
-      (now
-        ? `Now; ${formatCount(users.peak)} at the peak.`
-        : "At the peak. None of the load is missing."),
+    text: missing || (now ? `Now; ${formatCount(users.peak)} at the peak.` : "At the peak."),
     tone,
     choice: sectionChoice("Users"),
   };

@@ -15,7 +15,9 @@ const VERDICTS = {
  */
 function passNote({ thresholds, capacity }, live) {
   if (capacity)
-    return live ? "The thresholds judge each trial." : "The thresholds judged each trial.";
+    return live
+      ? "The thresholds judge each trial."
+      : "Every threshold holds at the capacity below.";
   if (thresholds.length === 0) return live ? "Nothing has failed." : "Nothing failed.";
   if (thresholds.length === 1) return `The threshold ${live ? "holds" : "held"}.`;
   return `All ${thresholds.length} thresholds ${live ? "hold" : "held"}.`;

@@ -1,5 +1,5 @@
 // Latency against load: the trials of a capacity search, and the stages of any other run.
-import { Chart } from "../chart.js";
+import { Chart, roundLogs } from "../chart.js";
 import { stageLoad } from "../charts/marks.js";
 import { formatSpan } from "../clock.js";
 import { formatMs, formatNumber, formatShare, loadFormat, unitFormat } from "../format.js";
@@ -180,6 +180,11 @@ export function capacityChart() {
     xAxis: { space: 80, values: (_, ticks) => ticks.map(formatLoad) },
     xScale: {
       range: (_, _low, high) => [0, Math.max(high ?? 1, run?.capacity?.lower ?? 0) * 1.08],
+    },
+    yAxis: {
+      splits: (_plot, _axis, low, high) =>
+        roundLogs(Math.log10(low), Math.log10(high), 9).map((log) => 10 ** log),
+      filter: (_, ticks) => ticks,
     },
     yScale: {
       distr: 3,
