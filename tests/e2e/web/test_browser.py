@@ -381,3 +381,29 @@ def test_a_live_run_has_its_verdict_on_top_and_its_rows_open(browser, cluster, t
     browser.wait_for_text("#commonest h2", "<i>broken")
     assert_answers_fit_the_first_screen(browser, ANSWERS[:-1])
     assert browser.complaints() == []
+
+
+def test_a_search_shows_its_sentence_trials_and_limit(browser, throng, target, tmp_path):
+    """One user takes 20 ms, and a second makes it ten times that."""
+    target.route("/1", delay=0.02)
+    target.route("/2", delay=0.4)
+    capacity = throng.run("""
+        local throng = require "throng"
+        throng.user { name = "a", tasks = { function(u) u:get("/" .. u.id) end } }
+    """, "-H", target.url, "--find", "users", "--max", 2, "--trial", "1s",
+        "--threshold", "max < 300ms", "--html", "report.html").summary["capacity"]
+    browser.driver.set_window_size(1280, 800)
+    browser.open((tmp_path / "report.html").as_uri())
+    assert_answers_fit_the_first_screen(browser, ("#capacity", *ANSWERS[:-1]))
+    assert browser.text("#capacity h2") == "Holds 1 user"
+    assert browser.text("#capacity p").lower() == capacity["text"].lower()
+    assert [(row["Kind"], row["Result"] == "held", row["Why"]) for row in browser.table("Trials")] == [
+        (trial["kind"], trial["passed"], trial["reason"] or "") for trial in capacity["trials"]]
+    chart = '[aria-label="Latency against delivered load"]'
+    assert browser.text(f"{chart} h2").startswith("max")
+    assert browser.text(f"{chart} .legend").split() == ["Held", "Missed"]
+    assert len(painted_spans(browser, chart, "bad")) > 50, "the limit's dashes"
+    assert painted_spans(browser, '[aria-label="Users"]', "good"), "the bars of trials that held"
+    browser.find("#capacity").click()
+    assert browser.evaluate("document.activeElement.ariaLabel") == "Trials"
+    assert browser.complaints() == []

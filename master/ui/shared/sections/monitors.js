@@ -46,12 +46,19 @@ export function findMonitor({ monitors }, wanted) {
 /** @param {Monitor} monitor */
 export function monitorChart(monitor) {
   const format = unitFormat(monitor.unit);
+  const pointsOf = (/** @type {Summary} */ summary) => {
+    const series = findMonitor(summary, monitor)?.series;
+    // While each point is one scrape, its max is its mean.
+    return series?.every((p) => p.max === p.value)
+      ? series.map((p) => ({ ...p, max: null }))
+      : series;
+  };
   return timeChart(
     `${monitorTitle(monitor)}: ${monitor.source}`,
-    (summary) => findMonitor(summary, monitor)?.series,
+    pointsOf,
     [
       timeLine("Mean", "teal", (p) => p.value, { format, filled: true }),
-      timeLine("Max", "violet", (p) => (p.max === p.value ? null : p.max), {
+      timeLine("Max", "violet", (p) => p.max, {
         format,
         dashed: true,
       }),

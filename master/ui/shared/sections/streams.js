@@ -1,7 +1,14 @@
 // Streams: their tables, figures and charts.
 import { timeChart, timeLine, wholePoints } from "../charts/timeline.js";
 import { group, widgetForEach } from "../dom.js";
-import { formatBytes, formatCount, formatMs, formatNumber, requestLabel } from "../format.js";
+import {
+  formatBytes,
+  formatCount,
+  formatMs,
+  formatNumber,
+  requestLabel,
+  shareOf,
+} from "../format.js";
 import { tile } from "../overview/tiles.js";
 import { tableWidget } from "../table.js";
 import { figureColumn, linkedName, statusCodes, timedColumns, troubleColumn } from "../tables.js";
@@ -113,8 +120,8 @@ export function streamCharts(suffix, streamOf) {
       wholeOf,
       [
         timeLine("Open", "blue", (p) => p.open, { filled: true }),
-        timeLine("Opened", "teal", (p) => p.opened),
-        timeLine("Failed", "bad", (p) => p.failed),
+        timeLine("Opened a second", "teal", (p) => shareOf(p.opened, p.width_s)),
+        timeLine("Failed a second", "bad", (p) => shareOf(p.failed, p.width_s)),
       ],
       4,
     ),
