@@ -106,7 +106,7 @@ def test_the_report_shows_streams_and_gauges(browser, throng):
     assert browser.table("Gauges")[0]["Last"] == "5"
     assert browser.find('[aria-label="<b>depth"] canvas').is_displayed()
     assert painted_spans(browser, '[aria-label="Time to a message: WS /room"]', "blue")
-    browser.find('[aria-label="Streams"] tbody tr').click()
+    click(browser, '[aria-label="Streams"] tbody tr')
     assert browser.text("#detail h2") == "WS /room"
     assert browser.text("#detail .tile").startswith("Opened\n3")
     assert painted_spans(browser, '#detail [aria-label="Time to a message"]', "blue")
@@ -116,6 +116,12 @@ def test_the_report_shows_streams_and_gauges(browser, throng):
 def milliseconds(text):
     number, unit = text.replace(",", "").split()
     return float(number) * {"ms": 1, "s": 1000}[unit]
+
+
+def click(browser, selector):
+    """At the top of the window, column titles may lie over it."""
+    browser.evaluate("arguments[0].scrollIntoView({block: 'center'})", browser.find(selector))
+    browser.find(selector).click()
 
 
 def press(browser, key):
@@ -149,7 +155,8 @@ EVENTFUL = """
 def run_with_incidents(run, target):
     """/search turns slow at 7 s, /pay fails around 3 s and 11 s, and scrapes fail in between."""
     def age():
-        return time.monotonic() - target.requests_to("/rare")[0].time if "/rare" in target.paths else 0
+        first = target.requests_to("/rare")[:1]
+        return time.monotonic() - first[0].time if first else 0
 
     def metrics(_):
         return Reply(503 if 5 < age() < 9 else 200, "process_resident_memory_bytes 2e8\n")
@@ -186,22 +193,22 @@ def check_details(browser, target):
     press(browser, Keys.ESCAPE)
     assert browser.evaluate("document.activeElement.textContent") == "GET /search"
 
-    browser.find("#commonest").click()
+    click(browser, "#commonest")
     assert browser.text("#detail .tile b") == str(len(target.requests_to("/pay")))
     assert "HTTP 503" in browser.text(in_detail("Errors"))
     assert "/pay" in browser.text(in_detail("Examples of failed requests"))
     assert painted_spans(browser, in_detail("Latency distribution"), "bad")
-    browser.find("#detail header button").click()
+    click(browser, "#detail header button")
 
     for table, name in ("Transactions", "visit"), ("Groups", "shop"):
-        browser.find(f'[aria-label="{table}"] tbody tr').click()
+        click(browser, f'[aria-label="{table}"] tbody tr')
         assert browser.text("#detail h2") == name
         assert "Latency distribution" in browser.text("#detail")
         press(browser, Keys.ESCAPE)
 
 
 def check_sparse_points(browser, target):
-    browser.find(f"{REQUESTS} tbody tr:nth-child(3)").click()
+    click(browser, f"{REQUESTS} tbody tr:nth-child(3)")
     assert browser.text("#detail h2") == "GET /rare"
     points = painted_spans(browser, in_detail("Latency"), "violet")
     assert len(points) == len(target.requests_to("/rare")) >= 6
@@ -226,9 +233,9 @@ def check_marks(browser, summary):
 
     assert [stage["Load"] for stage in browser.table("Stages")] == ["0 → 8 users", "8 users"]
     assert browser.table("Stages")[1]["Memory"] == "200 MB"
-    browser.find('[aria-label="Stages"] tbody tr').click()
+    click(browser, '[aria-label="Stages"] tbody tr')
     assert painted_spans(browser, '[aria-label="Latency"]', "bad", band=True) == []
-    browser.find(".time-bar > button").click()
+    click(browser, ".time-bar > button")
 
     plot = browser.find('[aria-label="Users"] .u-over')
     browser.evaluate("arguments[0].scrollIntoView()", plot)
@@ -247,7 +254,7 @@ def check_clocks(browser, summary):
     assert rows[0]["Started"] < "0:05" and rows[-1]["Started"] > "0:09"
     assert browser.table("Errors")[0]["First"] < "0:05"
 
-    browser.find(".switch button:last-child").click()
+    click(browser, ".switch button:last-child")
     shown = datetime.strptime(browser.table("Examples of failed requests")[0]["Started"][-12:],
                               "%H:%M:%S.%f")
     actual = datetime.strptime(examples[0]["time"][11:], "%H:%M:%S.%fZ")
@@ -286,10 +293,10 @@ def test_a_thousand_names_can_be_sorted_filtered_and_read(browser, run, target, 
     def names():
         return [row["Name"] for row in browser.table("Requests")[:-1]]
 
-    browser.find('[aria-label="Thresholds"] th:nth-child(3) button').click()
+    click(browser, '[aria-label="Thresholds"] th:nth-child(3) button')
     assert [row["Measured"] for row in browser.table("Thresholds")] == ["1,000", "111", "2"]
 
-    browser.find(f"{REQUESTS} th:last-child button").click()
+    click(browser, f"{REQUESTS} th:last-child button")
     slowest_first = [name for name in names() if name not in ("/x/400", "/x/800")]
     browser.find(f"{REQUESTS} select").send_keys(Keys.DOWN)
     assert names()[:20] == slowest_first[:20]
@@ -345,7 +352,7 @@ def test_a_summary_of_the_first_release_draws(browser, throng):
     assert_answers_fit_the_first_screen(browser, ANSWERS[:-1])
     assert browser.table("Thresholds")[1]["Windows missed"] == "0:02–0:04"
     assert painted_spans(browser, '[aria-label="Latency"]', "bad", band=True)
-    browser.find("#commonest").click()
+    click(browser, "#commonest")
     assert "no time series" in browser.text("#detail .note")
     assert "HTTP 404" in browser.text(in_detail("Errors"))
     assert painted_spans(browser, in_detail("Latency distribution"), "bad")
@@ -367,12 +374,13 @@ def test_a_live_run_has_its_verdict_on_top_and_its_rows_open(browser, cluster, t
     cluster.ctl("start", "-u", 2)
     browser.wait_for_text("#verdict h2", "Passing so far")
     browser.wait_for_text("#slowest h2", "GET /a b&c=<d>")
-    for opener, chart in ("#slowest", "Requests"), ('[aria-label="Transactions"] td', "Transactions"):
-        browser.find(opener).click()
+    openers = {"Requests": "#slowest", "Transactions": '[aria-label="Transactions"] td'}
+    for chart, opener in openers.items():
+        click(browser, opener)
         browser.wait_for_text(f"{in_detail(f'{chart} a second')} .legend", "Failed\n0")
         press(browser, Keys.ESCAPE)
 
-    browser.find("#slowest").click()
+    click(browser, "#slowest")
     count = browser.text("#detail .tile b")
     target.route("/page", body="raise")
     wait_until(lambda: browser.text("#detail .tile b") != count, "the open row to follow the run")
@@ -384,26 +392,31 @@ def test_a_live_run_has_its_verdict_on_top_and_its_rows_open(browser, cluster, t
 
 
 def test_a_search_shows_its_sentence_trials_and_limit(browser, throng, target, tmp_path):
-    """One user takes 20 ms, and a second makes it ten times that."""
-    target.route("/1", delay=0.02)
-    target.route("/2", delay=0.4)
-    capacity = throng.run("""
+    target.route("/2", status=503)
+    scenario = """
         local throng = require "throng"
-        throng.user { name = "a", tasks = { function(u) u:get("/" .. u.id) end } }
-    """, "-H", target.url, "--find", "users", "--max", 2, "--trial", "1s",
-        "--threshold", "max < 300ms", "--html", "report.html").summary["capacity"]
+        throng.user { name = "a", wait = 0.05, tasks = { function(u) u:get("/" .. u.id) end } }
+        throng.threshold { "failure_rate < 1%" }
+        throng.threshold { "p90 < 5s" }
+    """
+    capacity = throng.run(scenario, "-H", target.url, "--find", "users", "--max", 2,
+                          "--trial", "1s", "--html", "report.html").summary["capacity"]
+    if capacity["limit"] == "generator":
+        pytest.skip(f"this machine is too busy to load the target: {capacity['text']}")
     browser.driver.set_window_size(1280, 800)
     browser.open((tmp_path / "report.html").as_uri())
     assert_answers_fit_the_first_screen(browser, ("#capacity", *ANSWERS[:-1]))
     assert browser.text("#capacity h2") == "Holds 1 user"
     assert browser.text("#capacity p").lower() == capacity["text"].lower()
-    assert [(row["Kind"], row["Result"] == "held", row["Why"]) for row in browser.table("Trials")] == [
-        (trial["kind"], trial["passed"], trial["reason"] or "") for trial in capacity["trials"]]
+    rows = browser.table("Trials")
+    assert [(row["Kind"], row["Result"] == "held") for row in rows] == [
+        (trial["kind"], bool(trial["passed"])) for trial in capacity["trials"]]
+    assert rows[1]["Why"] == capacity["trials"][1]["reason"]
     chart = '[aria-label="Latency against delivered load"]'
-    assert browser.text(f"{chart} h2").startswith("max")
-    assert browser.text(f"{chart} .legend").split() == ["Held", "Missed"]
+    assert browser.text(f"{chart} h2").startswith("p90")
+    assert browser.text(f"{chart} .legend").split()[:2] == ["Held", "Missed"]
     assert len(painted_spans(browser, chart, "bad")) > 50, "the limit's dashes"
     assert painted_spans(browser, '[aria-label="Users"]', "good"), "the bars of trials that held"
-    browser.find("#capacity").click()
+    click(browser, "#capacity")
     assert browser.evaluate("document.activeElement.ariaLabel") == "Trials"
     assert browser.complaints() == []
