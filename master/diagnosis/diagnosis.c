@@ -109,6 +109,12 @@ static json_t *change_json(const evidence_t *evidence, const change_t *change)
     value_set_number(
         json, "time_s",
         evidence_time_s(evidence, change->began ? change->slow.from : change->slow.until));
+    value_set_number(json, "until_s",
+                     change->began && change->ended ? evidence_time_s(evidence, change->slow.until)
+                                                    : NAN);
+    static const char *const figures[TREND_KINDS] = {
+        [TREND_FIRST_MESSAGE] = "first_message", [TREND_GAP] = "gap"};
+    value_set(json, "of", value_text_or_null(figures[change->trend->kind]));
     value_set_number(json, "from_ms", change->began ? quick : slow);
     value_set_number(json, "to_ms", change->began ? slow : quick);
     value_set(json, "text", sentence(text));

@@ -229,6 +229,8 @@ static const rule_t users[] = {{"peak", COUNT, REQUIRED, NULL},
 static const rule_t judged_group[] = {{"name limit text", TEXT, REQUIRED, NULL}, {0}};
 static const rule_t change[] = {{"method name text", TEXT, REQUIRED, NULL},
                                 {"time_s from_ms to_ms", NUMBER, REQUIRED, NULL},
+                                {"until_s", NUMBER, 0, NULL},
+                                {"of", TEXT, 0, NULL},
                                 {0}};
 
 static const rule_t diagnosis[] = {

@@ -147,7 +147,9 @@ export class Chart {
     canvas.addEventListener("mousedown", () => (this.#dragging = true), { capture: true });
     canvas.addEventListener("dblclick", () => plan.zoom?.(null));
     const fit = () => {
-      const width = isPrinting() ? PRINTED_WIDTH : canvas.clientWidth;
+      const width = isPrinting()
+        ? PRINTED_WIDTH * (this.node.closest(".charts") ? 1 : 2)
+        : canvas.clientWidth;
       if (width) this.#plot.setSize({ width, height: CHART_HEIGHT });
     };
     // Printing changes the theme too.

@@ -96,6 +96,22 @@ export function requestChoice({ method, name }) {
 }
 
 /**
+ * @param {Change} change
+ * @returns {Choice | undefined}
+ */
+export function changeChoice(change) {
+  return change.of
+    ? { kind: "stream", method: change.method, name: change.name }
+    : requestChoice(change);
+}
+
+/** @param {Change} change */
+export function changedFigure({ of }) {
+  if (!of) return "Latency";
+  return of === "gap" ? "Gap" : "First message";
+}
+
+/**
  * A table whose columns write times, and so need the run.
  * @template Item
  * @param {string} title

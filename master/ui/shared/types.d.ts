@@ -229,6 +229,8 @@ interface Change {
   method: string;
   name: string;
   time_s: number;
+  until_s?: number | null;
+  of?: "first_message" | "gap" | null;
   from_ms: number;
   to_ms: number;
   text: string;

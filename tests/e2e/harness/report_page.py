@@ -4,10 +4,13 @@ import base64
 import subprocess
 
 # For each column of the plot, how many of its opaque or of its pale pixels are near a colour.
-COLUMNS_WITH = """((canvas, name, opaque) => {
+COLUMNS_WITH = """(async (canvas, name, opaque) => {
+  for (const _ of ["resized", "drawn"]) await new Promise(requestAnimationFrame);
   const hex = getComputedStyle(canvas).getPropertyValue(`--${name}`).trim();
   const colour = [1, 3, 5].map(i => parseInt(hex.slice(i, i + 2), 16));
-  const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+  copy.drawImage(canvas, 0, 0);
+  const { data, width } = copy.getImageData(0, 0, canvas.width, canvas.height);
   const counts = new Array(width).fill(0);
   for (let i = 0; i < data.length; i += 4)
     if (data[i + 3] > 10 && data[i + 3] > 100 === opaque &&

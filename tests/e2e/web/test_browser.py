@@ -92,13 +92,13 @@ def test_a_summary_that_is_unfinished_or_bare_still_draws(browser, throng, summa
 
 def test_the_report_shows_streams_and_gauges(browser, throng):
     with WebSocketServer(lambda socket: socket.send("hello")) as server:
-        throng.run("""
+        summary = throng.run("""
             local throng = require "throng"
             throng.user { name = "a", tasks = { { name = "t", run = function(u)
               throng.gauge("<b>depth"):set(#u:websocket("/room"):receive().data)
             end } } }
             throng.group { name = "all", classes = { "a" }, users = 1, loops = 3 }
-        """, "-H", server.url, "--html", "report.html")
+        """, "-H", server.url, "--html", "report.html").summary
     browser.open((throng.directory / "report.html").as_uri())
     (stream,) = browser.table("Streams")
     assert (stream["Opened"], stream["Received"], stream["Close codes"]) == ("3", "3", "1000 × 3")
@@ -110,6 +110,15 @@ def test_the_report_shows_streams_and_gauges(browser, throng):
     assert browser.text("#detail h2") == "WS /room"
     assert browser.text("#detail .tile").startswith("Opened\n3")
     assert painted_spans(browser, '#detail [aria-label="Time to a message"]', "blue")
+
+    change = {"method": "WS", "name": "/room", "of": "gap", "time_s": 2, "until_s": 5,
+              "from_ms": 10, "to_ms": 90, "text": "<b>"}
+    summary["diagnosis"]["changes"] = [change, change | {"of": None, "until_s": None}]
+    open_report(browser, throng, summary)
+    assert browser.text("#changed p").startswith("Gap from 10 ms to 90 ms during 0:02–0:05")
+    assert [row["Until"] for row in browser.table("Requests that changed")] == ["0:05", ""]
+    click(browser, "#changed")
+    assert browser.text("#detail .tile").startswith("Opened")
     assert browser.complaints() == []
 
 
@@ -178,7 +187,8 @@ def check_first_screen(browser, summary):
     assert browser.text("#commonest h2") == "HTTP 503"
     assert browser.text("#commonest p") == f"{summary['total']['failures']} times on POST /pay"
     assert browser.text("#changed h2") == "GET /search"
-    assert browser.text("#changed p").endswith(("at 0:06", "at 0:07", "at 0:08"))
+    changed_at = summary["diagnosis"]["changes"][0]["time_s"]
+    assert 6 <= changed_at <= 9 and browser.text("#changed p").endswith(f"at 0:{changed_at:02.0f}")
 
 
 def check_details(browser, target):

@@ -50,7 +50,9 @@ export function changeCharts() {
   return widgetForEach(
     "more-charts",
     (/** @type {Summary} */ summary, live) =>
-      live ? [] : (summary.diagnosis?.changes ?? []).slice(0, CHANGES_DRAWN),
+      live
+        ? []
+        : (summary.diagnosis?.changes ?? []).filter((change) => !change.of).slice(0, CHANGES_DRAWN),
     requestLabel,
     (change) =>
       latencyChart(

@@ -23,12 +23,12 @@ const TICK_SECONDS = [
 ];
 
 /**
- * A rate over the sliver of a second in which a run ended says little, and would set the scale.
+ * A rate over the part of a second in which a run ended says little, and would set the scale.
  * @template {Span} Item
  * @param {Item[] | undefined} series
  */
 export function wholePoints(series = []) {
-  const whole = series.filter((point) => point.width_s >= 0.5);
+  const whole = series.filter((point) => point.width_s >= 0.9);
   return whole.length ? whole : series;
 }
 

@@ -1,5 +1,5 @@
 // What a reader asks first, each in a card that leads to its detail.
-import { formatTime } from "../clock.js";
+import { formatSpan, formatTime } from "../clock.js";
 import { el, group, leadTo, setText } from "../dom.js";
 import {
   formatCount,
@@ -10,7 +10,7 @@ import {
   plural,
   requestLabel,
 } from "../format.js";
-import { requestChoice } from "../tables.js";
+import { changeChoice, changedFigure, requestChoice } from "../tables.js";
 
 /** @typedef {{ title: string, text: string, tone?: string, choice?: Choice }} Answer */
 
@@ -230,8 +230,12 @@ function errorAnswer({ errors: [error], script_errors }) {
  * @param {Summary} summary
  * @param {Change} change
  */
-function changeText(summary, { from_ms, to_ms, time_s }) {
-  return `From ${formatMs(from_ms)} to ${formatMs(to_ms)} at ${formatTime(summary, time_s)}`;
+function changeText(summary, change) {
+  const { from_ms, to_ms, time_s, until_s } = change;
+  const when = until_s
+    ? `during ${formatSpan(summary, { time_s, width_s: until_s - time_s })}`
+    : `at ${formatTime(summary, time_s)}`;
+  return `${changedFigure(change)} from ${formatMs(from_ms)} to ${formatMs(to_ms)} ${when}`;
 }
 
 /**
@@ -247,7 +251,7 @@ function changeAnswer(summary) {
       changeText(summary, change) +
       (others.length ? `; ${plural(others.length, "other")} changed too` : ""),
     tone: change.to_ms > change.from_ms ? "warn" : "",
-    choice: requestChoice(change),
+    choice: changeChoice(change),
   };
 }
 

@@ -68,7 +68,7 @@ function outcomeDetail(noun) {
   const title = `${noun[0].toUpperCase()}${noun.slice(1)}s`;
   const count = tile(title, (/** @type {Detail} */ detail) => {
     const { waiting, longest_wait_ms } = rowOf(detail);
-    const unanswered = `${formatCount(waiting)} unanswered, up to ${formatMs(longest_wait_ms)}`;
+    const unanswered = `${formatCount(waiting)} waiting, up to ${formatMs(longest_wait_ms)}`;
     return [formatCount(rowOf(detail).count), waiting ? unanswered : "finished"];
   });
   return group("stack", [

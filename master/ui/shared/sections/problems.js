@@ -1,9 +1,11 @@
 // The tables of what went wrong, and when: thresholds, changes, errors and examples.
 import { missedSpans } from "../charts/marks.js";
-import { formatInstant, formatSpan, secondsInto } from "../clock.js";
+import { formatInstant, formatSpan, formatTime, secondsInto } from "../clock.js";
 import { formatMs } from "../format.js";
 import { tableWidget } from "../table.js";
 import {
+  changeChoice,
+  changedFigure,
   figureColumn,
   linkedName,
   methodColumn,
@@ -62,9 +64,18 @@ export function changesTable() {
     (diagnosis?.changes?.length ?? 0) > 1 ? diagnosis?.changes : [];
   return timedTable("Requests that changed", several, (summary) => [
     timeColumn("Time", summary, (change) => change.time_s),
-    ...requestColumns(true),
+    methodColumn,
+    linkedName(changeChoice),
+    { title: "Figure", value: changedFigure, style: "tag" },
     figureColumn("Before", (change) => change.from_ms, formatMs),
     figureColumn("After", (change) => change.to_ms, formatMs),
+    {
+      title: "Until",
+      value: (change) => change.until_s,
+      text: ({ until_s }) => (until_s ? formatTime(summary, until_s) : ""),
+      style: "tag",
+      optional: true,
+    },
   ]);
 }
 
