@@ -1,6 +1,6 @@
 #include "worker/run/reporter.h"
 
-#include "worker/stats/census.h"
+#include "worker/stats/unanswered.h"
 
 #define EVENTS_DELAY (10 * MILLISECOND)
 /* Only single samples pile up within a second. */
@@ -43,8 +43,8 @@ void reporter_note(reporter_t *self, user_event_kind_t kind, uint32_t group, int
 {
     usec_t now = reporter_run_time(self);
     if (kind == USER_EVENT_STARTED || kind == USER_EVENT_ENDED)
-        census_count_user(self->config.stats, group, kind == USER_EVENT_STARTED ? 1 : -1,
-                          self->origin + now);
+        unanswered_count_user(self->config.stats, group, kind == USER_EVENT_STARTED ? 1 : -1,
+                              self->origin + now);
     if (!self->events) {
         self->events = message_new(MESSAGE_USERS);
         loop_timer_start(self->config.loop, &self->events_timer, self->origin + now + EVENTS_DELAY);
@@ -80,7 +80,7 @@ static void report(reporter_t *self, bool closes_second, bool closes_epoch)
     send_events(self);
     runtime_flush(self->config.runtime, closes_epoch);
     if (closes_second)
-        census_take(self->config.stats, loop_now(self->config.loop));
+        unanswered_note_all(self->config.stats, loop_now(self->config.loop));
     do
         send_delta(self, closes_second);
     while (recorder_is_full(self->config.stats));

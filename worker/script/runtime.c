@@ -2,9 +2,9 @@
 
 #include "worker/script/api/check.h"
 #include "worker/script/api/data.h"
-#include "worker/script/api/http_body.h"
-#include "worker/script/api/http_reply.h"
-#include "worker/script/api/http_request.h"
+#include "worker/script/api/http/body.h"
+#include "worker/script/api/http/reply.h"
+#include "worker/script/api/http/request.h"
 #include "worker/script/api/metrics.h"
 #include "worker/script/api/regex.h"
 #include "worker/script/api/streams/streams.h"

@@ -106,17 +106,17 @@ static void take_row(recorder_row_t *row, draft_t *draft)
 static void take_waiting(recorder_row_t *row, draft_t *draft)
 {
     const view_t *texts = row->request->key.texts;
-    append(draft, DELTA_WAITING, &(delta_waiting_t){row->group, texts[1], texts[0], row->census});
-    row->census = (waiting_t){0};
+    append(draft, DELTA_WAITING, &(delta_waiting_t){row->group, texts[1], texts[0], row->noted});
+    row->noted = (waiting_t){0};
 }
 
 static void take_users(recorder_t *self, draft_t *draft)
 {
     for (size_t i = 0; i < name_table_count(self->users); i++) {
         group_users_t *users = name_table_at(self->users, i);
-        if (users->census.running > 0 && has_room(draft)) {
-            append(draft, DELTA_USERS, &users->census);
-            users->census = (delta_users_t){0};
+        if (users->noted.running > 0 && has_room(draft)) {
+            append(draft, DELTA_USERS, &users->noted);
+            users->noted = (delta_users_t){0};
         }
     }
 }
@@ -161,7 +161,7 @@ static void take_tables(recorder_t *self, draft_t *draft)
         for (recorder_row_t *row = request->rows; row; row = row->next) {
             if (row->changed && has_room(draft))
                 take_row(row, draft);
-            if (row->census.count > 0 && has_room(draft))
+            if (row->noted.count > 0 && has_room(draft))
                 take_waiting(row, draft);
         }
     }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "common/stats/name_table.h"
-#include "worker/stats/census.h"
 #include "worker/stats/examples.h"
 #include "worker/stats/status_times.h"
 #include "worker/stats/stream_rows.h"
+#include "worker/stats/unanswered.h"
 
 enum { ENDINGS = 4 };
 
@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     name_table_key_t key; /* the group */
     headcount_t running, waiting;
-    delta_users_t census; /* until a delta takes it */
+    delta_users_t noted; /* until a delta takes it */
 } group_users_t;
 
 struct recorder_row {
@@ -35,7 +35,7 @@ struct recorder_row {
     group_users_t *users;
     TAILQ_HEAD(, unanswered) unanswered; /* the oldest first */
     uint64_t unanswered_count;
-    waiting_t census; /* until a delta takes it */
+    waiting_t noted; /* until a delta takes it */
     examples_mark_t examples;
     uint64_t failed_by_checks;
     traffic_t traffic;

@@ -2,7 +2,7 @@
 #include "common/stats/delta.h"
 #include "common/stats/label.h"
 #include "tests/support/results_fixture.h"
-#include "worker/stats/census.h"
+#include "worker/stats/unanswered.h"
 
 #define STEPPED "throng.user { name = 'a', steps = { { name = 's', run = f } } }"
 #define BYTES(literal) ((view_t){literal, sizeof(literal) - 1})
@@ -39,9 +39,9 @@ static void record_anything(recorder_t *stats, rng_t *rng)
     recorder_record_interrupted(stats, row, duration);
     unanswered_t unanswered;
     uint32_t of_user = 0;
-    census_count_user(stats, 0, 1, 0);
+    unanswered_count_user(stats, 0, 1, 0);
     unanswered_begin(&unanswered, row, &of_user, 0, 0);
-    census_take(stats, duration);
+    unanswered_note_all(stats, duration);
     unanswered_end(&unanswered, row, &of_user, duration);
     recorder_fail_check(stats, recorder_check(stats, name), 0, row, false);
     recorder_record_incident(stats, INCIDENT_ITERATION, 0, name, name);

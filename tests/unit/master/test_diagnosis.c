@@ -6,8 +6,8 @@
 #include "master/diagnosis/changes.h"
 #include "master/diagnosis/diagnosis.h"
 #include "tests/support/results_fixture.h"
-#include "worker/stats/census.h"
 #include "worker/stats/stream_rows.h"
+#include "worker/stats/unanswered.h"
 
 #define OPEN ONE_CLASS " throng.group { rate = 10 }"
 
@@ -57,7 +57,7 @@ static void begin_world(uint64_t seed)
     world.rng = rng_seeded(seed, 0);
     world.free_at = 0;
     world.next_arrival = 0;
-    census_count_user(run.stats, 0, 1, 0);
+    unanswered_count_user(run.stats, 0, 1, 0);
 }
 
 static void send_request(server_fn *server)
@@ -87,7 +87,7 @@ static void end_second(void)
         g_queue_delete_link(&world.flights, link);
         g_free(flight);
     }
-    census_take(run.stats, end);
+    unanswered_note_all(run.stats, end);
     tick();
 }
 
@@ -434,7 +434,7 @@ TEST(a_streams_messages_that_slow_or_cease_are_told)
 {
     BEGIN(ONE_CLASS);
     stream_row_t *row = recorder_stream_row(run.stats, 0, view_of("WS"), view_of("/room"));
-    census_count_user(run.stats, 0, 1, 0);
+    unanswered_count_user(run.stats, 0, 1, 0);
     stream_row_opened(row);
     for (int second = 0; second < 20; second++) {
         for (int i = 0; i < (second < 10 ? 50 : 10); i++)

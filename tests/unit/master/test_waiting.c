@@ -1,9 +1,9 @@
 #include "tests/support/results_fixture.h"
-#include "worker/stats/census.h"
+#include "worker/stats/unanswered.h"
 
 static void end_second(const char *worker)
 {
-    census_take(run.stats, (run.second + 1) * SECOND);
+    unanswered_note_all(run.stats, (run.second + 1) * SECOND);
     report(worker);
 }
 
@@ -47,12 +47,12 @@ TEST(a_user_who_waits_for_several_replies_at_once_counts_once)
     BEGIN(ONE_CLASS);
     unanswered_t calls[6];
     uint32_t of_user = 0;
-    census_count_user(run.stats, 0, 1, 250 * MS);
+    unanswered_count_user(run.stats, 0, 1, 250 * MS);
     for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
         unanswered_begin(&calls[i], row_of(0, "/"), &of_user, 300 * MS, 300 * MS);
     for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
         unanswered_end(&calls[i], row_of(0, "/"), &of_user, 500 * MS);
-    census_take(run.stats, SECOND);
+    unanswered_note_all(run.stats, SECOND);
     g_autoptr(GBytes) bytes = recorder_take_delta(run.stats, 0);
     delta_t delta;
     delta_init(&delta);

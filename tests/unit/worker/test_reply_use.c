@@ -2,7 +2,7 @@
 #include <lualib.h>
 
 #include "tests/support/test.h"
-#include "worker/script/api/reply_use.h"
+#include "worker/script/api/http/reply_use.h"
 
 static reply_use_t *use;
 static GString *answers;

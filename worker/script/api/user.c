@@ -1,7 +1,7 @@
 #include "worker/script/api/user.h"
 
-#include "worker/script/api/http_calls.h"
-#include "worker/script/api/http_jar.h"
+#include "worker/script/api/http/calls.h"
+#include "worker/script/api/http/jar.h"
 #include "worker/script/api/streams/streams.h"
 #include "worker/script/html/page.h"
 #include "worker/script/users/binding.h"

@@ -1,7 +1,7 @@
 #include "worker/script/api/streams/handle.h"
 
-#include "worker/script/api/http_body.h"
-#include "worker/script/api/http_reply.h"
+#include "worker/script/api/http/body.h"
+#include "worker/script/api/http/reply.h"
 
 enum { MAX_OPEN_STREAMS = 100 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/protobuf/schema.h"
-#include "worker/script/api/http_calls.h"
+#include "worker/script/api/http/calls.h"
 #include "worker/script/users/binding.h"
 #include "worker/streams/message_stream.h"
 

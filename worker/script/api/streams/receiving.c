@@ -4,7 +4,7 @@
 
 #include "common/lua/json.h"
 #include "common/protobuf/decode.h"
-#include "worker/script/api/http_reply.h"
+#include "worker/script/api/http/reply.h"
 #include "worker/script/api/regex.h"
 #include "worker/script/api/streams/messages.h"
 #include "worker/streams/grpc/wire.h"

@@ -2,8 +2,8 @@
 
 #include "common/protobuf/encode.h"
 #include "common/scenario/proto.h"
-#include "worker/script/api/http_calls.h"
-#include "worker/script/api/http_reply.h"
+#include "worker/script/api/http/calls.h"
+#include "worker/script/api/http/reply.h"
 #include "worker/script/api/streams/messages.h"
 #include "worker/script/users/binding.h"
 

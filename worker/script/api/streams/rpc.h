@@ -4,7 +4,7 @@
 #include <lauxlib.h>
 
 #include "common/protobuf/schema.h"
-#include "worker/script/api/http_request.h"
+#include "worker/script/api/http/request.h"
 #include "worker/script/api/streams/options.h"
 #include "worker/streams/grpc/wire.h"
 

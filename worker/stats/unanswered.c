@@ -1,4 +1,4 @@
-#include "worker/stats/census.h"
+#include "worker/stats/unanswered.h"
 
 #include "worker/stats/recorder_internal.h"
 
@@ -9,7 +9,7 @@ static void headcount_change(headcount_t *self, int change, usec_t now)
     self->changed_at = now;
 }
 
-/* A reply may arrive before one census and be read after it, which leaves time owing. */
+/* A reply may arrive before one report and be read after it, which leaves time owing. */
 static usec_t headcount_take_time(headcount_t *self, usec_t now)
 {
     headcount_change(self, 0, now);
@@ -40,24 +40,23 @@ void unanswered_end(unanswered_t *self, recorder_row_t *row, uint32_t *of_user, 
         headcount_change(&row->users->waiting, -1, now);
 }
 
-void census_count_user(recorder_t *self, uint32_t group, int change, usec_t now)
+void unanswered_count_user(recorder_t *self, uint32_t group, int change, usec_t now)
 {
     headcount_change(&recorder_group_users(self, group)->running, change, now);
 }
 
-void census_take(recorder_t *self, usec_t now)
+void unanswered_note_all(recorder_t *self, usec_t now)
 {
     for (size_t i = 0; i < name_table_count(self->requests); i++) {
         const named_request_t *request = name_table_at(self->requests, i);
         for (recorder_row_t *row = request->rows; row; row = row->next)
             if (row->unanswered_count > 0)
-                row->census = (waiting_t){row->unanswered_count,
-                                          now - TAILQ_FIRST(&row->unanswered)->sent_at};
+                row->noted = (waiting_t){row->unanswered_count,
+                                         now - TAILQ_FIRST(&row->unanswered)->sent_at};
     }
     for (size_t i = 0; i < name_table_count(self->users); i++) {
         group_users_t *users = name_table_at(self->users, i);
-        users->census =
-            (delta_users_t){users->key.number, headcount_take_time(&users->running, now),
-                            headcount_take_time(&users->waiting, now)};
+        users->noted = (delta_users_t){users->key.number, headcount_take_time(&users->running, now),
+                                       headcount_take_time(&users->waiting, now)};
     }
 }

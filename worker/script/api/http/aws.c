@@ -1,4 +1,4 @@
-#include "worker/script/api/http_aws.h"
+#include "worker/script/api/http/aws.h"
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -7,7 +7,7 @@
 #include "common/lua/builtin.h"
 #include "worker/script/users/binding.h"
 
-EMBED(aws_source, "worker/script/api/http_aws.lua");
+EMBED(aws_source, "worker/script/api/http/aws.lua");
 
 /* The body's parts are never joined, so it is hashed here. */
 static int hash_body(lua_State *lua)

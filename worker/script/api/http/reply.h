@@ -1,7 +1,7 @@
 /* `r`: one userdata that holds a reply's bytes, and makes Lua values of them on demand. */
 #pragma once
 
-#include "worker/script/api/http_head.h"
+#include "worker/script/api/http/head.h"
 #include "worker/script/users/fiber.h"
 
 void reply_register(runtime_t *runtime);

@@ -1,4 +1,4 @@
-#include "worker/script/api/http_params.h"
+#include "worker/script/api/http/params.h"
 
 #include <math.h>
 

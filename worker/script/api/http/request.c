@@ -1,4 +1,4 @@
-#include "worker/script/api/http_request.h"
+#include "worker/script/api/http/request.h"
 
 #include "common/lua/json.h"
 #include "worker/script/users/binding.h"

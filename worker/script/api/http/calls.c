@@ -1,9 +1,9 @@
-#include "worker/script/api/http_calls.h"
+#include "worker/script/api/http/calls.h"
 
-#include "worker/script/api/http_aws.h"
-#include "worker/script/api/http_body.h"
-#include "worker/script/api/http_reply.h"
-#include "worker/script/api/http_resources.h"
+#include "worker/script/api/http/aws.h"
+#include "worker/script/api/http/body.h"
+#include "worker/script/api/http/reply.h"
+#include "worker/script/api/http/resources.h"
 #include "worker/script/users/binding.h"
 #include "worker/script/users/errors.h"
 

@@ -5,7 +5,7 @@
 #include <lua.h>
 
 #include "worker/http/client.h"
-#include "worker/script/api/http_params.h"
+#include "worker/script/api/http/params.h"
 
 /* The registry holds the value of such an option while is_signed or has_resources is set. */
 #define REQUEST_AWS_AUTH "throng.request.auth"

@@ -1,9 +1,9 @@
 /* The methods of `u` that send requests. */
 #pragma once
 
-#include "worker/script/api/http_request.h"
+#include "worker/script/api/http/request.h"
 #include "worker/script/users/fiber.h"
-#include "worker/stats/census.h"
+#include "worker/stats/unanswered.h"
 
 typedef struct {
     fiber_t *fiber;

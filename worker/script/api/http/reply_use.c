@@ -1,4 +1,4 @@
-#include "worker/script/api/reply_use.h"
+#include "worker/script/api/http/reply_use.h"
 
 #include <lauxlib.h>
 #include <lualib.h>
@@ -6,7 +6,7 @@
 #include "common/base/embed.h"
 #include "common/base/invariant.h"
 
-EMBED(reply_use_source, "worker/script/api/reply_use.lua");
+EMBED(reply_use_source, "worker/script/api/http/reply_use.lua");
 
 /* The stack of its own state. FILES has a function for each chunk's name. */
 enum { STUDY = 1, FILES = 2 };

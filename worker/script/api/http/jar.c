@@ -1,8 +1,8 @@
-#include "worker/script/api/http_jar.h"
+#include "worker/script/api/http/jar.h"
 
 #include <inttypes.h>
 
-#include "worker/script/api/http_request.h"
+#include "worker/script/api/http/request.h"
 #include "worker/script/users/binding.h"
 #include "worker/script/users/fiber.h"
 

@@ -1,4 +1,4 @@
-#include "worker/script/api/http_head.h"
+#include "worker/script/api/http/head.h"
 
 #include "worker/http/headers.h"
 #include "worker/script/users/binding.h"

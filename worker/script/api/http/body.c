@@ -1,6 +1,6 @@
-#include "worker/script/api/http_body.h"
+#include "worker/script/api/http/body.h"
 
-#include "worker/script/api/reply_use.h"
+#include "worker/script/api/http/reply_use.h"
 
 enum { FIRST_VERIFIED = 4, VERIFY_EVERY = 256 };
 

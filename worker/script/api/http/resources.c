@@ -1,6 +1,6 @@
-#include "worker/script/api/http_resources.h"
+#include "worker/script/api/http/resources.h"
 
-#include "worker/script/api/http_calls.h"
+#include "worker/script/api/http/calls.h"
 #include "worker/script/html/links.h"
 #include "worker/script/users/binding.h"
 

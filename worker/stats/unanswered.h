@@ -1,5 +1,5 @@
 /* Counts the requests that are unanswered, and the time that users run and wait for replies. Each
- * begins and ends in constant time, and a census reads no more than the rows. */
+ * begins and ends in constant time, and a report reads no more than the rows. */
 #pragma once
 
 #include <sys/queue.h>
@@ -19,7 +19,7 @@ void unanswered_begin(unanswered_t *self, recorder_row_t *row, uint32_t *of_user
 void unanswered_end(unanswered_t *self, recorder_row_t *row, uint32_t *of_user, usec_t now);
 
 /* A user of the group started (1) or ended (-1). */
-void census_count_user(recorder_t *self, uint32_t group, int change, usec_t now);
+void unanswered_count_user(recorder_t *self, uint32_t group, int change, usec_t now);
 
 /* Notes for the next delta how things stand. Take one as each second ends. */
-void census_take(recorder_t *self, usec_t now);
+void unanswered_note_all(recorder_t *self, usec_t now);

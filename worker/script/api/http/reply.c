@@ -1,10 +1,10 @@
-#include "worker/script/api/http_reply.h"
+#include "worker/script/api/http/reply.h"
 
 #include <math.h>
 
 #include "common/lua/json.h"
 #include "worker/script/api/check.h"
-#include "worker/script/api/http_body.h"
+#include "worker/script/api/http/body.h"
 #include "worker/script/api/regex.h"
 #include "worker/script/html/page.h"
 #include "worker/script/users/binding.h"

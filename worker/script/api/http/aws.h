@@ -1,7 +1,7 @@
 /* auth = { type = "aws" }: signature version 4. */
 #pragma once
 
-#include "worker/script/api/http_request.h"
+#include "worker/script/api/http/request.h"
 
 /* Adds the headers that sign a finished request. It leaves them on the stack, and may raise. False
  * if the target is no URL. */
