@@ -127,10 +127,11 @@ static void amend_capacity(const conclusion_t *self, const threshold_t *threshol
     const search_step_t *step = &self->step;
     bool known = step->lower > 0 || step->state == SEARCH_BELOW_MINIMUM;
     bool exact = step->state == SEARCH_FOUND || step->state == SEARCH_BELOW_MINIMUM;
+    bool holds = known && threshold_holds(threshold, step->lower);
     g_autofree char *text =
-        g_strconcat(exact ? "" : "at least ", load_text(self, step->lower).text, NULL);
-    amend(json, known ? step->lower : NAN, known ? text : "no data",
-          known && threshold_holds(threshold, step->lower));
+        g_strconcat(!exact && holds ? "at least " : "", load_text(self, step->lower).text,
+                    !exact && !holds ? ", the most that was shown" : "", NULL);
+    amend(json, known ? step->lower : NAN, known ? text : "no data", holds);
     value_set(json, "unit", json_string(self->plan->search.group->open ? "per_s" : "count"));
 }
 

@@ -125,8 +125,9 @@ static bool is_missed(const trial_threshold_t *one)
 
 static judgement_t waited_inside(void)
 {
-    return judged(TRIAL_LIMITED, LIMIT_GENERATOR,
-                  "requests wait in the generator, to start or for a pooled connection");
+    return judged(
+        TRIAL_LIMITED, LIMIT_GENERATOR,
+        "requests wait in the generator; add workers, or raise http.connections if it is set");
 }
 
 /* Whether the target's own part of a missed latency holds, and the rest is much of the limit. */
