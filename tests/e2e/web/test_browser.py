@@ -1,6 +1,7 @@
 """The report, and the view of a run that the dashboard shares with it, in headless Chromium."""
 
 import json
+import threading
 import time
 from datetime import datetime, timedelta
 
@@ -356,6 +357,20 @@ def test_a_printed_report_has_every_row_and_column_in_light_colours(browser, thr
     assert browser.complaints() == []
 
 
+def test_the_applied_load_of_a_rate_counts_its_dropped_arrivals(browser, run, target, tmp_path):
+    target.route("/", delay=0.2)
+    summary = run("""
+        local throng = require "throng"
+        throng.user { name = "a", tasks = { function(u) u:get("/") end } }
+    """, "-H", target.url, "--rate", 20, "-u", 1, "-t", "1s", "--html", "report.html").summary
+    dropped = summary["iterations"]["dropped"]
+    browser.open((tmp_path / "report.html").as_uri())
+    assert dropped > 0
+    assert browser.text("#applied h2") == f"{target.count} of {target.count + dropped} arrivals"
+    click(browser, "#applied")
+    assert browser.evaluate("document.activeElement.ariaLabel") == "Arrivals a second"
+
+
 def test_a_summary_of_the_first_release_draws(browser, throng):
     summary = json.loads((ROOT / "tests/fixtures/summary-format-1.json").read_text())
     open_report(browser, throng, summary)
@@ -381,7 +396,11 @@ def test_a_live_run_has_its_verdict_on_top_and_its_rows_open(browser, cluster, t
     """, "-H", target.url, web=True)
     browser.driver.set_window_size(1280, 800)
     browser.open(WebClient(cluster).link)
+    released = threading.Event()
+    target.route("/page", lambda _: released.wait(60) and Reply())
     cluster.ctl("start", "-u", 2)
+    browser.wait_for_text("#verdict h2", "No verdict yet")
+    released.set()
     browser.wait_for_text("#verdict h2", "Passing so far")
     browser.wait_for_text("#slowest h2", "GET /a b&c=<d>")
     openers = {"Requests": "#slowest", "Transactions": '[aria-label="Transactions"] td'}

@@ -111,23 +111,27 @@ function diagnosisAnswer({ diagnosis }) {
 }
 
 /**
- * @param {Point[]} points
+ * Counts for a whole run, whose mean rate its ramps and its drain would blur.
+ * @param {Point[]} series
+ * @param {boolean} live
  * @returns {{ title: string, text: string, short: boolean } | undefined}
  */
-function arrivalsApplied(points) {
-  const open = points.filter(
+function arrivalsApplied(series, live) {
+  const points = (live ? series.slice(-RECENT_POINTS) : series).filter(
     (point) => point.intended_rate != null || point.started || point.dropped,
   );
   const sum = (/** @type {"started" | "dropped" | "width_s"} */ key) =>
-    open.reduce((total, point) => total + point[key], 0);
+    points.reduce((total, point) => total + point[key], 0);
   const [started, dropped, seconds] = [sum("started"), sum("dropped"), sum("width_s")];
   if (!seconds) return undefined;
   const due = started + dropped;
+  const peak = Math.max(...points.map((point) => point.intended_rate ?? 0));
+  const planned = live || !peak ? "" : `Up to ${loadFormat("rate")(peak)} were due. `;
   return {
-    title: `${formatNumber(started / seconds)} of ${formatNumber(due / seconds)} arrivals a second`,
-    text: dropped
-      ? `${formatCount(dropped)} of ${formatCount(due)} were dropped (${formatShare(dropped / due)}).`
-      : "None was dropped.",
+    title: live
+      ? `${formatNumber(started / seconds)} of ${formatNumber(due / seconds)} arrivals a second`
+      : `${formatCount(started)} of ${plural(due, "arrival")}`,
+    text: planned + (dropped ? `${formatShare(dropped / due)} were dropped.` : "None was dropped."),
     short: dropped > 0,
   };
 }
@@ -153,7 +157,7 @@ function searchLoadAnswer({ of, trials }) {
  */
 function loadAnswer({ users, series, shortfall, capacity }, live) {
   if (capacity?.trials.length && !live) return searchLoadAnswer(capacity);
-  const arrivals = arrivalsApplied(live ? series.slice(-RECENT_POINTS) : series);
+  const arrivals = arrivalsApplied(series, live);
   const now = live ? series.at(-1) : undefined;
   const planned =
     now?.intended_users ??

@@ -40,10 +40,22 @@ function verdictNotes(summary, live) {
 }
 
 /**
+ * Every run is invalid until its main phase has been measured, which is no cause for alarm.
+ * @param {Summary} summary
+ */
+function isTooEarly({ groups, script_errors, events }) {
+  const measured = groups.some((row) => row.phase === "main" && row.count > 0);
+  return !measured && !script_errors.length && !events.some((event) => event.kind === "lost");
+}
+
+/**
  * @param {Summary} summary
  * @param {boolean} live
  */
-function verdictHeadline({ complete, ended, ended_early, verdict }, live) {
+function verdictHeadline(summary, live) {
+  const { complete, ended, ended_early, verdict } = summary;
+  if (live && verdict === "invalid" && isTooEarly(summary))
+    return { word: "No verdict yet", tone: "quiet" };
   if (live) return { ...VERDICTS[verdict], word: VERDICTS[verdict].soFar };
   if (!complete) return { word: `Unfinished (${verdict} so far)`, tone: "warn" };
   if (!ended_early || ended === "planned") return VERDICTS[verdict];
