@@ -5,6 +5,7 @@ import { Fields, runGoing } from "./fields.js";
 import { inFormWords } from "./refusal.js";
 
 const RUN_HAS_ENDED = "The run has ended";
+const RUN_HAS_BEGUN = "Another run has begun meanwhile";
 
 /** @param {Status} status */
 export function liveWorkers({ workers }) {
@@ -22,8 +23,8 @@ function buttonById(id) {
  */
 function circumstances(status) {
   const { run, state } = status;
-  const stage = runGoing(status)?.phase ?? state;
-  return [run?.id, stage, liveWorkers(status).length].join();
+  const starting = state === "hatching" && !runGoing(status);
+  return [run?.id, run?.phase, starting, liveWorkers(status).length].join();
 }
 
 export class Controls {
@@ -34,7 +35,7 @@ export class Controls {
   #snapshot = null;
   /** @type {number | null} the run during which the load was edited, even if it is over by now */
   #editedRun = null;
-  /** @type {{ at: number, circumstances?: string } | null} */
+  /** @type {{ at: number, circumstances: string | null } | null} */
   #refusal = null;
 
   /** @param {() => void} onDone called when the master has answered a command */
@@ -145,7 +146,9 @@ export class Controls {
       text += ", so nothing was changed. Start begins a new one.";
       this.#editedRun = null;
     }
-    this.#refusal = { at: performance.now() };
+    // These two tell of a change that the page has yet to see, which must not clear them.
+    const seen = [RUN_HAS_ENDED, RUN_HAS_BEGUN].includes(message) ? null : this.#snapshot?.status;
+    this.#refusal = { at: performance.now(), circumstances: seen ? circumstances(seen) : null };
     setText(byId("refusal"), text);
     byId("refusal").hidden = false;
   }
