@@ -40,6 +40,7 @@ static const delta_field_t request_fields[] = {
     FIELD(COUNT, request, traffic.resent),
     FIELD(HISTOGRAM, request, cut_off),
     FIELD(COUNT, request, failed_by_checks),
+    FIELD(HISTOGRAM, request, held),
     {0},
 };
 

@@ -46,6 +46,7 @@ typedef struct {
     packed_histogram_t scheduled;   /* of all of those, or of none; see scheduled.h */
     packed_histogram_t failed_late; /* reported earlier as successes */
     packed_histogram_t cut_off; /* how long the interrupted ones that may have hung had waited */
+    packed_histogram_t held;    /* users' waits that came to nothing, each moment of a user once */
     uint64_t failed_by_checks;  /* of `failed` and `failed_late` */
     traffic_t traffic;
 } delta_request_t;

@@ -429,8 +429,10 @@ void group_count_shortfall(group_t *self, usec_t measured_from, usec_t from, use
     shortfall_meter_count(&self->shortfall, self->plan, load_curve(self), measured_from, from,
                           until);
     int64_t iterations = 0;
-    for (guint i = 0; self->plan->iterations > 0 && i < members_total(members); i++)
-        iterations += MIN(members_at(members, i)->iterations[self->index], self->plan->iterations);
+    int64_t most = self->plan->iterations > 0 ? self->plan->iterations : INT32_MAX;
+    for (guint i = 0;
+         (self->plan->iterations > 0 || self->plan->loops > 0) && i < members_total(members); i++)
+        iterations += MIN(members_at(members, i)->iterations[self->index], most);
     shortfall_t *shortfall = &self->context->shortfalls[self->index];
     shortfall_meter_read(&self->shortfall, self->plan, iterations, shortfall);
     bool gave_out = self->out_of_work_at != NEVER && !has_begun_every_iteration(self);

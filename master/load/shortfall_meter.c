@@ -124,6 +124,11 @@ static double share_of(double missing, double planned)
     return planned > 0 ? CLAMP(missing / planned, 0, 1) : 0;
 }
 
+static double share_left(double limit, int64_t done)
+{
+    return limit > 0 ? share_of(limit - (double)done, limit) : 1;
+}
+
 void shortfall_meter_read(const shortfall_meter_t *self, const plan_group_t *group,
                           int64_t iterations, shortfall_t *result)
 {
@@ -131,6 +136,9 @@ void shortfall_meter_read(const shortfall_meter_t *self, const plan_group_t *gro
     result->users = self->users;
     result->lost = lost_count(self);
     result->user_time = 0;
+    result->time_so_far = group->open ? 0 : self->counted.planned;
+    result->work_left = fmin(share_left((double)group->iterations, iterations),
+                             share_left((double)group->loops * (double)self->users, iterations));
     result->share = self->rest_is_endless
                         ? fmin(share_lost(self), 1)
                         : share_of(self->counted.missing + self->rest.missing, planned);

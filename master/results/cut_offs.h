@@ -11,8 +11,8 @@ void cut_offs_destroy(cut_offs_t **self);
 
 void cut_offs_add(cut_offs_t *self, const delta_t *delta, int64_t second);
 
-/* The record's `cut_off` has only the requests that hung, and its `failed` only those that took as
- * long. Either may be empty. */
+/* The record's `cut_off` has only the requests that hung, and its `held` only the waits that
+ * were unusually long. Either may be empty. */
 typedef void cut_offs_hung_fn(void *context, const delta_request_t *request, int64_t second);
 
 /* Lets go of those from the seconds before `until`, and reports the ones that had waited longer

@@ -267,15 +267,13 @@ void reasons_held_users(const evidence_t *evidence, const name_table_t *findings
 {
     if (name_table_count(findings) == 0)
         return;
-    int64_t count = (int64_t)findings_total(findings);
     g_autofree char *request = request_of(findings_commonest(findings));
     g_autoptr(GString) reason = g_string_new(NULL);
-    g_string_printf(
-        reason,
-        "%s of the planned load is missing: users were held up by %s request%s (%s%s) that "
-        "hung, or failed after a long wait",
-        format_share(evidence->shortfall.share).text, units_count(count).text, text_plural(count),
-        name_table_count(findings) > 1 ? "most often " : "", request);
+    g_string_printf(reason,
+                    "%s of the planned load is missing: users were held up by requests (%s%s) that "
+                    "hung, timed out or failed after a long wait",
+                    format_share(evidence->shortfall.share).text,
+                    name_table_count(findings) > 1 ? "most often " : "", request);
     suggest(reason, "shortfall", summary_number(evidence->summary, "shortfall"), NULL, NULL);
     add(reasons, reason);
 }

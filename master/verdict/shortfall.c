@@ -4,15 +4,19 @@ bool shortfall_hold(shortfall_t *self, const delta_request_t *request, usec_t en
                     usec_t until)
 {
     histogram_t waits = {0};
-    histogram_add(&waits, &request->cut_off);
-    histogram_add(&waits, &request->failed);
+    histogram_add(&waits, &request->held);
     until = MIN(MIN(until, end), self->planned_until);
     double held = 0;
     for (histogram_cursor_t at = {0}; histogram_next(&waits, &at);)
         held += (double)at.count * clock_seconds(MAX(until - MAX(end - at.value, from), 0));
     histogram_clear(&waits);
     self->held_time += held;
-    return held > 0 && self->user_time > 0;
+    return held > 0;
+}
+
+static double held_share(const shortfall_t *self)
+{
+    return self->time_so_far > 0 ? MIN(self->held_time / self->time_so_far, self->work_left) : 0;
 }
 
 shortfall_t shortfall_of(const plan_t *plan, const shortfall_t *groups, const filter_t *filter)
@@ -27,14 +31,13 @@ shortfall_t shortfall_of(const plan_t *plan, const shortfall_t *groups, const fi
             sum.users += group->users;
             sum.lost += group->lost;
         }
-        double held = MIN(group->held_time, (1 - group->share) * group->user_time);
-        missing += group->share * group->user_time + held;
-        sum.held_time += held;
+        missing += group->share * group->user_time;
         sum.user_time += group->user_time;
-        if (group->user_time == 0)
-            sum.share = MAX(sum.share, group->share);
+        double held = held_share(group);
+        if (group->user_time == 0 || held > 0)
+            sum.share = MAX(sum.share, MIN(group->share + held, 1));
     }
     if (sum.user_time > 0)
-        sum.share = MAX(sum.share, MIN(missing / sum.user_time, 1));
+        sum.share = MAX(sum.share, missing / sum.user_time);
     return sum;
 }

@@ -92,8 +92,9 @@ static bool is_slight(const decision_t *decision)
 /* A limit on failure_rate allows as much of the load to go missing as it allows to fail. */
 static bool is_held_little(const decision_t *decision)
 {
-    return decision->evidence.shortfall.share <=
-           MAX(decision->verdict->held_allowance, TOLERATED_SHORTFALL);
+    double share = decision->evidence.shortfall.share;
+    return share == decision->evidence.lost_share ||
+           share <= MAX(decision->verdict->held_allowance, TOLERATED_SHORTFALL);
 }
 
 static double failed_hooks(const verdict_t *self)
@@ -241,7 +242,7 @@ void verdict_add_holding(verdict_t *self, const delta_request_t *request)
     delta_incident_t incident = {.group = request->group,
                                  .method = request->method,
                                  .name = request->name,
-                                 .count = request->cut_off.count + request->failed.count};
+                                 .count = request->held.count};
     if (!is_allowed(self, HELD_USERS, &incident))
         self->held_allowance = MIN(self->held_allowance, failure_limit(self, &incident));
     note(self, HELD_USERS, &incident);

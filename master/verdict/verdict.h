@@ -24,7 +24,7 @@ void verdict_add(verdict_t *self, const delta_t *delta, bool measured);
 /* The record's `cut_off` has only the requests that hung. */
 void verdict_add_hung(verdict_t *self, const delta_request_t *request);
 
-/* The record's `cut_off` and `failed` requests added to their group's shortfall. */
+/* The record's `held` waits added to their group's shortfall. */
 void verdict_add_holding(verdict_t *self, const delta_request_t *request);
 
 /* on_error stopped the test. */

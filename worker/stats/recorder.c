@@ -24,6 +24,7 @@ static void request_clear(void *pointer)
         histogram_clear(&row->scheduled);
         histogram_clear(&row->failed_late);
         histogram_clear(&row->cut_off);
+        histogram_clear(&row->held);
         g_free(row);
     }
 }
@@ -166,6 +167,12 @@ void recorder_record_late_failure(recorder_t *self, recorder_row_t *row, const s
     row->changed = true;
     histogram_record(&row->failed_late, sample->latency);
     recorder_count_error(self, &row->request->key, sample->failure, sample->message);
+}
+
+void recorder_record_held(recorder_row_t *row, usec_t duration)
+{
+    histogram_record(&row->held, duration);
+    row->changed = true;
 }
 
 void recorder_record_interrupted(recorder_t *self G_GNUC_UNUSED, recorder_row_t *row, usec_t waited)

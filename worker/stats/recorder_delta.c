@@ -95,6 +95,7 @@ static void take_row(recorder_row_t *row, draft_t *draft)
                                .scheduled = take(&row->scheduled),
                                .failed_late = take(&row->failed_late),
                                .cut_off = take(&row->cut_off),
+                               .held = take(&row->held),
                                .failed_by_checks = row->failed_by_checks,
                                .traffic = row->traffic};
     append(draft, DELTA_REQUESTS, &request);

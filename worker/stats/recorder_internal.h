@@ -41,7 +41,7 @@ struct recorder_row {
     traffic_t traffic;
     statuses_t statuses;
     status_times_t *status_times;
-    histogram_t ok, failed, scheduled, failed_late, cut_off;
+    histogram_t ok, failed, scheduled, failed_late, cut_off, held;
 };
 
 typedef struct {

@@ -133,6 +133,21 @@ usec_t tables_slowest_success(tables_t *self, const delta_request_t *request)
     return find_request(self, request)->row.ok.max;
 }
 
+static usec_t percentile_or_zero(const histogram_t *times, double percentile)
+{
+    usec_t value = 0;
+    if (times->count > 0)
+        histogram_percentiles(times, &percentile, 1, &value);
+    return value;
+}
+
+usec_t tables_usual_wait(tables_t *self, const delta_request_t *request)
+{
+    const row_t *row = &find_request(self, request)->row;
+    return percentile_or_zero(&row->ok, 99) +
+           (row->ok.count > row->failed.count ? percentile_or_zero(&row->scheduled, 50) : 0);
+}
+
 void tables_add_hung(tables_t *self, const delta_request_t *request)
 {
     find_request(self, request)->row.hung += request->cut_off.count;

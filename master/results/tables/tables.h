@@ -19,6 +19,9 @@ void tables_add(tables_t *self, delta_t *delta, const results_delta_t *origin);
 /* The latency of the slowest success under that record's name. */
 usec_t tables_slowest_success(tables_t *self, const delta_request_t *request);
 
+/* A wait, with any in a queue, within which nearly all successes under that name came. */
+usec_t tables_usual_wait(tables_t *self, const delta_request_t *request);
+
 /* The record's `cut_off` has only the requests that hung. */
 void tables_add_hung(tables_t *self, const delta_request_t *request);
 

@@ -53,17 +53,34 @@ def test_a_target_that_hangs_fails_the_run(judge, target, thresholds):
     assert (row["count"], row["interrupted"], row["hung"]) == (3, 1, 1)
 
 
-@pytest.mark.parametrize("options, allowed", [
-    (("--stop-timeout", 0), False),
-    (("--timeout", 1.1), False),
-    (("--stop-timeout", 0, "--threshold", "shortfall <= 100%"), True)])
-def test_a_few_requests_that_hold_every_user_are_a_shortfall(judge, target, options, allowed):
-    target.route("/pay", lambda request: Reply(delay=60 if target.count > 100 else 0))
-    result = judge(f"{target.url}/pay", "-u", 2, "--ramp-up", 0, "-t", 3, *options,
-                   "--threshold", "p50 < 30s", "--threshold", "failure_rate < 10%")
+PAY = 'u:get("/pay")'
+
+
+@pytest.mark.parametrize("task, user, options, allowed", [
+    (PAY, "", ("--stop-timeout", 0), False),
+    (PAY, "", ("--timeout", 0.7), False),
+    (PAY, "", ("--stop-timeout", 0, "--iterations", 5000), False),
+    (PAY, "http = { connections = 1 },", ("--stop-timeout", 0, "-u", 30), False),
+    ('for _ in u:stream("GET", "/pay"):chunks() do end', "", ("--timeout", 1.1), False),
+    (PAY, "", ("--stop-timeout", 0, "--threshold", "shortfall <= 100%"), True)])
+def test_a_few_requests_that_hold_every_user_are_a_shortfall(judge, target, task, user, options,
+                                                             allowed):
+    head = b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n"
+    target.route("/pay", lambda request: Reply(raw=head) if target.count > 100 else Reply())
+    result = judge(one_task(task, user=user), "-u", 2, "--ramp-up", 0, "-t", 3, *options,
+                   "--threshold", "p50 < 30s", "--threshold", "failure_rate < 15%")
     assert all(threshold["passed"] for threshold in result.summary["thresholds"])
-    assert result.summary["shortfall"] > 0.3 and (result.verdict == "pass") == allowed
+    assert result.summary["shortfall"] > 0.2 and (result.verdict == "pass") == allowed
     assert allowed or re.search(r"load is missing: .* \(GET /pay\)", result.reasons[0])
+
+
+def test_a_batch_holds_its_user_once_and_finished_loops_lose_nothing(judge, target):
+    target.route("/slow", delay=60)
+    task = 'if u.id == 1 and u.iteration == 1 then u:batch { "/slow", "/slow", "/slow" } end'
+    scenario = one_task(task + ' u:get("/")', user="wait = 0.01,")
+    options = ("-u", 4, "--ramp-up", 0, "--timeout", 0.5, *LENIENT)
+    assert 0.05 < judge(scenario, "-t", 2, *options).summary["shortfall"] < 0.15
+    assert judge(scenario, "--iterations", 8, *options).summary["shortfall"] == 0
 
 
 def test_a_request_that_hangs_holds_its_step_and_transaction_to_their_thresholds(judge, target):

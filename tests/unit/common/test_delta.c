@@ -115,7 +115,7 @@ TEST(a_refusal_names_the_record)
     assert_refused(BYTES("\x81\xa6groups\x91\x92\x00\x01"), "groups[0] has no valid interrupted");
     assert_refused(BYTES("\x81\xa6groups\x91\x96\x00\xff\x00\x00\xc0\x00"), "no valid completed");
     assert_refused(BYTES("\x81\xa6groups\x91\x96\x01\x00\x00\x00\xc0\x00"), "the plan lacks");
-    assert_refused(BYTES("\x81\xa5steps\x91\x96\x00\x01\x00\x00\x00\xc0"), "the plan lacks");
+    assert_refused(BYTES("\x81\xa5steps\x91\x97\x00\x01\x00\x00\x00\xc0\xc0"), "the plan lacks");
     assert_refused(BYTES("\x81\xa9incidents\x91\x96\x09\x00\xa0\xa0\xa0\x01"), "no valid kind");
     assert_refused(BYTES("\x81\xa9incidents\x91\x96\x00\x01\xa0\xa0\xa0\x01"), "the plan lacks");
     assert_refused(BYTES("\x81\xa8statuses\x91\x93\x00\x00\x01"), "belongs to no request");

@@ -75,13 +75,28 @@ static void release(fiber_t *self)
     runtime->idle_fiber_count++;
 }
 
-void fiber_record_interrupted(fiber_t *self, recorder_row_t *row, usec_t waited)
+bool fiber_record_held(fiber_t *self, recorder_row_t *row, usec_t from, usec_t until,
+                       bool timed_out)
 {
-    recorder_record_interrupted(self->user->runtime->config.stats, row, waited);
-    self->was_held |= waited > DELTA_SHORTEST_HANG;
+    user_t *user = self->user;
+    if (!timed_out && until - from <= DELTA_SHORTEST_HANG)
+        return false;
+    /* Requests that run at once hold their user up only once. */
+    if (until > user->held_until) {
+        recorder_record_held(row, until - MAX(from, user->held_until));
+        user->held_until = until;
+    }
+    return true;
 }
 
-static void record_held(const fiber_t *self)
+void fiber_record_interrupted(fiber_t *self, recorder_row_t *row, usec_t made_at, usec_t waited)
+{
+    const runtime_config_t *config = &self->user->runtime->config;
+    recorder_record_interrupted(config->stats, row, waited);
+    self->was_held |= fiber_record_held(self, row, made_at, loop_now(config->loop), false);
+}
+
+static void record_held_job(const fiber_t *self)
 {
     const runtime_config_t *config = &self->user->runtime->config;
     usec_t now = loop_now(config->loop);
@@ -97,7 +112,7 @@ void fiber_cancel(fiber_t *self)
     if (self->wait)
         self->wait->cancel(self);
     if (self->was_held)
-        record_held(self);
+        record_held_job(self);
     release(self);
 }
 

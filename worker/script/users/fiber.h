@@ -48,8 +48,14 @@ void fiber_abandon(fiber_t *self, job_end_t end);
 /* The same, but the user is not told, and requests in flight count as interrupted. */
 void fiber_cancel(fiber_t *self);
 
-/* For a wait that is cancelled: its request was cut off after waiting that long. */
-void fiber_record_interrupted(fiber_t *self, recorder_row_t *row, usec_t waited);
+/* Its wait for a request came to nothing. Short of a timeout, a brief one does not count. Returns
+ * whether it did. */
+bool fiber_record_held(fiber_t *self, recorder_row_t *row, usec_t from, usec_t until,
+                       bool timed_out);
+
+/* For a wait that is cancelled: its request, made at `made_at`, was cut off after waiting that long
+ * for the server. */
+void fiber_record_interrupted(fiber_t *self, recorder_row_t *row, usec_t made_at, usec_t waited);
 
 /* Whether on_error ends the job after a failure. */
 bool fiber_ends_on_failure(const fiber_t *self);

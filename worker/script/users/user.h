@@ -52,6 +52,7 @@ struct user {
     size_t largest_reply;
     int reference;
     uint32_t unanswered; /* requests */
+    usec_t held_until;   /* the end of its latest wait that came to nothing */
     user_state_t state;
     bool stopping;     /* it was told to */
     bool retiring;     /* by its own doing */

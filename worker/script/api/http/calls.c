@@ -115,7 +115,7 @@ void call_cancel(call_t *call)
         return;
     usec_t waited = http_cancel(call->in_flight);
     end_at(call, loop_now(call->fiber->user->runtime->config.loop));
-    fiber_record_interrupted(call->fiber, call->row, waited);
+    fiber_record_interrupted(call->fiber, call->row, call->unanswered.sent_at, waited);
 }
 
 static void cancel_single(fiber_t *fiber)

@@ -120,6 +120,8 @@ static void enter(reply_t *self, fiber_t *fiber)
         pending_samples_add(runtime->pending_samples, &self->ref, &fiber->pending, NULL);
     if (has_failed(self)) {
         fiber->failures++;
+        fiber_record_held(fiber, self->ref.row, sample->started_at - sample->queued,
+                          sample->started_at + sample->latency, sample->failure == FAILURE_TIMEOUT);
         runtime_note(runtime, NOTE_FAILURE, "%s: %s", failure_name(sample->failure),
                      sample->message);
     } else if (runtime->config.hooks.note) {

@@ -188,7 +188,7 @@ static void cancel_opening(fiber_t *fiber)
     usec_t waited = is_waiting ? loop_now(stream->setup.loop) - stream->begun_at : 0;
     if (is_waiting && stream->call)
         waited = http_cancel(g_steal_pointer(&stream->call));
-    fiber_record_interrupted(fiber, self->opening_row, waited);
+    fiber_record_interrupted(fiber, self->opening_row, call->unanswered.sent_at, waited);
     message_stream_close(stream, 0, (view_t){0});
     message_stream_drop_opening(stream);
     closable_remove(&self->closable);
@@ -233,7 +233,7 @@ static void cancel_wait(fiber_t *fiber)
     handle_wait_t *wait = FIBER_WAIT_STATE(fiber, handle_wait_t);
     stop_waiting(wait, fiber);
     if (wait->spec.row)
-        fiber_record_interrupted(fiber, wait->spec.row,
+        fiber_record_interrupted(fiber, wait->spec.row, wait->spec.sent_at,
                                  loop_now(fiber->user->runtime->config.loop) - wait->spec.sent_at);
 }
 
@@ -251,5 +251,6 @@ int handle_wait(handle_t *self, fiber_t *fiber, lua_State *lua, const handle_wai
     if (spec->deadline < NEVER)
         loop_timer_start(self->runtime->config.loop, &wait->timer, spec->deadline);
     self->sends_in_a_row = 0;
+    self->waited_at = handle_now(self);
     return fiber_wait(fiber, spec->row ? &calling : &listening);
 }

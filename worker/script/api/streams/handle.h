@@ -16,6 +16,7 @@ typedef struct handle {
     int anchor, lent;        /* references */
     fiber_t *opener;         /* whose wait state is a call_t */
     LIST_HEAD(, handle_wait) waits;
+    usec_t waited_at; /* when the latest wait began */
     recorder_row_t *opening_row;
     const protobuf_method_t *method; /* of gRPC */
     size_t counted_bytes;            /* of its inbox, towards the script's memory */

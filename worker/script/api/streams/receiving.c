@@ -178,6 +178,8 @@ static int fail_silence(lua_State *lua)
 {
     fiber_t *fiber;
     handle_t *handle = handle_check(lua, &fiber);
+    if (handle->waited_at > 0)
+        fiber_record_held(fiber, handle->opening_row, handle->waited_at, handle_now(handle), true);
     message_stream_fail(handle->stream, STATUS_BROKEN, FAILURE_TIMEOUT,
                         "timed out waiting for a message");
     lua_pushnil(lua);
