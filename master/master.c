@@ -8,6 +8,8 @@
 #include "master/status.h"
 
 #define BUSY_TICK (10 * MILLISECOND)
+/* In a small cluster, what a message makes due need not wait that long. */
+#define PAUSE_PER_WORKER (MILLISECOND / 2)
 #define IDLE_TICK (250 * MILLISECOND)
 /* A longer gap between calls means that this process was suspended or starved. */
 #define MAX_TICK_GAP (2 * IDLE_TICK)
@@ -115,8 +117,10 @@ void master_receive(master_t *self, const message_t *message, usec_t now)
     master_set_clock(self, now);
     g_autoptr(GError) error = NULL;
     worker_entry_t *worker = registry_receive(self->registry, message, now, &error);
-    if (worker)
+    if (worker) {
         pass_on(self, worker, message, &error);
+        self->next_tick = MIN(self->next_tick, self->soonest_tick);
+    }
     if (error && message->type == MESSAGE_CLIENT_READY) {
         self->dropped++;
         log_warning("refused worker %s: %s", message->node_id, error->message);
@@ -285,8 +289,12 @@ usec_t master_tick(master_t *self, usec_t now)
         }
         if (idle && self->quitting)
             tick_quitting(self);
-        usec_t pause = MAX(BUSY_TICK, self->run ? run_tick_pause(self->run) : 0);
-        self->next_tick = now + (idle && !self->quitting ? IDLE_TICK : pause);
+        usec_t pause = self->run ? run_tick_pause(self->run) : 0;
+        self->next_tick = now + (idle && !self->quitting ? IDLE_TICK : MAX(BUSY_TICK, pause));
+        self->soonest_tick =
+            idle && !self->quitting
+                ? NEVER
+                : now + MAX(pause, (usec_t)master_worker_count(self) * PAUSE_PER_WORKER);
     }
     return self->next_tick;
 }

@@ -28,7 +28,7 @@ typedef struct loading loading_t;
 
 struct master {
     master_config_t config;
-    usec_t now, next_tick;
+    usec_t now, next_tick, soonest_tick;
     registry_t *registry;
     run_t *run;         /* the current or last one that began */
     run_t *starting;    /* takes its place once it begins */

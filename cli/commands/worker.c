@@ -1,4 +1,6 @@
-#include "worker/worker.h"
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "cli/arguments.h"
 #include "cli/lab/relay.h"
 #include "cli/local/supervisor.h"
@@ -7,6 +9,7 @@
 #include "proto/transport/node_id.h"
 #include "proto/transport/token.h"
 #include "worker/locust/worker.h"
+#include "worker/worker.h"
 
 typedef struct {
     endpoint_options_t master;
@@ -95,6 +98,16 @@ static int join_throng(const invocation_t *invocation, const address_t *master, 
     return supervise(options, master, variables, error);
 }
 
+/* Once a process has threads, the kernel stalls it for tens of milliseconds each time its table of
+ * descriptors doubles. Taking one high descriptor first makes the table large from the start. */
+static void reserve_descriptor_table(void)
+{
+    enum { RESERVED = 65536 };
+    int high = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)MIN(sysconf(_SC_OPEN_MAX), RESERVED) - 1);
+    if (high >= 0)
+        close(high);
+}
+
 static int run(const invocation_t *invocation, GError **error)
 {
     const worker_options_t *options = invocation->options;
@@ -107,6 +120,7 @@ static int run(const invocation_t *invocation, GError **error)
     address_t master;
     if (!shared_address(invocation, "master", "master", &options->master, &master, error))
         return EXIT_USAGE;
+    reserve_descriptor_table();
     console_start();
     int status = (options->locust ? join_locust : join_throng)(invocation, &master, error);
     console_stop(SECOND / 2);

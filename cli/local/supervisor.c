@@ -194,7 +194,7 @@ static void await_children(supervisor_t *self, usec_t patience)
 {
     usec_t deadline = clock_now() + patience;
     for (reap(self); self->running > 0 && clock_now() < deadline; reap(self))
-        g_usleep(2 * MILLISECOND);
+        g_usleep(MILLISECOND / 2);
 }
 
 void supervisor_destroy(supervisor_t **self)

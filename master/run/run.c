@@ -142,11 +142,25 @@ bool run_reset(run_t *self, usec_t now, GError **error)
     return true;
 }
 
+/* One worker has no other to keep in step with, and a count of iterations no clock to keep. */
+static bool needs_lead(const run_context_t *context)
+{
+    const plan_t *plan = context->plan;
+    bool needs = members_total(&context->members) > 1 || plan->run_time != NEVER;
+    for (size_t i = 0; i < plan->group_count && !needs; i++) {
+        const plan_group_t *group = &plan->groups[i];
+        needs = group->open || group->duration != NEVER ||
+                (group->iterations <= 0 && group->loops <= 0);
+    }
+    return needs;
+}
+
 static void begin(run_t *self, usec_t now)
 {
     run_context_t *context = &self->context;
     redact_use_env(context->settings->env);
-    self->origin = now + group_lead(context, plan_most_users(context->plan));
+    self->origin =
+        now + (needs_lead(context) ? group_lead(context, plan_most_users(context->plan)) : 0);
     self->schedule = schedule_new(context);
     self->collector = collector_new(context, self->schedule, self->bundle, self->config.outputs,
                                     self->origin + self->config.utc_offset);

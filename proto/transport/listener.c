@@ -79,6 +79,9 @@ void listener_destroy(listener_t **self)
     socket_unmonitor((*self)->router, &(*self)->monitor);
     zsock_destroy(&(*self)->router);
     zactor_destroy(&(*self)->auth);
+    /* Its thread has yet to close a socket. If czmq finds that open at exit, it sleeps for 200 ms.
+     */
+    g_usleep(MILLISECOND / 2);
     strangers_destroy(&(*self)->strangers);
     g_clear_pointer(self, g_free);
 }

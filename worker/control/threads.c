@@ -1,6 +1,5 @@
 #include "worker/control/threads.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "common/base/signals.h"
@@ -9,8 +8,6 @@
 
 /* A long queue of orders, such as a million seats, takes turns with the users. */
 #define ORDERS_SLICE (5 * MILLISECOND)
-
-enum { RESERVED_DESCRIPTORS = 65536 };
 
 typedef struct {
     threads_t threads;
@@ -67,20 +64,9 @@ static void run_load_thread(process_t *self)
     }
 }
 
-/* Once a process has threads, the kernel stalls it for tens of milliseconds each time its table of
- * descriptors doubles. Taking one high descriptor first makes the table large from the start. */
-static void reserve_descriptor_table(int any_descriptor)
-{
-    int high = fcntl(any_descriptor, F_DUPFD_CLOEXEC,
-                     (int)MIN(sysconf(_SC_OPEN_MAX), RESERVED_DESCRIPTORS) - 1);
-    if (high >= 0)
-        close(high);
-}
-
 bool threads_run(threads_serve_fn *serve, const void *context, GError **error)
 {
     process_t self = {.serve = serve, .context = context, .signals = signals_open()};
-    reserve_descriptor_table(self.signals);
     threads_t *threads = &self.threads;
     threads->worker_id = node_id_new();
     threads->orders = mailbox_new();
