@@ -96,11 +96,20 @@ static void set_verdict(json_t *comparison, const char *verdict, const char *hea
     value_set(comparison, "text", text);
 }
 
+static size_t count_past_limit(const json_t *comparison)
+{
+    size_t count = 0;
+    json_t *row;
+    for (EACH_IN(row, comparison, "rows"))
+        count += summary_flag(row, "past_limit");
+    return count;
+}
+
 static void decide(json_t *self, json_t *const runs[SIDES], bool same_load,
                    const comparison_limits_t *limits)
 {
     size_t rows = summary_length(self, "rows"), worse = summary_length(self, "regressions");
-    size_t unclear = summary_length(self, "doubts");
+    size_t unclear = summary_length(self, "doubts"), past = count_past_limit(self);
     json_t *untrusted = first_untrusted(runs);
     if (untrusted)
         set_verdict(self, "invalid", "INVALID", untrusted);
@@ -108,6 +117,11 @@ static void decide(json_t *self, json_t *const runs[SIDES], bool same_load,
         set_verdict(self, "fail", limits->gates ? "FAIL" : "WORSE",
                     json_sprintf("%zu of %zu row%s got worse, beyond the limits and the noise",
                                  worse, rows, text_plural((gint64)rows)));
+    else if (past > 0)
+        set_verdict(self, "unclear", "CANNOT TELL",
+                    json_sprintf("%zu of %zu row%s went past the limits, but that may be chance%s",
+                                 past, rows, text_plural((gint64)rows),
+                                 same_load ? "" : ", and the loads differ"));
     else if (!same_load)
         set_verdict(self, "unclear", "CANNOT TELL",
                     json_string("no regression was found, but the loads differ"));

@@ -11,7 +11,8 @@
 #include "master/summary/values.h"
 
 /* For runs too short to show how their latency varies over time. */
-#define ASSUMED_NOISE ((spread_t){0.1 * 0.1, NOISE_MAX_FREEDOM})
+#define ASSUMED_SPREAD ((spread_t){0.1 * 0.1, NOISE_MAX_FREEDOM})
+#define ASSUMED_NOISE ((over_time_t){ASSUMED_SPREAD, ASSUMED_SPREAD})
 
 /* A row that takes the total's noise may have more of its own. */
 #define BORROWED_NOISE 2.5
@@ -188,7 +189,7 @@ static void weigh_rate(const row_t *row, figure_t *figure)
         return;
     double margin = -log1p(-fmin(judge->limits->tolerance, 1)) + LIMIT_ROUNDING;
     double fall = sides[AFTER].mean - sides[BEFORE].mean;
-    estimate_t seen = noise_estimate(sides, (spread_t){0}, margin, &judge->confidence);
+    estimate_t seen = noise_estimate(sides, (over_time_t){0}, margin, &judge->confidence);
     figure->low = expm1(-seen.high);
     figure->high = expm1(-seen.low);
     figure->outcome = outcome_of(fall, margin, &seen);
@@ -258,7 +259,10 @@ void judge_init(judge_t *self, json_t *const summaries[SIDES], const GPtrArray *
         return;
     estimate_t seen = noise_estimate(sides, ASSUMED_NOISE, 0, &self->confidence);
     self->latency_noise = seen.over_time;
-    self->latency_noise.variance *= seen.has_spans ? BORROWED_NOISE : 1;
+    if (seen.has_spans) {
+        self->latency_noise.of_both.variance *= BORROWED_NOISE;
+        self->latency_noise.of_earlier.variance *= BORROWED_NOISE;
+    }
     observe_failures(total, sides);
-    self->failure_noise = noise_estimate(sides, (spread_t){0}, 0, &self->confidence).over_time;
+    self->failure_noise = noise_estimate(sides, (over_time_t){0}, 0, &self->confidence).over_time;
 }

@@ -10,7 +10,7 @@ typedef struct {
     confidence_t confidence;
     bool searched; /* the runs chose their own loads, so only their capacities compare */
     double requests[SIDES];
-    spread_t latency_noise, failure_noise; /* the total's over time, for rows without blocks */
+    over_time_t latency_noise, failure_noise; /* the total's, for rows without blocks */
 } judge_t;
 
 void judge_init(judge_t *self, json_t *const summaries[SIDES], const GPtrArray *pairs,

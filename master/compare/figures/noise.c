@@ -10,6 +10,10 @@
 /* Neighbouring spans share a queue, so their variance is taken over this many batches. */
 enum { BATCHES = 10, FEW_SAMPLES = 20 };
 
+/* With fewer samples in its tail, a side may have seen none of its slow ones by chance. */
+enum { FEWEST_IN_TAIL = 10 };
+enum { SPANS_IN_TAIL = 2 };
+
 /* The spans that both sides have. Pairing them by time takes out the shape of the load. */
 typedef struct {
     size_t count;
@@ -151,6 +155,31 @@ static double usual_step(const paired_t *paired)
     return pow(sum / (double)kept / trimmed_mean_of_normal, 2);
 }
 
+/* The variance of a span's change, from the spans in which the later side did better. Chance would
+ * make as many worse, and a regression adds none. */
+static double among_gains(const paired_t *paired)
+{
+    double variance = 0;
+    for (size_t i = 0; i < paired->count; i++)
+        variance += 2 * paired->shares[i] * pow(fmin(paired->changes[i], 0), 2);
+    return variance;
+}
+
+/* A tail may lie in a span or two, where an average is spread over all. */
+static spread_t among_earlier_spans(const paired_t *paired, bool is_of_tail)
+{
+    double variance = fmax(usual_step(paired), among_gains(paired));
+    size_t spans = is_of_tail ? SPANS_IN_TAIL : MIN(paired->count, BATCHES);
+    return (spread_t){variance / (double)spans, (double)paired->count - 1};
+}
+
+static spread_t among_earlier_samples(const observed_t sides[SIDES])
+{
+    spread_t spread = among_samples(&sides[BEFORE], &sides[AFTER]);
+    spread.variance *= 1 + sides[BEFORE].samples / sides[AFTER].samples;
+    return spread;
+}
+
 /* Whether the spans from `first` on are past the margin for long enough, and most of them by more
  * than chance. */
 static bool is_sustained_from(const paired_t *paired, size_t first, double usual,
@@ -183,29 +212,52 @@ static bool is_sustained(const paired_t *paired, double between_runs, double mar
     return false;
 }
 
-estimate_t noise_estimate(const observed_t sides[SIDES], spread_t otherwise, double margin,
+static void set_interval(estimate_t *self, double least, double most, spread_t noise,
+                         const confidence_t *confidence)
+{
+    double single = critical(confidence->single, noise.freedom) * sqrt(noise.variance);
+    double corrected = critical(confidence->corrected, noise.freedom) * sqrt(noise.variance);
+    self->low = least - single;
+    self->high = most + single;
+    self->sure_low = least - corrected;
+    self->sure_high = most + corrected;
+}
+
+static bool has_enough_in_tail(const observed_t *side)
+{
+    return side->tail == 0 || side->samples * side->tail >= FEWEST_IN_TAIL;
+}
+
+estimate_t noise_estimate(const observed_t sides[SIDES], over_time_t otherwise, double margin,
                           const confidence_t *confidence)
 {
     spread_t sampling = sum_of(among_samples(&sides[BEFORE], &sides[AFTER]),
                                among_samples(&sides[AFTER], &sides[BEFORE]));
+    spread_t earlier_sampling = among_earlier_samples(sides);
     paired_t paired = pair_spans(sides);
-    bool has_spans = paired.count >= NOISE_MIN_SPANS;
-    spread_t over_time = has_spans ? excess_of(among_spans(&paired), sampling) : otherwise;
-    spread_t within = sum_of(sampling, over_time), between = excess_of(among_runs(sides), within);
-    spread_t all = sum_of(within, between);
+    estimate_t self = {.has_spans = paired.count >= NOISE_MIN_SPANS, .over_time = otherwise};
+    if (self.has_spans)
+        self.over_time = (over_time_t){
+            excess_of(among_spans(&paired), sampling),
+            excess_of(among_earlier_spans(&paired, sides[BEFORE].tail > 0), earlier_sampling)};
+    spread_t within = sum_of(sampling, self.over_time.of_both);
+    spread_t between = excess_of(among_runs(sides), within);
+    self.is_sustained =
+        self.has_spans && is_sustained(&paired, between.variance, margin, confidence);
 
     /* The whole run's figure may rest on one moment, so the interval covers the spans' mean too. */
-    double change = sides[AFTER].mean - sides[BEFORE].mean,
-           typical = has_spans ? paired.mean : change;
-    double least = fmin(change, typical), most = fmax(change, typical);
-    double single = critical(confidence->single, all.freedom) * sqrt(all.variance);
-    double corrected = critical(confidence->corrected, all.freedom) * sqrt(all.variance);
-    return (estimate_t){.low = least - single,
-                        .high = most + single,
-                        .sure_low = least - corrected,
-                        .sure_high = most + corrected,
-                        .is_sustained = has_spans &&
-                                        is_sustained(&paired, between.variance, margin, confidence),
-                        .has_spans = has_spans,
-                        .over_time = over_time};
+    double change = sides[AFTER].mean - sides[BEFORE].mean;
+    double typical = self.has_spans ? paired.mean : change;
+    set_interval(&self, fmin(change, typical), fmax(change, typical), sum_of(within, between),
+                 confidence);
+    if (self.sure_low > 0 || !has_enough_in_tail(&sides[BEFORE]) ||
+        !has_enough_in_tail(&sides[AFTER]))
+        return self;
+
+    /* A stall or an outage makes its own run noisy, which must not excuse it. */
+    estimate_t by_earlier = self;
+    within = sum_of(earlier_sampling, self.over_time.of_earlier);
+    set_interval(&by_earlier, change, change, sum_of(within, excess_of(among_runs(sides), within)),
+                 confidence);
+    return by_earlier.sure_low > margin ? by_earlier : self;
 }

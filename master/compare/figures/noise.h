@@ -13,11 +13,17 @@ typedef struct {
     double variance, freedom;
 } spread_t;
 
+/* What time adds to the noise of samples. */
+typedef struct {
+    spread_t of_both, of_earlier; /* the second is as if both sides were as steady as the earlier */
+} over_time_t;
+
 typedef struct {
     size_t runs;
     double mean, squares; /* of the runs' figures; the second is of their deviations */
     double sampling;      /* the sum of their variances, were samples independent */
     double samples;
+    double tail; /* if the figure may rest on the slowest samples alone, their share */
     double spans[NOISE_MAX_SPANS], span_variances[NOISE_MAX_SPANS];
     double weights[NOISE_MAX_SPANS]; /* 0 for a span with no figure */
 } observed_t;
@@ -37,9 +43,9 @@ typedef struct {
     double sure_low, sure_high; /* the same, corrected for the number of rows */
     bool is_sustained;          /* a long part of the run is past the margin, beyond doubt */
     bool has_spans;
-    spread_t over_time; /* what the spans added */
+    over_time_t over_time;
 } estimate_t;
 
 /* `otherwise` stands in for the noise over time if too few spans have a figure on both sides. */
-estimate_t noise_estimate(const observed_t sides[SIDES], spread_t otherwise, double margin,
+estimate_t noise_estimate(const observed_t sides[SIDES], over_time_t otherwise, double margin,
                           const confidence_t *confidence);

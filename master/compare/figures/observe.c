@@ -121,7 +121,7 @@ void observe_latency(const pair_t *pair, const char *measure, observed_t sides[S
     spans_init(&spans, pair, needs_series(pair), true);
     for (int side = 0; side < SIDES; side++) {
         observed_t *out = &sides[side];
-        *out = (observed_t){0};
+        *out = (observed_t){.tail = 1 / distribution_samples_needed(measure)};
         for (size_t i = 0; i < pair->entries[side]->len; i++)
             if (pair_entry(pair, side, i)->timed > 0)
                 add_run_latency(out, pair_entry(pair, side, i), measure);

@@ -16,6 +16,7 @@ typedef struct {
     int requests;
     double slowdown;    /* multiplies latencies... */
     double failing;     /* ...and this share fails... */
+    bool pauses;        /* ...or nothing is sent... */
     double from, until; /* ...in this part of the run */
     double climb;       /* the run's stages get this many times slower, first to last, by design */
     double drift;       /* the deviation of the logarithm of a whole run's speed */
@@ -48,6 +49,8 @@ static void run_queue(const model_t *model, tally_t *all, tally_t *seconds)
     for (double now = 0; (now += exponential() / model->utilisation) < end;) {
         double part = now / end;
         bool changed = part >= model->from && (model->until == 0 || part < model->until);
+        if (changed && model->pauses)
+            continue;
         free_at = fmax(free_at, now) + exponential();
         double latency = (free_at - now) * 10 * MILLISECOND * speed;
         latency *= changed && model->slowdown > 0 ? model->slowdown : 1;
@@ -206,17 +209,43 @@ static void stages_hide_no_slowdown(void **state)
     assert_int_equal(count_verdicts("fail", 5, 1, staged, slower_at_the_top), 5);
 }
 
-static void a_moment_is_noise_but_an_outage_is_not(void **state)
+static void a_short_stall_or_outage_fails_against_a_steady_run(void **state)
 {
     (void)state;
-    model_t usual = {.utilisation = 0.3, .requests = 4000}, stall = usual, outage = usual;
-    stall.slowdown = 20;
-    stall.failing = 0.5;
-    stall.until = 0.05;
-    outage.failing = 1;
-    outage.from = 0.7;
-    assert_int_equal(count_verdicts("unclear", 5, 1, usual, stall), 5);
-    assert_int_equal(count_verdicts("fail", 5, 1, usual, outage), 5);
+    for (int is_old = 0; is_old < 2; is_old++) {
+        model_t usual = {
+            .utilisation = 0.3, .requests = 4000, .from = 0.4, .until = 0.5, .is_old = is_old};
+        model_t stall = usual, outage = usual;
+        stall.slowdown = 20;
+        outage.failing = 0.3;
+        assert_int_equal(count_verdicts("fail", 3, 1, usual, stall), 3);
+        assert_int_equal(count_verdicts("fail", 3, 1, usual, outage), 3);
+    }
+}
+
+static void a_stall_or_outage_is_noise_if_the_earlier_run_had_one(void **state)
+{
+    (void)state;
+    model_t earlier = {
+        .utilisation = 0.3, .requests = 4000, .slowdown = 20, .failing = 0.5, .until = 0.05};
+    model_t later = earlier;
+    later.from = 0.5;
+    later.until = 0.6;
+    json_auto_t *before = simulate(earlier, 1), *after = simulate(later, 1);
+    json_auto_t *comparison = comparison_make(before, after, &COMPARISON_DEFAULT_LIMITS);
+    assert_string_equal(summary_text(comparison, "text"),
+                        "2 of 2 rows went past the limits, but that may be chance");
+}
+
+/* A closed model sends nothing while its target stands still. */
+static void a_rate_that_fell_by_a_pause_fails(void **state)
+{
+    (void)state;
+    model_t usual = {.utilisation = 0.05, .requests = 20000}, paused = usual;
+    paused.pauses = true;
+    paused.from = 0.4;
+    paused.until = 0.6;
+    assert_int_equal(count_verdicts("fail", 2, 1, usual, paused), 2);
 }
 
 static void failure_rates_are_held_against_chance(void **state)
@@ -293,7 +322,9 @@ int main(void)
         cmocka_unit_test_setup(summaries_without_blocks_are_judged_by_their_series, seed),
         cmocka_unit_test_setup(steady_runs_pass_and_a_few_samples_cannot_tell, seed),
         cmocka_unit_test_setup(stages_hide_no_slowdown, seed),
-        cmocka_unit_test_setup(a_moment_is_noise_but_an_outage_is_not, seed),
+        cmocka_unit_test_setup(a_short_stall_or_outage_fails_against_a_steady_run, seed),
+        cmocka_unit_test_setup(a_stall_or_outage_is_noise_if_the_earlier_run_had_one, seed),
+        cmocka_unit_test_setup(a_rate_that_fell_by_a_pause_fails, seed),
         cmocka_unit_test_setup(failure_rates_are_held_against_chance, seed),
         cmocka_unit_test_setup(several_runs_take_in_the_noise_between_them, seed),
         cmocka_unit_test_setup(many_rows_raise_no_alarm_and_hide_none, seed),
