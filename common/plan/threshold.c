@@ -66,6 +66,8 @@ static bool parse_measure(threshold_t *self, const char *name, GError **error)
         return (self->percentile > 0 && self->percentile <= 100) ||
                error_set(error, "a percentile must be above 0 and at most 100, as in p99.9");
     }
+    if (monitor_name_is_recognised(name))
+        return error_set(error, "%s is a monitor; write \"max < LIMIT, metric=%s\"", name, name);
     const char *nearest = nearest_measure(name);
     if (nearest)
         return error_set(error, "unknown measure \"%s\"; did you mean \"%s\"?", name, nearest);

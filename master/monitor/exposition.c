@@ -154,6 +154,6 @@ bool exposition_feed(exposition_t *self, view_t piece, GError **error)
 bool exposition_finish(exposition_t *self, GError **error)
 {
     return read_line(self, error) &&
-           (self->has_sample ||
-            error_set(error, "the reply has no metrics in Prometheus's text format"));
+           (self->has_sample || error_set(error, "the reply has no metrics in Prometheus's text "
+                                                 "format; the usual path is /metrics"));
 }

@@ -72,6 +72,9 @@ static char *describe_failure(const client_t *self, CURLcode result)
                                units_duration(TIMEOUT).text);
     if (result == CURLE_COULDNT_CONNECT && cause)
         return g_strdup_printf("cannot connect: %s", g_strerror((int)cause));
+    if (result == CURLE_PEER_FAILED_VERIFICATION)
+        return g_strdup("its certificate is not trusted, or is for another host; insecure = true "
+                        "in throng.monitor accepts it");
     return result == CURLE_OK ? NULL : g_strdup(curl_easy_strerror(result));
 }
 

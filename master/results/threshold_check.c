@@ -1,5 +1,6 @@
 #include "master/results/threshold_check.h"
 
+#include "common/base/units.h"
 #include "master/summary/format.h"
 #include "master/summary/periods.h"
 #include "master/summary/read.h"
@@ -9,10 +10,14 @@
 #define ABORT_LEAST_TIME (3 * SECOND)
 enum { ABORT_LEAST_SAMPLES = 10 };
 
+/* One slow scrape may leave so much of a short run unread. */
+#define HARMLESS_GAP (6 * SECOND)
+
 typedef struct {
     bool known;
     double value;
     int64_t window_start; /* in seconds; -1 for the whole run */
+    usec_t gap;           /* how long a monitor gave nothing, if that is why it is not known */
 } reading_t;
 
 struct threshold_check {
@@ -137,7 +142,7 @@ static reading_t measure(const threshold_check_t *self, const totals_t *totals, 
     const threshold_t *threshold = self->threshold;
     bool known = is_sum(threshold) || threshold->measure == MEASURE_SHORTFALL ||
                  samples_in(threshold, totals) > 0;
-    return (reading_t){known, known ? value_of(self, totals, duration) : 0, -1};
+    return (reading_t){known, known ? value_of(self, totals, duration) : 0, -1, 0};
 }
 
 /* Where the first window may begin. A least load is not asked of what has yet to start. */
@@ -265,11 +270,16 @@ static char *describe(const threshold_check_t *self, reading_t reading)
 {
     const threshold_t *threshold = self->threshold;
     if (!suits_unit(self))
-        return g_strdup(is_of_gauge(self)
-                            ? "no data: a gauge has mean and max, with no unit"
-                            : "no data: no gauge has this name, and a time needs a unit");
+        return g_strdup(
+            is_of_gauge(self)
+                ? "no data: a gauge has mean and max, with no unit"
+                : "no data: no gauge or throng.monitor has this name, and a time needs a unit");
+    if (reading.gap > 0)
+        return g_strdup_printf("no data for %s, over half of the run",
+                               units_duration(reading.gap).text);
     if (!reading.known)
-        return g_strdup("no data");
+        return g_strdup(threshold->filter.monitor ? "no data: its endpoint gave no such reading"
+                                                  : "no data");
     if (threshold->filter.monitor)
         return g_strdup(
             format_reading(reading.value, monitor_unit_names[threshold->filter.monitor->unit])
@@ -348,6 +358,18 @@ const char *threshold_check_abort_reason(const threshold_check_t *self)
     return self->abort_reason;
 }
 
+/* An overloaded machine stops answering scrapes, so its first readings alone must not pass it. */
+static reading_t unless_mostly_unread(const threshold_check_t *self, reading_t reading,
+                                      usec_t duration)
+{
+    if (!self->threshold->filter.monitor || !reading.known ||
+        !threshold_holds(self->threshold, reading.value))
+        return reading;
+    usec_t gap =
+        (duration / SECOND - (usec_t)query_whole(self->query)->counts.level.count) * SECOND;
+    return gap > MAX(duration / 2, HARMLESS_GAP) ? (reading_t){.gap = gap} : reading;
+}
+
 static reading_t final_reading(const threshold_check_t *self, usec_t duration)
 {
     reading_t reading = worst_window(self);
@@ -356,7 +378,7 @@ static reading_t final_reading(const threshold_check_t *self, usec_t duration)
     reading.known = reading.known && has_data(self);
     /* A value that recovered while the run drained does not undo the abort. */
     bool recovered = self->abort_reason && threshold_holds(self->threshold, reading.value);
-    return recovered ? self->aborted_on : reading;
+    return recovered ? self->aborted_on : unless_mostly_unread(self, reading, duration);
 }
 
 static const char *unit_of(const threshold_check_t *self)

@@ -126,7 +126,7 @@ def test_endpoints_that_fail_are_named_and_leave_gaps(cluster, target):
             f"{host}/flaky": "HTTP 503",
             f"{host}/hang": "no answer within 5s",
             f"{host}/moved": "a redirect, which is not followed",
-            f"{host}/html": "no metrics in Prometheus's text format",
+            f"{host}/html": "no metrics in Prometheus's text format; the usual path is /metrics",
             f"{host}/bare": "neither node_exporter's metrics nor the process_* ones",
             f"{host}/cut": "partial file",
             f"{host}/bomb": "longer than 32 MiB",
@@ -203,7 +203,7 @@ def test_a_certificate_is_checked_unless_the_monitor_is_insecure(cluster, target
             throng.monitor {{ url = "https://{address}/b" }}""", "-H", target.url).ctl("start")
         trusting, checking = read_until(cluster, lambda both: both[0]["max"] and both[1]["error"])
     assert trusting["max"] == 1.5e9
-    assert checking["max"] is None and "certificate" in checking["error"]
+    assert checking["max"] is None and "insecure = true" in checking["error"]
 
 
 def test_the_web_port_cannot_add_a_monitor(cluster, target):

@@ -201,8 +201,27 @@ TEST(a_threshold_must_hold_on_each_endpoint)
     assert_true(json_is_true(at("thresholds/1/passed")));
     assert_text("thresholds/1/unit", "bytes");
     assert_number("thresholds/2/limit", 3.0 * 1024 * 1024 * 1024);
-    assert_text("thresholds/3/value_text", "no data");
+    assert_text("thresholds/3/value_text", "no data: its endpoint gave no such reading");
     assert_length("reasons", 2);
+}
+
+TEST(a_threshold_cannot_pass_on_a_small_part_of_the_run)
+{
+    BEGIN(NAMED("metric = 'n'"),
+          .options = LIST("threshold=max < 5, metric=n", "threshold=mean < 5, metric=n, window=2s",
+                          "threshold=max < 1, metric=n"));
+    for (int second = 0; second < 9; second++)
+        second_at("n", 2);
+    for (int second = 0; second < 7; second++)
+        second_with(NULL);
+    summarise(false);
+    assert_true(json_is_true(at("thresholds/0/passed")));
+    for (int second = 0; second < 4; second++)
+        second_with(NULL);
+    finish_at(run.second * SECOND);
+    assert_says("reasons/0", "has no data for 12s, over half of the run");
+    assert_says("reasons/1", "has no data for 12s, over half of the run");
+    assert_says("reasons/2", "was missed with 2");
 }
 
 TEST(a_window_aborts_and_is_marked)
@@ -292,6 +311,7 @@ TEST(mistakes_are_refused_when_the_scenario_loads)
     REFUSE("add --monitor", ONE_CLASS, .options = LIST("threshold=max < 80%, metric=cpu"));
     REFUSE("did you mean \"memory\"", WITH("threshold=max < 2GB, metric=memroy"));
     REFUSE("with a capital B", WITH("threshold=max < 100Mb/s, metric=network_in"));
+    REFUSE("write \"max < LIMIT, metric=cpu\"", WITH("threshold=cpu < 80%"));
     REFUSE("such as 80%", WITH("threshold=max < 80, metric=cpu"));
     REFUSE("metric=memory_share", WITH("threshold=max < 80%, metric=memory"));
     REFUSE("the mean or max of a monitor", WITH("threshold=p95 < 80%, metric=cpu"));
@@ -323,6 +343,7 @@ int main(void)
         MONITOR_TEST(a_rate_goes_by_timestamps),
         MONITOR_TEST(too_much_is_refused),
         MONITOR_TEST(a_threshold_must_hold_on_each_endpoint),
+        MONITOR_TEST(a_threshold_cannot_pass_on_a_small_part_of_the_run),
         MONITOR_TEST(a_window_aborts_and_is_marked),
         MONITOR_TEST(a_scrape_that_comes_after_its_second_was_judged_still_counts),
         MONITOR_TEST(nothing_from_before_a_reset_is_kept),
