@@ -1,8 +1,8 @@
 /* The commands that `ctl` and the dashboard give the master. */
 #include "common/base/redact/redact.h"
 #include "master/history/folder.h"
-#include "master/history/renderings.h"
 #include "master/loading.h"
+#include "master/report/html.h"
 #include "master/summaries.h"
 
 #include <signal.h>
@@ -12,7 +12,7 @@ typedef struct {
     bundle_t *bundle; /* a command that keeps it sets this to NULL */
     master_answer_fn *answer;
     void *context;
-    char *(*render)(json_t *summaries); /* see waiter_t */
+    history_render_fn *render; /* see waiter_t */
 } command_call_t;
 
 /* Removes the arguments "name=value", and returns the last such value or NULL. */
@@ -58,7 +58,7 @@ static bool answer_with(const command_call_t *call, json_t *answer)
 
 static bool answer_later(master_t *self, const command_call_t *call, awaited_t awaited)
 {
-    waiter_t waiter = {awaited, call->answer, call->context, call->render};
+    waiter_t waiter = {awaited, call->answer, call->context, call->render, NULL};
     g_queue_push_tail(&self->waiters, g_memdup2(&waiter, sizeof waiter));
     self->next_tick = self->now;
     return true;
@@ -87,7 +87,7 @@ static bool runs(master_t *self, command_call_t *call, GError **error)
 
 static bool compare(master_t *self, command_call_t *call, GError **error)
 {
-    history_query_t query = {.render = history_render_comparison};
+    history_query_t query = {0};
     return take_id(call, "before", &query.ids[0], error) &&
            take_id(call, "after", &query.ids[1], error) &&
            ((query.ids[0] && query.ids[1]) ||
@@ -135,7 +135,7 @@ static bool stats_text(master_t *self, command_call_t *call, GError **error)
 
 static bool report(master_t *self, command_call_t *call, GError **error)
 {
-    call->render = history_render_report;
+    call->render = html_report_text;
     return stats(self, call, error);
 }
 
@@ -153,9 +153,10 @@ static bool result(master_t *self, command_call_t *call, GError **error)
     int64_t id = 0;
     if (!take_id(call, "run", &id, error))
         return false;
+    call->render = history_render_summary;
     bool replaced = self->loading || self->starting;
     if (id && (id != current_id(self) || replaced))
-        return ask_history(self, call, (history_query_t){history_render_summary, {id}, 0}, error);
+        return ask_history(self, call, (history_query_t){call->render, {id}, 0}, error);
     if (!self->run && !replaced)
         return error_set(error, "there has been no run yet");
     return answer_later(self, call, AWAIT_RESULT);
@@ -270,6 +271,15 @@ static const struct {
     {"runs", runs},       {"report", report}, {"compare", compare},       {"request", request},
     {"metrics", metrics},
 };
+
+void master_render(master_t *self, history_render_fn *render, master_answer_fn *answer,
+                   void *context)
+{
+    command_call_t call = {(char *[]){NULL}, NULL, answer, context, render};
+    g_autoptr(GError) error = NULL;
+    if (!stats(self, &call, &error))
+        answer(context, NULL, error->message);
+}
 
 void master_command(master_t *self, const char *verb, char *const *arguments, bundle_t *bundle,
                     master_answer_fn *answer, void *context)

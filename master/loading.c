@@ -1,11 +1,13 @@
 #include "master/loading.h"
 
 #include "common/base/redact/redact.h"
+#include "master/run_end.h"
 
 struct loading {
     master_t *master;
     run_source_t source;
     int64_t run_id;
+    bool begun; /* a thread has it, until `finish` */
     char *failure;
 };
 
@@ -20,8 +22,6 @@ static void load(void *job)
         !run_source_load(&self->source, config->scenario_path, config->outputs, &error))
         self->failure = redact_message(view_of(error->message));
     redact_set_thread_env(NULL);
-    if (config->history && !self->failure)
-        self->run_id = history_reserve(config->history, self->run_id);
 }
 
 static void start_run(loading_t *self)
@@ -37,6 +37,13 @@ static void start_run(loading_t *self)
         self->failure = redact_message(view_of(error->message));
 }
 
+static void free_loading(loading_t *self)
+{
+    run_source_clear(&self->source);
+    g_free(self->failure);
+    g_free(self);
+}
+
 static void finish(void *job)
 {
     loading_t *self = job;
@@ -49,9 +56,17 @@ static void finish(void *job)
         if (self->failure)
             master_fail_start(master, self->failure);
     }
-    run_source_clear(&self->source);
-    g_free(self->failure);
-    g_free(self);
+    free_loading(self);
+}
+
+static void reserve_id(void *job)
+{
+    loading_t *self = job;
+    history_t *history = self->master->config.history;
+    if (history && !self->failure)
+        history_reserve(history, &self->run_id, finish, self);
+    else
+        finish(self);
 }
 
 void loading_begin(master_t *master, run_source_t source)
@@ -59,6 +74,25 @@ void loading_begin(master_t *master, run_source_t source)
     /* Ids that follow the clock put the runs of several masters in order. */
     int64_t run_id =
         MAX(master->last_run_id + 1, (master->now + master->config.utc_offset) / MILLISECOND);
-    master->loading = g_memdup2(&(loading_t){master, source, run_id, NULL}, sizeof(loading_t));
-    background_run(master->config.background, load, finish, master->loading);
+    master->loading =
+        g_memdup2(&(loading_t){master, source, run_id, false, NULL}, sizeof(loading_t));
+    loading_tick(master);
+}
+
+void loading_tick(master_t *master)
+{
+    loading_t *self = master->loading;
+    if (!self || self->begun || !run_end_is_done(master))
+        return;
+    self->begun = true;
+    background_run(master->config.background, load, reserve_id, self);
+}
+
+bool loading_cancel(master_t *master)
+{
+    loading_t *self = g_steal_pointer(&master->loading);
+    bool was_loading = self != NULL;
+    if (self && !self->begun)
+        free_loading(self);
+    return was_loading;
 }

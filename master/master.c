@@ -4,8 +4,11 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "master/loading.h"
 #include "master/run/run_members.h"
+#include "master/run_end.h"
 #include "master/status.h"
+#include "master/summaries.h"
 
 #define BUSY_TICK (10 * MILLISECOND)
 /* In a small cluster, what a message makes due need not wait that long. */
@@ -69,6 +72,7 @@ void master_destroy(master_t **self)
     if (!*self)
         return;
     g_queue_clear_full(&(*self)->waiters, g_free);
+    loading_cancel(*self);
     run_destroy(&(*self)->starting);
     run_destroy(&(*self)->run);
     registry_destroy(&(*self)->registry);
@@ -130,11 +134,11 @@ void master_receive(master_t *self, const message_t *message, usec_t now)
     }
 }
 
-waiter_t *master_take_waiter(master_t *self, awaited_t awaited)
+waiter_t *master_take_waiter(master_t *self, awaited_t awaited, const summary_job_t *job)
 {
     for (GList *link = self->waiters.head; link; link = link->next) {
         waiter_t *waiter = link->data;
-        if (waiter->awaited == awaited) {
+        if (waiter->awaited == awaited && waiter->job == job) {
             g_queue_delete_link(&self->waiters, link);
             return waiter;
         }
@@ -142,14 +146,13 @@ waiter_t *master_take_waiter(master_t *self, awaited_t awaited)
     return NULL;
 }
 
-/* Answers those who wait for that. With `error` set they get it instead. */
+/* Answers those who wait for that with the status, or with `error` if it is set. */
 static void answer_waiters(master_t *self, awaited_t awaited, const char *error)
 {
     json_auto_t *answer = NULL;
-    for (waiter_t *waiter; (waiter = master_take_waiter(self, awaited)); g_free(waiter)) {
+    for (waiter_t *waiter; (waiter = master_take_waiter(self, awaited, NULL)); g_free(waiter)) {
         if (!answer && !error)
-            answer = awaited == AWAIT_RESULT ? run_summary(self->run, self->now, false)
-                                             : master_status(self);
+            answer = master_status(self);
         waiter->answer(waiter->context, answer, error);
     }
 }
@@ -195,6 +198,7 @@ static void tick_starting(master_t *self)
         run_destroy(&run);
         return;
     }
+    summaries_serve_all(self);
     run_destroy(&self->run);
     self->run = run;
     remember_scenario(self);
@@ -213,13 +217,6 @@ static results_draft_t *draft_summary(void *context)
     return run_draft(self->run, self->now);
 }
 
-static void keep_ended(master_t *self, json_t *summary)
-{
-    self->revision++;
-    if (self->config.history)
-        history_keep(self->config.history, summary);
-}
-
 static void tick_history(master_t *self)
 {
     if (master_is_running(self))
@@ -227,30 +224,14 @@ static void tick_history(master_t *self)
     history_tick(self->config.history, self->now);
 }
 
-/* The history comes first, since an output file may hold up all that follows it. */
-static void announce_end(master_t *self)
+static void answer_results(master_t *self)
 {
-    self->end_announced = true;
-    self->writing_run = run_context(self->run)->members.run;
-    json_auto_t *summary = run_summary(self->run, self->now, false);
-    keep_ended(self, summary);
-    if (self->config.run_ended)
-        self->config.run_ended(self->config.context, summary);
-    else
-        master_results_written(self, NULL);
-}
-
-void master_results_written(master_t *self, const GError *error)
-{
-    bool is_last_run = self->writing_run == run_context(self->run)->members.run;
-    if (is_last_run && error) {
-        run_invalidate(self->run, error->message);
-        json_auto_t *summary = run_summary(self->run, self->now, false);
-        keep_ended(self, summary);
+    for (GList *link = self->waiters.head; link; link = link->next) {
+        waiter_t *waiter = link->data;
+        if (waiter->awaited == AWAIT_RESULT)
+            waiter->awaited = AWAIT_DRAFT;
     }
-    self->was_written |= is_last_run;
-    self->writing_run = 0;
-    self->next_tick = self->now;
+    summaries_serve(self);
 }
 
 static void tick_quitting(master_t *self)
@@ -276,18 +257,18 @@ usec_t master_tick(master_t *self, usec_t now)
             run_tick(self->run, now);
         if (self->starting)
             tick_starting(self);
-        if (self->run && run_state(self->run) == RUN_OVER && !self->end_announced &&
-            !self->writing_run)
-            announce_end(self);
+        run_end_tick(self);
+        loading_tick(self);
         if (self->config.history)
             tick_history(self);
         bool idle =
             !self->loading && !self->starting && !master_is_running(self) && !self->writing_run;
         if (idle) {
-            answer_waiters(self, AWAIT_RESULT, NULL);
+            answer_results(self);
             answer_waiters(self, AWAIT_STOP, NULL);
         }
-        if (idle && self->quitting)
+        /* Whoever awaits the result is answered first. */
+        if (idle && self->quitting && (self->summary_jobs == 0 || self->quit_by != NEVER))
             tick_quitting(self);
         usec_t pause = self->run ? run_tick_pause(self->run) : 0;
         self->next_tick = now + (idle && !self->quitting ? IDLE_TICK : MAX(BUSY_TICK, pause));
@@ -376,7 +357,7 @@ void master_stop_runs(master_t *self, int signal)
     stop_t stop = {ENDED_STOPPED, "stopped by command", 0};
     if (signal > 0)
         stop = (stop_t){ENDED_SIGNAL, "stopped by a signal", signal};
-    if (g_steal_pointer(&self->loading))
+    if (loading_cancel(self))
         master_fail_start(self, "the run was stopped before it began");
     if (run)
         run_stop(run, &stop, self->now);

@@ -83,7 +83,7 @@ typedef void master_answer_fn(void *context, json_t *answer, const char *error);
  *            master's scenario, read afresh, or else the last one sent, which "source=own" or
  *            "source=sent" chooses. With "run=ID" it only changes that run, and with "run=new" it
  *            only starts one. Answers with the status once the workers have loaded the scenario.
- *   result   the summary, once the current run is over
+ *   result   the summary as a string, once the current run is over
  *   stop     the status, once all final results are in. The argument "signal=N" says that the
  *            caller got that signal, and "teardown" ends a teardown that is under way.
  *   reset    starts the statistics afresh; answers with the status
@@ -95,6 +95,10 @@ typedef void master_answer_fn(void *context, json_t *answer, const char *error);
  * With "run=ID", `stats`, `report` and `result` give that run, which may be a kept one. */
 void master_command(master_t *self, const char *verb, char *const *arguments, bundle_t *bundle,
                     master_answer_fn *answer, void *context);
+
+/* Answers with a string: what `render` makes of the current or last run. */
+void master_render(master_t *self, history_render_fn *render, master_answer_fn *answer,
+                   void *context);
 
 /* Drops the answers still owed to `context`. */
 void master_forget(master_t *self, void *context);

@@ -1,4 +1,4 @@
-/* The master's state, for commands.c to act on. */
+/* The master's state, for the modules that act on it. */
 #pragma once
 
 #include "master/master.h"
@@ -13,11 +13,14 @@ typedef enum {
     AWAIT_SUMMARY, /* and then its being finished */
 } awaited_t;
 
+typedef struct summary_job summary_job_t;
+
 typedef struct {
     awaited_t awaited;
     master_answer_fn *answer;
     void *context;
-    char *(*render)(json_t *summaries); /* if set, a full summary is given as its text */
+    history_render_fn *render; /* if set, a full summary is given as its text */
+    const summary_job_t *job;  /* that makes it; only with AWAIT_SUMMARY */
 } waiter_t;
 
 typedef enum { SOURCE_OWN, SOURCE_SENT, SOURCE_COUNT } source_t;
@@ -45,7 +48,7 @@ struct master {
     source_t run_source, starting_source;
 
     GQueue waiters;
-    bool is_summarising;
+    int summary_jobs; /* under way for them */
 
     bool interrupted, quitting, ends_workers;
     usec_t quit_by; /* once the workers have been told to quit */
@@ -58,7 +61,7 @@ struct master {
 json_t *master_status(const master_t *self);
 
 /* The first that waits for that, or NULL. The caller frees it. */
-waiter_t *master_take_waiter(master_t *self, awaited_t awaited);
+waiter_t *master_take_waiter(master_t *self, awaited_t awaited, const summary_job_t *job);
 
 /* Answers those who wait for a run that will not begin. */
 void master_fail_start(master_t *self, const char *why);

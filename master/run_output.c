@@ -55,10 +55,15 @@ static void write_files(void *job)
 }
 
 /* Freeing a large summary takes a while too. */
+static void drop_summary(void *job)
+{
+    g_clear_pointer(&((save_t *)job)->summary, json_decref);
+}
+
 static void write_and_drop(void *job)
 {
     write_files(job);
-    g_clear_pointer(&((save_t *)job)->summary, json_decref);
+    drop_summary(job);
 }
 
 static void begin_save(run_output_t *self, json_t *summary, background_fn *work,
@@ -68,9 +73,9 @@ static void begin_save(run_output_t *self, json_t *summary, background_fn *work,
                    g_memdup2(&(save_t){self, json_incref(summary), NULL}, sizeof(save_t)));
 }
 
-static void free_save(save_t *save)
+static void free_save(void *job)
 {
-    json_decref(save->summary);
+    save_t *save = job;
     g_clear_error(&save->error);
     g_free(save);
 }
@@ -105,7 +110,7 @@ static void end_last_save(void *job)
     if (save->error)
         log_warning("%s", save->error->message);
     save->owner->concluded(save->owner->context, summary_exit_status(save->summary), save->error);
-    free_save(save);
+    background_run(save->owner->background, drop_summary, free_save, save);
 }
 
 static void keep_answer(void *context, json_t *answer, const char *error)

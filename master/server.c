@@ -29,6 +29,9 @@ enum { RESERVED_DESCRIPTORS = 48, MESSAGES_PER_TURN = 256 };
 #define SIGNALLED_LIMIT MINUTE
 #define HASTY_LIMIT (3 * SECOND)
 
+/* What one of them waits for holds up neither of the others. */
+enum { FILES_THREAD, HISTORY_THREAD, SUMMARIES_THREAD, THREAD_COUNT };
+
 struct server {
     server_config_t config;
     int signals;
@@ -37,7 +40,7 @@ struct server {
     ctl_server_t *ctl_server;
     web_t *web;
     scraper_t *scraper;
-    background_t *background, *summariser;
+    background_t *threads[THREAD_COUNT];
     run_output_t *run_output;
     history_t *history;
     json_t *groups; /* of the scenario, as it was when the master started */
@@ -118,8 +121,8 @@ bool server_listen(server_t *self, GError **error)
                                                  .outputs = config->outputs,
                                                  .loaded = &self->source,
                                                  .groups = self->groups,
-                                                 .background = self->background,
-                                                 .summariser = self->summariser,
+                                                 .background = self->threads[FILES_THREAD],
+                                                 .summariser = self->threads[SUMMARIES_THREAD],
                                                  .history = self->history,
                                                  .run_ended = on_run_ended,
                                                  .context = self},
@@ -143,10 +146,12 @@ server_t *server_new(const server_config_t *config, GError **error)
     }
     self->signals = signals_open();
     console_start();
-    self->background = background_new();
-    self->summariser = background_new();
-    self->history = config->results ? history_new(config->results, self->background) : NULL;
-    self->run_output = run_output_new(config->outputs, self->background, on_concluded, self);
+    for (int i = 0; i < THREAD_COUNT; i++)
+        self->threads[i] = background_new();
+    self->history =
+        config->results ? history_new(config->results, self->threads[HISTORY_THREAD]) : NULL;
+    self->run_output =
+        run_output_new(config->outputs, self->threads[FILES_THREAD], on_concluded, self);
     return self;
 }
 
@@ -156,8 +161,8 @@ void server_destroy(server_t **self)
     if (!server)
         return;
     scraper_destroy(&server->scraper);
-    background_destroy(&server->summariser);
-    background_destroy(&server->background);
+    for (int i = 0; i < THREAD_COUNT; i++)
+        background_destroy(&server->threads[i]);
     web_destroy(&server->web);
     ctl_server_destroy(&server->ctl_server);
     master_destroy(&server->master);
@@ -252,10 +257,21 @@ static void read_signal(server_t *self)
     self->held_up_since = clock_now();
 }
 
+static bool threads_are_idle(const server_t *self)
+{
+    for (int i = 0; i < THREAD_COUNT; i++) {
+        if (!background_is_idle(self->threads[i]))
+            return false;
+    }
+    return true;
+}
+
 /* A thread that is stuck in a write can be neither stopped nor waited for. */
 static void exit_if_held_up(server_t *self, usec_t now)
 {
-    if (master_is_running(self->master) || background_is_idle(self->background))
+    bool waits_for_disk = !background_is_idle(self->threads[FILES_THREAD]) ||
+                          !background_is_idle(self->threads[HISTORY_THREAD]);
+    if (master_is_running(self->master) || !waits_for_disk)
         self->held_up_since = now;
     if (now - self->held_up_since < (self->signals_taken > 1 ? HASTY_LIMIT : SIGNALLED_LIMIT))
         return;
@@ -290,12 +306,19 @@ static void tend_listener(server_t *self, usec_t now)
 
 static void serve_turn(server_t *self, usec_t until)
 {
-    enum { MESSAGES, SIGNALS = LISTENER_POLL_ITEMS, BACKGROUND, SUMMARISER, WEB, ITEM_COUNT };
+    enum {
+        MESSAGES,
+        SIGNALS = LISTENER_POLL_ITEMS,
+        THREADS,
+        WEB = THREADS + THREAD_COUNT,
+        ITEM_COUNT
+    };
     zmq_pollitem_t items[ITEM_COUNT] = {
         [SIGNALS] = {.fd = self->signals, .events = ZMQ_POLLIN},
-        [BACKGROUND] = {.fd = background_descriptor(self->background), .events = ZMQ_POLLIN},
-        [SUMMARISER] = {.fd = background_descriptor(self->summariser), .events = ZMQ_POLLIN},
         [WEB] = {.fd = self->web ? web_descriptor(self->web) : -1, .events = ZMQ_POLLIN}};
+    for (int i = 0; i < THREAD_COUNT; i++)
+        items[THREADS + i] =
+            (zmq_pollitem_t){.fd = background_descriptor(self->threads[i]), .events = ZMQ_POLLIN};
     listener_poll_items(self->listener, items);
     usec_t web_due = self->web ? clock_now() + web_timeout(self->web) : NEVER;
     socket_poll(items, self->web ? ITEM_COUNT : WEB, MIN(until, web_due));
@@ -304,10 +327,10 @@ static void serve_turn(server_t *self, usec_t until)
     master_set_clock(self->master, now);
     if (items[SIGNALS].revents)
         read_signal(self);
-    if (items[BACKGROUND].revents)
-        background_collect(self->background);
-    if (items[SUMMARISER].revents)
-        background_collect(self->summariser);
+    for (int i = 0; i < THREAD_COUNT; i++) {
+        if (items[THREADS + i].revents)
+            background_collect(self->threads[i]);
+    }
     tend_listener(self, now);
     if (items[MESSAGES].revents)
         read_messages(self);
@@ -330,8 +353,7 @@ int server_run(server_t *self, GError **error)
             start_when_ready(self, now);
         usec_t next_tick = master_tick(self->master, clock_now());
         monitoring_tick(self->master, &self->scraper);
-        if (master_has_quit(self->master) && background_is_idle(self->background) &&
-            background_is_idle(self->summariser))
+        if (master_has_quit(self->master) && threads_are_idle(self))
             break;
         if (self->signals_taken > 0)
             exit_if_held_up(self, now);

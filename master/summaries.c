@@ -1,55 +1,80 @@
 #include "master/summaries.h"
 
-typedef struct {
+struct summary_job {
     master_t *master;
     results_draft_t *draft;
-    char *(*render)(json_t *summaries);
+    history_render_fn *render;
     json_t *answer;
-} job_t;
+};
 
 static void finish_draft(void *pointer)
 {
-    job_t *job = pointer;
+    summary_job_t *job = pointer;
     job->answer = results_draft_finish(&job->draft);
     if (job->render) {
-        json_auto_t *summaries = json_pack("[o]", job->answer);
-        g_autofree char *text = job->render(summaries);
-        job->answer = json_string_nocheck(text);
+        json_auto_t *summary = job->answer;
+        g_autoptr(GString) text = job->render(summary);
+        job->answer = json_string_nocheck(text->str);
     }
 }
 
-static void drop_answer(void *job)
+static void drop(void *summary)
 {
-    json_decref(((job_t *)job)->answer);
+    json_decref(summary);
+}
+
+static void do_nothing(void *summary)
+{
+    (void)summary;
+}
+
+void summaries_drop(master_t *master, json_t *summary)
+{
+    background_run(master->config.summariser, drop, do_nothing, summary);
 }
 
 static void answer(void *pointer)
 {
-    job_t *job = pointer;
+    g_autofree summary_job_t *job = pointer;
     master_t *master = job->master;
-    for (waiter_t *waiter; (waiter = master_take_waiter(master, AWAIT_SUMMARY)); g_free(waiter))
+    for (waiter_t *waiter; (waiter = master_take_waiter(master, AWAIT_SUMMARY, job));
+         g_free(waiter))
         waiter->answer(waiter->context, job->answer, NULL);
-    background_run(master->config.summariser, drop_answer, g_free, job);
-    master->is_summarising = false;
+    summaries_drop(master, job->answer);
+    master->summary_jobs--;
     summaries_serve(master);
+}
+
+/* For the first who waits, and all who want the same. Returns whether anyone was waiting. */
+static bool begin_job(master_t *master)
+{
+    summary_job_t *job = NULL;
+    for (GList *link = master->waiters.head; link; link = link->next) {
+        waiter_t *waiter = link->data;
+        if (waiter->awaited != AWAIT_DRAFT || (job && waiter->render != job->render))
+            continue;
+        if (!job)
+            job = g_memdup2(&(summary_job_t){.master = master, .render = waiter->render},
+                            sizeof *job);
+        waiter->awaited = AWAIT_SUMMARY;
+        waiter->job = job;
+    }
+    if (!job)
+        return false;
+    master->summary_jobs++;
+    job->draft = run_draft(master->run, master->now);
+    background_run(master->config.summariser, finish_draft, answer, job);
+    return true;
 }
 
 void summaries_serve(master_t *master)
 {
-    if (master->is_summarising)
-        return;
-    job_t job = {.master = master};
-    for (GList *link = master->waiters.head; link; link = link->next) {
-        waiter_t *waiter = link->data;
-        if (waiter->awaited != AWAIT_DRAFT ||
-            (master->is_summarising && waiter->render != job.render))
-            continue;
-        waiter->awaited = AWAIT_SUMMARY;
-        job.render = waiter->render;
-        master->is_summarising = true;
-    }
-    if (!master->is_summarising)
-        return;
-    job.draft = run_draft(master->run, master->now);
-    background_run(master->config.summariser, finish_draft, answer, g_memdup2(&job, sizeof job));
+    if (master->summary_jobs == 0)
+        begin_job(master);
+}
+
+void summaries_serve_all(master_t *master)
+{
+    while (begin_job(master))
+        continue;
 }

@@ -4,5 +4,11 @@
 
 #include "master/master_internal.h"
 
-/* Sees to the waiters for AWAIT_DRAFT. There must have been a run. */
+/* Sees to the waiters for AWAIT_DRAFT, when no other summary is being made. */
 void summaries_serve(master_t *master);
+
+/* The same at once, for when the run that they asked about is about to be replaced. */
+void summaries_serve_all(master_t *master);
+
+/* Takes over a summary or its text, which may be too large to free on the loop. */
+void summaries_drop(master_t *master, json_t *summary);

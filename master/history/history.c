@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "common/base/redact/redact.h"
+#include "master/diagnosis/diagnosis.h"
 #include "master/history/store.h"
 #include "master/summary/read.h"
 #include "master/summary/values.h"
@@ -28,6 +29,8 @@ typedef struct {
     history_t *owner;
     json_t *summary;        /* to be saved */
     results_draft_t *draft; /* of that */
+    int64_t *id;            /* to be reserved */
+    background_fn *done;    /* may be NULL */
 
     history_query_t query;
     history_answer_fn *answer; /* NULL if none is owed */
@@ -60,11 +63,6 @@ void history_destroy(history_t **self)
     g_free(history);
 }
 
-int64_t history_reserve(history_t *self, int64_t least)
-{
-    return history_store_reserve(self->store, least);
-}
-
 static void finish(void *pointer)
 {
     job_t *job = pointer;
@@ -75,6 +73,8 @@ static void finish(void *pointer)
     g_autofree char *error = job->error ? redact_message(view_of(job->error->message)) : NULL;
     if (job->answer && !job->abandoned)
         job->answer(job->context, job->text, error);
+    if (job->done)
+        job->done(job->context);
     json_decref(job->text);
     g_clear_error(&job->error);
     g_free(job);
@@ -93,14 +93,17 @@ static char *list_text(history_store_t *store, int64_t running)
 
 static char *answer_text(history_store_t *store, const history_query_t *query, GError **error)
 {
-    if (!query->render)
+    if (!query->ids[0])
         return list_text(store, query->running);
-    json_auto_t *summaries = json_array();
-    for (size_t i = 0; i < G_N_ELEMENTS(query->ids) && query->ids[i]; i++) {
-        if (json_array_append_new(summaries, history_store_get(store, query->ids[i], error)) != 0)
-            return NULL;
+    json_auto_t *first = history_store_get(store, query->ids[0], error);
+    if (!first)
+        return NULL;
+    if (query->ids[1]) {
+        json_auto_t *second = history_store_get(store, query->ids[1], error);
+        return second ? history_render_comparison(first, second) : NULL;
     }
-    return query->render(summaries);
+    diagnosis_supply(first);
+    return g_string_free(query->render(first), false);
 }
 
 static void work(void *pointer)
@@ -112,6 +115,8 @@ static void work(void *pointer)
     if (job->summary) {
         history_store_put(store, job->summary);
         json_decref(job->summary);
+    } else if (job->id) {
+        *job->id = history_store_reserve(store, *job->id);
     } else if (!job->answer) {
         history_store_retry(store);
     } else if (!job->abandoned) {
@@ -129,10 +134,15 @@ static void begin(history_t *self, const job_t *planned)
     background_run(self->background, work, finish, job);
 }
 
-void history_keep(history_t *self, json_t *summary)
+void history_reserve(history_t *self, int64_t *id, background_fn *done, void *context)
+{
+    begin(self, &(job_t){.id = id, .done = done, .context = context});
+}
+
+void history_keep(history_t *self, json_t *summary, background_fn *done, void *context)
 {
     self->run_began_at = NEVER;
-    begin(self, &(job_t){.summary = json_incref(summary)});
+    begin(self, &(job_t){.summary = json_incref(summary), .done = done, .context = context});
 }
 
 static bool is_saving(const history_t *self)

@@ -1,5 +1,5 @@
 /* The runs that a master keeps. No call waits: the disk, and the parsing and drawing of what is on
- * it, are left to the background thread, which does them in the order of the calls. */
+ * it, are left to a background thread, which does them in the order of the calls. */
 #pragma once
 
 #include <jansson.h>
@@ -7,19 +7,20 @@
 #include "common/base/clock.h"
 #include "common/base/error.h"
 #include "common/io/background.h"
+#include "master/history/renderings.h"
 #include "master/results/results.h"
 
 typedef struct history history_t;
 
-/* `background` must be destroyed first. */
+/* `background` must be destroyed first. A job of its that waits holds up the whole history. */
 history_t *history_new(const char *directory, background_t *background);
 void history_destroy(history_t **self);
 
-/* An id of at least `least` that no other run has. Call it from a background job. */
-int64_t history_reserve(history_t *self, int64_t least);
+/* Raises `id` to one that no other run has, and then calls `done`. */
+void history_reserve(history_t *self, int64_t *id, background_fn *done, void *context);
 
-/* Saves a summary, which only later background jobs may change. */
-void history_keep(history_t *self, json_t *summary);
+/* Saves the summary of a run that is over, which must not change until `done` is called. */
+void history_keep(history_t *self, json_t *summary, background_fn *done, void *context);
 
 /* Saves what `summarise` makes of the run that is going, if that is due. */
 void history_follow(history_t *self, results_draft_t *(*summarise)(void *context), void *context,
@@ -32,9 +33,8 @@ void history_tick(history_t *self, usec_t now);
 json_t *history_status(const history_t *self);
 
 typedef struct {
-    /* Makes the answer's text of the summaries of those runs. NULL asks for the list of runs. */
-    char *(*render)(json_t *summaries);
-    int64_t ids[2];  /* 0 where there is none */
+    history_render_fn *render; /* of one run */
+    int64_t ids[2];  /* none, for the list of runs; one; or two to compare. The rest are 0. */
     int64_t running; /* the id of this master's run that is going, or 0 */
 } history_query_t;
 

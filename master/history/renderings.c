@@ -2,25 +2,12 @@
 
 #include "master/compare/comparison.h"
 #include "master/compare/html.h"
-#include "master/diagnosis/diagnosis.h"
-#include "master/report/html.h"
 #include "master/summary/read.h"
 
-static json_t *only_run(json_t *summaries)
+GString *history_render_summary(const json_t *summary)
 {
-    json_t *summary = json_array_get(summaries, 0);
-    diagnosis_supply(summary);
-    return summary;
-}
-
-char *history_render_summary(json_t *summaries)
-{
-    return json_dumps(only_run(summaries), JSON_COMPACT | JSON_REAL_PRECISION(15));
-}
-
-char *history_render_report(json_t *summaries)
-{
-    return html_report(only_run(summaries));
+    g_autofree char *text = json_dumps(summary, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    return g_string_new(text);
 }
 
 static json_t *side_of(json_t *summary)
@@ -30,10 +17,9 @@ static json_t *side_of(json_t *summary)
     return json_pack("[O]", summary);
 }
 
-char *history_render_comparison(json_t *summaries)
+char *history_render_comparison(json_t *before, json_t *after)
 {
-    json_auto_t *before = side_of(json_array_get(summaries, 0));
-    json_auto_t *after = side_of(json_array_get(summaries, 1));
-    json_auto_t *comparison = comparison_make(before, after, &COMPARISON_DEFAULT_LIMITS);
+    json_auto_t *first = side_of(before), *second = side_of(after);
+    json_auto_t *comparison = comparison_make(first, second, &COMPARISON_DEFAULT_LIMITS);
     return comparison_html(comparison);
 }

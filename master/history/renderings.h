@@ -1,11 +1,13 @@
-/* What the master answers about kept runs. Each takes an array of their summaries, which it may
- * change, and the caller frees the text. */
+/* What the master answers about runs. The caller frees each text. */
 #pragma once
 
+#include <glib.h>
 #include <jansson.h>
 
-char *history_render_summary(json_t *summaries);
-char *history_render_report(json_t *summaries);
+/* Called off the master's loop, with a full summary. */
+typedef GString *history_render_fn(const json_t *summary);
 
-/* The first is the run before, and the second the run after. */
-char *history_render_comparison(json_t *summaries);
+GString *history_render_summary(const json_t *summary);
+
+/* It may change the summaries. */
+char *history_render_comparison(json_t *before, json_t *after);

@@ -50,3 +50,9 @@ char *html_report(const json_t *summary)
                               .draws_results = true};
     return html_page_render(&page);
 }
+
+GString *html_report_text(const json_t *summary)
+{
+    g_autofree char *html = html_report(summary);
+    return g_string_new(html);
+}

@@ -30,12 +30,6 @@ const option_t outputs_options[] = {
 };
 /* clang-format on */
 
-static GString *html_text(const json_t *summary)
-{
-    g_autofree char *html = html_report(summary);
-    return g_string_new(html);
-}
-
 static const struct {
     size_t offset;
     const char *suffix;
@@ -44,7 +38,7 @@ static const struct {
 } files[] = {
     {offsetof(outputs_t, summary), "", summary_file_text, NULL},
     {offsetof(outputs_t, junit), "", junit_report, NULL},
-    {offsetof(outputs_t, html), "", html_text, NULL},
+    {offsetof(outputs_t, html), "", html_report_text, NULL},
     {offsetof(outputs_t, csv_prefix), "_stats.csv", csv_stats, NULL},
     {offsetof(outputs_t, csv_prefix), "_stats_history.csv", csv_history, NULL},
     {offsetof(outputs_t, csv_prefix), "_failures.csv", csv_failures, NULL},

@@ -79,8 +79,10 @@ static void serve_comparison(web_request_t *request)
 /* One answer for each of the page's refreshes, with no error before the first run. */
 static void reply_view(web_request_t *request, json_t *status, json_t *summary)
 {
-    json_t *view = json_pack("{sO sO?}", "status", status, "summary", summary);
-    web_request_reply(request, MHD_HTTP_OK, response_json(view));
+    g_autofree char *status_text = response_json_text(status);
+    g_autofree char *summary_text = summary ? response_json_text(summary) : g_strdup("null");
+    char *view = g_strconcat("{\"status\":", status_text, ",\"summary\":", summary_text, "}", NULL);
+    web_request_reply(request, MHD_HTTP_OK, response_text("application/json", view));
 }
 
 static void serve_view(web_request_t *request)

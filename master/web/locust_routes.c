@@ -135,20 +135,23 @@ static void serve_worker_count(web_request_t *request)
 
 typedef struct {
     const char *file_name;
-    GString *(*render)(const json_t *summary);
+    history_render_fn *render;
 } download_t;
 
-static void reply_csv(web_request_t *request, json_t *status G_GNUC_UNUSED, json_t *summary)
+/* Before the first run a file has only its titles. */
+static void reply_csv(web_request_t *request, json_t *csv, const char *error)
 {
     const download_t *download = web_request_route(request)->data;
-    char *text = g_string_free(download->render(summary), false);
+    char *text =
+        error ? g_string_free(download->render(NULL), false) : g_strdup(json_string_value(csv));
     struct MHD_Response *response = response_text("text/csv; charset=utf-8", text);
     web_request_reply(request, MHD_HTTP_OK, response_as_file(response, download->file_name));
 }
 
 static void serve_csv(web_request_t *request)
 {
-    web_request_observe(request, false, reply_csv);
+    const download_t *download = web_request_route(request)->data;
+    web_request_render(request, download->render, reply_csv);
 }
 
 static const download_t stats_file = {"requests.csv", csv_stats};

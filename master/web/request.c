@@ -163,6 +163,12 @@ void web_request_ask(web_request_t *self, const char *verb, char *const *argumen
     master_command(self->hub->master, verb, arguments, NULL, on_master_answer, self);
 }
 
+void web_request_render(web_request_t *self, history_render_fn *render, web_request_answer_fn *then)
+{
+    self->on_answer = then;
+    master_render(self->hub->master, render, on_master_answer, self);
+}
+
 static void on_observed_status(web_request_t *self, json_t *status, const char *error)
 {
     if (error)
@@ -182,5 +188,5 @@ void web_request_observe(web_request_t *self, bool brief, web_request_view_fn *t
 {
     char *arguments[] = {brief ? "brief" : NULL, NULL};
     self->on_view = then;
-    web_request_ask(self, "stats", arguments, on_observed_summary);
+    web_request_ask(self, "stats-text", arguments, on_observed_summary);
 }

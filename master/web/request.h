@@ -53,6 +53,11 @@ typedef void web_request_answer_fn(web_request_t *self, json_t *answer, const ch
 void web_request_ask(web_request_t *self, const char *verb, char *const *arguments,
                      web_request_answer_fn *then);
 
-/* Asks for both the status and the summary, which is NULL before the first run. */
+/* The same for master_render. */
+void web_request_render(web_request_t *self, history_render_fn *render,
+                        web_request_answer_fn *then);
+
+/* Asks for both the status and the summary. That is NULL before the first run, and a string unless
+ * it is brief. */
 typedef void web_request_view_fn(web_request_t *self, json_t *status, json_t *summary);
 void web_request_observe(web_request_t *self, bool brief, web_request_view_fn *then);

@@ -21,10 +21,15 @@ struct MHD_Response *response_text(const char *content_type, char *text)
     return response_new(content_type, "default-src 'none'; frame-ancestors 'none'", text);
 }
 
+char *response_json_text(const json_t *value)
+{
+    return json_is_string(value) ? g_strdup(json_string_value(value))
+                                 : json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
+}
+
 struct MHD_Response *response_json(json_t *value)
 {
-    char *text = json_is_string(value) ? g_strdup(json_string_value(value))
-                                       : json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    char *text = response_json_text(value);
     json_decref(value);
     return response_text("application/json", text);
 }

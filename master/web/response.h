@@ -9,6 +9,9 @@ struct MHD_Response *response_text(const char *content_type, char *text);
 struct MHD_Response *response_json(json_t *value);
 struct MHD_Response *response_page(char *html);
 
+/* The body that response_json would send. The caller frees it. */
+char *response_json_text(const json_t *value);
+
 /* {"error": message} */
 struct MHD_Response *response_error(const char *message);
 

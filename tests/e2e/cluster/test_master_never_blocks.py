@@ -88,8 +88,10 @@ def test_files_that_cannot_be_written_yet_hold_up_only_those_who_wait_for_them(c
         assert [samples.readline().split(",")[2] for _ in range(4)] == [
             "label", "/start", "/work", "/stop"]
     assert cluster.status()["state"] == "stopping"
+    wait_until(lambda: [run["complete"] for run in cluster.ctl("runs", "--json").json()["runs"]]
+               == [True], "the history to list the run")
 
-    # A start has to read its scenario, and so waits behind the report.
+    # The next run would write the same files, and so waits behind the report.
     start = cluster.throng.start("ctl", "start", "--master", cluster.address)
     cluster.wait_for_state("hatching")
     stop = cluster.throng.start("ctl", "stop", "--master", cluster.address)
