@@ -154,12 +154,12 @@ static bool result(master_t *self, command_call_t *call, GError **error)
     if (!take_id(call, "run", &id, error))
         return false;
     call->render = history_render_summary;
-    bool replaced = self->loading || self->starting;
-    if (id && (id != current_id(self) || replaced))
+    if (id && id != current_id(self))
         return ask_history(self, call, (history_query_t){call->render, {id}, 0}, error);
-    if (!self->run && !replaced)
-        return error_set(error, "there has been no run yet");
-    return answer_later(self, call, AWAIT_RESULT);
+    if (!id && (self->loading || self->starting))
+        return answer_later(self, call, AWAIT_NEXT_RESULT);
+    return self->run ? answer_later(self, call, AWAIT_RESULT)
+                     : error_set(error, "there has been no run yet");
 }
 
 static bool change(master_t *self, command_call_t *call, GError **error)

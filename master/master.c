@@ -173,7 +173,16 @@ void master_forget(master_t *self, void *context)
 void master_fail_start(master_t *self, const char *why)
 {
     answer_waiters(self, AWAIT_BEGINNING, why);
-    answer_waiters(self, AWAIT_RESULT, why);
+    answer_waiters(self, AWAIT_NEXT_RESULT, why);
+}
+
+static void move_waiters(master_t *self, awaited_t from, awaited_t to)
+{
+    for (GList *link = self->waiters.head; link; link = link->next) {
+        waiter_t *waiter = link->data;
+        if (waiter->awaited == from)
+            waiter->awaited = to;
+    }
 }
 
 static void remember_scenario(master_t *self)
@@ -198,7 +207,9 @@ static void tick_starting(master_t *self)
         run_destroy(&run);
         return;
     }
+    move_waiters(self, AWAIT_RESULT, AWAIT_DRAFT);
     summaries_serve_all(self);
+    move_waiters(self, AWAIT_NEXT_RESULT, AWAIT_RESULT);
     run_destroy(&self->run);
     self->run = run;
     remember_scenario(self);
@@ -222,16 +233,6 @@ static void tick_history(master_t *self)
     if (master_is_running(self))
         history_follow(self->config.history, draft_summary, self, self->now);
     history_tick(self->config.history, self->now);
-}
-
-static void answer_results(master_t *self)
-{
-    for (GList *link = self->waiters.head; link; link = link->next) {
-        waiter_t *waiter = link->data;
-        if (waiter->awaited == AWAIT_RESULT)
-            waiter->awaited = AWAIT_DRAFT;
-    }
-    summaries_serve(self);
 }
 
 static void tick_quitting(master_t *self)
@@ -258,15 +259,16 @@ usec_t master_tick(master_t *self, usec_t now)
         if (self->starting)
             tick_starting(self);
         run_end_tick(self);
+        if (run_end_is_done(self)) {
+            move_waiters(self, AWAIT_RESULT, AWAIT_DRAFT);
+            summaries_serve(self);
+        }
         loading_tick(self);
         if (self->config.history)
             tick_history(self);
-        bool idle =
-            !self->loading && !self->starting && !master_is_running(self) && !self->writing_run;
-        if (idle) {
-            answer_results(self);
+        bool idle = !self->loading && !self->starting && run_end_is_done(self);
+        if (idle)
             answer_waiters(self, AWAIT_STOP, NULL);
-        }
         /* Whoever awaits the result is answered first. */
         if (idle && self->quitting && (self->summary_jobs == 0 || self->quit_by != NEVER))
             tick_quitting(self);

@@ -8,6 +8,7 @@ typedef enum {
     AWAIT_BEGINNING,
     AWAIT_STOP,
     AWAIT_RESULT,
+    AWAIT_NEXT_RESULT, /* of the run that is starting */
     AWAIT_QUIT,
     AWAIT_DRAFT,   /* of a full summary, */
     AWAIT_SUMMARY, /* and then its being finished */

@@ -7,5 +7,5 @@
 /* Begins that if it is due: when the run is over, and again if results arrive later. */
 void run_end_tick(master_t *master);
 
-/* Whether nothing of that is due or under way. No run may be going. */
+/* Whether all that is behind the last run, or there has been none. */
 bool run_end_is_done(const master_t *master);

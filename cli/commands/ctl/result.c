@@ -65,17 +65,17 @@ static void *stop_on_signal(void *context)
     return NULL;
 }
 
-int ctl_await_verdict(const invocation_t *invocation, ctl_client_t *client, bool owns_run,
+int ctl_await_verdict(const invocation_t *invocation, ctl_client_t *client, int64_t own_run,
                       GError **error)
 {
     const ctl_options_t *options = invocation->options;
     interruption_t interruption = {.invocation = invocation};
     pthread_t listener;
-    if (owns_run)
+    if (own_run)
         interruption.signals = block_signals();
-    bool listening =
-        owns_run && pthread_create(&listener, NULL, stop_on_signal, &interruption) == 0;
-    g_autofree char *argument = ctl_run_argument(invocation);
+    bool listening = own_run && pthread_create(&listener, NULL, stop_on_signal, &interruption) == 0;
+    g_autofree char *argument =
+        own_run ? g_strdup_printf("run=%" G_GINT64_FORMAT, own_run) : ctl_run_argument(invocation);
     json_auto_t *summary =
         ctl_client_call(client, "result", (char *[]){argument, NULL}, NULL, error);
     if (listening) {
@@ -83,7 +83,7 @@ int ctl_await_verdict(const invocation_t *invocation, ctl_client_t *client, bool
         pthread_join(listener, NULL);
     }
     if (!summary)
-        return owns_run ? EXIT_INVALID : EXIT_USAGE;
+        return own_run ? EXIT_INVALID : EXIT_USAGE;
     invocation->outputs->is_last = true;
     bool written = outputs_write(invocation->outputs, summary, error);
     if (!ctl_show(invocation, summary, ctl_print_summary, written ? error : NULL) || !written)
@@ -101,7 +101,7 @@ static int run(const invocation_t *invocation, GError **error)
     if (!ctl_check_outputs(invocation, error))
         return EXIT_USAGE;
     ctl_client_t *client = ctl_connect(invocation, options->connect_timeout, error);
-    int status = client ? ctl_await_verdict(invocation, client, false, error) : EXIT_USAGE;
+    int status = client ? ctl_await_verdict(invocation, client, 0, error) : EXIT_USAGE;
     ctl_client_destroy(&client);
     return status;
 }

@@ -9,7 +9,8 @@ bool ctl_check_outputs(const invocation_t *invocation, GError **error);
 /* Holds back the signals that end a command, until ctl_await_verdict can act on them. */
 void ctl_block_signals(void);
 
-/* Writes the outputs, shows the closing view, and returns the exit status. With `owns_run`, a
- * signal stops the run, and its results are still awaited. */
-int ctl_await_verdict(const invocation_t *invocation, ctl_client_t *client, bool owns_run,
+/* Writes the outputs, shows the closing view, and returns the exit status. `own_run` is the id
+ * of the run that this command started, or 0. A signal stops such a run, and its results are still
+ * awaited. */
+int ctl_await_verdict(const invocation_t *invocation, ctl_client_t *client, int64_t own_run,
                       GError **error);

@@ -2,6 +2,7 @@
 #include "cli/commands/ctl/result.h"
 #include "cli/commands/ctl/status.h"
 #include "common/scenario/scenario.h"
+#include "master/summary/read.h"
 
 /* clang-format off */
 static const option_t start_options[] = {
@@ -65,7 +66,8 @@ static int start(const invocation_t *invocation, ctl_client_t *client, GError **
     if (!status)
         return EXIT_USAGE;
     if (options->wait)
-        return ctl_await_verdict(invocation, client, true, error);
+        return ctl_await_verdict(invocation, client,
+                                 summary_count(json_object_get(status, "run"), "id"), error);
     return ctl_show(invocation, status, ctl_status_print_line, error) ? EXIT_PASS : EXIT_USAGE;
 }
 

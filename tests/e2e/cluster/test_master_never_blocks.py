@@ -101,6 +101,21 @@ def test_files_that_cannot_be_written_yet_hold_up_only_those_who_wait_for_them(c
     assert stop.wait().code == 0 and cluster.status()["state"] == "stopped" and target.count == 3
 
 
+def test_a_start_that_waits_gets_its_own_result_though_another_run_follows(cluster, target,
+                                                                           tmp_path):
+    os.mkfifo(tmp_path / "junit")
+    cluster.start(VISITORS, "-H", target.url, "--junit", "junit")
+    start = "ctl", "start", "--master", cluster.address, "--wait", "--json", "--iterations"
+    first = cluster.throng.start(*start, 1, "--threshold", "p95 < 1us")
+    wait_until(lambda: target.count == 3 and cluster.stats()["complete"], "the first run to end")
+    second = cluster.throng.start(*start, 2)
+    cluster.wait_for_state("hatching")
+    for process, code, count in (first, 1, 3), (second, 0, 4):
+        assert "<testsuite" in (tmp_path / "junit").read_text()
+        result = process.wait()
+        assert (result.code, result.json()["total"]["count"]) == (code, count)
+
+
 def test_two_signals_end_the_wait_for_a_file(throng, target, tmp_path):
     os.mkfifo(tmp_path / "report")
     process = throng.start_run(target.url, "--iterations", 1, "--html", "report",
