@@ -123,6 +123,11 @@ export class Table {
     this.#draw();
   }
 
+  /** Starts with every row, for a table whose last ones matter most. */
+  showAll() {
+    this.#showAll = true;
+  }
+
   /** @param {Column<Item>[]} columns */
   setColumns(columns) {
     this.show(this.#items, this.#totals, columns);

@@ -119,9 +119,10 @@ export function changedFigure({ of }) {
  * @param {(summary: Summary) => ColumnOf<NoInfer<Item>>[]} columnsOf
  * @returns {Widget<Summary>}
  */
-export function timedTable(title, itemsOf, columnsOf) {
+export function timedTable(title, itemsOf, columnsOf, { showAll = false } = {}) {
   /** @type {Table<Item>} */
   const table = new Table(title, []);
+  if (showAll) table.showAll();
   return {
     node: table.node,
     update: (summary) => table.show(itemsOf(summary) ?? [], [], columnsOf(summary)),

@@ -90,6 +90,7 @@ interface Point {
   users: number;
   intended_users: number;
   intended_rate: number | null;
+  workers: number;
   started: number;
   dropped: number;
   waiting?: number;

@@ -11,7 +11,7 @@ from selenium.webdriver.common.keys import Keys
 
 from harness import wait_until
 from harness.browser import MARKUP, MARKUP_SCENARIO
-from harness.process import ROOT
+from harness.process import read_fixture
 from harness.report_page import painted_spans, pdf_first_page, pdf_lines, print_to_pdf
 from harness.stream_servers import WebSocketServer
 from harness.target import Reply
@@ -372,7 +372,7 @@ def test_the_applied_load_of_a_rate_counts_its_dropped_arrivals(browser, run, ta
 
 
 def test_a_summary_of_the_first_release_draws(browser, throng):
-    summary = json.loads((ROOT / "tests/fixtures/summary-format-1.json").read_text())
+    summary = read_fixture("summary-format-1.json")
     open_report(browser, throng, summary)
     assert_answers_fit_the_first_screen(browser, ANSWERS[:-1])
     assert browser.table("Thresholds")[1]["Windows missed"] == "0:02–0:04"
@@ -420,20 +420,29 @@ def test_a_live_run_has_its_verdict_on_top_and_its_rows_open(browser, cluster, t
     assert browser.complaints() == []
 
 
-def test_a_search_shows_its_sentence_trials_and_limit(browser, throng, target, tmp_path):
-    target.route("/2", status=503)
-    scenario = """
-        local throng = require "throng"
-        throng.user { name = "a", wait = 0.05, tasks = { function(u) u:get("/" .. u.id) end } }
-        throng.threshold { "failure_rate < 1%" }
-        throng.threshold { "p90 < 5s" }
-    """
-    capacity = throng.run(scenario, "-H", target.url, "--find", "users", "--max", 2,
-                          "--trial", "1s", "--html", "report.html").summary["capacity"]
-    if capacity["limit"] == "generator":
-        pytest.skip(f"this machine is too busy to load the target: {capacity['text']}")
+def test_a_lost_worker_is_marked_where_it_fell_silent(browser, throng):
+    summary = read_fixture("summary-format-1.json")
+    points = summary["series"]
+    for point in points:
+        lost = point["time_s"] >= 1
+        point.update(workers=1 if lost else 2, users=2 if lost else 4, intended_users=4)
+    end = points[-1]["time_s"] + points[-1]["width_s"]
+    summary["events"] = [{"time_s": end + 5, "kind": kind, "worker": "a", "message": kind}
+                         for kind in ("lost", "returned")]
+    open_report(browser, throng, summary)
+    assert browser.text("#applied p").startswith("Only 2 of 4 ran when a worker was lost.")
+    assert browser.text(".marks").split("\n") == ["Threshold missed", "Worker lost"]
+    (mark,) = painted_spans(browser, '[aria-label="Users"]', "bad")
+    assert mark[0] < 1 / end < mark[1]
+
+
+def test_a_search_shows_its_sentence_trials_and_limit(browser, throng):
+    """A real search on a busy machine ends at the generator, with no trial that missed."""
+    summary = read_fixture("summary-search.json")
+    capacity = summary["capacity"]
+    capacity["trials"] *= 10
     browser.driver.set_window_size(1280, 800)
-    browser.open((tmp_path / "report.html").as_uri())
+    open_report(browser, throng, summary)
     assert_answers_fit_the_first_screen(browser, ("#capacity", *ANSWERS[:-1]))
     assert browser.text("#capacity h2") == "Holds 1 user"
     assert browser.text("#capacity p").lower() == capacity["text"].lower()

@@ -61,6 +61,18 @@ function periodMarks({ capacity, stages = [] }) {
 }
 
 /**
+ * A loss is noticed only after a silence, which may outlast the run. The series shows when it was.
+ * @param {Point[]} series
+ * @param {number} noticed
+ */
+export function lostAt(series, noticed) {
+  const fewer = series.findLast(
+    (point, i) => point.time_s <= noticed && point.workers < series[i - 1]?.workers,
+  );
+  return fewer?.time_s ?? noticed;
+}
+
+/**
  * In the order in which they matter to a reader.
  * @param {Summary} summary
  * @returns {Mark[]}
@@ -68,10 +80,15 @@ function periodMarks({ capacity, stages = [] }) {
 export function marksOf(summary) {
   /** @type {(kind: Mark["kind"], time_s: number, text: string, width_s?: number) => Mark} */
   const mark = (kind, time_s, text, width_s = 0) => ({ kind, time_s, width_s, text });
+  const [first, last] = [summary.series[0], summary.series.at(-1)];
   return [
     ...summary.events
-      .filter((event) => event.time_s > (summary.series[0]?.time_s ?? 0))
-      .map((event) => mark(event.kind === "lost" ? "lost" : "event", event.time_s, event.message)),
+      .map(({ kind, time_s, message }) =>
+        kind === "lost"
+          ? mark("lost", lostAt(summary.series, time_s), message)
+          : mark("event", time_s, message),
+      )
+      .filter(({ time_s }) => first && last && time_s > first.time_s && time_s <= endOf(last)),
     ...(summary.diagnosis?.changes ?? []).map((change) =>
       mark("change", change.time_s, `${requestLabel(change)} changed`),
     ),

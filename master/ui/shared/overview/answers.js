@@ -1,4 +1,5 @@
 // What a reader asks first, each in a card that leads to its detail.
+import { lostAt } from "../charts/marks.js";
 import { formatSpan, formatTime } from "../clock.js";
 import { el, group, leadTo, setText } from "../dom.js";
 import {
@@ -151,11 +152,24 @@ function searchLoadAnswer({ of, trials }) {
 }
 
 /**
+ * The shortfall leaves out the users of a worker that was lost.
+ * @param {Summary} summary
+ */
+function lossText({ events, series }) {
+  const lost = events.find((event) => event.kind === "lost");
+  const from = lost ? lostAt(series, lost.time_s) : Infinity;
+  const point = series.find(({ time_s }) => time_s >= from);
+  if (!point || point.users >= point.intended_users) return "";
+  return `Only ${formatCount(point.users)} of ${formatCount(point.intended_users)} ran when a worker was lost.`;
+}
+
+/**
  * @param {Summary} summary
  * @param {boolean} live
  * @returns {Answer}
  */
-function loadAnswer({ users, series, shortfall, capacity }, live) {
+function loadAnswer(summary, live) {
+  const { users, series, shortfall, capacity } = summary;
   if (capacity?.trials.length && !live) return searchLoadAnswer(capacity);
   const arrivals = arrivalsApplied(series, live);
   const now = live ? series.at(-1) : undefined;
@@ -164,8 +178,12 @@ function loadAnswer({ users, series, shortfall, capacity }, live) {
     users.planned ??
     Math.max(0, ...series.map((p) => p.intended_users ?? 0));
   const [running, when] = now ? [now.users, "now"] : [users.peak, "at the peak"];
-  const missing = shortfall ? `${formatShare(shortfall)} of the load is missing.` : "";
-  const tone = shortfall || arrivals?.short ? "bad" : "";
+  const missing = shortfall
+    ? `${formatShare(shortfall)} of the load is missing.`
+    : live
+      ? ""
+      : lossText(summary);
+  const tone = missing || arrivals?.short ? "bad" : "";
   if (arrivals) {
     const text = `${missing || arrivals.text} ${plural(running, "user")} ${when}.`;
     return { title: arrivals.title, text, tone, choice: sectionChoice("Arrivals a second") };

@@ -92,6 +92,7 @@ export function trialsTable() {
         { title: "Why", value: (trial) => trial.reason, style: "message" },
       ];
     },
+    { showAll: true },
   );
 }
 
