@@ -3,6 +3,7 @@
 #include "cli/commands/ctl/ctl.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/plan/search.h"
 #include "master/summary/format.h"
 #include "master/summary/outcome.h"
 #include "master/summary/read.h"
@@ -44,6 +45,20 @@ static const char *outcome_of(const json_t *run)
     return summary_was_cut_short(run) && g_str_equal(verdict, "pass") ? "cut short" : verdict;
 }
 
+static char *load_of(const json_t *run)
+{
+    const json_t *search = json_object_get(run, "capacity");
+    double rate = summary_number(json_object_get(run, "settings"), "rate");
+    if (!json_is_object(search)) {
+        double users = summary_number(json_object_get(run, "users"), "peak");
+        return g_strdup(search_load_text(rate > 0, rate > 0 ? rate : users).text);
+    }
+    double holds = summary_number(search, "lower");
+    bool of_rate = g_str_equal(summary_text(search, "of"), "rate");
+    return holds > 0 ? g_strconcat("holds ", search_load_text(of_rate, holds).text, NULL)
+                     : g_strdup("search");
+}
+
 static char **cells_of(const json_t *run)
 {
     const json_t *total = json_object_get(run, "total");
@@ -56,7 +71,7 @@ static char **cells_of(const json_t *run)
         text_escaped(view_of(summary_text(json_object_get(run, "scenario"), "name"))),
         text_escaped(view_of(outcome_of(run))),
         g_strdup(format_seconds(round(summary_number(run, "duration_s"))).text),
-        g_strdup(units_count(summary_count(json_object_get(run, "users"), "peak")).text),
+        load_of(run),
         g_strdup(units_count(summary_count(total, "count")).text),
         g_strdup(format_number(summary_number(total, "rps")).text),
         g_strdup(format_share(summary_failure_rate(total)).text),
@@ -82,7 +97,7 @@ static void print_row(char *const *cells, const glong *widths)
 static void print_runs(const json_t *list)
 {
     static char *titles[COLUMNS + 1] = {"Run",    "Started (UTC)", "Scenario", "Verdict",
-                                        "Length", "Users",         "Requests", "Per second",
+                                        "Length", "Load",          "Requests", "Per second",
                                         "Failed", "p95",           "Labels"};
     if (summary_length(list, "runs") == 0) {
         g_autofree char *directory = text_escaped(view_of(summary_text(list, "directory")));

@@ -75,7 +75,11 @@ const keptColumns = [
     }),
   },
   { title: "Scenario", value: scenarioOf, style: "name" },
-  { title: "Host", value: (run) => run.settings?.host?.replace(/^\w+:\/\//, ""), style: "url" },
+  {
+    title: "Host",
+    value: (run) => run.settings?.host?.replace(/^\w+:\/\/|\/$/g, ""),
+    style: "url",
+  },
   { title: "Labels", value: (run) => labelTexts(run).join(" "), draw: drawnOnce(labelChips) },
   {
     ...figureColumn("Load", (run) => run.capacity?.lower ?? run.settings?.rate ?? run.users.peak),
@@ -90,11 +94,11 @@ const keptColumns = [
 
 /**
  * Figures of different scenarios say nothing side by side, so these are of the latest that has
- * several, in order of time.
+ * several, in order of time. A search's figures include its overload, and so are left out.
  * @param {KeptRun[]} runs newest first
  */
 function chartedRuns(runs) {
-  const measured = runs.filter((run) => run.total.count > 0 && !run.running);
+  const measured = runs.filter((run) => run.total.count > 0 && !run.running && !run.capacity);
   for (const name of new Set(measured.map(scenarioOf))) {
     const own = measured.filter((run) => scenarioOf(run) === name);
     if (own.length > 1) return own.reverse();

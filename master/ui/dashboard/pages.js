@@ -92,7 +92,11 @@ export class Pages {
   #showRun(id, summary, runs) {
     const { scenario, settings } = summary;
     const previous = runs.find(
-      (run) => run.run_id < Number(id) && run.complete && scenarioOf(run) === scenario.name,
+      (run) =>
+        run.run_id < Number(id) &&
+        run.complete &&
+        scenarioOf(run) === scenario.name &&
+        run.capacity?.of === summary.capacity?.of,
     );
     const context = [`${startedText(summary)} UTC`, settings.host, `run ${id}`];
     this.#setHeading(scenario.name, context.filter(Boolean).join(" · "), [

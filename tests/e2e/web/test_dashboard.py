@@ -9,6 +9,7 @@ from selenium.webdriver.common.keys import Keys
 
 from harness import wait_until
 from harness.browser import MARKUP, MARKUP_SCENARIO
+from harness.process import read_fixture
 from harness.web_client import WebClient
 
 
@@ -309,6 +310,24 @@ def test_the_history_opens_compares_and_charts_runs(browser, cluster, target, th
     browser.wait_for_text("#page-failure", "damaged")
     browser.find("#to-live").click()
     wait_until(lambda: browser.table("Requests")[-1]["Count"] == "6", "the last run")
+
+
+def test_a_search_is_kept_apart_from_the_other_runs_of_its_scenario(browser, cluster, throng):
+    search = read_fixture("summary-search.json")
+    plain = {**search, "capacity": None}
+    for id, summary in enumerate([plain, search, plain], 1):
+        folder = throng.state / f"throng/runs/{id}"
+        folder.mkdir(parents=True)
+        (folder / "summary.json").write_text(json.dumps(summary))
+    open_dashboard(browser, cluster)
+    browser.find("#to-history").click()
+    browser.wait_for_text("#history-charted", "Across 2 runs")
+    loads = ["2 users", "holds 1 user", "2 users"]
+    assert [row["Load"] for row in browser.table("Runs")] == loads
+    assert re.findall(r"(?:holds )?\d users?", cluster.ctl("runs").stdout) == loads
+    browser.evaluate("location.hash = '#runs/3'")
+    browser.wait_for_text("#heading-tools a", "Compare with the previous")
+    assert browser.find("#heading-tools a").get_attribute("hash") == "#compare/1/3"
 
 
 def test_the_form_starts_a_search_with_labels(browser, cluster, target):
