@@ -1,8 +1,6 @@
 #include "proto/transport/strangers.h"
 
 #include <glib.h>
-#include <linux/tcp.h>
-#include <netinet/in.h>
 #include <stdbool.h>
 #include <sys/socket.h>
 
@@ -65,22 +63,14 @@ static bool are_too_many(const strangers_t *self)
     return self->queue.length > MAX((self->room - MIN(known, self->room)) / 2, ALWAYS_ALLOWED);
 }
 
-/* ZeroMQ's greeting follows its connecting at once. */
-static bool is_silent(int socket)
-{
-    struct tcp_info info = {0};
-    getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-    return info.tcpi_bytes_received == 0;
-}
-
 void strangers_make_room(strangers_t *self, usec_t now)
 {
-    for (GList *link = self->queue.head, *next; link && are_too_many(self); link = next) {
-        next = link->next;
-        const connection_t *connection = link->data;
-        if (now - connection->since < HANDSHAKE_TIME && !is_silent(connection->socket))
-            continue;
-        shutdown(connection->socket, SHUT_RDWR);
-        strangers_disconnected(self, connection->socket);
+    while (are_too_many(self)) {
+        const connection_t *oldest = self->queue.head->data;
+        if (now - oldest->since < HANDSHAKE_TIME &&
+            g_hash_table_size(self->connections) <= self->room)
+            return;
+        shutdown(oldest->socket, SHUT_RDWR);
+        strangers_disconnected(self, oldest->socket);
     }
 }

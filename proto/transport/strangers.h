@@ -18,6 +18,6 @@ void strangers_authenticated(strangers_t *self, int socket);
 void strangers_disconnected(strangers_t *self, int socket);
 
 /* Hangs up on the oldest while they take more than half of the room that is left to them. A
- * handshake gets a second first. Call it straight after the last report, so that no descriptor has
- * changed hands. */
+ * handshake gets a second first, unless there is no room at all. Call it straight after the last
+ * report, so that no descriptor has changed hands. */
 void strangers_make_room(strangers_t *self, usec_t now);
