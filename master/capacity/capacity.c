@@ -43,6 +43,7 @@ struct capacity {
     double cycle; /* the seconds that an iteration takes, with any wait, at a load that passed */
     uint64_t usual_waiting; /* at the end of the last trial that passed */
     double usual_load;      /* of that trial */
+    usec_t slowest;         /* reply of the trials that passed */
     usec_t risen_at, rest_until, drain_until;
 };
 
@@ -218,6 +219,23 @@ static bool raises_cap(capacity_t *self, const judgement_t *judgement)
     return true;
 }
 
+/* Until a load has passed, nothing says how long a healthy request or iteration takes. */
+static bool may_be_unsettled(const capacity_t *self)
+{
+    usec_t longest = MAX(LONGEST_CYCLE * self->search->trial, self->settings->timeout);
+    if (self->step.lower > 0)
+        longest = MIN(longest, 2 * self->slowest);
+    return self->trial->setup.first * SECOND < self->risen_at + longest;
+}
+
+/* Reports of the very next second may have come already. */
+static void measure_afresh(capacity_t *self, const settled_second_t *settled)
+{
+    trial_setup_t setup = self->trial->setup;
+    setup.first = settled->second + 2;
+    trial_begin(self->trial, setup);
+}
+
 static void end_trial(capacity_t *self, const settled_second_t *settled)
 {
     bool has_passed = self->step.lower > 0;
@@ -226,6 +244,11 @@ static void end_trial(capacity_t *self, const settled_second_t *settled)
                                               self->max_users < MOST_ADDED_USERS,
                            .lost_users = self->shortfall->lost};
     judgement_t judgement = judge_trial(self->trial, &facts);
+    if (may_be_unsettled(self) && judge_may_be_early(self->trial, &judgement)) {
+        judgement_clear(&judgement);
+        measure_afresh(self, settled);
+        return;
+    }
     if (raises_cap(self, &judgement)) {
         judgement.result = TRIAL_VOID;
         g_free(judgement.reason);
@@ -234,10 +257,11 @@ static void end_trial(capacity_t *self, const settled_second_t *settled)
     }
     if (judgement.result == TRIAL_PASSED || judgement.result == TRIAL_EMPTY) {
         learn_cycle(self);
+        self->slowest = MAX(self->slowest, self->trial->span.totals.latency.max);
         self->usual_waiting = settled->waiting;
         self->usual_load = self->step.load;
     }
-    bool is_setback = judgement.result == TRIAL_MISSED || judgement.result == TRIAL_LIMITED;
+    bool is_setback = trial_is_setback(judgement.result);
     record(self, judgement);
     take_next_step(self);
     self->phase = self->step.state != SEARCH_GOING ? PHASE_OVER
@@ -261,9 +285,8 @@ static void cut_settling_short(capacity_t *self, const settled_second_t *settled
         settled->second * SECOND < self->risen_at)
         return;
     double usual = (double)(self->usual_waiting + 1) * fmax(setup.load / self->usual_load, 1);
-    setup.first = settled->second + 2;
     if ((double)settled->waiting > 4 * usual + setup.load / 2)
-        trial_begin(self->trial, setup);
+        measure_afresh(self, settled);
 }
 
 static void settle(void *context, const settled_second_t *settled)

@@ -10,7 +10,7 @@ static units_text_t load_text(const conclusion_t *self, double load)
     return search_load_text(self->plan->search.group->open, load);
 }
 
-static bool is_setback(const trial_record_t *record)
+static bool did_not_pass(const trial_record_t *record)
 {
     return record->trial.result != TRIAL_PASSED && record->trial.result != TRIAL_VOID;
 }
@@ -25,7 +25,7 @@ static const trial_record_t *telling_trial(const conclusion_t *self)
     for (size_t i = self->count; i-- > 0;) {
         const trial_record_t *record = &self->records[i];
         bool limited = record->trial.result == TRIAL_LIMITED;
-        if (is_setback(record) && (!is_of_bound || record->trial.load == self->step.upper) &&
+        if (did_not_pass(record) && (!is_of_bound || record->trial.load == self->step.upper) &&
             (state != SEARCH_FOUND || !limited) && (state != SEARCH_AT_GENERATOR || limited))
             return record;
     }
@@ -75,6 +75,17 @@ static char *begin_sentence(const conclusion_t *self)
     }
 }
 
+/* Whether the last trial to be judged was a missed recovery. */
+static bool was_down(const conclusion_t *self)
+{
+    for (size_t i = self->count; i-- > 0;) {
+        const search_trial_t *trial = &self->records[i].trial;
+        if (trial->result != TRIAL_VOID)
+            return trial->kind == TRIAL_RECOVER && trial->result == TRIAL_MISSED;
+    }
+    return false;
+}
+
 void conclusion_describe(const conclusion_t *self, json_t *capacity)
 {
     const search_step_t *step = &self->step;
@@ -85,6 +96,8 @@ void conclusion_describe(const conclusion_t *self, json_t *capacity)
     if (telling)
         g_string_append_printf(text, "; at %s, %s", load_text(self, telling->trial.load).text,
                                telling->judgement.reason);
+    if (self->stopped && was_down(self))
+        g_string_append(text, "; it had not recovered since");
     const char *limit = telling ? telling->judgement.limit : NULL;
     value_set(capacity, "outcome", value_text_or_null(outcome_of(self)));
     value_set_number(capacity, "lower", step->lower > 0 ? step->lower : NAN);

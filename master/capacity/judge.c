@@ -4,12 +4,14 @@
 
 #include "common/base/text.h"
 #include "common/plan/search.h"
+#include "common/stats/median.h"
 #include "master/summary/format.h"
 
 /* A queue that keeps this share of the load is growing, and with the second it is beyond hope. */
 #define GROWING_SHARE 0.005
 #define RUNAWAY_SHARE 0.1
 #define TOLERATED_SHORTFALL 0.05
+#define QUEUED_RATIO 1.3
 #define MANY_INFLATED 0.05
 #define MUCH_OF_LIMIT 0.2
 #define NOTABLE_WAIT (10 * MILLISECOND)
@@ -40,25 +42,13 @@ static char *name_of(const name_table_key_t *key)
     return g_strconcat(method, *method ? " " : "", key->texts[0].data, NULL);
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median_of(const double *values, size_t count)
-{
-    g_autofree double *sorted = g_memdup2(values, count * sizeof(double));
-    qsort(sorted, count, sizeof(double), compare_numbers);
-    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
-}
-
 /* It compares the medians of the trial's thirds, so that one stall is not taken for a trend. */
 static bool queue_grows(const trial_t *trial, double share)
 {
     size_t count = trial->waiting->len, third = MAX(count / 3, 1);
     if (count < 2)
         return false;
-    const double *waiting = &g_array_index(trial->waiting, double, 0);
+    g_autofree double *waiting = g_memdup2(trial->waiting->data, count * sizeof(double));
     double first = median_of(waiting, third), last = median_of(waiting + count - third, third);
     double middle = count > 2 ? median_of(waiting + third, count - 2 * third) : (first + last) / 2;
     double growth = (last - first) * (double)(count - 1) / (double)(count - third);
@@ -157,7 +147,9 @@ static judgement_t judge_thresholds(const trial_t *trial)
         g_string_printf(reason, "\"%s\" is missed with %s", label, one->reading.text);
         unsigned others = filter_scopes(&threshold->filter) &
                           ~(SCOPE_BIT(SCOPE_REQUEST) | SCOPE_BIT(SCOPE_GROUP));
-        if (!others && threshold->measure == MEASURE_FAILURE_RATE)
+        if (one->totals.counts.count == 0 && one->totals.counts.waiting.count > 0)
+            g_string_append(reason, ", and no request is answered");
+        else if (!others && threshold->measure == MEASURE_FAILURE_RATE)
             name_error(trial, &threshold->filter, reason);
         else if (!others && threshold_is_latency(threshold) && threshold_is_ceiling(threshold))
             name_slowest(trial, one, reason);
@@ -331,6 +323,39 @@ judgement_t judge_trial(const trial_t *trial, const trial_facts_t *facts)
     return target;
 }
 
+/* A request that is still unanswered is as slow as it has waited, but may yet succeed. */
+static bool is_surely_missed(const trial_t *trial, const trial_threshold_t *one)
+{
+    if (!is_missed(one) || one->threshold->measure != MEASURE_FAILURE_RATE)
+        return is_missed(one);
+    threshold_reading_t finished = threshold_check_totals(one->threshold, one->query, &one->totals,
+                                                          trial->span.seconds * SECOND);
+    return finished.known && !finished.holds;
+}
+
+static bool has_unallowed_failures(const trial_t *trial, double attempts)
+{
+    const char *noun;
+    const name_table_key_t *commonest;
+    return verdict_unallowed(trial->verdict, attempts, &noun, &commonest) > 0;
+}
+
+/* Slow requests pile up at first as a queue does, but only in a queue does the quickest slow. */
+bool judge_may_be_early(const trial_t *trial, const judgement_t *judgement)
+{
+    const totals_counts_t *counts = &trial->span.totals.counts;
+    if (!trial_is_setback(judgement->result))
+        return counts->attempts == 0 || 2 * counts->attempts < counts->started;
+    for (size_t i = 0; i < trial->plan->threshold_count; i++)
+        if (is_surely_missed(trial, &trial->thresholds[i]))
+            return false;
+    return judgement->result == TRIAL_MISSED && counts->dropped == 0 &&
+           trial_shortfall(trial) <= TOLERATED_SHORTFALL &&
+           !has_unallowed_failures(trial, (double)counts->attempts) &&
+           (double)trial->last_quickest <=
+               QUEUED_RATIO * (double)trial->first_quickest + NOTABLE_WAIT;
+}
+
 bool judge_is_hopeless(const trial_t *trial)
 {
     if (trial->span.seconds < LEAST_SECONDS)
@@ -338,11 +363,9 @@ bool judge_is_hopeless(const trial_t *trial)
     for (size_t i = 0; i < trial->plan->threshold_count; i++)
         if (is_missed(&trial->thresholds[i]) && trial->thresholds[i].is_hopeless)
             return true;
-    const char *noun;
-    const name_table_key_t *commonest;
     double attempts = (double)trial->span.totals.counts.attempts * (double)trial->setup.seconds /
                       (double)trial->span.seconds;
-    return verdict_unallowed(trial->verdict, attempts, &noun, &commonest) > 0 ||
+    return has_unallowed_failures(trial, attempts) ||
            (trial->span.totals.counts.dropped > 0 && !is_allowed(trial, MEASURE_DROPPED)) ||
            (trial->span.seconds > LEAST_SECONDS && queue_grows(trial, RUNAWAY_SHARE));
 }

@@ -26,5 +26,8 @@ typedef struct {
 judgement_t judge_trial(const trial_t *trial, const trial_facts_t *facts);
 void judgement_clear(judgement_t *self);
 
+/* Whether it may only show that the first slow requests or long iterations have yet to end. */
+bool judge_may_be_early(const trial_t *trial, const judgement_t *judgement);
+
 /* Whether the rest of the trial would only burden the target. */
 bool judge_is_hopeless(const trial_t *trial);

@@ -169,11 +169,6 @@ static search_step_t choose(const history_t *self)
                                                 : try_load(step, TRIAL_CONFIRM, step.lower);
 }
 
-static bool is_setback(const search_trial_t *trial)
-{
-    return trial->result == TRIAL_MISSED || trial->result == TRIAL_LIMITED;
-}
-
 /* A target may pass a recovery trial and still be the worse for the overload before it. */
 static unsigned count_setbacks(const history_t *self, bool past_recoveries)
 {
@@ -182,7 +177,7 @@ static unsigned count_setbacks(const history_t *self, bool past_recoveries)
         const search_trial_t *trial = &self->trials[i];
         if (trial->result == TRIAL_PASSED && !(past_recoveries && trial->kind == TRIAL_RECOVER))
             break;
-        setbacks += is_setback(trial);
+        setbacks += trial_is_setback(trial->result);
     }
     return setbacks;
 }
@@ -205,7 +200,7 @@ static bool awaits_recovery(const history_t *self)
     for (size_t i = self->count; i-- > 0;) {
         const search_trial_t *trial = &self->trials[i];
         if (trial->result != TRIAL_VOID)
-            return is_setback(trial);
+            return trial_is_setback(trial->result);
     }
     return false;
 }

@@ -28,6 +28,12 @@ typedef enum {
     TRIAL_VOID,    /* it says nothing of its load */
 } trial_result_t;
 
+/* Whether the load was too much, so that the target has to recover. */
+static inline bool trial_is_setback(trial_result_t result)
+{
+    return result == TRIAL_MISSED || result == TRIAL_LIMITED;
+}
+
 typedef struct {
     trial_kind_t kind;
     double load;

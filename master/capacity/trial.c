@@ -39,6 +39,7 @@ void trial_begin(trial_t *self, trial_setup_t setup)
     self->requests = name_table_new(&requests, NAMES_KEPT);
     self->errors = name_table_new(&errors, NAMES_KEPT);
     self->verdict = verdict_new_for_trial(self->plan);
+    self->first_quickest = self->last_quickest = 0;
     self->busy_seconds = 0;
     self->worst_health = (health_t){0};
     self->replies = self->inflated_replies = self->generator_errors = 0;
@@ -234,6 +235,17 @@ static void read_threshold(const trial_t *self, trial_threshold_t *one, int64_t 
     totals_clear(&last_second);
 }
 
+static void note_quickest(trial_t *self, int64_t second)
+{
+    totals_t totals = {0};
+    query_sum(self->query, second, second + 1, &totals);
+    if (totals.latency.count > 0)
+        self->last_quickest = totals.latency.min;
+    if (self->first_quickest == 0)
+        self->first_quickest = self->last_quickest;
+    totals_clear(&totals);
+}
+
 void trial_settle(trial_t *self, const settled_second_t *settled)
 {
     double waiting = (double)settled->waiting;
@@ -242,6 +254,7 @@ void trial_settle(trial_t *self, const settled_second_t *settled)
     if (!covers(self, settled->second))
         return;
     span_add_second(&self->span, self->query, settled->second);
+    note_quickest(self, settled->second);
     for (size_t i = 0; i < self->plan->threshold_count; i++) {
         trial_threshold_t *one = &self->thresholds[i];
         if (one->threshold->measure == MEASURE_SHORTFALL)

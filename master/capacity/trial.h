@@ -44,6 +44,7 @@ typedef struct {
     name_table_t *requests, *errors;
     verdict_t *verdict;
     GArray *waiting; /* of double: requests unanswered at its start, and after each second */
+    usec_t first_quickest, last_quickest; /* reply, in the first and the last second with any */
 
     int64_t busy_seconds; /* in which a worker was overloaded */
     health_t worst_health;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "common/stats/median.h"
+
 #define LEAST_RATIO 2.0
 #define LEAST_RISE_MS 10.0
 
@@ -18,17 +20,6 @@
 /* Until slices say otherwise, replies are taken to vary by as much as their mean. */
 enum { PRIOR_SLICES = 2 };
 enum { LEAST_REPLIES = 15, LEAST_STEP_SLICES = 3, SEARCH_ROUNDS = 3 };
-
-static int compare_numbers(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median_of(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, compare_numbers);
-    return count > 0 ? (values[(count - 1) / 2] + values[count / 2]) / 2 : 0;
-}
 
 static double mean_of(trend_slice_t slice)
 {

@@ -296,7 +296,7 @@ threshold_reading_t threshold_check_totals(const threshold_t *threshold, const q
 {
     const threshold_check_t check = {.threshold = threshold, .query = query};
     reading_t reading = measure(&check, totals, duration);
-    reading.known = reading.known && has_data(&check);
+    reading.known = reading.known && (has_data(&check) || totals->counts.waiting.count > 0);
     threshold_reading_t result = {.known = reading.known,
                                   .holds =
                                       reading.known && threshold_holds(threshold, reading.value),

@@ -21,6 +21,7 @@ typedef struct {
     double failure_share, hang_share; /* at any load */
     double hangs_above;               /* the load from which `hang_share` applies */
     double journey_s;                 /* an arrival's user is busy for so long afterwards */
+    double slow_share, slow_s;        /* of requests that take so long, and pass the queue by */
     double generator_limit;           /* past this load the worker is saturated, and late */
     double late_above;                /* past this load it sends 400 ms late, and seems healthy */
     int64_t stop_at;                  /* the second in which the run is stopped */
@@ -36,7 +37,7 @@ typedef struct {
     guint head;
 } line_t;
 
-enum { QUEUED, HANGING, RESTING, LINES };
+enum { QUEUED, SLOW, HANGING, RESTING, LINES };
 
 typedef struct {
     model_t model;
@@ -93,6 +94,8 @@ static inline void world_send(world_t *world, double now)
         world_answer(world, (pending_t){now, now + 0.001, true});
     } else if (load > model->hangs_above && rng_uniform(&world->rng) < model->hang_share) {
         line_add(&world->lines[HANGING], (pending_t){now, now + TIMEOUT_S, true});
+    } else if (model->slow_share > 0 && rng_uniform(&world->rng) < model->slow_share) {
+        line_add(&world->lines[SLOW], (pending_t){now, now + model->slow_s, false});
     } else {
         if (wait > 0.3)
             world->degraded_until = now + model->recovery_s;

@@ -152,6 +152,43 @@ TEST(long_iterations_settle_first_unless_the_queue_runs_away)
     assert_true(pauses[0] > 6 && pauses[1] <= 4);
 }
 
+TEST(slow_requests_that_have_yet_to_end_are_no_overload)
+{
+    static const char *const limits[] = {"threshold=p95 < 20s", "threshold=failure_rate < 1%"};
+    static const double shares[] = {1, 0.3};
+    for (size_t i = 0; i < 4; i++) {
+        FIND("rate", "80", "rate=40", limits[i % 2]);
+        search_against((model_t){.capacity = 5000, .slow_share = shares[i / 2], .slow_s = 8}, 1);
+        assert_text("capacity/limit", "--max");
+        assert_length("capacity/trials", 3);
+    }
+    FIND("users", "40", "users=20", limits[1]);
+    search_against((model_t){.capacity = 5000, .slow_share = 1, .slow_s = 8}, 1);
+    assert_text("capacity/limit", "--max");
+    assert_length("capacity/trials", 3);
+}
+
+TEST(the_first_trial_waits_for_iterations_to_end)
+{
+    FIND("rate", "50", FAST, "rate=50");
+    search_against((model_t){.capacity = 5000, .journey_s = 12}, 1);
+    assert_number("capacity/trials/0/delivered", 50);
+}
+
+TEST(a_first_trial_that_is_too_much_is_still_cut_short)
+{
+    FIND("rate", "640", "threshold=failure_rate < 1%");
+    search_against((model_t){.capacity = 20}, 1);
+    assert_number("capacity/trials/0/time_s", 2);
+    assert_text("capacity/trials/0/limit", "queue");
+
+    FIND("rate", "640", FAST);
+    search_against((model_t){.capacity = 5000, .hang_share = 1}, 1);
+    assert_number("capacity/trials/0/time_s", 2);
+    assert_says("capacity/trials/0/reason", "ms, and no request is answered");
+    assert_text("capacity/outcome", "below_minimum");
+}
+
 TEST(only_a_cap_on_users_that_was_given_limits_the_search)
 {
     FIND("rate", "640", FAST, "users=200");
@@ -206,6 +243,9 @@ TEST(a_stop_keeps_the_trials)
     assert_text("capacity/text", "stopped early, having held 80/s");
     assert_length("capacity/trials", 3);
     assert_true(json_is_null(at("capacity/trials/2/passed")));
+
+    search_against((model_t){.capacity = 82, .recovery_s = 1e6, .stop_at = 60}, 1);
+    assert_says("capacity/text", "; it had not recovered since");
 }
 
 int main(void)
@@ -222,6 +262,9 @@ int main(void)
         RUN_TEST(requests_that_stay_unanswered_count),
         RUN_TEST(a_saturated_generator_is_not_the_targets_limit),
         RUN_TEST(long_iterations_settle_first_unless_the_queue_runs_away),
+        RUN_TEST(slow_requests_that_have_yet_to_end_are_no_overload),
+        RUN_TEST(the_first_trial_waits_for_iterations_to_end),
+        RUN_TEST(a_first_trial_that_is_too_much_is_still_cut_short),
         RUN_TEST(only_a_cap_on_users_that_was_given_limits_the_search),
         RUN_TEST(a_target_that_stays_down_is_unstable),
         RUN_TEST(thresholds_are_reported_at_the_load_that_was_found),
