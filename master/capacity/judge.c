@@ -148,7 +148,7 @@ static judgement_t judge_thresholds(const trial_t *trial)
         unsigned others = filter_scopes(&threshold->filter) &
                           ~(SCOPE_BIT(SCOPE_REQUEST) | SCOPE_BIT(SCOPE_GROUP));
         if (one->totals.counts.count == 0 && one->totals.counts.waiting.count > 0)
-            g_string_append(reason, ", and no request is answered");
+            g_string_append(reason, ", and none of its requests is answered");
         else if (!others && threshold->measure == MEASURE_FAILURE_RATE)
             name_error(trial, &threshold->filter, reason);
         else if (!others && threshold_is_latency(threshold) && threshold_is_ceiling(threshold))

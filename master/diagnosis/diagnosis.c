@@ -45,6 +45,7 @@ static const rule_t rules[] = {
     {GENERATOR, found_search_at_generator, ADD_WORKERS, OF_SEARCH},
     {USER_CAP, found_search_at_user_cap, "Raise max_users (or -u)", OF_SEARCH},
     {FAILURES, found_search_at_failures, SEE_ERRORS, OF_SEARCH},
+    {TARGET, found_search_saturated, "Search with a tighter threshold on latency", OF_SEARCH},
     {NONE, found_search_at_max, "Raise it to find the limit", OF_SEARCH},
     {TARGET, found_search_at_target, "See what the target was doing in that trial", OF_SEARCH},
     {UNKNOWN, found_search_undecided, NULL, OF_SEARCH},
@@ -93,7 +94,10 @@ static json_t *judge(const subject_t *subject, const rule_t **rule)
     g_autoptr(GString) text = g_string_new(found);
     if ((*rule)->limit == TARGET && subject->run->full_resource)
         g_string_append_printf(text, ", with its %s", subject->run->full_resource);
-    if ((*rule)->next_step)
+    /* What the other groups of a search met was the search's doing. */
+    bool is_beside_search =
+        (*rule)->scope != OF_SEARCH && summary_has(subject->summary, "capacity");
+    if ((*rule)->next_step && !is_beside_search)
         g_string_append_printf(text, ". %s", (*rule)->next_step);
     return json_pack("{ssssso}", "name", summary_text(subject->row, "name"), "limit",
                      limits[(*rule)->limit].key, "text", sentence(text->str));

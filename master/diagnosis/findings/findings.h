@@ -8,7 +8,7 @@ typedef char *finding_fn(const subject_t *subject);
 
 /* search.c */
 finding_fn found_search_at_generator, found_search_at_user_cap, found_search_at_failures,
-    found_search_at_max, found_search_at_target, found_search_undecided;
+    found_search_saturated, found_search_at_max, found_search_at_target, found_search_undecided;
 
 /* generator.c */
 finding_fn found_shortage, found_saturation, found_pool_queue, found_dropped_arrivals;

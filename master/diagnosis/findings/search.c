@@ -1,9 +1,13 @@
 /* Findings for the group of a capacity search. It overloads the target on purpose and judges each
- * trial itself, so these only repeat what its upper bound rests on. */
+ * trial itself, so these go by its trials and what its upper bound rests on. */
 #include "master/diagnosis/findings/findings.h"
 
 #include "master/diagnosis/words.h"
 #include "master/summary/read.h"
+
+/* Users are in a queue if this many times as many get hardly more replies. */
+#define MORE_USERS 1.5
+#define MORE_REPLIES 1.1
 
 /* NULL unless the group is searched. */
 static const json_t *search_of(const subject_t *subject)
@@ -40,6 +44,35 @@ char *found_search_at_user_cap(const subject_t *subject)
 char *found_search_at_failures(const subject_t *subject)
 {
     return found_at(subject, "failures", "more failed than the thresholds allow");
+}
+
+static double mean_ms(const json_t *trial)
+{
+    return summary_number(json_object_get(trial, "latency_ms"), "mean");
+}
+
+/* Thresholds that allow a long wait hold for any number of users, who only slow one another. */
+char *found_search_saturated(const subject_t *subject)
+{
+    const json_t *search = search_of(subject), *trial;
+    if (subject->is_open || !g_str_equal(summary_text(search, "limit"), "--max"))
+        return NULL;
+    const json_t *last =
+        json_array_get(json_object_get(search, "trials"), summary_length(search, "trials") - 1);
+    for (EACH_IN(trial, search, "trials")) {
+        if (!summary_flag(trial, "passed") ||
+            summary_number(last, "load") < MORE_USERS * summary_number(trial, "load") ||
+            summary_number(last, "rps") > MORE_REPLIES * summary_number(trial, "rps") ||
+            !is_much_slower(mean_ms(trial), mean_ms(last)))
+            continue;
+        return g_strdup_printf("The thresholds held to --max, but %s got no more replies than %s, "
+                               "%s a second, and latency rose from %s to %s",
+                               words_load(subject, summary_number(last, "load")).text,
+                               words_load(subject, summary_number(trial, "load")).text,
+                               words_about(summary_number(last, "rps")).text,
+                               words_ms(mean_ms(trial)).text, words_ms(mean_ms(last)).text);
+    }
+    return NULL;
 }
 
 char *found_search_at_max(const subject_t *subject)

@@ -61,8 +61,11 @@ static bool outlasts(const slice_t *slices, size_t count, interval_t rise)
         return false;
     slice_t during = slices_sum(slices, rise),
             after = slices_sum(slices, (interval_t){rise.until, end});
+    /* If arrivals are random, the queue grew just when they happened to be above their rate. */
+    double arrivals = during.of[FIGURE_ARRIVALS];
     return after.of[FIGURE_DROPPED] == 0 &&
-           slice_level(&after, FIGURE_ARRIVALS) >= 0.7 * slice_level(&during, FIGURE_ARRIVALS);
+           slice_level(&after, FIGURE_ARRIVALS) >=
+               0.7 * (arrivals - 2 * sqrt(arrivals)) / during.of[FIGURE_SECONDS];
 }
 
 static char *found_growth_in(const subject_t *subject, const slice_t *slices, size_t count)

@@ -86,6 +86,18 @@ TEST(users_are_found_too)
     assert_number("capacity/trials/0/delivered", 63);
 }
 
+TEST(users_that_only_slow_one_another_are_no_sign_of_room)
+{
+    FIND("users", "400", "threshold=failure_rate < 1%");
+    search_against((model_t){.capacity = 100}, 1);
+    assert_text("capacity/limit", "--max");
+    assert_text("diagnosis/limit", "target");
+    assert_says("diagnosis/text", "400 users got no more replies than 100 users, 100 a second");
+
+    search_against((model_t){.capacity = 1000}, 1);
+    assert_text("diagnosis/limit", "none");
+}
+
 TEST(a_growing_queue_fails_a_trial_whose_thresholds_hold)
 {
     FIND("rate", "640", "threshold=p95 < 1m");
@@ -185,7 +197,7 @@ TEST(a_first_trial_that_is_too_much_is_still_cut_short)
     FIND("rate", "640", FAST);
     search_against((model_t){.capacity = 5000, .hang_share = 1}, 1);
     assert_number("capacity/trials/0/time_s", 2);
-    assert_says("capacity/trials/0/reason", "ms, and no request is answered");
+    assert_says("capacity/trials/0/reason", "ms, and none of its requests is answered");
     assert_text("capacity/outcome", "below_minimum");
 }
 
@@ -257,6 +269,7 @@ int main(void)
         RUN_TEST(a_queue_that_sheds_load_with_only_latency_limited),
         RUN_TEST(a_target_that_fails_from_the_start),
         RUN_TEST(users_are_found_too),
+        RUN_TEST(users_that_only_slow_one_another_are_no_sign_of_room),
         RUN_TEST(a_growing_queue_fails_a_trial_whose_thresholds_hold),
         RUN_TEST(a_hopeless_trial_is_cut_short_and_a_confirmation_is_long),
         RUN_TEST(requests_that_stay_unanswered_count),

@@ -315,6 +315,20 @@ TEST(steady_runs_are_not_blamed_on_the_target)
     }
 }
 
+/* At 80% of its capacity a queue has bad spells, which may be told as such. */
+TEST(a_burst_of_random_arrivals_is_no_growing_queue)
+{
+    int alarms = 0;
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        begin_world(seed);
+        apply(twenty_a_second_on_average, 16, 30, true);
+        drain();
+        alarms += limit_is("target");
+        assert_null(strstr(json_string_value(at("diagnosis/text")), "A queue grew"));
+    }
+    assert_in_range(alarms, 0, 5);
+}
+
 static void fill(trend_t *trend, server_fn *server, double rate, size_t seconds)
 {
     for (size_t second = 0; second < seconds; second++) {
@@ -472,6 +486,7 @@ int main(void)
         RUN(a_slow_rise_under_one_load_is_the_targets),
         RUN(a_request_that_slows_is_named_with_its_time),
         RUN(steady_runs_are_not_blamed_on_the_target),
+        RUN(a_burst_of_random_arrivals_is_no_growing_queue),
         RUN(none_of_a_thousand_steady_names_changes_but_one_that_does_is_found),
         RUN(it_is_unknown_until_there_is_evidence),
         RUN(a_saturated_generator_is_not_blamed_on_the_target),
