@@ -130,6 +130,9 @@ bool search_is_limited_by(const threshold_t *threshold)
 static bool check_capacity(const plan_search_t *search, const threshold_t *threshold,
                            GError **error)
 {
+    if (!search->group->open && strchr(threshold->expression, '/'))
+        return error_set(error, "threshold \"%s\" is of a rate, but the search is for users",
+                         threshold->expression);
     return threshold_is_ceiling(threshold) || threshold_holds(threshold, search->max) ||
            error_set(error, "threshold \"%s\" cannot hold, since --max is %s",
                      threshold->expression,

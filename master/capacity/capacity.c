@@ -163,6 +163,19 @@ static const char *kind_name(trial_kind_t kind)
     return names[kind];
 }
 
+static json_t *readings_json(const trial_t *trial)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < trial->plan->threshold_count; i++) {
+        const threshold_reading_t *reading = &trial->thresholds[i].reading;
+        json_t *json = json_object();
+        value_set_number(json, "value", reading->known ? reading->value : NAN);
+        value_set(json, "value_text", value_text_or_null(reading->known ? reading->text : NULL));
+        json_array_append_new(list, json);
+    }
+    return list;
+}
+
 static json_t *row_of(const capacity_t *self, const judgement_t *judgement)
 {
     const span_t *span = &self->trial->span;
@@ -176,6 +189,7 @@ static json_t *row_of(const capacity_t *self, const judgement_t *judgement)
               is_judged ? json_boolean(judgement->result == TRIAL_PASSED) : json_null());
     value_set(row, "limit", value_text_or_null(judgement->limit));
     value_set(row, "reason", judgement->reason ? json_string(judgement->reason) : json_null());
+    value_set(row, "thresholds", readings_json(self->trial));
     span_describe(span, is_of_rate(self), self->results, row);
     return row;
 }

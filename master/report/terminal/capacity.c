@@ -109,19 +109,36 @@ static style_t style_of(const json_t *trial)
     return summary_flag(trial, "passed") ? STYLE_GOOD : STYLE_BAD;
 }
 
-/* A threshold's label begins with its measure. */
-static char *result_of(const json_t *trial)
+static const json_t *reading_of(const json_t *trial, size_t threshold)
+{
+    return json_array_get(json_object_get(trial, "thresholds"), threshold);
+}
+
+/* What the threshold that a trial missed came to, if the table's columns may not show it. */
+static const char *missed_with(const json_t *summary, const json_t *trial)
 {
     const char *limit = summary_text(trial, "limit");
+    const json_t *threshold;
+    for (EACH_IN(threshold, summary, "thresholds"))
+        if (g_str_equal(summary_text(threshold, "label"), limit) &&
+            (strchr(limit, ',') || summary_length(summary, "groups") > 1))
+            return summary_text(reading_of(trial, threshold_index), "value_text");
+    return "";
+}
+
+/* A threshold's label begins with its measure. */
+static char *result_of(const json_t *summary, const json_t *trial)
+{
+    const char *limit = summary_text(trial, "limit"), *value = missed_with(summary, trial);
     if (summary_flag(trial, "passed") || !*limit)
         return g_strdup(summary_flag(trial, "passed") ? "ok" : "stopped");
     g_autofree char *word = g_strndup(limit, strcspn(limit, " <>"));
     if (summary_has(trial, "passed"))
-        return g_strconcat("missed: ", word, NULL);
+        return g_strconcat("missed: ", word, *value ? " " : "", value, NULL);
     return g_strdelimit(g_steal_pointer(&word), "_", ' ');
 }
 
-static void draw_table(screen_t *screen, const json_t *capacity)
+static void draw_table(screen_t *screen, const json_t *summary, const json_t *capacity)
 {
     static const grid_column_t plain[] = {
         {"Load", 0}, {"For", 5}, FIGURE_COLUMNS, {"Result", 0}, {0}};
@@ -135,7 +152,7 @@ static void draw_table(screen_t *screen, const json_t *capacity)
             break;
         g_autofree char *name =
             g_strdup_printf("%2zu %s", trial_index + 1, summary_text(trial, "kind"));
-        g_autofree char *result = result_of(trial);
+        g_autofree char *result = result_of(summary, trial);
         grid_add(grid, STYLE_PLAIN, name);
         grid_add(grid, STYLE_BOLD, load_text(capacity, trial).text);
         add_figure(grid, trial, "width_s", format_seconds, STYLE_PLAIN);
@@ -147,31 +164,33 @@ static void draw_table(screen_t *screen, const json_t *capacity)
 }
 
 typedef struct {
-    const char *figure; /* of the latency */
+    const char *label; /* of the threshold whose readings are drawn; NULL for the p95 */
+    size_t threshold;
     double widest, lowest, highest;
     int width;
     bool has_unjudged;
     const json_t *cells[CHART_HEIGHT][CHART_WIDTH];
 } chart_t;
 
-/* That of the first threshold that limits one, if a trial has it. */
-static const char *figure_to_chart(const json_t *summary)
+/* The first threshold on a time of which some trial has a reading. */
+static void choose_threshold(chart_t *chart, const json_t *summary)
 {
-    static const char *const figures[] = {"p50",   "p75", "p90",  "p95",
-                                          "p99.9", "p99", "mean", "max"};
-    const json_t *threshold;
+    const json_t *threshold, *trial;
     for (EACH_IN(threshold, summary, "thresholds"))
-        for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+        for (EACH_IN(trial, capacity_of(summary), "trials"))
             if (g_str_equal(summary_text(threshold, "unit"), "ms") &&
-                g_str_has_prefix(summary_text(threshold, "expression"), figures[i]))
-                return figures[i];
-    return "p95";
+                summary_has(reading_of(trial, threshold_index), "value")) {
+                chart->label = summary_text(threshold, "label");
+                chart->threshold = threshold_index;
+                return;
+            }
 }
 
 /* 0 for a trial that has no place in the chart. */
 static double latency_of(const chart_t *chart, const json_t *trial)
 {
-    double latency = summary_number(json_object_get(trial, "latency_ms"), chart->figure);
+    double latency = chart->label ? summary_number(reading_of(trial, chart->threshold), "value")
+                                  : summary_number(json_object_get(trial, "latency_ms"), "p95");
     return summary_number(trial, "delivered") > 0 ? fmax(latency, 0) : 0;
 }
 
@@ -231,12 +250,14 @@ static void draw_chart_row(screen_t *screen, const chart_t *chart, int row)
 
 static void draw_chart(screen_t *screen, const json_t *summary, const json_t *capacity)
 {
-    chart_t chart = {.figure = figure_to_chart(summary),
-                     .width = MIN(CHART_WIDTH, screen->width - AXIS_WIDTH - 2)};
+    chart_t chart = {.width = MIN(CHART_WIDTH, screen->width - AXIS_WIDTH - 2)};
+    choose_threshold(&chart, summary);
     if (chart.width < 20 || !fill_chart(&chart, capacity))
         return;
     screen_end_line(screen);
-    screen_add(screen, STYLE_ACCENT, "%s in ms, by delivered load", chart.figure);
+    const char *label = chart.label ? chart.label : "p95";
+    screen_add(screen, STYLE_ACCENT, "%.*s in ms%s, by delivered load", (int)strcspn(label, " <>"),
+               label, label + strcspn(label, ","));
     screen_add(screen, STYLE_DIM, "  (%s passed, %s missed%s)", mark_of(screen, STYLE_GOOD),
                mark_of(screen, STYLE_BAD), chart.has_unjudged ? ", ? not judged" : "");
     screen_end_line(screen);
@@ -257,7 +278,7 @@ void terminal_draw_trials(screen_t *screen, const json_t *summary)
     const json_t *capacity = capacity_of(summary);
     if (summary_length(capacity, "trials") == 0)
         return;
-    draw_table(screen, capacity);
+    draw_table(screen, summary, capacity);
     draw_chart(screen, summary, capacity);
 }
 

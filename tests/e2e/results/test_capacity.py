@@ -20,15 +20,20 @@ def junit_cases(path):
 
 def test_three_workers_find_the_rate_of_a_queue(throng, run, target, tmp_path):
     target.serve_in_turn("/", 497)
-    result = run(SHOP + "throng.group { users = 3, loops = 1 }", "-H", target.url, "--workers", 3,
-                 "--find", "rate", "--rate", 450, "--max", "545/s", "--trial", 1, *FAST,
-                 "--junit", "junit.xml", "--summary", "run.json", timeout=180)
-    capacity = result.summary["capacity"]
-    assert result.code == 0 and result.summary["total"]["count"] == target.count
+    # On a busy machine the search may rightly blame the generator, which says nothing of its aim.
+    for _ in range(3):
+        before = target.count
+        result = run(SHOP + "throng.group { users = 3, loops = 1 }", "-H", target.url,
+                     "--workers", 3, "--find", "rate", "--rate", 450, "--max", "545/s",
+                     "--trial", 1, *FAST, "--junit", "junit.xml", "--summary", "run.json",
+                     timeout=180)
+        capacity = result.summary["capacity"]
+        assert result.summary["total"]["count"] == target.count - before
+        if capacity["limit"] != "generator":
+            break
+    assert result.code == 0, capacity["text"]
     assert max(point["intended_rate"] or 0 for point in result.summary["series"]) < 545.001
     assert all(worker["requests"] > 0 for worker in result.summary["workers"])
-    if capacity["limit"] == "generator":
-        pytest.skip(f"this machine is too busy to load the target: {capacity['text']}")
     assert capacity["outcome"] == "found" and capacity["lower"] == pytest.approx(497, rel=0.1)
     assert capacity["lower"] < capacity["upper"] <= capacity["lower"] * 1.05
     assert result.summary["diagnosis"]["limit"] == "target"
@@ -62,6 +67,23 @@ def test_quick_failures_are_no_capacity(throng, target, tmp_path):
     cases = junit_cases(tmp_path / "junit.xml")
     assert result.code == 1 and cases["verdict"] == cases["capacity"] == "failure"
     assert "FAIL  " in result.stdout and "PASS" not in result.stdout
+
+
+def test_trials_show_the_figure_that_was_judged(run, target):
+    target.route("/slow", delay=0.05)
+    result = run(PRELUDE + """
+        throng.user { name = "a", wait = 0.1, tasks = { function(u) u:get("/") end } }
+        throng.user { name = "b", tasks = { function(u) u:get("/slow") end } }
+        throng.group { name = "searched", classes = { "a" } }
+        throng.group { name = "beside", classes = { "b" } }
+    """, "-H", target.url, "--find", "users", "--max", 1, "--trial", 1, "--group", "searched",
+        "--threshold", "p50 < 50ms, request=/slow")
+    trial = result.summary["capacity"]["trials"][0]
+    reading = trial["thresholds"][0]
+    assert result.code == 1 and reading["value"] >= 50
+    assert "p50 in ms, request=/slow, by delivered load" in result.stdout
+    assert f"missed: p50 {reading['value_text']}" in result.stdout
+    assert "--find" not in result.summary["diagnosis"]["groups"][1]["text"]
 
 
 def test_a_signal_keeps_the_trials_and_a_script_error_still_invalidates(throng, target):
@@ -118,6 +140,7 @@ USERS = ("--find", "users", "--max", 100)
     ("", ("--threshold", "capacity > 5"), "goes with --find"),
     ("", (*RATE, *FAST, "--threshold", "capacity > 100"), "cannot hold, since --max is 100/s"),
     ("", (*RATE, *FAST, "--threshold", "capacity > 5, abort"), "has no options"),
+    ("", (*USERS, *FAST, "--threshold", "capacity > 5/s"), "the search is for users"),
     ("", (*RATE, *FAST, "-t", 60), "--run-time does not go with --find"),
     ("", (*RATE, *FAST, "--trial", 1.5), "whole number of seconds"),
     ("", (*RATE, *FAST, "--rate", 101), "cannot be above --max"),
