@@ -71,13 +71,13 @@ def test_quick_failures_are_no_capacity(throng, target, tmp_path):
 
 def test_trials_show_the_figure_that_was_judged(run, target):
     target.route("/slow", delay=0.05)
+    options = ("--group", "searched", "--threshold", "p50 < 50ms, request=/slow")
     result = run(PRELUDE + """
         throng.user { name = "a", wait = 0.1, tasks = { function(u) u:get("/") end } }
         throng.user { name = "b", tasks = { function(u) u:get("/slow") end } }
         throng.group { name = "searched", classes = { "a" } }
         throng.group { name = "beside", classes = { "b" } }
-    """, "-H", target.url, "--find", "users", "--max", 1, "--trial", 1, "--group", "searched",
-        "--threshold", "p50 < 50ms, request=/slow")
+    """, "-H", target.url, "--find", "users", "--max", 1, "--trial", 1, *options)
     trial = result.summary["capacity"]["trials"][0]
     reading = trial["thresholds"][0]
     assert result.code == 1 and reading["value"] >= 50
