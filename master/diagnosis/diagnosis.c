@@ -74,6 +74,7 @@ static const rule_t rules[] = {
     {UNKNOWN, found_late_replies, RUN_LONGER, PLAIN},
     {UNKNOWN, found_unsteady, RUN_LONGER, PLAIN},
     {UNKNOWN, found_spikes, "Run for longer, to see whether they recur", PLAIN},
+    {UNKNOWN, found_queueing, "Use --find to see how near its limit the target is", PLAIN},
     {NONE, found_room, "To find the limit, raise the load or use --find", PLAIN},
     {UNKNOWN, found_doubt, "Ramp the load up slowly, or use --find", PLAIN},
 };

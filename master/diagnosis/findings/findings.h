@@ -24,7 +24,7 @@ finding_fn found_growing_queue, found_unanswered, found_stall, found_silent_stre
 
 /* latency.c */
 finding_fn found_slower_with_load, found_step, found_drift, found_standing_queue, found_unsteady,
-    found_spikes;
+    found_spikes, found_queueing;
 
 /* pace.c */
 finding_fn found_busy_cpu, found_summary_lacking, found_too_little, found_late_replies,

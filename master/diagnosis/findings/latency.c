@@ -141,31 +141,68 @@ char *found_step(const subject_t *subject)
     return NULL;
 }
 
+typedef struct {
+    double first_ms, best_ms;  /* the quickest reply of the first slice, and of all */
+    double least_ms, usual_ms; /* the quickest and the mean of a typical slice of the span */
+} quickest_t;
+
+/* False if there are too few replies to tell. */
+static bool find_quickest(const subject_t *subject, const trend_t *trend, interval_t span,
+                          quickest_t *found)
+{
+    if (!trend || trend->kind == TREND_ALL_REQUESTS)
+        return false;
+    *found = (quickest_t){INFINITY, INFINITY, trend_typical_least_ms(trend, span),
+                          trend_typical_ms(trend, span)};
+    double replies = 0, slices = 0;
+    for (size_t i = 0; i < subject->slice_count; i++) {
+        trend_slice_t slice = trend_at(trend, i);
+        if (slice.count == 0)
+            continue;
+        if (slices++ == 0)
+            found->first_ms = slice.min_ms;
+        found->best_ms = fmin(found->best_ms, slice.min_ms);
+        replies += slice.count;
+    }
+    return slices >= SETTLING_SLICES && replies >= LEAST_REPLIES_IN_SLICE * slices;
+}
+
+/* Behind a queue even the quickest reply is slow, unlike one that merely varies. */
+static bool is_queued(const quickest_t *times, double unqueued_ms, double share_of_usual)
+{
+    return times->least_ms >= STANDING_QUEUE_RATIO * unqueued_ms &&
+           is_much_slower(unqueued_ms, times->least_ms) &&
+           times->least_ms >= share_of_usual * times->usual_ms;
+}
+
 /* A load that is too much from the start leaves no quicker time to compare with, but for the very
- * first replies. Behind a queue even the quickest reply is slow, unlike one that merely varies. */
+ * first replies. */
 char *found_standing_queue(const subject_t *subject)
 {
     const trend_t *trend = subject_slowest(subject, subject->judged);
     bool is_held_back = subject->is_open ? subject->sum.of[FIGURE_DROPPED] > 0
                                          : subject_waiting_share(subject) >= MUCH_WAITING;
-    if (!trend || trend->kind == TREND_ALL_REQUESTS || !is_held_back)
-        return NULL;
-    double quickest = INFINITY, replies = 0, slices = 0;
-    for (size_t i = 0; i < subject->slice_count; i++) {
-        trend_slice_t slice = trend_at(trend, i);
-        if (slice.count > 0 && slices++ == 0)
-            quickest = slice.min_ms;
-        replies += slice.count;
-    }
-    double least = trend_typical_least_ms(trend, subject->judged);
-    double usual = trend_typical_ms(trend, subject->judged);
-    if (slices < SETTLING_SLICES || replies < LEAST_REPLIES_IN_SLICE * slices ||
-        least < STANDING_QUEUE_RATIO * quickest || !is_much_slower(quickest, least) ||
-        least < 0.6 * usual)
+    quickest_t times;
+    if (!is_held_back || !find_quickest(subject, trend, subject->judged, &times) ||
+        !is_queued(&times, times.first_ms, 0.6))
         return NULL;
     g_autofree char *name = words_name(trend);
     return g_strdup_printf(
         "Requests queued: %s took %s at first and then %s, at %s replies a second", name,
-        words_ms(quickest).text, words_ms(usual).text,
+        words_ms(times.first_ms).text, words_ms(times.usual_ms).text,
         words_about(slice_level(&subject->sum, FIGURE_REQUESTS)).text);
+}
+
+/* A queue just under its capacity cannot be told from one just over it, but neither has room. */
+char *found_queueing(const subject_t *subject)
+{
+    const trend_t *trend = subject_slowest(subject, subject->judged);
+    quickest_t times;
+    if (!find_quickest(subject, trend, subject->judged, &times) ||
+        !is_queued(&times, times.best_ms, 0.3))
+        return NULL;
+    g_autofree char *name = words_name(trend);
+    return g_strdup_printf(
+        "%s can take %s, but in most seconds none took under %s, as if behind a queue", name,
+        words_ms(times.best_ms).text, words_ms(times.least_ms).text);
 }

@@ -329,6 +329,18 @@ TEST(a_burst_of_random_arrivals_is_no_growing_queue)
     assert_in_range(alarms, 0, 5);
 }
 
+TEST(a_queue_just_past_its_capacity_is_seldom_said_to_have_room)
+{
+    int clear = 0;
+    for (uint64_t seed = 0; seed < 50; seed++) {
+        begin_world(seed);
+        apply(twenty_a_second_on_average, 21, 35, true);
+        drain();
+        clear += limit_is("none");
+    }
+    assert_in_range(clear, 0, 1);
+}
+
 static void fill(trend_t *trend, server_fn *server, double rate, size_t seconds)
 {
     for (size_t second = 0; second < seconds; second++) {
@@ -487,6 +499,7 @@ int main(void)
         RUN(a_request_that_slows_is_named_with_its_time),
         RUN(steady_runs_are_not_blamed_on_the_target),
         RUN(a_burst_of_random_arrivals_is_no_growing_queue),
+        RUN(a_queue_just_past_its_capacity_is_seldom_said_to_have_room),
         RUN(none_of_a_thousand_steady_names_changes_but_one_that_does_is_found),
         RUN(it_is_unknown_until_there_is_evidence),
         RUN(a_saturated_generator_is_not_blamed_on_the_target),
