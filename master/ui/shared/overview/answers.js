@@ -145,8 +145,8 @@ function arrivalsApplied(series, live) {
 function searchLoadAnswer({ of, trials }) {
   const { load, delivered } = trials.reduce((a, b) => (b.load > a.load ? b : a));
   return {
-    title: `${formatNumber(delivered)} of ${loadFormat(of)(load)}`,
-    text: `In the heaviest of ${plural(trials.length, "trial")}.`,
+    title: `Up to ${loadFormat(of)(load)}`,
+    text: `The heaviest of ${plural(trials.length, "trial")} delivered ${loadFormat(of)(delivered)}.`,
     choice: sectionChoice("Trials"),
   };
 }
