@@ -115,7 +115,7 @@ SIMULATION := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %/test_simulation.c,$(wil
 STAND_INS := $(BUILD)/tests/bench/stand_ins
 LONG_RUN := $(BUILD)/tests/bench/long_run
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
-SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all \
+SANITIZERS := -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all \
               -DCHECK_INVARIANTS
 # GLib's own allocator would hide leaks and overruns.
 SANITIZED := G_SLICE=always-malloc G_DEBUG=fatal-criticals UBSAN_OPTIONS=print_stacktrace=1

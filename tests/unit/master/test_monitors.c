@@ -2,8 +2,9 @@
 #include "tests/support/results_fixture.h"
 
 #define URL "http://127.0.0.1:1"
+#define MONITOR ("monitor=" URL)
 #define NAMED(keys) ONE_CLASS "throng.monitor { url = '" URL "', " keys " }"
-#define WITH(...) ONE_CLASS, .options = LIST("monitor=" URL, __VA_ARGS__)
+#define WITH(...) ONE_CLASS, .options = LIST(MONITOR, __VA_ARGS__)
 
 static interpreter_t *interpreters[2];
 
@@ -187,7 +188,7 @@ TEST(too_much_is_refused)
 TEST(a_threshold_must_hold_on_each_endpoint)
 {
     BEGIN(ONE_CLASS "throng.monitor { url = 'http://127.0.0.1:2', name = 'db' }",
-          .options = LIST("monitor=" URL, "threshold=mean < 2GB, metric=memory",
+          .options = LIST(MONITOR, "threshold=mean < 2GB, metric=memory",
                           "threshold=max <= 3GiB, metric=memory@db",
                           "threshold=max < 5%, metric=disk@db"));
     for (int i = 0; i < 3; i++) {
@@ -288,7 +289,7 @@ TEST(ten_hours_stay_small_and_the_latest_span_exact)
 TEST(the_scenarios_own_metric_keeps_its_threshold)
 {
     const plan_t *plan = LOAD(ONE_CLASS "throng.gauge('memory')",
-                              .options = LIST("monitor=" URL, "threshold=max < 100, metric=memory",
+                              .options = LIST(MONITOR, "threshold=max < 100, metric=memory",
                                               "threshold=p95 < 1s, metric=disk",
                                               "threshold=max < 1GB, metric=memory"));
     assert_null(plan->thresholds[0].filter.monitor);
@@ -298,7 +299,7 @@ TEST(the_scenarios_own_metric_keeps_its_threshold)
 
 TEST(endpoints_are_named_without_their_secrets)
 {
-    const plan_t *plan = LOAD(WITH("monitor=" URL "/metrics", "monitor=http://u:pw@127.0.0.1:1?k=v",
+    const plan_t *plan = LOAD(WITH(MONITOR "/metrics", "monitor=http://u:pw@127.0.0.1:1?k=v",
                                    "monitor=https://[::1]/a;token=abc"));
     assert_int_equal(plan->endpoint_count, 3);
     assert_string_equal(plan->endpoints[1].url, "http://u:pw@127.0.0.1:1/metrics?k=v");
