@@ -299,8 +299,9 @@ TEST(the_scenarios_own_metric_keeps_its_threshold)
 
 TEST(endpoints_are_named_without_their_secrets)
 {
-    const plan_t *plan = LOAD(WITH(MONITOR "/metrics", "monitor=http://u:pw@127.0.0.1:1?k=v",
-                                   "monitor=https://[::1]/a;token=abc"));
+    const plan_t *plan =
+        LOAD(WITH(("monitor=" URL "/metrics"), "monitor=http://u:pw@127.0.0.1:1?k=v",
+                  "monitor=https://[::1]/a;token=abc"));
     assert_int_equal(plan->endpoint_count, 3);
     assert_string_equal(plan->endpoints[1].url, "http://u:pw@127.0.0.1:1/metrics?k=v");
     assert_string_equal(plan->endpoints[1].source, "127.0.0.1:1#2");
