@@ -193,12 +193,16 @@ packed_histogram_t histogram_pack(const histogram_t *self)
 {
     if (self->count == 0)
         return (packed_histogram_t){0};
-    char *bytes =
-        g_malloc((bucket_of(self->max) - bucket_of(self->min) + 1) * 2 * MAX_NUMBER_LENGTH);
+    size_t first = bucket_of(self->min), last = bucket_of(self->max);
+    char *bytes = g_malloc((last - first + 1) * 2 * MAX_NUMBER_LENGTH);
     size_t length = 0;
-    for (size_t bucket = 0, next = 0; find_used(self, &bucket); next = ++bucket) {
+    for (size_t bucket = first, next = 0; bucket <= last; bucket++) {
+        uint64_t count = count_in(self, bucket);
+        if (count == 0)
+            continue;
         length += write_number(bytes + length, bucket - next);
-        length += write_number(bytes + length, count_in(self, bucket));
+        length += write_number(bytes + length, count);
+        next = bucket + 1;
     }
     view_t buckets = {g_memdup2(bytes, length), length};
     g_free(bytes);
@@ -241,9 +245,15 @@ static inline bool read_number(unpacker_t *self, uint64_t *number)
 
 static inline bool read_bucket(unpacker_t *self)
 {
+    const uint8_t *pair = (const uint8_t *)self->bytes.data + self->at;
     uint64_t skipped;
-    if (!read_number(self, &skipped) || !read_number(self, &self->count))
+    if (G_LIKELY(self->at + 2 <= self->bytes.length && (pair[0] | pair[1]) < 0x80)) {
+        skipped = pair[0];
+        self->count = pair[1];
+        self->at += 2;
+    } else if (!read_number(self, &skipped) || !read_number(self, &self->count)) {
         return false;
+    }
     self->bucket = self->next + skipped;
     self->next = self->bucket + 1;
     return true;
@@ -269,10 +279,15 @@ bool packed_histogram_verify(packed_histogram_t *self)
 void packed_histogram_count(const packed_histogram_t *self, const usec_t *bounds,
                             size_t bound_count, uint64_t *counts)
 {
-    size_t at = 0;
-    for (unpacker_t from = {.bytes = self->buckets}; read_bucket(&from); counts[at] += from.count)
-        while (at < bound_count && bucket_of(bounds[at]) < from.bucket)
-            at++;
+    unpacker_t from = {.bytes = self->buckets};
+    bool has_more = self->count > 0 && read_bucket(&from);
+    for (size_t at = 0; has_more; at++) {
+        size_t last = at < bound_count ? bucket_of(bounds[at]) : SIZE_MAX;
+        uint64_t count = 0;
+        for (; has_more && from.bucket <= last; has_more = read_bucket(&from))
+            count += from.count;
+        counts[at] += count;
+    }
 }
 
 void histogram_add(histogram_t *self, const packed_histogram_t *packed)

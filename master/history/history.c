@@ -166,7 +166,7 @@ void history_follow(history_t *self, results_draft_t *(*summarise)(void *context
     usec_t began_at = clock_read(CLOCK_THREAD_CPUTIME_ID);
     begin(self, &(job_t){.draft = summarise(context)});
     usec_t rest = REST_PER_SAVE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began_at);
-    self->next_save = now + CLAMP(MAX((now - self->run_began_at) / 10, rest), SECOND, SLOWEST_SAVE);
+    self->next_save = now + CLAMP(MAX((now - self->run_began_at) / 3, rest), SECOND, SLOWEST_SAVE);
 }
 
 void history_tick(history_t *self, usec_t now)

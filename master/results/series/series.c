@@ -6,7 +6,7 @@ enum {
     /* Past this many bytes, cells are packed with buckets four times as wide. */
     EXACT_BYTES = 16 << 20,
     THINNING_BITS = 2,
-    LOOSE_BYTES = 1024, /* that a cell may waste, besides as much as it needs */
+    LOOSE_BYTES = 1 << 20, /* that the open cells may waste in all, besides as much as they need */
     PACKED_PER_SECOND = 300,
 };
 
@@ -236,7 +236,7 @@ static void add_time(series_t *self, cell_t *cell, size_t time, const packed_his
     self->store->bytes -= cell_bytes(cell);
     cell->times[time] = histogram_list_prepend(cell->times[time], times);
     self->store->bytes += cell_bytes(cell);
-    if (2 * added_bytes(cell) > cell_bytes(cell) + LOOSE_BYTES)
+    if (2 * added_bytes(cell) > cell_bytes(cell) + MAX(LOOSE_BYTES / self->store->all->len, 1024))
         pack(self->store, cell, 1);
 }
 
