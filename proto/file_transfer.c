@@ -1,5 +1,7 @@
 #include "proto/file_transfer.h"
 
+#include "common/base/lendable.h"
+
 message_file_t file_transfer_chunk(const char *key, GBytes *content, size_t *sent, size_t most)
 {
     size_t size = g_bytes_get_size(content), length = MIN(size - *sent, most);
@@ -29,7 +31,7 @@ bool file_transfer_add(file_transfer_t *self, const message_file_t *chunk, int64
         memcpy(self->bytes + self->received, bytes, length);
     self->received += length;
     if (self->received == self->size) {
-        *whole = g_bytes_new_take(g_steal_pointer(&self->bytes), self->size);
+        *whole = lendable_new_take(g_steal_pointer(&self->bytes), self->size);
         file_transfer_clear(self);
     }
     return true;

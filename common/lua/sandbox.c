@@ -3,7 +3,9 @@
 #include <lauxlib.h>
 #include <signal.h>
 
+#include "common/base/lendable.h"
 #include "common/base/units.h"
+#include "common/lua/loans.h"
 #include "common/lua/stdlib.h"
 #include "common/lua/watchdog.h"
 
@@ -37,6 +39,7 @@ struct sandbox {
 
     lua_Alloc allocate;
     void *heap;
+    loans_t *loans; /* NULL until a large content is pushed; from then on it is the heap */
     int64_t used, memory_limit;
     bool collection_due, out_of_memory;
 
@@ -231,7 +234,10 @@ void sandbox_destroy(sandbox_t **self)
     lua_sethook((*self)->lua, NULL, 0, 0);
     /* LuaJIT releases its heap only if it finds its own allocator in place. */
     lua_setallocf((*self)->lua, (*self)->allocate, (*self)->heap);
-    lua_close((*self)->lua);
+    if ((*self)->loans)
+        loans_close(&(*self)->loans, (*self)->lua);
+    else
+        lua_close((*self)->lua);
     g_free((*self)->message);
     g_clear_pointer(self, g_free);
 }
@@ -239,6 +245,21 @@ void sandbox_destroy(sandbox_t **self)
 lua_State *sandbox_state(const sandbox_t *self)
 {
     return self->lua;
+}
+
+void sandbox_push_content(sandbox_t *self, lua_State *thread, GBytes *content)
+{
+    size_t length;
+    const char *data = g_bytes_get_data(content, &length);
+    if (length < LENDABLE_MIN_BYTES) {
+        lua_pushlstring(thread, data ? data : "", length);
+        return;
+    }
+    if (!self->loans) {
+        self->heap = self->loans = loans_new(self->allocate, self->heap);
+        self->allocate = loans_allocate;
+    }
+    loans_push(self->loans, thread, content);
 }
 
 void sandbox_enter(sandbox_t *self)

@@ -15,6 +15,9 @@ void sandbox_destroy(sandbox_t **self);
 
 lua_State *sandbox_state(const sandbox_t *self);
 
+/* Pushes a string. That of lendable content takes no further memory, but counts all the same. */
+void sandbox_push_content(sandbox_t *self, lua_State *thread, GBytes *content);
+
 /* Bracket every entry into a script's code; pairs may nest. They cost a few stores. Code that
  * stays inside for too long, or passes the memory limit, gets an error with its file and line,
  * which no pcall can hold back. */

@@ -4,6 +4,7 @@
 #include <openssl/sha.h>
 #include <sys/stat.h>
 
+#include "common/base/lendable.h"
 #include "common/base/units.h"
 #include "common/plan/foreign.h"
 
@@ -97,6 +98,7 @@ bundle_t *bundle_copy(const bundle_t *original)
     self->directory = g_strdup(original->directory);
     for (size_t i = 0; i < bundle_count(original); i++) {
         const bundle_file_t *file = bundle_file(original, i);
+        lendable_withdraw(file->content); /* the copy may go to another thread */
         insert(self, file->name, g_strdup(file->hash), file->content);
     }
     return self;
@@ -115,7 +117,7 @@ static bool add_from_disk(bundle_t *self, const char *name, const char *path, GE
     if (!check_room(self, name, status.st_size, error) ||
         !g_file_get_contents(path, &data, &size, error))
         return false;
-    g_autoptr(GBytes) content = g_bytes_new_take(data, size);
+    g_autoptr(GBytes) content = lendable_new_take(data, size);
     return bundle_add(self, name, content, error);
 }
 

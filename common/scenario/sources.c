@@ -161,12 +161,12 @@ int sources_file(lua_State *lua)
     if (!lua_isnil(lua, -1))
         return 1;
     GError *error = NULL;
-    if (!find_file(self, path, &error))
+    GBytes *content = find_file(self, path, &error);
+    if (!content)
         return raise_error(lua, error, false);
-    view_t content = view_of_file(self, path);
-    sandbox_allow_memory(self->sandbox, (int64_t)content.length);
+    sandbox_allow_memory(self->sandbox, (int64_t)g_bytes_get_size(content));
     luaL_findtable(lua, LUA_REGISTRYINDEX, SCENARIO_FILES, 0);
-    lua_pushlstring(lua, content.data, content.length);
+    sandbox_push_content(self->sandbox, lua, content);
     lua_pushvalue(lua, -1);
     lua_pushvalue(lua, 1);
     lua_rawset(lua, -4);

@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Iterator
 
+from harness import wait_until
 from lab import open_lab
 from rig import Failure, Rig, cpu_percent, memory_bytes
 from rows import Cells, Effort, Row, Table
@@ -41,6 +42,19 @@ def memory(rig: Rig, effort: Effort) -> Iterator[Cells]:
                               f"ROUTE={rig.target.urls['ws']}/echo"))
 
 
+def large_upload(rig: Rig, effort: Effort) -> Iterator[Cells]:
+    rig.provide(file := "blob-200000.bin")
+    with (open_lab(rig, "upload", "-e", f"FILE={file}", "-e", "ROUTE=/upload") as lab,
+          lab.worker() as worker):
+        lab.ctl("start", "-u", 3, "--iterations", 3)
+        wait_until(lambda: lab.ctl("stats")["complete"], "the uploads")
+        if (sent := lab.stats()["total"]["bytes_sent"]) < 600 * MB:
+            raise Failure(f"only {sent:,} bytes were uploaded")
+        yield ("Three users that upload one file of 200 MB: the worker's peak; the master's",
+               "; ".join(f"{memory_bytes(pid, 'VmHWM') / MB:.0f} MB"
+                         for pid in (worker, lab.master)))
+
+
 def million(rig: Rig, effort: Effort) -> Iterator[Cells]:
     with open_lab(rig, "items", "-e", "WAIT=30", "-e", "POOL=256") as lab, lab.worker() as worker:
         began = time.monotonic()
@@ -71,6 +85,7 @@ def soak(rig: Rig, effort: Effort) -> Iterator[Cells]:
 
 TABLES = [
     Table("footprint", "Memory and rest", ("Measure", "Result"),
-          [Row("memory", memory), Row("million", million), Row("idle", idle)]),
+          [Row("memory", memory), Row("large-upload", large_upload), Row("million", million),
+           Row("idle", idle)]),
     Table("soak", "Soak", ("Time", "Requests", "Worker", "Master"), [Row("soak", soak)]),
 ]

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/lendable.h"
 #include "common/base/log.h"
 #include "tests/support/scenario_fixture.h"
 
@@ -78,6 +79,48 @@ static void test_loading_collects_what_workers_need(void **state)
     assert_string_equal(evaluate("return require('lib').late()"), "late");
     assert_contains(evaluate("require('throng').file('unused.txt')"),
                     "later.lua:1: unused.txt is not among");
+}
+
+static const char *string_of_large_file(scenario_t *scenario, const char *expected)
+{
+    lua_State *lua = sandbox_state(scenario_sandbox(scenario));
+    lua_gc(lua, LUA_GCCOLLECT, 0);
+    lua_getglobal(lua, "large");
+    lua_pushstring(lua, expected);
+    assert_true(lua_rawequal(lua, -1, -2));
+    assert_true(strcmp(lua_tostring(lua, -2), expected) == 0);
+    return lua_tostring(lua, -2);
+}
+
+static void test_a_large_file_and_its_string_are_one_copy(void **state)
+{
+    (void)state;
+    for (size_t size = LENDABLE_MIN_BYTES; size <= LENDABLE_MIN_BYTES + 4; size++) {
+        g_autofree char *text = g_strnfill(size, 'x');
+        write_file("large", text);
+        write_file("twin", text);
+        load_path(write_file("main.lua", PRELUDE ONE_CLASS "large = throng.file 'large';"
+                                                           "assert(large == throng.file 'twin')"));
+        assert_null(loaded.error);
+        const char *content = g_bytes_get_data(bundle_find(loaded.bundle, "large"), NULL);
+        if ((uint64_t)(uintptr_t)content >> 47 || sizeof content < 8)
+            skip();
+        assert_ptr_equal(string_of_large_file(loaded.scenario, text), content);
+
+        scenario_t *meanwhile = scenario_load(loaded.bundle, loaded.settings, 0, NULL);
+        assert_ptr_not_equal(string_of_large_file(meanwhile, text), content);
+        scenario_destroy(&meanwhile);
+
+        scenario_destroy(&loaded.scenario);
+        loaded.scenario = scenario_load(loaded.bundle, loaded.settings, 0, NULL);
+        assert_ptr_equal(string_of_large_file(loaded.scenario, text), content);
+
+        scenario_destroy(&loaded.scenario);
+        bundle_t *for_another_thread = bundle_copy(loaded.bundle);
+        loaded.scenario = scenario_load(loaded.bundle, loaded.settings, 0, NULL);
+        assert_ptr_not_equal(string_of_large_file(loaded.scenario, text), content);
+        bundle_destroy(&for_another_thread);
+    }
 }
 
 static void test_a_bundle_from_the_network_touches_no_disk(void **state)
@@ -194,6 +237,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_loading_collects_what_workers_need),
+        cmocka_unit_test(test_a_large_file_and_its_string_are_one_copy),
         cmocka_unit_test(test_a_bundle_from_the_network_touches_no_disk),
         cmocka_unit_test(test_a_bundle_refuses_what_it_cannot_send),
         cmocka_unit_test(test_hashes_follow_names_and_contents),
