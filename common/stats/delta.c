@@ -41,6 +41,7 @@ static const delta_field_t request_fields[] = {
     FIELD(HISTOGRAM, request, cut_off),
     FIELD(COUNT, request, failed_by_checks),
     FIELD(HISTOGRAM, request, held),
+    FIELD(HISTOGRAM, request, held_to_end),
     {0},
 };
 
@@ -88,6 +89,8 @@ static const delta_field_t stream_fields[] = {
     FIELD(HISTOGRAM, stream, times[STREAM_GAP]),
     FIELD(HISTOGRAM, stream, times[STREAM_DURATION]),
     FIELD(COUNT, stream, open),
+    FIELD(HISTOGRAM, stream, cut_off),
+    FIELD(HISTOGRAM, stream, held),
     {0},
 };
 

@@ -46,8 +46,9 @@ typedef struct {
     packed_histogram_t scheduled;   /* of all of those, or of none; see scheduled.h */
     packed_histogram_t failed_late; /* reported earlier as successes */
     packed_histogram_t cut_off; /* how long the interrupted ones that may have hung had waited */
-    packed_histogram_t held;    /* users' waits that came to nothing, each moment of a user once */
-    uint64_t failed_by_checks;  /* of `failed` and `failed_late` */
+    packed_histogram_t held;    /* users' waits for those that failed, each moment of a user once */
+    packed_histogram_t held_to_end; /* likewise, for those that were cut off */
+    uint64_t failed_by_checks;      /* of `failed` and `failed_late` */
     traffic_t traffic;
 } delta_request_t;
 
@@ -87,7 +88,9 @@ typedef struct {
     stream_counts_t counts;
     uint64_t peak_open; /* on this worker, since its last delta */
     packed_histogram_t times[STREAM_TIMES];
-    uint64_t open; /* on this worker, as the delta was taken */
+    uint64_t open;              /* on this worker, as the delta was taken */
+    packed_histogram_t cut_off; /* silences in which a user was cut off, and that may be hangs */
+    packed_histogram_t held;    /* users' waits that ended in its failure */
 } delta_stream_t;
 
 /* Each message is either a stream's first, or ends a gap. */

@@ -2,15 +2,20 @@
 
 #include "common/stats/label.h"
 
+/* A healthy feed is always cut off in a gap, and now and then in its longest yet. */
+enum { SILENCE_FACTOR = 2 };
+
 typedef struct {
     int64_t second;
     uint64_t group;
     char *method, *name;
-    histogram_t waits, users;
+    bool is_stream;
+    histogram_t cut_off, held, held_to_end;
 } pending_t;
 
 struct cut_offs {
     GPtrArray *pending;
+    bool has_stall; /* a request was cut off after an unusually long wait for the server itself */
 };
 
 static void pending_free(void *pointer)
@@ -18,14 +23,15 @@ static void pending_free(void *pointer)
     pending_t *pending = pointer;
     g_free(pending->method);
     g_free(pending->name);
-    histogram_clear(&pending->waits);
-    histogram_clear(&pending->users);
+    histogram_clear(&pending->cut_off);
+    histogram_clear(&pending->held);
+    histogram_clear(&pending->held_to_end);
     g_free(pending);
 }
 
 cut_offs_t *cut_offs_new(void)
 {
-    cut_offs_t *self = g_new(cut_offs_t, 1);
+    cut_offs_t *self = g_new0(cut_offs_t, 1);
     self->pending = g_ptr_array_new_with_free_func(pending_free);
     return self;
 }
@@ -37,45 +43,87 @@ void cut_offs_destroy(cut_offs_t **self)
     g_clear_pointer(self, g_free);
 }
 
+static void add(cut_offs_t *self, const delta_request_t *record, bool is_stream, int64_t second)
+{
+    if (record->cut_off.count + record->held.count + record->held_to_end.count == 0)
+        return;
+    pending_t *pending = g_new(pending_t, 1);
+    *pending = (pending_t){.second = second,
+                           .group = record->group,
+                           .method = label_new(record->method),
+                           .name = label_new(record->name),
+                           .is_stream = is_stream};
+    histogram_add(&pending->cut_off, &record->cut_off);
+    histogram_add(&pending->held, &record->held);
+    histogram_add(&pending->held_to_end, &record->held_to_end);
+    g_ptr_array_add(self->pending, pending);
+}
+
 void cut_offs_add(cut_offs_t *self, const delta_t *delta, int64_t second)
 {
-    for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++) {
-        const delta_request_t *request = delta_at(delta, DELTA_REQUESTS, i);
-        if (request->cut_off.count == 0 && request->held.count == 0)
-            continue;
-        pending_t *pending = g_new(pending_t, 1);
-        *pending = (pending_t){.second = second,
-                               .group = request->group,
-                               .method = label_new(request->method),
-                               .name = label_new(request->name)};
-        histogram_add(&pending->waits, &request->cut_off);
-        histogram_add(&pending->users, &request->held);
-        g_ptr_array_add(self->pending, pending);
+    for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++)
+        add(self, delta_at(delta, DELTA_REQUESTS, i), false, second);
+    for (size_t i = 0; i < delta_count(delta, DELTA_STREAMS); i++) {
+        const delta_stream_t *stream = delta_at(delta, DELTA_STREAMS, i);
+        delta_request_t record = {.group = stream->group,
+                                  .method = stream->protocol,
+                                  .name = stream->name,
+                                  .cut_off = stream->cut_off,
+                                  .held = stream->held};
+        add(self, &record, true, second);
     }
 }
 
-static void judge(const pending_t *pending, tables_t *tables, cut_offs_hung_fn *report,
-                  void *context)
+static delta_request_t record_of(const pending_t *pending)
 {
-    delta_request_t request = {.group = pending->group,
-                               .method = view_of(pending->method),
-                               .name = view_of(pending->name)};
-    usec_t limit = MAX(tables_slowest_success(tables, &request), DELTA_SHORTEST_HANG);
-    request.cut_off = histogram_pack_above(&pending->waits, limit);
-    request.held = histogram_pack_above(&pending->users, tables_usual_wait(tables, &request));
-    if (request.cut_off.count + request.held.count > 0)
-        report(context, &request, pending->second);
-    packed_histogram_clear(&request.cut_off);
-    packed_histogram_clear(&request.held);
+    return (delta_request_t){.group = pending->group,
+                             .method = view_of(pending->method),
+                             .name = view_of(pending->name)};
+}
+
+static usec_t longest_healthy_wait(const pending_t *pending, tables_t *tables)
+{
+    delta_request_t record = record_of(pending);
+    usec_t longest =
+        pending->is_stream
+            ? SILENCE_FACTOR * tables_message_wait(tables, record.method, record.name, 100)
+            : tables_slowest_success(tables, &record);
+    return MAX(longest, DELTA_SHORTEST_HANG);
+}
+
+static void judge(const cut_offs_t *self, pending_t *pending, tables_t *tables,
+                  cut_offs_hung_fn *report, void *context)
+{
+    delta_request_t record = record_of(pending);
+    record.cut_off = histogram_pack_above(&pending->cut_off, longest_healthy_wait(pending, tables));
+    if (pending->is_stream)
+        histogram_add(&pending->held, &record.cut_off);
+    /* Unless the server stalled, those that were cut off were in a queue that was moving. */
+    if (self->has_stall)
+        histogram_merge(&pending->held, &pending->held_to_end);
+    usec_t usual = pending->is_stream ? tables_message_wait(tables, record.method, record.name, 99)
+                                      : tables_usual_wait(tables, &record);
+    record.held = histogram_pack_above(&pending->held, usual);
+    if (record.cut_off.count + record.held.count > 0)
+        report(context, &record, pending->is_stream, pending->second);
+    packed_histogram_clear(&record.cut_off);
+    packed_histogram_clear(&record.held);
 }
 
 void cut_offs_judge(cut_offs_t *self, tables_t *tables, int64_t until, cut_offs_hung_fn *report,
                     void *context)
 {
-    for (guint i = self->pending->len; i-- > 0;) {
+    for (guint i = 0; i < self->pending->len; i++) {
         const pending_t *pending = self->pending->pdata[i];
+        delta_request_t record = record_of(pending);
+        if (pending->second < until && !pending->is_stream &&
+            pending->cut_off.max > tables_usual_wait(tables, &record))
+            self->has_stall = true;
+    }
+    for (guint i = self->pending->len; i-- > 0;) {
+        pending_t *pending = self->pending->pdata[i];
         if (pending->second < until) {
-            judge(pending, tables, report, context);
+            judge(self, pending, tables, report, context);
             g_ptr_array_remove_index_fast(self->pending, i);
         }
     }

@@ -133,22 +133,57 @@ static void add_totals(results_t *self, const delta_t *delta, const results_delt
     totals_reset(total);
 }
 
-static void count_held_users(results_t *self, const delta_request_t *request, int64_t second)
+static void count_held_users(results_t *self, const delta_request_t *request, bool is_stream,
+                             int64_t second)
 {
     if (!self->config.shortfalls)
         return;
     shortfall_t *shortfall = &self->config.shortfalls[request->group];
     usec_t end = MIN((second + 1) * SECOND, self->ended_at);
+    /* Those that hung were cut off at a known time, if it was by the end of their group. */
+    usec_t cut_off_at =
+        MIN(self->stopping_at, shortfall->planned_until) + self->config.settings->stop_timeout;
+    if (request->cut_off.count > 0 && cut_off_at >= second * SECOND)
+        end = MIN(end, cut_off_at);
     if (shortfall_hold(shortfall, request, end, self->measurement.from, self->stopping_at))
-        verdict_add_holding(self->verdict, request);
+        verdict_add_holding(self->verdict, request, is_stream);
 }
 
-static void count_hung(void *context, const delta_request_t *request, int64_t second)
+/* They count as any stream that a worker reports as failed. */
+static void fail_hung_streams(results_t *self, const delta_request_t *record, int64_t second)
+{
+    results_delta_t origin = {
+        .worker = "", .second = MAX(MIN(second, self->settled_seconds - 1), 0), .measured = true};
+    delta_t delta;
+    delta_init(&delta);
+    delta_append(&delta, DELTA_STREAMS,
+                 &(delta_stream_t){.group = record->group,
+                                   .protocol = record->method,
+                                   .name = record->name,
+                                   .counts.failed = record->cut_off.count});
+    delta_append(&delta, DELTA_ERRORS,
+                 &(delta_error_t){FAILURE_TIMEOUT, record->method, record->name,
+                                  view_of("hung: silent until its user was cut off"),
+                                  record->cut_off.count});
+    errors_add(self->errors, &delta, &origin);
+    verdict_add(self->verdict, &delta, true);
+    tables_add(self->measurement.tables, &delta, &origin);
+    for (guint i = 0; i < self->queries->len; i++)
+        query_add(self->queries->pdata[i], &delta, origin.second);
+    delta_clear(&delta);
+}
+
+static void count_hung(void *context, const delta_request_t *request, bool is_stream,
+                       int64_t second)
 {
     results_t *self = context;
-    count_held_users(self, request, second);
+    count_held_users(self, request, is_stream, second);
     if (request->cut_off.count == 0)
         return;
+    if (is_stream) {
+        fail_hung_streams(self, request, second);
+        return;
+    }
     tables_add_hung(self->measurement.tables, request);
     verdict_add_hung(self->verdict, request);
     for (guint i = 0; i < self->queries->len; i++)

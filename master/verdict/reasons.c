@@ -270,8 +270,8 @@ void reasons_held_users(const evidence_t *evidence, const name_table_t *findings
     g_autofree char *request = request_of(findings_commonest(findings));
     g_autoptr(GString) reason = g_string_new(NULL);
     g_string_printf(reason,
-                    "%s of the planned load is missing: users were held up by requests (%s%s) that "
-                    "hung, timed out or failed after a long wait",
+                    "%s of the planned load is missing: users were held up by waits (%s%s) that "
+                    "hung, timed out or were long and ended in failure",
                     format_share(evidence->shortfall.share).text,
                     name_table_count(findings) > 1 ? "most often " : "", request);
     suggest(reason, "shortfall", summary_number(evidence->summary, "shortfall"), NULL, NULL);

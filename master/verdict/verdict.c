@@ -225,26 +225,27 @@ void verdict_add_hung(verdict_t *self, const delta_request_t *request)
     note_requests(self, HUNG_REQUEST, request, request->cut_off.count);
 }
 
-static double failure_limit(const verdict_t *self, const delta_incident_t *incident)
+static double failure_limit(const verdict_t *self, rule_id_t rule, const delta_incident_t *incident)
 {
     double limit = INFINITY;
     for (size_t i = 0; i < self->plan->threshold_count; i++) {
         const threshold_t *threshold = &self->plan->thresholds[i];
         if (threshold->measure == MEASURE_FAILURE_RATE && threshold_is_ceiling(threshold) &&
-            covers(self, &threshold->filter, HELD_USERS, incident))
+            covers(self, &threshold->filter, rule, incident))
             limit = MIN(limit, threshold->limit);
     }
     return isinf(limit) ? 0 : limit;
 }
 
-void verdict_add_holding(verdict_t *self, const delta_request_t *request)
+void verdict_add_holding(verdict_t *self, const delta_request_t *request, bool is_stream)
 {
     delta_incident_t incident = {.group = request->group,
                                  .method = request->method,
                                  .name = request->name,
                                  .count = request->held.count};
+    double limit = failure_limit(self, is_stream ? FAILED_STREAM : FAILED_REQUEST, &incident);
     if (!is_allowed(self, HELD_USERS, &incident))
-        self->held_allowance = MIN(self->held_allowance, failure_limit(self, &incident));
+        self->held_allowance = MIN(self->held_allowance, limit);
     note(self, HELD_USERS, &incident);
 }
 

@@ -25,7 +25,7 @@ void verdict_add(verdict_t *self, const delta_t *delta, bool measured);
 void verdict_add_hung(verdict_t *self, const delta_request_t *request);
 
 /* The record's `held` waits added to their group's shortfall. */
-void verdict_add_holding(verdict_t *self, const delta_request_t *request);
+void verdict_add_holding(verdict_t *self, const delta_request_t *request, bool is_stream);
 
 /* on_error stopped the test. */
 void verdict_add_error_stop(verdict_t *self, const char *reason);

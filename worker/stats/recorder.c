@@ -10,6 +10,10 @@ enum { MAX_SCRIPT_ERRORS = 100, MAX_INCIDENT_TEXTS = 1000 };
 /* A latency is inflated if more than this, and more than a fifth of it, may be the worker's own. */
 #define HARMLESS_DELAY MILLISECOND
 
+/* Short of a hang, a failure is slow if it took over this, and that many times the mean success. */
+#define QUICK_FAILURE (100 * MILLISECOND)
+enum { SLOW_FAILURE_FACTOR = 10 };
+
 static void request_clear(void *pointer)
 {
     named_request_t *request = pointer;
@@ -25,6 +29,7 @@ static void request_clear(void *pointer)
         histogram_clear(&row->failed_late);
         histogram_clear(&row->cut_off);
         histogram_clear(&row->held);
+        histogram_clear(&row->held_to_end);
         g_free(row);
     }
 }
@@ -169,10 +174,18 @@ void recorder_record_late_failure(recorder_t *self, recorder_row_t *row, const s
     recorder_count_error(self, &row->request->key, sample->failure, sample->message);
 }
 
-void recorder_record_held(recorder_row_t *row, usec_t duration)
+void recorder_record_held(recorder_row_t *row, usec_t duration, bool was_cut_off)
 {
-    histogram_record(&row->held, duration);
+    histogram_record(was_cut_off ? &row->held_to_end : &row->held, duration);
     row->changed = true;
+}
+
+bool recorder_is_slow_failure(const recorder_row_t *row, usec_t duration)
+{
+    uint64_t count = row->earlier_ok_count + row->ok.count, sum = row->earlier_ok_sum + row->ok.sum;
+    return duration > DELTA_SHORTEST_HANG ||
+           (duration > QUICK_FAILURE && count > 0 &&
+            duration > SLOW_FAILURE_FACTOR * (usec_t)(sum / count));
 }
 
 void recorder_record_interrupted(recorder_t *self G_GNUC_UNUSED, recorder_row_t *row, usec_t waited)

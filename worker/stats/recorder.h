@@ -30,8 +30,12 @@ void recorder_record_late_failure(recorder_t *self, recorder_row_t *row, const s
 /* A request was cut off unanswered, when it had waited that long for the server. */
 void recorder_record_interrupted(recorder_t *self, recorder_row_t *row, usec_t waited);
 
-/* A user waited that long for a request that gave it nothing. */
-void recorder_record_held(recorder_row_t *row, usec_t duration);
+/* A user waited that long for a request that then failed, or was cut off. */
+void recorder_record_held(recorder_row_t *row, usec_t duration, bool was_cut_off);
+
+/* Whether a failure that took this long cost much more than the one request that failure_rate sees.
+ */
+bool recorder_is_slow_failure(const recorder_row_t *row, usec_t duration);
 
 /* The counts of a check's label. They last as long as the recorder, so callers may keep them. */
 recorder_check_t *recorder_check(recorder_t *self, view_t label);

@@ -50,7 +50,9 @@ static void take_stream_row(stream_row_t *row, draft_t *draft)
                              .name = row->stream->key.texts[0],
                              .counts = row->counts,
                              .peak_open = row->peak_open,
-                             .open = row->open};
+                             .open = row->open,
+                             .cut_off = take(&row->cut_off),
+                             .held = take(&row->held)};
     for (size_t i = 0; i < STREAM_TIMES; i++)
         stream.times[i] = take(&row->times[i]);
     append(draft, DELTA_STREAMS, &stream);
@@ -65,7 +67,8 @@ static void take_streams(recorder_t *self, draft_t *draft)
     for (size_t i = 0; i < name_table_count(self->streams); i++) {
         const named_stream_t *stream = name_table_at(self->streams, i);
         for (stream_row_t *row = stream->rows; row; row = row->next)
-            if ((row->peak_open > 0 || row->counts.failed > 0) && has_room(draft))
+            if ((row->peak_open > 0 || row->counts.failed > 0 || row->held.count > 0) &&
+                has_room(draft))
                 take_stream_row(row, draft);
     }
 }
@@ -96,9 +99,12 @@ static void take_row(recorder_row_t *row, draft_t *draft)
                                .failed_late = take(&row->failed_late),
                                .cut_off = take(&row->cut_off),
                                .held = take(&row->held),
+                               .held_to_end = take(&row->held_to_end),
                                .failed_by_checks = row->failed_by_checks,
                                .traffic = row->traffic};
     append(draft, DELTA_REQUESTS, &request);
+    row->earlier_ok_count += request.ok.count;
+    row->earlier_ok_sum += request.ok.sum;
     row->traffic = (traffic_t){0};
     row->failed_by_checks = 0;
     row->changed = false;

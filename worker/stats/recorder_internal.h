@@ -41,7 +41,8 @@ struct recorder_row {
     traffic_t traffic;
     statuses_t statuses;
     status_times_t *status_times;
-    histogram_t ok, failed, scheduled, failed_late, cut_off, held;
+    histogram_t ok, failed, scheduled, failed_late, cut_off, held, held_to_end;
+    uint64_t earlier_ok_count, earlier_ok_sum; /* of the deltas before */
 };
 
 typedef struct {
@@ -60,7 +61,7 @@ struct stream_row {
     uint64_t peak_open;
     stream_counts_t counts;
     statuses_t close_codes;
-    histogram_t times[STREAM_TIMES];
+    histogram_t times[STREAM_TIMES], cut_off, held;
 };
 
 /* A group, step, check, metric or error. Each uses the members that it needs. */

@@ -11,6 +11,8 @@ static void stream_clear(void *pointer)
         statuses_clear(&row->close_codes);
         for (size_t i = 0; i < STREAM_TIMES; i++)
             histogram_clear(&row->times[i]);
+        histogram_clear(&row->cut_off);
+        histogram_clear(&row->held);
         g_free(row);
     }
 }
@@ -50,6 +52,17 @@ void stream_row_failed(stream_row_t *self, failure_t kind, const char *message)
 {
     self->counts.failed++;
     recorder_count_error(self->recorder, &self->stream->key, kind, message);
+}
+
+void stream_row_held(stream_row_t *self, usec_t duration)
+{
+    histogram_record(&self->held, duration);
+}
+
+void stream_row_cut_off(stream_row_t *self, usec_t silence)
+{
+    if (silence > DELTA_SHORTEST_HANG)
+        histogram_record(&self->cut_off, silence);
 }
 
 void stream_row_fail_check(stream_row_t *self, recorder_check_t *check)

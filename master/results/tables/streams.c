@@ -75,6 +75,11 @@ static stream_entry_t *entry_of(name_table_t *self, const delta_stream_t *record
     return name_table_get(self, &(name_table_key_t){0, {record->name, record->protocol}});
 }
 
+const histogram_t *stream_table_times(name_table_t *self, view_t protocol, view_t name)
+{
+    return entry_of(self, &(delta_stream_t){.protocol = protocol, .name = name})->times;
+}
+
 void stream_table_add(name_table_t *self, series_store_t *store, const delta_t *delta,
                       const results_delta_t *origin)
 {

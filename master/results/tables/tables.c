@@ -148,6 +148,14 @@ usec_t tables_usual_wait(tables_t *self, const delta_request_t *request)
            (row->ok.count > row->failed.count ? percentile_or_zero(&row->scheduled, 50) : 0);
 }
 
+usec_t tables_message_wait(tables_t *self, view_t protocol, view_t name, double percentile)
+{
+    const histogram_t *times = stream_table_times(self->streams, protocol, name);
+    usec_t first = percentile_or_zero(&times[STREAM_FIRST_MESSAGE], percentile);
+    usec_t gap = percentile_or_zero(&times[STREAM_GAP], percentile);
+    return MAX(first, gap);
+}
+
 void tables_add_hung(tables_t *self, const delta_request_t *request)
 {
     find_request(self, request)->row.hung += request->cut_off.count;

@@ -22,6 +22,9 @@ usec_t tables_slowest_success(tables_t *self, const delta_request_t *request);
 /* A wait, with any in a queue, within which nearly all successes under that name came. */
 usec_t tables_usual_wait(tables_t *self, const delta_request_t *request);
 
+/* That percentile of a stream's times to the first message, or of its gaps if that is longer. */
+usec_t tables_message_wait(tables_t *self, view_t protocol, view_t name, double percentile);
+
 /* The record's `cut_off` has only the requests that hung. */
 void tables_add_hung(tables_t *self, const delta_request_t *request);
 

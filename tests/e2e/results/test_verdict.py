@@ -54,6 +54,11 @@ def test_a_target_that_hangs_fails_the_run(judge, target, thresholds):
 
 
 PAY = 'u:get("/pay")'
+HEAD = b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n"
+
+
+def read(limits="", options=""):
+    return f'for _ in u:stream("GET", "/pay", {{ {limits} }}):chunks {{ {options} }} do end'
 
 
 @pytest.mark.parametrize("task, user, options, allowed", [
@@ -61,17 +66,53 @@ PAY = 'u:get("/pay")'
     (PAY, "", ("--timeout", 0.7), False),
     (PAY, "", ("--stop-timeout", 0, "--iterations", 5000), False),
     (PAY, "http = { connections = 1 },", ("--stop-timeout", 0, "-u", 30), False),
-    ('for _ in u:stream("GET", "/pay"):chunks() do end', "", ("--timeout", 1.1), False),
+    (read(), "", ("--timeout", 1.1), False),
+    (read(), "", ("--stop-timeout", 0), False),
+    (read("idle_timeout = 1.1"), "", (), False),
+    (read("total_timeout = 1.1"), "", (), False),
     (PAY, "", ("--stop-timeout", 0, "--threshold", "shortfall <= 100%"), True)])
 def test_a_few_requests_that_hold_every_user_are_a_shortfall(judge, target, task, user, options,
                                                              allowed):
-    head = b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n"
-    target.route("/pay", lambda request: Reply(raw=head) if target.count > 100 else Reply())
+    target.route("/pay", lambda request: Reply(raw=HEAD) if target.count > 100 else Reply())
     result = judge(one_task(task, user=user), "-u", 2, "--ramp-up", 0, "-t", 3, *options,
                    "--threshold", "p50 < 30s", "--threshold", "failure_rate < 15%")
     assert all(threshold["passed"] for threshold in result.summary["thresholds"])
     assert result.summary["shortfall"] > 0.2 and (result.verdict == "pass") == allowed
-    assert allowed or re.search(r"load is missing: .* \(GET /pay\)", result.reasons[0])
+    assert allowed or re.search(r"load is missing: .* \((GET|HTTP) /pay\)", result.reasons[0])
+
+
+def test_a_hang_is_a_shortfall_from_its_start(judge, target):
+    target.route("/pay", delay=60)
+    result = judge(one_task(PAY), "-t", 2, "--stop-timeout", 1)
+    assert result.summary["shortfall"] > 0.7
+
+
+def test_failures_that_are_far_slower_than_successes_are_a_shortfall(judge, target):
+    target.route("/pay", lambda request: Reply(504, delay=0.9) if target.count > 100 else Reply())
+    result = judge(one_task(PAY), "-t", 4, "--threshold", "failure_rate < 15%")
+    assert result.summary["thresholds"][0]["passed"]
+    assert result.verdict == "fail" and "load is missing" in result.reasons[0]
+
+
+def test_a_long_queue_that_moves_is_no_shortfall(judge, target):
+    target.route("/pay", lambda request: Reply(delay=0.1))
+    result = judge(one_task(PAY, user="http = { connections = 1 },"), "-u", 60, "--ramp-up", 0,
+                   "-t", 3, "--stop-timeout", 0, "--workers", 1)
+    assert (result.verdict, result.summary["shortfall"]) == ("pass", 0)
+
+
+@pytest.mark.parametrize("task, options, failed, verdict", [
+    (read(), ("--workers", 2), 2, "fail"),
+    (read(), ("--threshold", "failure_rate < 50%, stream=/pay"), 2, "fail"),
+    (read(), ("--threshold", "failure_rate <= 100%, stream=/pay"), 2, "pass"),
+    (read(options="timeout = 60"), (), 0, "pass"),
+    (read("idle_timeout = 60"), (), 0, "pass")])
+def test_a_stream_that_is_silent_to_the_end_fails_unless_its_script_allows_that_long(
+        judge, target, task, options, failed, verdict):
+    target.route("/pay", lambda request: Reply(raw=HEAD))
+    result = judge(one_task(task), "-u", 2, "--ramp-up", 0, "-t", 2, "--stop-timeout", 1, *options)
+    assert (result.summary["streams"][0]["failed"], result.verdict) == (failed, verdict)
+    assert [error["count"] for error in result.summary["errors"]] == ([2] if failed else [])
 
 
 def test_a_batch_holds_its_user_once_and_finished_loops_lose_nothing(judge, target):

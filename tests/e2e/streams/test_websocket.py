@@ -258,7 +258,9 @@ def test_an_iterator_tries_each_message_once(play_auto):
 def test_the_end_of_a_run_closes_listeners_cleanly(run):
     with WebSocketServer(echo_into([])) as server:
         result = run("""
-            require("throng").user { tasks = { function(u) u:websocket("/"):receive() end } }
+            require("throng").user { tasks = { function(u)
+              u:websocket("/"):receive { timeout = 60 }
+            end } }
         """, "-H", server.url, "-u", 3, "--ramp-up", 0, "-t", 1.5, "--stop-timeout", 0)
         wait_until(lambda: server.close_codes == [1000] * 3, "all to close")
     assert result.code == 0

@@ -71,6 +71,20 @@ TEST(a_failed_stream_fails_the_run_unless_a_threshold_measures_it)
                              "\"failure_rate <= 10%, stream=WS /room\" would allow it");
 }
 
+TEST(a_silence_is_a_hang_if_it_is_over_twice_the_longest_gap_on_any_worker)
+{
+    BEGIN(ONE_CLASS);
+    open_streams("/room", 3);
+    stream_row_cut_off(stream_of("/room"), 7 * SECOND);
+    stream_row_cut_off(stream_of("/room"), 9 * SECOND);
+    report("two");
+    stream_row_received(stream_of("/room"), 5, false, 4 * SECOND);
+    close_streams("/room", 3);
+    finish();
+    assert_number("streams/0/failed", 1);
+    assert_says("reasons/0", "1 of 3 streams failed (33.3%), with \"hung");
+}
+
 TEST(a_threshold_on_streams_allows_no_failed_request)
 {
     WITH("failure_rate < 50%, stream=/room");
@@ -144,6 +158,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RUN_TEST(peaks_add_up_over_workers_but_not_over_seconds_or_reports),
         RUN_TEST(a_failed_stream_fails_the_run_unless_a_threshold_measures_it),
+        RUN_TEST(a_silence_is_a_hang_if_it_is_over_twice_the_longest_gap_on_any_worker),
         RUN_TEST(a_threshold_on_streams_allows_no_failed_request),
         RUN_TEST(streams_that_opened_before_a_reset_are_still_measured),
         RUN_TEST(names_past_the_limit_share_a_row_unless_a_threshold_covers_them),

@@ -75,25 +75,35 @@ static void release(fiber_t *self)
     runtime->idle_fiber_count++;
 }
 
-bool fiber_record_held(fiber_t *self, recorder_row_t *row, usec_t from, usec_t until,
-                       bool timed_out)
+usec_t fiber_hold(fiber_t *self, usec_t from, usec_t until)
 {
     user_t *user = self->user;
-    if (!timed_out && until - from <= DELTA_SHORTEST_HANG)
-        return false;
-    /* Requests that run at once hold their user up only once. */
-    if (until > user->held_until) {
-        recorder_record_held(row, until - MAX(from, user->held_until));
-        user->held_until = until;
-    }
-    return true;
+    usec_t held = MAX(until - MAX(from, user->held_until), 0);
+    user->held_until = MAX(user->held_until, until);
+    return held;
+}
+
+void fiber_record_held(fiber_t *self, recorder_row_t *row, usec_t from, usec_t until,
+                       bool timed_out)
+{
+    if (!timed_out && !recorder_is_slow_failure(row, until - from))
+        return;
+    usec_t held = fiber_hold(self, from, until);
+    if (held > 0)
+        recorder_record_held(row, held, false);
 }
 
 void fiber_record_interrupted(fiber_t *self, recorder_row_t *row, usec_t made_at, usec_t waited)
 {
     const runtime_config_t *config = &self->user->runtime->config;
+    usec_t now = loop_now(config->loop);
     recorder_record_interrupted(config->stats, row, waited);
-    self->was_held |= fiber_record_held(self, row, made_at, loop_now(config->loop), false);
+    if (now - made_at <= DELTA_SHORTEST_HANG)
+        return;
+    self->was_held = true;
+    usec_t held = fiber_hold(self, made_at, now);
+    if (held > 0)
+        recorder_record_held(row, held, true);
 }
 
 static void record_held_job(const fiber_t *self)

@@ -48,9 +48,12 @@ void fiber_abandon(fiber_t *self, job_end_t end);
 /* The same, but the user is not told, and requests in flight count as interrupted. */
 void fiber_cancel(fiber_t *self);
 
-/* Its wait for a request came to nothing. Short of a timeout, a brief one does not count. Returns
- * whether it did. */
-bool fiber_record_held(fiber_t *self, recorder_row_t *row, usec_t from, usec_t until,
+/* A wait came to nothing. Returns the part of it that no other such wait of the user has covered.
+ */
+usec_t fiber_hold(fiber_t *self, usec_t from, usec_t until);
+
+/* The request that it waited for failed. Short of a timeout, a brief wait does not count. */
+void fiber_record_held(fiber_t *self, recorder_row_t *row, usec_t from, usec_t until,
                        bool timed_out);
 
 /* For a wait that is cancelled: its request, made at `made_at`, was cut off after waiting that long

@@ -8,6 +8,7 @@ enum { MAX_OPEN_STREAMS = 100 };
 typedef struct handle_wait {
     loop_timer_t timer;
     LIST_ENTRY(handle_wait) link;
+    handle_t *handle;
     handle_wait_spec_t spec;
     unanswered_t unanswered; /* if it has a row */
 } handle_wait_t;
@@ -112,11 +113,25 @@ static void stop_waiting(handle_wait_t *wait, const fiber_t *fiber)
         unanswered_end(&wait->unanswered, wait->spec.row, &fiber->user->unanswered, loop_now(loop));
 }
 
+void handle_record_held(handle_t *self, fiber_t *fiber, usec_t begun_at)
+{
+    usec_t now = handle_now(self);
+    if (self->stream->failure != FAILURE_TIMEOUT && now - begun_at <= DELTA_SHORTEST_HANG)
+        return;
+    usec_t held = fiber_hold(fiber, begun_at, now);
+    if (held > 0)
+        stream_row_held(self->stream->row, held);
+}
+
 static void wake(loop_timer_t *timer)
 {
     fiber_t *fiber = FIBER_OF_WAIT_STATE(timer);
     handle_wait_t *wait = FIBER_WAIT_STATE(fiber, handle_wait_t);
+    const message_stream_t *stream = wait->handle->stream;
     stop_waiting(wait, fiber);
+    if (!wait->spec.row && stream->state > STREAM_OPEN && stream->failure != FAILURE_NONE &&
+        stream->failure != FAILURE_CHECK)
+        handle_record_held(wait->handle, fiber, wait->spec.begun_at);
     lua_pushboolean(fiber->lua, false);
     lua_pushnumber(fiber->lua, wait->spec.resume);
     fiber_wake(fiber, 2);
@@ -231,10 +246,14 @@ handle_t *handle_check(lua_State *lua, fiber_t **fiber)
 static void cancel_wait(fiber_t *fiber)
 {
     handle_wait_t *wait = FIBER_WAIT_STATE(fiber, handle_wait_t);
+    const message_stream_t *stream = wait->handle->stream;
+    usec_t now = handle_now(wait->handle), begun_at = wait->spec.begun_at;
     stop_waiting(wait, fiber);
     if (wait->spec.row)
-        fiber_record_interrupted(fiber, wait->spec.row, wait->spec.sent_at,
-                                 loop_now(fiber->user->runtime->config.loop) - wait->spec.sent_at);
+        fiber_record_interrupted(fiber, wait->spec.row, begun_at, now - begun_at);
+    else if (wait->spec.is_untimed && stream->state == STREAM_OPEN &&
+             stream->failure == FAILURE_NONE)
+        stream_row_cut_off(stream->row, fiber_hold(fiber, MAX(begun_at, stream->received_at), now));
 }
 
 int handle_wait(handle_t *self, fiber_t *fiber, lua_State *lua, const handle_wait_spec_t *spec)
@@ -243,14 +262,13 @@ int handle_wait(handle_t *self, fiber_t *fiber, lua_State *lua, const handle_wai
     static const fiber_wait_t calling = {cancel_wait, .sends = true};
     fiber_check_can_wait(fiber, lua, "a stream");
     handle_wait_t *wait = FIBER_WAIT_STATE(fiber, handle_wait_t);
-    *wait = (handle_wait_t){.timer.fire = wake, .spec = *spec};
+    *wait = (handle_wait_t){.timer.fire = wake, .handle = self, .spec = *spec};
     LIST_INSERT_HEAD(&self->waits, wait, link);
     if (spec->row)
-        unanswered_begin(&wait->unanswered, spec->row, &fiber->user->unanswered, spec->sent_at,
+        unanswered_begin(&wait->unanswered, spec->row, &fiber->user->unanswered, spec->begun_at,
                          handle_now(self));
     if (spec->deadline < NEVER)
         loop_timer_start(self->runtime->config.loop, &wait->timer, spec->deadline);
     self->sends_in_a_row = 0;
-    self->waited_at = handle_now(self);
     return fiber_wait(fiber, spec->row ? &calling : &listening);
 }

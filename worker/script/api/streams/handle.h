@@ -16,7 +16,6 @@ typedef struct handle {
     int anchor, lent;        /* references */
     fiber_t *opener;         /* whose wait state is a call_t */
     LIST_HEAD(, handle_wait) waits;
-    usec_t waited_at; /* when the latest wait began */
     recorder_row_t *opening_row;
     const protobuf_method_t *method; /* of gRPC */
     size_t counted_bytes;            /* of its inbox, towards the script's memory */
@@ -43,15 +42,18 @@ int handle_await_opening(handle_t *self, fiber_t *fiber, lua_State *lua, view_t 
 /* The running user's handle at index 1. */
 handle_t *handle_check(lua_State *lua, fiber_t **fiber);
 
-/* Waits until the stream changes or `deadline`, and then gives false and `resume`. While a `call`
- * is waiting, `row` is its row and `sent_at` is when it began. */
+/* Waits until the stream changes or `deadline`, and then gives false and `resume`. */
 typedef struct {
     usec_t deadline;
     double resume;
-    recorder_row_t *row;
-    usec_t sent_at;
+    usec_t begun_at;     /* of the script's call, which may wait many times */
+    recorder_row_t *row; /* of a `call` */
+    bool is_untimed;     /* for a message, and the script has not said how long that may take */
 } handle_wait_spec_t;
 
 int handle_wait(handle_t *self, fiber_t *fiber, lua_State *lua, const handle_wait_spec_t *spec);
+
+/* The stream has failed while the fiber, which began at `begun_at`, was waiting on it. */
+void handle_record_held(handle_t *self, fiber_t *fiber, usec_t begun_at);
 
 void handle_close(handle_t *self, int status, view_t reason);

@@ -46,8 +46,8 @@ static bool limits_silence(const message_stream_t *stream)
            (limits->first_message_timeout != NEVER && stream->received_at == 0);
 }
 
-/* (handle, options, is_call) gives match, the deadline, whether that is the script's own, and name.
- */
+/* (handle, options, is_call) gives match, the deadline, whether that is the script's own, name, and
+ * the time. */
 static int read_wait(lua_State *lua)
 {
     enum { TIMEOUT, MATCH, NAME };
@@ -85,7 +85,8 @@ static int read_wait(lua_State *lua)
     lua_replace(lua, 4);
     lua_pushboolean(lua, is_own);
     lua_replace(lua, 5);
-    return 4;
+    lua_pushnumber(lua, (lua_Number)handle_now(handle));
+    return 5;
 }
 
 static void set_text(lua_State *lua, const char *key, view_t text)
@@ -123,16 +124,18 @@ static recorder_row_t *row_of_call(const handle_t *handle, lua_State *lua, int n
                                view_of(handle->stream->protocol->name), binding_view(lua, name));
 }
 
-/* (handle, after, match, deadline, sent_at, name) gives the first message after that serial which
- * matches, and its serial; or nil and why not. With a function to match, the message stays in the
- * inbox. The last two are a call's, which no earlier message answers. */
+/* (handle, after, match, deadline, begun_at, is_own, name) gives the first message after that
+ * serial which matches, and its serial; or nil and why not. With a function to match, the message
+ * stays in the inbox. Only a call has a name, and no earlier message answers it. */
 static int next_message(lua_State *lua)
 {
     fiber_t *fiber;
     handle_t *handle = handle_check(lua, &fiber);
     message_stream_t *stream = handle->stream;
     uint64_t serial = (uint64_t)lua_tonumber(lua, 2);
-    usec_t deadline = messages_time_at(lua, 4, NEVER), sent_at = messages_time_at(lua, 5, 0);
+    usec_t deadline = messages_time_at(lua, 4, NEVER), begun_at = messages_time_at(lua, 5, 0);
+    bool is_call = lua_isstring(lua, 7);
+    usec_t sent_at = is_call ? begun_at : 0;
     for (const stream_message_t *message; (message = message_stream_after(stream, serial));) {
         serial = message->serial;
         if (message->arrived_at < sent_at - STAMPS_NOISE || !matches(handle, lua, 3, message->data))
@@ -149,13 +152,15 @@ static int next_message(lua_State *lua)
     if (deadline >= NEVER && !limits_silence(stream))
         deadline = stream->received_at + handle->runtime->config.settings->timeout;
     if (stream->state == STREAM_OPEN && !messages_has_expired(handle, deadline)) {
-        recorder_row_t *row = sent_at ? row_of_call(handle, lua, 6) : NULL;
-        return handle_wait(handle, fiber, lua,
-                           &(handle_wait_spec_t){deadline, (double)serial, row, sent_at});
+        recorder_row_t *row = is_call ? row_of_call(handle, lua, 7) : NULL;
+        bool is_untimed = !lua_toboolean(lua, 6) && !limits_silence(stream);
+        return handle_wait(
+            handle, fiber, lua,
+            &(handle_wait_spec_t){deadline, (double)serial, begun_at, row, is_untimed});
     }
     lua_pushnil(lua);
     lua_pushstring(lua, stream->state == STREAM_OPEN ? "timeout" : messages_why_over(stream));
-    return sent_at ? 2 : messages_tell_failure(handle, fiber, lua, 2);
+    return is_call ? 2 : messages_tell_failure(handle, fiber, lua, 2);
 }
 
 /* (handle, serial) takes a message that a function has matched. False if another step was first. */
@@ -173,15 +178,15 @@ static int take_message(lua_State *lua)
     return 1;
 }
 
-/* (handle) fails a stream that a script has waited on for too long, and gives nil and why. */
+/* (handle, begun_at) fails a stream that a script has waited on for too long, and gives nil and
+ * why. */
 static int fail_silence(lua_State *lua)
 {
     fiber_t *fiber;
     handle_t *handle = handle_check(lua, &fiber);
-    if (handle->waited_at > 0)
-        fiber_record_held(fiber, handle->opening_row, handle->waited_at, handle_now(handle), true);
     message_stream_fail(handle->stream, STATUS_BROKEN, FAILURE_TIMEOUT,
                         "timed out waiting for a message");
+    handle_record_held(handle, fiber, messages_time_at(lua, 2, 0));
     lua_pushnil(lua);
     lua_pushstring(lua, messages_why_over(handle->stream));
     return messages_tell_failure(handle, fiber, lua, 2);

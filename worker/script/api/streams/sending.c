@@ -18,15 +18,20 @@ static int drain(lua_State *lua)
     if (stream->state == STREAM_OPEN && stream->protocol->send &&
         stream->protocol->is_congested(stream)) {
         usec_t deadline = messages_time_at(lua, 2, 0);
+        usec_t timeout = handle->runtime->config.settings->timeout;
         if (deadline == 0)
-            deadline = handle_now(handle) + handle->runtime->config.settings->timeout;
+            deadline = handle_now(handle) + timeout;
         if (!messages_has_expired(handle, deadline))
             return handle_wait(handle, fiber, lua,
-                               &(handle_wait_spec_t){deadline, (double)deadline, NULL, 0});
+                               &(handle_wait_spec_t){.deadline = deadline,
+                                                     .resume = (double)deadline,
+                                                     .begun_at = deadline - timeout});
         message_stream_fail(stream, STATUS_BROKEN, FAILURE_TIMEOUT,
                             "timed out sending: the server is not reading");
+        handle_record_held(handle, fiber, deadline - timeout);
     } else if (handle->sends_in_a_row >= MAX_SENDS_IN_A_ROW) {
-        return handle_wait(handle, fiber, lua, &(handle_wait_spec_t){0});
+        return handle_wait(handle, fiber, lua,
+                           &(handle_wait_spec_t){.begun_at = handle_now(handle)});
     }
     lua_pushboolean(lua, true);
     return 1;

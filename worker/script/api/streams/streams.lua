@@ -84,10 +84,10 @@ end
 
 local Stream, stream_methods = {}, {}
 
-local function wait_for(s, after, match, deadline, sent_at, name)
+local function wait_for(s, after, match, deadline, begun_at, is_own, name)
   local handle = s[1]
   while true do
-    local m, serial = next_message(handle, after, match, deadline, sent_at, name)
+    local m, serial = next_message(handle, after, match, deadline, begun_at, is_own, name)
     if m then
       m[1], m[3] = handle, s[4]
       setmetatable(m, Message)
@@ -108,9 +108,9 @@ end
 
 ---Gives a message and its serial, or nil and why not.
 local function receive(s, options, after)
-  local match, deadline, is_own = c.read_wait(s[1], options)
-  local m, why = wait_for(s, after, match, deadline)
-  if why == "timeout" and not is_own then m, why = c.fail_silence(s[1]) end
+  local match, deadline, is_own, _, begun_at = c.read_wait(s[1], options)
+  local m, why = wait_for(s, after, match, deadline, begun_at, is_own)
+  if why == "timeout" and not is_own then m, why = c.fail_silence(s[1], begun_at) end
   return m, why
 end
 
@@ -152,10 +152,10 @@ function stream_methods.call(s, message, options)
   check_self(s, Stream, "s:call(...)")
   local handle = s[1]
   wait_until_sent(handle)
-  local match, deadline, _, name = c.read_wait(handle, options, true)
+  local match, deadline, is_own, name = c.read_wait(handle, options, true)
   name = name or s[3] .. " call"
   local after, sent_at, size = send(handle, message, true)
-  local m = after and wait_for(s, after, match, deadline, sent_at, name)
+  local m = after and wait_for(s, after, match, deadline, sent_at, is_own, name)
   if m then
     m[2] = c.record_call(handle, name, sent_at, size, m.data, m.time)
     return m
