@@ -208,7 +208,7 @@ GString *csv_streams(const json_t *summary)
         {"first_message_ms", "First Message"}, {"gap_ms", "Gap"}, {"duration_ms", "Duration"}};
     static const char *const ranks[] = {"mean", "p50", "p95", "p99", "max"};
     GString *out = g_string_new(
-        "Protocol,Name,Opened,Peak Open,Failed,Sent,Received,Bytes Sent,Bytes Received,");
+        "Protocol,Name,Opened,Open At Most,Failed,Sent,Received,Bytes Sent,Bytes Received,");
     for (size_t time = 0; time < G_N_ELEMENTS(times); time++)
         for (size_t rank = 0; rank < G_N_ELEMENTS(ranks); rank++)
             g_string_append_printf(out, "%s %s,", times[time][1], ranks[rank]);

@@ -183,7 +183,7 @@ void terminal_draw_breakdowns(screen_t *screen, const json_t *summary)
     static const grid_column_t counters[] = {{"Total", 0}, {"Per s", 0}, {0}};
     static const grid_column_t gauges[] = {{"Last", 0}, {"Min", 0}, {"Mean", 0}, {"Max", 0}, {0}};
     static const grid_column_t streams[] = {{"Opened", 0},
-                                            {"Peak open", 1},
+                                            {"Open at most", 1},
                                             {"Failed", 0},
                                             {"Sent", 0},
                                             {"Received", 0},

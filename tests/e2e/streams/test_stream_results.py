@@ -67,6 +67,7 @@ def test_two_workers_count_what_the_server_counts_in_every_output(throng):
     assert "WS /room: first message" in result.stdout and "6 opened, 1 failed" in result.stdout
     (line,) = rows_of(throng.directory / "out_streams.csv")
     assert (line["Name"], line["Received"], line["Failed"]) == ("/room", "66", "1")
+    assert line["Open At Most"] == "6"
     assert rows_of(throng.directory / "out_gauges.csv")[0]["Mean"] == "3.5"
     case = ElementTree.parse(throng.directory / "out.xml").find(".//*[@classname='throng.streams']")
     assert case.find("failure").text.startswith("1 of 6 failed")

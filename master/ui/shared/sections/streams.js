@@ -49,7 +49,7 @@ export function streamTables() {
       protocolColumn,
       linkedName(streamSubject),
       figureColumn("Opened", (stream) => stream.opened),
-      figureColumn("Peak open", (stream) => stream.peak_open),
+      figureColumn("Open at most", (stream) => stream.peak_open),
       troubleColumn("Failed", (stream) => stream.failed),
       figureColumn("Sent", (stream) => stream.sent),
       figureColumn("Received", (stream) => stream.received),
@@ -78,7 +78,7 @@ export function streamTiles(streamOf) {
   return group("tiles", [
     streamTile("Opened", (s) => [
       formatCount(s.opened),
-      `${formatCount(s.peak_open)} open at the peak`,
+      `at most ${formatCount(s.peak_open)} at once`,
     ]),
     streamTile("Failed", (s) => [formatCount(s.failed), "after opening", s.failed ? "bad" : ""]),
     streamTile("Messages received", (s) => [
