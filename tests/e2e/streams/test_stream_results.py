@@ -108,6 +108,24 @@ def test_a_check_on_an_expected_refusal_fails_its_request(run, target):
     assert (result.row("/denied")["failures"], result.summary["script_errors"]) == (1, [])
 
 
+def test_a_silent_server_fails_a_stream_of_each_protocol(throng, target):
+    with NotesServer(throng.directory) as notes, WebSocketServer(lambda s: s.wait_closed()) as room:
+        result = throng.run("""
+            local throng = require "throng"
+            local api = throng.proto("notes.proto")
+            throng.user { parallel = true, steps = {
+              { name = "ws", run = function(u) u:websocket("%s/"):receive() end },
+              { name = "tcp", run = function(u) u:connect("%s"):receive() end },
+              { name = "grpc", run = function(u)
+                u:grpc_stream(api, "test.Notes/Chat"):receive()
+              end } } }
+        """ % (room.url, target.url.replace("http", "tcp")), "-H", notes.url, "-t", 2,
+            "--stop-timeout", 1)
+    assert result.code == 1
+    assert {stream["protocol"]: stream["failed"] for stream in result.summary["streams"]} == {
+        "WS": 1, "TCP": 1, "GRPC": 1}
+
+
 def test_grpc_statuses_go_by_name(throng):
     with NotesServer(throng.directory) as server:
         result = throng.run("""

@@ -253,7 +253,7 @@ static void cancel_wait(fiber_t *fiber)
         fiber_record_interrupted(fiber, wait->spec.row, begun_at, now - begun_at);
     else if (wait->spec.is_untimed && stream->state == STREAM_OPEN &&
              stream->failure == FAILURE_NONE)
-        stream_row_cut_off(stream->row, fiber_hold(fiber, MAX(begun_at, stream->received_at), now));
+        stream_row_cut_off(stream->row, now - MAX(begun_at, stream->received_at));
 }
 
 int handle_wait(handle_t *self, fiber_t *fiber, lua_State *lua, const handle_wait_spec_t *spec)
