@@ -4,6 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/base/version.h"
+#include "master/summary/dump.h"
 #include "proto/file_transfer.h"
 
 enum { MAX_CALLERS = 256 };
@@ -61,9 +62,8 @@ static void reply(ctl_server_t *self, const char *id, int64_t request, json_t *a
     message_t *message = message_new(MESSAGE_REPLY);
     message->seq = request;
     if (answer)
-        message->reply.json = json_is_string(answer)
-                                  ? g_strdup(json_string_value(answer))
-                                  : json_dumps(answer, JSON_COMPACT | JSON_REAL_PRECISION(15));
+        message->reply.json = json_is_string(answer) ? g_strdup(json_string_value(answer))
+                                                     : g_string_free(dump_compact(answer), false);
     message->reply.error = g_strdup(error);
     message->reply.pending = !answer && !error;
     wire_send(self->wire, id, message);

@@ -2,12 +2,12 @@
 
 #include "master/compare/comparison.h"
 #include "master/compare/html.h"
+#include "master/summary/dump.h"
 #include "master/summary/read.h"
 
 GString *history_render_summary(const json_t *summary)
 {
-    g_autofree char *text = json_dumps(summary, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    return g_string_new(text);
+    return dump_compact(summary);
 }
 
 static json_t *side_of(json_t *summary)

@@ -5,6 +5,7 @@
 #include "common/base/embed.h"
 #include "master/report/html_page.h"
 #include "master/report/terminal/summary.h"
+#include "master/summary/dump.h"
 #include "master/summary/outcome.h"
 #include "master/summary/read.h"
 
@@ -13,8 +14,8 @@ EMBED(report_js, "master/ui/shared/report.js");
 /* With no "<" in it, no text can end its script element or open a comment there. */
 static char *embeddable_json(const json_t *summary)
 {
-    g_autofree char *json = json_dumps(summary, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    g_auto(GStrv) parts = g_strsplit(json, "<", -1);
+    g_autoptr(GString) json = dump_compact(summary);
+    g_auto(GStrv) parts = g_strsplit(json->str, "<", -1);
     return g_strjoinv("\\u003c", parts);
 }
 

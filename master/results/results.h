@@ -95,7 +95,7 @@ json_t *results_summary(const results_t *self, usec_t now, bool brief);
 json_t *results_outline(const results_t *self, usec_t now);
 
 /* The full summary in two steps. The second takes most of the time, needs nothing of the results,
- * and may be on any thread. */
+ * and may be on any thread. Its histograms are text already: see dump_buckets. */
 typedef struct results_draft results_draft_t;
 results_draft_t *results_draft(const results_t *self, usec_t now);
 json_t *results_draft_finish(results_draft_t **draft);

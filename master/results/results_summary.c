@@ -3,6 +3,7 @@
 
 #include "common/base/text.h"
 #include "master/results/run_info.h"
+#include "master/summary/dump.h"
 #include "master/summary/format.h"
 #include "master/summary/read.h"
 #include "master/summary/values.h"
@@ -180,7 +181,7 @@ json_t *results_request(const results_t *self, const char *method, const char *n
 {
     summary_range_t range = range_at(self, now, false);
     json_t *row = tables_request_json(self->measurement.tables, method, name, &range);
-    details_write(&range.details, NULL);
+    details_write(&range.details, NULL, value_buckets);
     return row ? json_pack("{soso}", "row", row, "examples",
                            examples_of_request(self->measurement.examples, method, name))
                : NULL;
@@ -241,15 +242,20 @@ results_draft_t *results_draft(const results_t *self, usec_t now)
     return draft_summary(self, now, false);
 }
 
-json_t *results_draft_finish(results_draft_t **draft_pointer)
+static json_t *finish(results_draft_t *draft, value_buckets_fn *buckets)
 {
-    g_autofree results_draft_t *draft = g_steal_pointer(draft_pointer);
-    details_write(&draft->details, json_object_get(draft->summary, "series"));
-    return draft->summary;
+    json_t *summary = draft->summary;
+    details_write(&draft->details, json_object_get(summary, "series"), buckets);
+    g_free(draft);
+    return summary;
+}
+
+json_t *results_draft_finish(results_draft_t **draft)
+{
+    return finish(g_steal_pointer(draft), dump_buckets);
 }
 
 json_t *results_summary(const results_t *self, usec_t now, bool brief)
 {
-    results_draft_t *draft = draft_summary(self, now, brief);
-    return results_draft_finish(&draft);
+    return finish(draft_summary(self, now, brief), value_buckets);
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "common/base/text.h"
+#include "master/summary/dump.h"
 #include "master/summary/read.h"
 #include "master/summary/schema.h"
 
@@ -13,22 +14,11 @@
 
 enum { MAX_MEGABYTES = 128, MAX_BYTES = MAX_MEGABYTES * 1000 * 1000, CHUNK = 65536 };
 
-static int append_json(const char *bytes, size_t length, void *out)
-{
-    g_string_append_len(out, bytes, (gssize)length);
-    return 0;
-}
-
-static void append_value(GString *out, const json_t *value)
-{
-    json_dump_callback(value, append_json, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-}
-
 static void append_list(GString *out, const json_t *list)
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
         g_string_append(out, i == 0 ? "[\n    " : ",\n    ");
-        append_value(out, json_array_get(list, i));
+        dump_spaced(out, json_array_get(list, i));
     }
     g_string_append(out, "\n  ]");
 }
@@ -42,12 +32,12 @@ GString *summary_file_text(const json_t *summary)
     {
         json_auto_t *name = json_string(key);
         g_string_append(out, out->len > 1 ? ",\n  " : "\n  ");
-        append_value(out, name);
+        dump_spaced(out, name);
         g_string_append(out, ": ");
         if (json_array_size(value) > 0)
             append_list(out, value);
         else
-            append_value(out, value);
+            dump_spaced(out, value);
     }
     return g_string_append(out, "\n}\n");
 }

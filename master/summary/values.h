@@ -19,6 +19,7 @@ json_t *value_utc(usec_t since_epoch);
 
 /* The min, mean, percentiles and max, or null. */
 json_t *value_latency(const histogram_t *histogram, bool brief);
+typedef json_t *value_buckets_fn(const histogram_t *histogram);
 json_t *value_buckets(const histogram_t *histogram);
 
 /* The mean of each phase, or null with no requests. */

@@ -1,5 +1,7 @@
 #include "master/web/response.h"
 
+#include "master/summary/dump.h"
+
 #include <glib.h>
 #include <string.h>
 
@@ -24,7 +26,7 @@ struct MHD_Response *response_text(const char *content_type, char *text)
 char *response_json_text(const json_t *value)
 {
     return json_is_string(value) ? g_strdup(json_string_value(value))
-                                 : json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
+                                 : g_string_free(dump_compact(value), false);
 }
 
 struct MHD_Response *response_json(json_t *value)

@@ -75,7 +75,7 @@ static size_t fair_share(const GArray *histograms)
     return share;
 }
 
-static void write_histograms(GArray *histograms)
+static void write_histograms(GArray *histograms, value_buckets_fn *buckets)
 {
     size_t share = fair_share(histograms);
     histogram_t histogram = {0};
@@ -83,14 +83,15 @@ static void write_histograms(GArray *histograms)
         noted_histogram_t *noted = &g_array_index(histograms, noted_histogram_t, i);
         histogram_add(&histogram, &noted->packed);
         histogram_thin(&histogram, share, HISTOGRAM_PAGE_BITS);
-        value_set(noted->row, noted->key, value_buckets(&histogram));
+        value_set(noted->row, noted->key, buckets(&histogram));
         histogram_reset(&histogram);
         packed_histogram_clear(&noted->packed);
     }
     histogram_clear(&histogram);
 }
 
-static void write_blocks(const details_t *self, const noted_series_t *noted, size_t *used)
+static void write_blocks(const details_t *self, const noted_series_t *noted,
+                         value_buckets_fn *buckets, size_t *used)
 {
     size_t most = CLAMP(BLOCK_BUCKETS / (self->series->len * SERIES_MOST_BLOCKS), FEWEST_IN_BLOCK,
                         MOST_IN_BLOCK);
@@ -100,7 +101,7 @@ static void write_blocks(const details_t *self, const noted_series_t *noted, siz
             of_stream ? json_object_get(noted->row, details_stream_times[time]) : noted->row;
         if (json_is_object(owner))
             value_set(owner, "blocks",
-                      points_blocks_json(noted->series, &self->range, time, most, used));
+                      points_blocks_json(noted->series, &self->range, time, most, buckets, used));
     }
 }
 
@@ -110,12 +111,12 @@ static int by_rank(const void *first, const void *second)
     return (a->series->rank > b->series->rank) - (a->series->rank < b->series->rank);
 }
 
-void details_write(details_t **self_pointer, const json_t *overall)
+void details_write(details_t **self_pointer, const json_t *overall, value_buckets_fn *buckets)
 {
     details_t *self = g_steal_pointer(self_pointer);
     if (!self)
         return;
-    write_histograms(self->histograms);
+    write_histograms(self->histograms, buckets);
     g_array_sort(self->series, by_rank);
     for (size_t i = 0, used = 0; i < self->series->len; i++) {
         const noted_series_t *noted = &g_array_index(self->series, noted_series_t, i);
@@ -125,7 +126,7 @@ void details_write(details_t **self_pointer, const json_t *overall)
                       points_json(series, &self->range,
                                   series->priority == SERIES_FULL_HISTORY ? overall : NULL));
         if (series->kind != SERIES_OF_GROUP && used < BLOCK_BUCKETS)
-            write_blocks(self, noted, &used);
+            write_blocks(self, noted, buckets, &used);
         series_free(series);
     }
     g_array_unref(self->histograms);

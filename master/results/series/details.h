@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "master/results/series/series.h"
+#include "master/summary/values.h"
 
 typedef struct details details_t;
 
@@ -21,4 +22,4 @@ void details_add_histogram(details_t *self, json_t *row, const char *key,
 void details_add_series(details_t *self, json_t *row, const series_t *series);
 
 /* Also destroys them. `overall` is the summary's own series, or NULL. */
-void details_write(details_t **self, const json_t *overall);
+void details_write(details_t **self, const json_t *overall, value_buckets_fn *buckets);

@@ -121,7 +121,7 @@ json_t *points_json(const series_t *series, const spans_range_t *range, const js
 }
 
 json_t *points_blocks_json(const series_t *series, const spans_range_t *range, stream_time_t time,
-                           size_t most_buckets, size_t *size)
+                           size_t most_buckets, value_buckets_fn *buckets, size_t *size)
 {
     int64_t width = series_width(range->seconds, MIN(series->most_points, SERIES_MOST_BLOCKS));
     for (size_t i = 0; i < series->cells->len; i++)
@@ -139,7 +139,7 @@ json_t *points_blocks_json(const series_t *series, const spans_range_t *range, s
         value_set_count(block, "count", times->count);
         value_set_count(block, "failures",
                         !of_stream || time == STREAM_DURATION ? span.sum.counts.failures : 0);
-        value_set(block, "histogram", value_buckets(times));
+        value_set(block, "histogram", buckets(times));
         json_array_append_new(blocks, block);
     }
     return blocks;

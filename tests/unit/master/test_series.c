@@ -1,3 +1,4 @@
+#include "master/summary/dump.h"
 #include "master/summary/file.h"
 #include "master/summary/schema.h"
 #include "tests/support/wide_names.h"
@@ -196,7 +197,9 @@ TEST(a_draft_is_of_the_moment_at_which_it_was_made)
     steady(400, 10, success(SECOND));
     results_destroy(&run.results);
     json_auto_t *summary = results_draft_finish(&draft);
-    assert_true(json_equal(summary, expected));
+    g_autoptr(GString) text = dump_compact(summary);
+    g_autofree char *expected_text = json_dumps(expected, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    assert_string_equal(text->str, expected_text);
 }
 
 TEST(a_stream_counts_those_open_at_the_end_of_each_second)
