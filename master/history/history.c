@@ -13,8 +13,8 @@
 #define SLOWEST_SAVE MINUTE
 #define RETRY_INTERVAL (10 * SECOND)
 
-/* REST_PER_SAVE keeps the summaries of a run with many names from taking the loop's time. */
-enum { UNSAVED_BYTES = 100 * 1000 * 1000, REST_PER_SAVE = 50 };
+/* REST_PER_SAVE keeps the saves of a run with many names or workers to 1% of a core. */
+enum { UNSAVED_BYTES = 100 * 1000 * 1000, REST_PER_SAVE = 100 };
 
 struct history {
     char *directory;
@@ -23,6 +23,7 @@ struct history {
     GQueue jobs;
     char *trouble; /* as of the latest job */
     usec_t run_began_at, next_save, next_retry;
+    usec_t saved_at, save_cost; /* of the latest save; the cost is CPU time on both threads */
 };
 
 typedef struct {
@@ -40,6 +41,7 @@ typedef struct {
     json_t *text;
     GError *error;
     char *trouble;
+    usec_t draft_cost;
 } job_t;
 
 history_t *history_new(const char *directory, background_t *background)
@@ -70,6 +72,7 @@ static void finish(void *pointer)
     g_queue_remove(&self->jobs, job);
     g_free(self->trouble);
     self->trouble = job->trouble;
+    self->save_cost += job->draft_cost;
     g_autofree char *error = job->error ? redact_message(view_of(job->error->message)) : NULL;
     if (job->answer && !job->abandoned)
         job->answer(job->context, job->text, error);
@@ -106,15 +109,22 @@ static char *answer_text(history_store_t *store, const history_query_t *query, G
     return g_string_free(query->render(first), false);
 }
 
+static void put(history_store_t *store, json_t *summary)
+{
+    history_store_put(store, summary);
+    json_decref(summary);
+}
+
 static void work(void *pointer)
 {
     job_t *job = pointer;
     history_store_t *store = job->owner->store;
-    if (job->draft)
-        job->summary = results_draft_finish(&job->draft);
-    if (job->summary) {
-        history_store_put(store, job->summary);
-        json_decref(job->summary);
+    if (job->draft) {
+        usec_t began_at = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        put(store, results_draft_finish(&job->draft));
+        job->draft_cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began_at;
+    } else if (job->summary) {
+        put(store, job->summary);
     } else if (job->id) {
         *job->id = history_store_reserve(store, *job->id);
     } else if (!job->answer) {
@@ -160,13 +170,16 @@ void history_follow(history_t *self, results_draft_t *(*summarise)(void *context
     if (self->run_began_at == NEVER) {
         self->run_began_at = now;
         self->next_save = now + FIRST_SAVE;
+        self->save_cost = 0;
     }
-    if (now < self->next_save || is_saving(self))
+    usec_t rested_at = self->saved_at + MIN(REST_PER_SAVE * self->save_cost, SLOWEST_SAVE);
+    if (now < MAX(self->next_save, rested_at) || is_saving(self))
         return;
     usec_t began_at = clock_read(CLOCK_THREAD_CPUTIME_ID);
     begin(self, &(job_t){.draft = summarise(context)});
-    usec_t rest = REST_PER_SAVE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began_at);
-    self->next_save = now + CLAMP(MAX((now - self->run_began_at) / 3, rest), SECOND, SLOWEST_SAVE);
+    self->saved_at = now;
+    self->save_cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began_at;
+    self->next_save = now + CLAMP((now - self->run_began_at) / 3, SECOND, SLOWEST_SAVE);
 }
 
 void history_tick(history_t *self, usec_t now)
