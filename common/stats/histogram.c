@@ -88,18 +88,20 @@ void histogram_record(histogram_t *self, usec_t duration)
     ++*counter_of(self, bucket_of(duration));
 }
 
+static void add_page(uint64_t *restrict to, const uint64_t *restrict from)
+{
+    for (size_t i = 0; i < HISTOGRAM_PAGE_SIZE; i++)
+        to[i] += from[i];
+}
+
 void histogram_merge(histogram_t *self, const histogram_t *other)
 {
     if (other->count == 0)
         return;
     size_t last_page = bucket_of(other->max) >> HISTOGRAM_PAGE_BITS;
     for (size_t page = bucket_of(other->min) >> HISTOGRAM_PAGE_BITS; page <= last_page; page++) {
-        const uint64_t *from = other->pages[page];
-        if (!from)
-            continue;
-        uint64_t *to = counter_of(self, page << HISTOGRAM_PAGE_BITS);
-        for (size_t i = 0; i < HISTOGRAM_PAGE_SIZE; i++)
-            to[i] += from[i];
+        if (other->pages[page])
+            add_page(counter_of(self, page << HISTOGRAM_PAGE_BITS), other->pages[page]);
     }
     add_totals(self, other->count, other->sum, other->min, other->max);
 }
@@ -196,13 +198,17 @@ packed_histogram_t histogram_pack(const histogram_t *self)
     size_t first = bucket_of(self->min), last = bucket_of(self->max);
     char *bytes = g_malloc((last - first + 1) * 2 * MAX_NUMBER_LENGTH);
     size_t length = 0;
-    for (size_t bucket = first, next = 0; bucket <= last; bucket++) {
-        uint64_t count = count_in(self, bucket);
-        if (count == 0)
-            continue;
-        length += write_number(bytes + length, bucket - next);
-        length += write_number(bytes + length, count);
-        next = bucket + 1;
+    for (size_t bucket = first, next = 0, end; bucket <= last; bucket = end) {
+        const uint64_t *page = self->pages[bucket >> HISTOGRAM_PAGE_BITS];
+        end = MIN(bucket | (HISTOGRAM_PAGE_SIZE - 1), last) + 1;
+        for (; page && bucket < end; bucket++) {
+            uint64_t count = page[bucket % HISTOGRAM_PAGE_SIZE];
+            if (count == 0)
+                continue;
+            length += write_number(bytes + length, bucket - next);
+            length += write_number(bytes + length, count);
+            next = bucket + 1;
+        }
     }
     view_t buckets = {g_memdup2(bytes, length), length};
     g_free(bytes);
@@ -259,6 +265,27 @@ static inline bool read_bucket(unpacker_t *self)
     return true;
 }
 
+/* Reads four buckets as if they were the last of them alone, if each of their numbers is one byte,
+ * none is empty, and none is past `last`. Nearly all are like that. */
+static inline bool read_four(unpacker_t *self, size_t last)
+{
+    const uint64_t lanes = UINT64_C(0x0001000100010001);
+    uint64_t word;
+    if (self->at + sizeof word > self->bytes.length)
+        return false;
+    memcpy(&word, self->bytes.data + self->at, sizeof word);
+    word = GUINT64_FROM_LE(word);
+    uint64_t skips = word & 0xff * lanes, counts = word >> 8 & 0xff * lanes;
+    size_t bucket = self->next + (skips * lanes >> 48) + 3;
+    if ((word | (counts - lanes)) & 0x8080 * lanes || bucket > last)
+        return false;
+    self->at += sizeof word;
+    self->count = counts * lanes >> 48;
+    self->bucket = bucket;
+    self->next = bucket + 1;
+    return true;
+}
+
 bool packed_histogram_verify(packed_histogram_t *self)
 {
     if (self->min < 0 || self->min > self->max || self->max > HISTOGRAM_MAX_DURATION)
@@ -266,6 +293,8 @@ bool packed_histogram_verify(packed_histogram_t *self)
     size_t first = bucket_of(self->min), last = bucket_of(self->max);
     unpacker_t from = {.bytes = self->buckets};
     for (self->count = 0; from.at < from.bytes.length; self->count += from.count) {
+        if (self->count > 0 && read_four(&from, last))
+            continue;
         if (!read_bucket(&from) || from.bucket > last || from.count == 0 ||
             from.count > MAX_IN_BUCKET || (self->count == 0 && from.bucket != first))
             return false;
@@ -290,12 +319,28 @@ void packed_histogram_count(const packed_histogram_t *self, const usec_t *bounds
     }
 }
 
+/* Goes on for as long as the numbers are one byte each. The master spends most of its time here. */
+static inline void add_rest_of_page(uint64_t *page, unpacker_t *from)
+{
+    const uint8_t *bytes = (const uint8_t *)from->bytes.data;
+    const uint8_t *pair = bytes + from->at, *last_byte = bytes + from->bytes.length - 1;
+    size_t slot = from->bucket % HISTOGRAM_PAGE_SIZE, page_start = from->bucket - slot;
+    /* A skip of more than one byte would leave the page too. */
+    for (; pair < last_byte && slot + 1 + pair[0] < HISTOGRAM_PAGE_SIZE && pair[1] < 0x80;
+         pair += 2)
+        page[slot += 1 + (size_t)pair[0]] += pair[1];
+    from->at = (size_t)(pair - bytes);
+    from->next = page_start + slot + 1;
+}
+
 void histogram_add(histogram_t *self, const packed_histogram_t *packed)
 {
     if (packed->count == 0)
         return;
-    for (unpacker_t from = {.bytes = packed->buckets}; read_bucket(&from);)
+    for (unpacker_t from = {.bytes = packed->buckets}; read_bucket(&from);) {
         *counter_of(self, from.bucket) += from.count;
+        add_rest_of_page(self->pages[from.bucket >> HISTOGRAM_PAGE_BITS], &from);
+    }
     add_totals(self, packed->count, packed->sum, packed->min, packed->max);
 }
 

@@ -119,8 +119,13 @@ static void add_to_series(tables_t *self, request_entry_t *request, const delta_
         }
     }
     series_add_request(request->series, record, second);
-    series_add_request(self->groups[record->group].series, record, second);
-    series_add_request(self->total, record, second);
+}
+
+static void add_sum(tables_t *self, const delta_request_t *sum, int64_t second)
+{
+    row_add(&self->groups[sum->group].row, sum, second);
+    series_add_request(self->groups[sum->group].series, sum, second);
+    series_add_request(self->total, sum, second);
 }
 
 static request_entry_t *find_request(tables_t *self, const delta_request_t *record)
@@ -171,7 +176,6 @@ static void add_requests(tables_t *self, delta_t *delta, int64_t second)
         rows[i] = &request->row;
         if (!row_add(rows[i], record, second))
             record->failed_late = (packed_histogram_t){0};
-        row_add(&self->groups[record->group].row, record, second);
         add_to_series(self, request, record, second);
     }
     for (size_t i = 0; i < delta_count(delta, DELTA_STATUSES); i++) {
@@ -245,9 +249,12 @@ static void add_metric(tables_t *self, delta_section_t kind, const delta_metric_
     series_add_times(metric->series, &record->durations, record->failures, second);
 }
 
-void tables_add(tables_t *self, delta_t *delta, const results_delta_t *origin)
+void tables_add(tables_t *self, delta_t *delta, const group_sums_t *sums,
+                const results_delta_t *origin)
 {
     add_requests(self, delta, origin->second);
+    for (guint i = 0; i < sums->records->len; i++)
+        add_sum(self, sums->records->pdata[i], origin->second);
     stream_table_add(self->streams, self->store, delta, origin);
     gauge_table_add(self->gauges, delta, origin->second);
     for (size_t i = 0; i < delta_count(delta, DELTA_WAITING); i++)

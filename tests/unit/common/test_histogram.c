@@ -152,6 +152,11 @@ static void parts_that_disagree_are_refused(void **state G_GNUC_UNUSED)
     assert_false(VERIFY(50200, 100, 50000, "\x64\x00\xde\x08\x01"));
     assert_false(VERIFY(100, 100, 100, "\x64\x01\xff\xff\xff\x7f\x01"));
     assert_false(VERIFY(0, 0, 0, ""));
+    /* Runs of short numbers are read four buckets at a time. */
+    assert_true(VERIFY(15, 1, 5, "\1\1\0\1\0\1\0\1\0\1"));
+    assert_false(VERIFY(12, 1, 5, "\1\1\0\1\0\0\0\1\0\1"));
+    assert_false(VERIFY(15, 1, 5, "\1\1\0\1\1\1\0\1\0\1"));
+    assert_false(VERIFY(14, 1, 5, "\2\1\0\1\0\1\0\1"));
 }
 
 int main(void)

@@ -213,6 +213,44 @@ TEST(scheduled_latency_has_every_request_once_any_has_queued)
     assert_number("thresholds/1/value", 2000);
 }
 
+static void record_three_kinds(int number)
+{
+    g_autofree char *name = g_strdup_printf("/%d", number);
+    uint32_t group = (uint32_t)number % 2;
+    record_in(group, name, 3, success((10 + number) * MS));
+    record_in(group, name, 1, failure(number * MS, FAILURE_STATUS, "503"));
+    if (number % 3 == 0)
+        record_in(group, name, 2, queued_for(number * SECOND));
+    if (number % 7 == 0) {
+        sample_t checked = failure(MS, FAILURE_CHECK, "has a price");
+        recorder_record_late_failure(run.stats, row_of(group, name), &checked);
+    }
+}
+
+static json_t *summary_of_forty_names(bool in_one_delta)
+{
+    BEGIN(ONE_CLASS "throng.group { name = 'x' }; throng.group { name = 'y' }");
+    for (int i = 0; i < 40; i++) {
+        g_autofree char *name = g_strdup_printf("/%d", i);
+        record_in((uint32_t)i % 2, name, 2, success(MS));
+    }
+    tick();
+    for (int i = 0; i < 40; i++) {
+        record_three_kinds(i);
+        if (!in_one_delta)
+            report("one");
+    }
+    finish();
+    return g_steal_pointer(&run.summary);
+}
+
+TEST(names_add_up_the_same_in_one_delta_as_in_many)
+{
+    json_auto_t *together = summary_of_forty_names(true), *apart = summary_of_forty_names(false);
+    for (const char *const *key = LIST("total", "groups", "requests", "series"); *key; key++)
+        assert_true(json_equal(json_object_get(together, *key), json_object_get(apart, *key)));
+}
+
 TEST(a_query_gives_the_totals_of_a_span)
 {
     static filter_t filter = {.names[SCOPE_REQUEST] = "/*"};
@@ -317,6 +355,7 @@ int main(void)
         RUN_TEST(a_sliver_of_a_second_joins_the_point_before_it),
         RUN_TEST(the_warm_up_is_left_out_but_its_script_errors_are_not),
         RUN_TEST(scheduled_latency_has_every_request_once_any_has_queued),
+        RUN_TEST(names_add_up_the_same_in_one_delta_as_in_many),
         RUN_TEST(a_query_gives_the_totals_of_a_span),
         RUN_TEST(a_worker_is_saturated_when_its_delay_is_large_beside_its_latencies),
         RUN_TEST(a_saturated_worker_is_named),
