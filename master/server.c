@@ -1,7 +1,7 @@
 #include "master/server.h"
 
 #include <inttypes.h>
-
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -135,6 +135,11 @@ bool server_listen(server_t *self, GError **error)
 
 server_t *server_new(const server_config_t *config, GError **error)
 {
+#ifdef M_MXFAST
+    /* A summary is freed as a great many small blocks. glibc would put off joining them, and do
+     * it in a second pass over memory that has left the caches. */
+    mallopt(M_MXFAST, 0);
+#endif
     server_t *self = g_new(server_t, 1);
     *self = (server_t){.config = *config,
                        .signals = -1,

@@ -91,11 +91,18 @@ static gboolean send_order(void *member, void *order, void *context)
     return TRUE;
 }
 
+/* Every tick of every group comes here, and GLib walks the slots even of an empty table. */
+static void send_orders(seats_t *self, GHashTable *orders)
+{
+    if (g_hash_table_size(orders) > 0)
+        g_hash_table_foreach_steal(orders, send_order, self);
+}
+
 void seats_flush(seats_t *self)
 {
     /* A seat may be granted and recalled in one go, but is granted again only after a release. */
-    g_hash_table_foreach_steal(self->grants, send_order, self);
-    g_hash_table_foreach_steal(self->recalls, send_order, self);
+    send_orders(self, self->grants);
+    send_orders(self, self->recalls);
 }
 
 static bool is_working(const seats_t *self, uint32_t member)

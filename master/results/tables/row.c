@@ -120,17 +120,21 @@ json_t *row_statuses_json(const statuses_t *statuses)
 static void set_latencies(json_t *json, const row_t *self, const summary_range_t *range)
 {
     bool brief = range->brief;
-    histogram_t all = {0};
-    histogram_merge(&all, &self->ok);
-    histogram_merge(&all, &self->failed);
-    value_set(json, "latency_ms", value_latency(&all, brief));
-    value_set(json, "ok_latency_ms", value_latency(&self->ok, brief));
+    histogram_t both = {0};
+    const histogram_t *all = self->failed.count > 0 ? &both : &self->ok;
+    if (all == &both) {
+        histogram_merge(&both, &self->ok);
+        histogram_merge(&both, &self->failed);
+    }
+    json_t *ok = value_latency(&self->ok, brief);
+    value_set(json, "latency_ms", all == &both ? value_latency(all, brief) : json_incref(ok));
+    value_set(json, "ok_latency_ms", ok);
     value_set(json, "failed_latency_ms", value_latency(&self->failed, brief));
     value_set(json, "scheduled_latency_ms", value_latency(&self->scheduled, brief));
-    details_add_histogram(range->details, json, "histogram", &all);
+    details_add_histogram(range->details, json, "histogram", all);
     details_add_histogram(range->details, json, "failed_histogram", &self->failed);
     details_add_histogram(range->details, json, "scheduled_histogram", &self->scheduled);
-    histogram_clear(&all);
+    histogram_clear(&both);
 }
 
 json_t *row_json(const row_t *self, const char *method, const char *name,
