@@ -1,5 +1,6 @@
 #include "master/results/results_internal.h"
 
+#include "master/results/tables/group_sums.h"
 #include "master/summary/values.h"
 
 enum {
@@ -117,12 +118,15 @@ void results_destroy(results_t **self_pointer)
     g_free(self);
 }
 
-static void add_totals(results_t *self, const delta_t *delta, const group_sums_t *sums,
-                       const results_delta_t *origin)
+static void add_totals(results_t *self, const delta_t *delta, const results_delta_t *origin)
 {
     totals_t *total = &self->scratch;
-    for (guint i = 0; i < sums->records->len; i++)
-        totals_add_request(total, sums->records->pdata[i]);
+    group_sums_t sums = group_sums_of(delta);
+    for (guint i = 0; i < sums.records->len; i++) {
+        tables_add_sum(self->measurement.tables, sums.records->pdata[i], origin->second);
+        totals_add_request(total, sums.records->pdata[i]);
+    }
+    group_sums_clear(&sums);
     for (size_t i = 0; i < delta_count(delta, DELTA_GROUPS); i++)
         totals_add_group(total, delta_at(delta, DELTA_GROUPS, i));
     worker_stats_add_totals(self->worker_stats, origin->worker, total);
@@ -207,10 +211,8 @@ static void apply(results_t *self, delta_t *delta, results_delta_t origin)
     verdict_add(self->verdict, delta, origin.measured);
     if (!origin.measured)
         return;
-    group_sums_t sums = group_sums_of(delta);
-    tables_add(measurement->tables, delta, &sums, &origin);
-    add_totals(self, delta, &sums, &origin);
-    group_sums_clear(&sums);
+    tables_add(measurement->tables, delta, &origin);
+    add_totals(self, delta, &origin);
     buckets_add(measurement->buckets, delta);
     evidence_add(measurement->evidence, delta, origin.second);
     for (guint i = 0; i < self->queries->len; i++)

@@ -121,7 +121,7 @@ static void add_to_series(tables_t *self, request_entry_t *request, const delta_
     series_add_request(request->series, record, second);
 }
 
-static void add_sum(tables_t *self, const delta_request_t *sum, int64_t second)
+void tables_add_sum(tables_t *self, const delta_request_t *sum, int64_t second)
 {
     row_add(&self->groups[sum->group].row, sum, second);
     series_add_request(self->groups[sum->group].series, sum, second);
@@ -249,12 +249,9 @@ static void add_metric(tables_t *self, delta_section_t kind, const delta_metric_
     series_add_times(metric->series, &record->durations, record->failures, second);
 }
 
-void tables_add(tables_t *self, delta_t *delta, const group_sums_t *sums,
-                const results_delta_t *origin)
+void tables_add(tables_t *self, delta_t *delta, const results_delta_t *origin)
 {
     add_requests(self, delta, origin->second);
-    for (guint i = 0; i < sums->records->len; i++)
-        add_sum(self, sums->records->pdata[i], origin->second);
     stream_table_add(self->streams, self->store, delta, origin);
     gauge_table_add(self->gauges, delta, origin->second);
     for (size_t i = 0; i < delta_count(delta, DELTA_WAITING); i++)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "master/results/inputs.h"
-#include "master/results/tables/group_sums.h"
 #include "master/results/tables/row.h"
 
 typedef struct tables tables_t;
@@ -15,8 +14,11 @@ void tables_destroy(tables_t **self);
 bool tables_check(const tables_t *self, const delta_t *delta, GError **error);
 
 /* Removes from the delta the late failures of requests that were never measured. */
-void tables_add(tables_t *self, delta_t *delta, const group_sums_t *sums,
-                const results_delta_t *origin);
+void tables_add(tables_t *self, delta_t *delta, const results_delta_t *origin);
+
+/* That leaves requests out of their groups and the total. This adds them, as group_sums.h has them.
+ */
+void tables_add_sum(tables_t *self, const delta_request_t *sum, int64_t second);
 
 /* The latency of the slowest success under that record's name. */
 usec_t tables_slowest_success(tables_t *self, const delta_request_t *request);
