@@ -96,11 +96,10 @@ cell_t cells_at(const json_t *row, cell_column_t column)
 
 const char *cells_section(const json_t *row)
 {
-    static const char *const titles[][2] = {{"capacity", "Search"},
-                                            {"transaction", "Transactions"},
-                                            {"step", "Steps"},
-                                            {"timer", "Timers"},
-                                            {"stream", "Streams"}};
+    static const char *const titles[][2] = {{"capacity", "Search"}, {"transaction", "Transactions"},
+                                            {"step", "Steps"},      {"timer", "Timers"},
+                                            {"stream", "Streams"},  {"iterations", "Iterations"},
+                                            {"check", "Checks"}};
     for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
         if (g_str_equal(summary_text(row, "kind"), titles[i][0]))
             return titles[i][1];

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "master/compare/figures/observe.h"
 #include "master/compare/judge.h"
+#include "master/compare/machine.h"
 #include "master/compare/runs.h"
 #include "master/compare/searches.h"
 #include "master/summary/format.h"
@@ -32,10 +33,11 @@ static json_t *notes_on(const judge_t *judge, const GPtrArray *pairs)
         return notes;
     }
     size_t without_blocks = 0;
-    bool scheduled = false;
+    bool scheduled = false, swayed = false;
     for (size_t i = 0; i < pairs->len; i++) {
         const pair_t *pair = pairs->pdata[i];
-        without_blocks += !observe_has_blocks(pair);
+        without_blocks += !pair->is_share && !observe_has_blocks(pair);
+        swayed |= machine_may_sway(pair, judge->limits);
         scheduled |= pair_sum(pair, BEFORE).is_scheduled || pair_sum(pair, AFTER).is_scheduled;
     }
     if (is_short(judge->summaries[BEFORE]) || is_short(judge->summaries[AFTER]))
@@ -47,6 +49,10 @@ static json_t *notes_on(const judge_t *judge, const GPtrArray *pairs)
                                 "summary. Their noise is estimated from their samples, and from "
                                 "how the total varied over time.",
                                 without_blocks, pairs->len));
+    if (swayed)
+        add_note(notes, "Times of a millisecond or so follow the machine's other work, so small "
+                        "changes in them are not called regressions. Give three runs a side, or "
+                        "--noise, to have them judged.");
     if (json_array_size(judge->summaries[BEFORE]) + json_array_size(judge->summaries[AFTER]) == 2)
         add_note(notes, "One run a side shows only the noise within a run. Give several to take in "
                         "the noise between runs.");
@@ -150,7 +156,7 @@ json_t *comparison_make(json_t *before_summaries, json_t *after_summaries,
     for (size_t i = 0; i < pairs->len; i++)
         json_array_append_new(rows, judge_pair(&judge, pairs->pdata[i]));
     json_t *const runs[SIDES] = {runs_describe(before_summaries), runs_describe(after_summaries)};
-    bool same_load = runs_add_differences(differences, runs);
+    bool same_load = runs_add_differences(differences, summaries, runs);
 
     json_t *self = json_pack("{si sn sn sn}", "format", 1, "verdict", "headline", "text");
     value_set(self, "limits",

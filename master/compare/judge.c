@@ -5,6 +5,7 @@
 #include "master/compare/answer.h"
 #include "master/compare/figures/distribution.h"
 #include "master/compare/figures/observe.h"
+#include "master/compare/machine.h"
 #include "master/compare/searches.h"
 #include "master/summary/format.h"
 #include "master/summary/read.h"
@@ -44,6 +45,12 @@ static outcome_t outcome_of(double worsening, double margin, const estimate_t *s
     return worsening < -margin && seen->sure_high < 0 ? BETTER : SAME;
 }
 
+/* For a change that the machine alone may have made. */
+static outcome_t doubted(outcome_t outcome)
+{
+    return outcome == WORSE ? SUSPECT : (outcome == BETTER ? SAME : outcome);
+}
+
 /* The logarithm of the ratio by which a latency may rise from there. */
 static double latency_margin(const comparison_limits_t *limits, double milliseconds)
 {
@@ -79,6 +86,9 @@ static void weigh_latency(const row_t *row, const observed_t sides[SIDES], figur
     }
     if (figure->outcome == SUSPECT && all_got_slower(row))
         figure->outcome = WORSE;
+    if (machine_may_sway(row->pair, judge->limits) &&
+        machine_explains_latency(figure->before, figure->after))
+        figure->outcome = doubted(figure->outcome);
 }
 
 static double milliseconds_of(const observed_t *side)
@@ -109,6 +119,19 @@ static double share_at(double angle)
     return pow(sin(CLAMP(angle, 0, G_PI_2)), 2);
 }
 
+/* One failed request fails its whole iteration, so a share of fewer things varies that much more.
+ */
+static over_time_t borrowed_failure_noise(const row_t *row)
+{
+    over_time_t noise = row->judge->failure_noise;
+    if (row->pair->is_share) {
+        double scale = fmax(row->judge->requests[AFTER] / row->sums[AFTER].count, 1);
+        noise.of_both.variance *= scale;
+        noise.of_earlier.variance *= scale;
+    }
+    return noise;
+}
+
 static void weigh_failures(const row_t *row, double change, figure_t *figure)
 {
     const judge_t *judge = row->judge;
@@ -120,7 +143,7 @@ static void weigh_failures(const row_t *row, double change, figure_t *figure)
     figure->outcome = change > limit ? SUSPECT : (can_hide ? UNCLEAR : SAME);
     if (are_too_few(sides[BEFORE].samples, sides[AFTER].samples))
         return;
-    estimate_t seen = noise_estimate(sides, judge->failure_noise, 0, &judge->confidence);
+    estimate_t seen = noise_estimate(sides, borrowed_failure_noise(row), 0, &judge->confidence);
     double start = sides[BEFORE].mean;
     figure->low = share_at(start + seen.low) - share_at(start);
     figure->high = fmin(share_at(start + seen.high) - share_at(start), worst);
@@ -140,7 +163,8 @@ static void judge_failures(row_t *row)
         figure.outcome = SAME;
         if (before->failures + after->failures > 0)
             weigh_failures(row, figure.after - start, &figure);
-        answer_add(row->answer, figure.outcome, "failures %s from %s to %s%s",
+        answer_add(row->answer, figure.outcome, "%s %s from %s to %s%s",
+                   g_str_equal(row->pair->kind, "iterations") ? "the share" : "failures",
                    before->count > 0 ? figure_verb(&figure) : "went", format_share(start).text,
                    format_share(figure.after).text, figure_doubt(&figure));
     }
@@ -174,7 +198,7 @@ static double rate_of(const pair_t *pair, const json_t *summaries, int side)
     for (size_t i = 0; i < json_array_size(summaries); i++)
         seconds += summary_number(json_array_get(summaries, i), "duration_s");
     entry_t sum = pair_sum(pair, side);
-    return sum.count > 0 ? summary_ratio(sum.count - sum.hung, seconds) : NAN;
+    return sum.count > 0 && !pair->is_share ? summary_ratio(sum.count - sum.hung, seconds) : NAN;
 }
 
 static void weigh_rate(const row_t *row, figure_t *figure)
@@ -193,6 +217,9 @@ static void weigh_rate(const row_t *row, figure_t *figure)
     figure->low = expm1(-seen.high);
     figure->high = expm1(-seen.low);
     figure->outcome = outcome_of(fall, margin, &seen);
+    if (machine_may_sway(row->pair, judge->limits) &&
+        machine_explains_rate(row->pair, figure->before, figure->after))
+        figure->outcome = doubted(figure->outcome);
 }
 
 /* Only the total's is judged, since the mix of requests varies by chance. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "master/compare/shapes.h"
 #include "master/summary/format.h"
 #include "master/summary/outcome.h"
 #include "master/summary/read.h"
@@ -142,7 +143,27 @@ static void add_caveats(json_t *differences, const json_t *runs)
     }
 }
 
-bool runs_add_differences(json_t *differences, json_t *const runs[SIDES])
+/* Returns whether it found one. */
+static bool add_other_shape(json_t *differences, json_t *const summaries[SIDES],
+                            json_t *const runs[SIDES])
+{
+    const char *source = summary_text(json_array_get(runs[BEFORE], 0), "source");
+    for (int side = 0; side < SIDES; side++) {
+        for (size_t i = side == BEFORE; i < json_array_size(runs[side]); i++) {
+            json_t *sentence = shapes_difference(
+                json_array_get(summaries[BEFORE], 0), source, json_array_get(summaries[side], i),
+                summary_text(json_array_get(runs[side], i), "source"));
+            if (sentence) {
+                json_array_append_new(differences, sentence);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool runs_add_differences(json_t *differences, json_t *const summaries[SIDES],
+                          json_t *const runs[SIDES])
 {
     const json_t *first = json_array_get(runs[BEFORE], 0), *other;
     const char *source = summary_text(first, "source");
@@ -151,7 +172,7 @@ bool runs_add_differences(json_t *differences, json_t *const runs[SIDES])
                                                         source, summary_text(first, "load"),
                                                         summary_text(other, "source"),
                                                         summary_text(other, "load")));
-    bool same_load = !other;
+    bool same_load = !other && !add_other_shape(differences, summaries, runs);
     if ((other = first_unlike(runs, "hash")))
         json_array_append_new(differences,
                               json_sprintf("The scenario files differ between %s and %s.", source,

@@ -285,6 +285,87 @@ static void many_rows_raise_no_alarm_and_hide_none(void **state)
     assert_int_equal(summary_length(comparison, "regressions"), 1);
 }
 
+/* At this utilisation, a `slowdown` of 0.01 gives a median of 0.07 ms and a p95 of 0.3 ms. */
+static void quick_replies_fail_only_beyond_what_a_machine_does(void **state)
+{
+    (void)state;
+    model_t quick = {.utilisation = 0.05, .requests = 3000, .slowdown = 0.01};
+    model_t swayed = quick, slower = quick, stalling = quick;
+    swayed.slowdown = 0.04;
+    swayed.requests = 2000;
+    slower.slowdown = 0.3;
+    stalling.climb = 3000;
+    stalling.slowdown = 0.001;
+    assert_int_equal(count_verdicts("unclear", 3, 1, quick, swayed), 3);
+    assert_int_equal(count_verdicts("fail", 1, 3, quick, swayed), 1);
+    assert_int_equal(count_verdicts("fail", 1, 1, quick, slower), 1);
+    assert_int_equal(count_verdicts("fail", 1, 1, quick, stalling), 1);
+}
+
+/* The first regression, or else the verdict's text, of one run with two sets of further keys. */
+static void assert_compared(const char *first, const char *second, const char *expected)
+{
+    json_auto_t *before = simulate((model_t){.utilisation = 0.05, .requests = 20000}, 1);
+    json_auto_t *after = json_deep_copy(before);
+    for (int i = 0; i < 2; i++) {
+        g_autofree char *text = g_strdelimit(g_strdup(i ? second : first), "'", '"');
+        assert_int_equal(json_object_update_new(json_array_get(i ? after : before, 0),
+                                                json_loads(text, 0, NULL)),
+                         0);
+    }
+    json_auto_t *comparison = comparison_make(before, after, &COMPARISON_DEFAULT_LIMITS);
+    const json_t *worse = json_array_get(json_object_get(comparison, "regressions"), 0);
+    const char *text = worse ? json_string_value(worse) : summary_text(comparison, "text");
+    if (!strstr(text, expected))
+        fail_msg("\"%s\" lacks \"%s\"", text, expected);
+}
+
+#define NO_WORSE "nothing is more than"
+#define GROUP(failed, dropped)                                                                     \
+    "{'iterations': {'completed': 90000, 'failed': 0}, 'groups': [{'name': 'pay', 'open_model': "  \
+    "true, 'iterations': {'completed': 200, 'failed': " #failed ", 'dropped': " #dropped "}}]}"
+#define CHECK(label, failed)                                                                       \
+    "{'checks': [{'label': '" label "', 'passed': 50, 'failed': " #failed "}]}"
+#define USER_ERRORS(count)                                                                         \
+    "{'iterations': {'completed': 200}, 'errors': [{'kind': 'user', 'count': " #count "}]}"
+
+static void failed_iterations_dropped_arrivals_and_checks_are_judged(void **state)
+{
+    (void)state;
+    assert_compared(GROUP(0, 0), GROUP(200, 0), "failed in pay: the share rose from 0% to 100%");
+    assert_compared(GROUP(0, 0), GROUP(0, 200), "dropped in pay: the share rose from 0% to 50%");
+    assert_compared(GROUP(200, 0), GROUP(200, 0), NO_WORSE);
+    assert_compared(CHECK("paid", 0), CHECK("paid", 50), "check paid: failures rose");
+    assert_compared(CHECK("a.lua:4", 50), CHECK("a.lua:5", 50), NO_WORSE);
+}
+
+static void older_summaries_are_not_held_to_counts_that_they_lack(void **state)
+{
+    (void)state;
+    assert_compared(USER_ERRORS(0), GROUP(100, 0), NO_WORSE);
+    assert_compared(USER_ERRORS(0), CHECK("paid", 50), NO_WORSE);
+    assert_compared(USER_ERRORS(0), USER_ERRORS(200), "failed by u:fail: the share rose");
+}
+
+#define POINT(time, users) "{'time_s': " #time ", 'width_s': 1, 'intended_users': " #users "}"
+#define SERIES(a, b, c, d)                                                                         \
+    "{'planned_duration_s': 20, 'elapsed_s': 20, 'series': [" POINT(0, a) "," POINT(               \
+        1, b) "," POINT(2, c) "," POINT(3, d) "," POINT(4, 0) "]}"
+#define STAGE(from, width)                                                                         \
+    "{'stages': [{'group': 'a', 'stage': 1, 'from': " #from ", 'load': 9, 'width_s': " #width "}]" \
+    "}"
+
+static void loads_of_different_shapes_cannot_pass(void **state)
+{
+    (void)state;
+    assert_compared(SERIES(2, 2, 9, 9), SERIES(9, 9, 2, 2), "the loads differ");
+    assert_compared(SERIES(2, 2, 9, 9), SERIES(2, 9, 9, 9), NO_WORSE);
+    assert_compared(STAGE(0, 10), STAGE(9, 10), "the loads differ");
+    assert_compared(STAGE(0, 10), STAGE(0, 5), "the loads differ");
+    assert_compared(STAGE(0, 10), STAGE(0, 11), NO_WORSE);
+    assert_compared("{}", STAGE(0, 10), NO_WORSE);
+}
+
 /* An `upper` of 0 is a search that reached its --max. */
 static json_t *search(double lower, double upper, double slowdown)
 {
@@ -328,6 +409,10 @@ int main(void)
         cmocka_unit_test_setup(failure_rates_are_held_against_chance, seed),
         cmocka_unit_test_setup(several_runs_take_in_the_noise_between_them, seed),
         cmocka_unit_test_setup(many_rows_raise_no_alarm_and_hide_none, seed),
+        cmocka_unit_test_setup(quick_replies_fail_only_beyond_what_a_machine_does, seed),
+        cmocka_unit_test_setup(failed_iterations_dropped_arrivals_and_checks_are_judged, seed),
+        cmocka_unit_test_setup(older_summaries_are_not_held_to_counts_that_they_lack, seed),
+        cmocka_unit_test_setup(loads_of_different_shapes_cannot_pass, seed),
         cmocka_unit_test_setup(searches_are_judged_by_their_bounds_alone, seed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
