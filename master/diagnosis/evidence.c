@@ -1,11 +1,20 @@
 #include "master/diagnosis/evidence.h"
 
+#include <math.h>
+
 #include "master/summary/read.h"
 
 enum { MAX_SLICES = 128, RECENT_SECONDS = 60, MAX_TRENDS = 4000 };
 
 /* Only a worker with a wrong clock is further ahead of the others. */
 enum { MAX_OPEN_SECONDS = 120 };
+
+typedef struct {
+    name_table_key_t key; /* as that of its trend */
+    bool is_known;
+    int64_t second;
+    double min_ms;
+} first_t;
 
 void slice_add(slice_t *self, const slice_t *other)
 {
@@ -50,6 +59,8 @@ evidence_t *evidence_new(size_t group_count, usec_t measured_from)
 {
     static const name_table_type_t type = {
         sizeof(trend_t), trend_clear, {UINT64_MAX, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
+    static const name_table_type_t first_type = {
+        sizeof(first_t), NULL, {UINT64_MAX, {NAME_TABLE_TEXT(NAME_TABLE_OTHER)}}};
     int64_t first_second = measured_from / SECOND;
     evidence_t *self = g_new(evidence_t, 1);
     *self = (evidence_t){.from_s = (double)first_second,
@@ -58,7 +69,8 @@ evidence_t *evidence_new(size_t group_count, usec_t measured_from)
                          .settled_until = first_second,
                          .group_count = group_count,
                          .groups = g_new(group_evidence_t, group_count),
-                         .trends = name_table_new(&type, MAX_TRENDS)};
+                         .trends = name_table_new(&type, MAX_TRENDS),
+                         .firsts = name_table_new(&first_type, MAX_TRENDS)};
     for (size_t i = 0; i < group_count; i++)
         self->groups[i] =
             (group_evidence_t){g_array_new(FALSE, TRUE, sizeof(slice_t)),
@@ -77,6 +89,7 @@ void evidence_destroy(evidence_t **self_pointer)
         g_ptr_array_unref(self->groups[i].trends);
     }
     name_table_destroy(&self->trends);
+    name_table_destroy(&self->firsts);
     g_free(self->groups);
     g_free(self);
 }
@@ -221,6 +234,35 @@ void evidence_add(evidence_t *self, const delta_t *delta, int64_t second)
         add_iterations(self, delta_at(delta, DELTA_GROUPS, i), second);
     for (size_t i = 0; i < delta_count(delta, DELTA_USERS); i++)
         add_users(self, delta_at(delta, DELTA_USERS, i), second);
+}
+
+void evidence_note_firsts(evidence_t *self, const delta_t *delta, int64_t second)
+{
+    for (size_t i = 0; i < delta_count(delta, DELTA_REQUESTS); i++) {
+        const delta_request_t *record = delta_at(delta, DELTA_REQUESTS, i);
+        if (record->ok.count == 0)
+            continue;
+        name_table_key_t key = {record->group * TREND_KINDS + TREND_REQUEST,
+                                {record->name, record->method}};
+        first_t *first = name_table_get(self->firsts, &key);
+        double quickest = milliseconds((uint64_t)record->ok.min);
+        if (!first->is_known || second < first->second ||
+            (second == first->second && quickest < first->min_ms))
+            *first = (first_t){first->key, true, second, quickest};
+    }
+}
+
+void evidence_succeed(evidence_t *self, evidence_t **earlier)
+{
+    name_table_destroy(&self->firsts);
+    self->firsts = g_steal_pointer(&(*earlier)->firsts);
+    evidence_destroy(earlier);
+}
+
+double evidence_earlier_ms(const evidence_t *self, const trend_t *trend)
+{
+    const first_t *first = name_table_find(self->firsts, &trend->key);
+    return first && (double)first->second < self->from_s ? first->min_ms : INFINITY;
 }
 
 static void coarsen_group(GArray *slices)

@@ -75,6 +75,7 @@ typedef struct {
     size_t group_count;
     group_evidence_t *groups;
     name_table_t *trends;
+    name_table_t *firsts; /* each request's first replies, even from before the time measured */
 } evidence_t;
 
 /* Times are counted from the start of the run. */
@@ -83,6 +84,15 @@ void evidence_destroy(evidence_t **self);
 
 /* The delta's groups must be among the evidence's. */
 void evidence_add(evidence_t *self, const delta_t *delta, int64_t second);
+
+/* For every delta, measured or not: a queue may fill during a warm-up, or before a reset. */
+void evidence_note_firsts(evidence_t *self, const delta_t *delta, int64_t second);
+
+/* Takes those over from the evidence that this one replaces, and destroys that. */
+void evidence_succeed(evidence_t *self, evidence_t **earlier);
+
+/* The quickest success of the trend's first second, if that was not measured; or INFINITY. */
+double evidence_earlier_ms(const evidence_t *self, const trend_t *trend);
 
 /* Seconds are settled in turn. */
 void evidence_settle(evidence_t *self, int64_t second);

@@ -209,6 +209,7 @@ static void apply(results_t *self, delta_t *delta, results_delta_t origin)
     origin.second = CLAMP(origin.second, 0, self->settled_seconds + MAX_OPEN_SECONDS);
     errors_add(self->errors, delta, &origin);
     verdict_add(self->verdict, delta, origin.measured);
+    evidence_note_firsts(measurement->evidence, delta, origin.second);
     if (!origin.measured)
         return;
     tables_add(measurement->tables, delta, &origin);
@@ -279,8 +280,10 @@ const char *results_abort_reason(const results_t *self)
 
 void results_measure_from(results_t *self, usec_t at)
 {
+    evidence_t *earlier = g_steal_pointer(&self->measurement.evidence);
     measurement_clear(&self->measurement);
     begin_measuring(self, at);
+    evidence_succeed(self->measurement.evidence, &earlier);
     for (guint i = 0; i < self->queries->len; i++)
         query_reset(self->queries->pdata[i]);
     for (size_t i = 0; self->config.shortfalls && i < self->config.plan->group_count; i++)

@@ -4,8 +4,10 @@
 #include <math.h>
 
 #include "master/diagnosis/words.h"
+#include "master/summary/read.h"
 
 #define SAME_LOAD 0.2
+#define STEADY_LOAD 0.05
 #define STANDING_QUEUE_RATIO 3.0
 #define DRIFT_RATIO 1.15
 #define UNSTEADY_RATIO 1.5
@@ -43,8 +45,28 @@ static bool is_same_load(const subject_t *subject, interval_t before, interval_t
     return fabs(to - from) <= fmax(SAME_LOAD * high, 2.5 * noise);
 }
 
+/* A loss is noted only some time after the worker fell silent, so any later one may count. */
+static bool lost_worker_since(const subject_t *subject, size_t slice)
+{
+    const json_t *event;
+    for (EACH_IN(event, subject->summary, "events"))
+        if (g_str_equal(summary_text(event, "kind"), "lost") &&
+            summary_number(event, "time_s") >= evidence_time_s(subject->evidence, slice))
+            return true;
+    return false;
+}
+
 static char *describe_loads(const subject_t *subject, interval_t before, interval_t after)
 {
+    double low = INFINITY, high = 0;
+    for (size_t i = before.from; i < after.until; i++) {
+        low = fmin(low, subject_load_at(subject, i));
+        high = fmax(high, subject_load_at(subject, i));
+    }
+    /* The others take over its load, so the means hide the dip. */
+    if (lost_worker_since(subject, before.from) && low < high * (1 - STEADY_LOAD))
+        return g_strdup_printf("under a load of between %s and %s, in a run that lost a worker",
+                               words_load(subject, low).text, words_load(subject, high).text);
     units_text_t to = words_load(subject, subject_load(subject, after));
     if (is_same_load(subject, before, after))
         return g_strdup_printf("under a steady load of %s", to.text);
@@ -164,7 +186,11 @@ static bool find_quickest(const subject_t *subject, const trend_t *trend, interv
         found->best_ms = fmin(found->best_ms, slice.min_ms);
         replies += slice.count;
     }
-    return slices >= SETTLING_SLICES && replies >= LEAST_REPLIES_IN_SLICE * slices;
+    double earlier_ms = evidence_earlier_ms(subject->evidence, trend);
+    found->first_ms = fmin(found->first_ms, earlier_ms);
+    found->best_ms = fmin(found->best_ms, earlier_ms);
+    return slices >= (isinf(earlier_ms) ? SETTLING_SLICES : 1) &&
+           replies >= LEAST_REPLIES_IN_SLICE * slices;
 }
 
 /* Behind a queue even the quickest reply is slow, unlike one that merely varies. */
@@ -176,7 +202,7 @@ static bool is_queued(const quickest_t *times, double unqueued_ms, double share_
 }
 
 /* A load that is too much from the start leaves no quicker time to compare with, but for the very
- * first replies. */
+ * first replies, which may be those of a warm-up. */
 char *found_standing_queue(const subject_t *subject)
 {
     const trend_t *trend = subject_slowest(subject, subject->judged);

@@ -404,6 +404,55 @@ TEST(it_is_unknown_until_there_is_evidence)
     assert_text("diagnosis/limit", "unknown");
 }
 
+/* Twenty users' worth of replies, with a third of the arrivals dropped. */
+static void record_full_second(usec_t latency)
+{
+    record("/", 20, success(latency));
+    for (int i = 0; i < 20; i++)
+        recorder_record_lateness(run.stats, 0, 0);
+    recorder_count_iterations(run.stats, 0, ITERATION_DROPPED, 10);
+    unanswered_note_all(run.stats, (run.second + 1) * SECOND);
+}
+
+TEST(a_queue_that_filled_before_the_time_measured_is_not_put_down_to_the_cap)
+{
+    for (int i = 0; i < 4; i++) {
+        bool queues = i % 2, is_reset = i / 2;
+        begin_world(1);
+        if (!is_reset)
+            results_measure_from(run.results, NEVER);
+        for (; run.second < 3; run.second++) {
+            record_full_second(queues && run.second == 0 ? 50 * MS : SECOND);
+            report_as(
+                (results_delta_t){.worker = "one", .second = run.second, .measured = is_reset});
+            results_settle(run.results, run.second, &(results_load_t){5, 5, -1, 1});
+        }
+        results_measure_from(run.results, run.second * SECOND);
+        while (run.second < 10) {
+            record_full_second(SECOND);
+            tick();
+        }
+        drain();
+        assert_text("diagnosis/limit", queues ? "target" : "user_cap");
+    }
+}
+
+SERVER(slowing_at_ten)
+{
+    return now < 10 ? 0.02 : 0.2;
+}
+
+TEST(a_load_that_a_lost_worker_changed_is_not_called_steady)
+{
+    begin_world(1);
+    apply(slowing_at_ten, 32, 9, false);
+    apply(slowing_at_ten, 24, 3, false);
+    results_add_event(run.results, run.second * SECOND, "lost", "two", "worker two was lost");
+    apply(slowing_at_ten, 32, 12, false);
+    drain();
+    assert_says("diagnosis/text", "between 24/s and 32/s, in a run that lost a worker");
+}
+
 TEST(a_saturated_generator_is_not_blamed_on_the_target)
 {
     begin_world(1);
@@ -502,6 +551,8 @@ int main(void)
         RUN(a_queue_just_past_its_capacity_is_seldom_said_to_have_room),
         RUN(none_of_a_thousand_steady_names_changes_but_one_that_does_is_found),
         RUN(it_is_unknown_until_there_is_evidence),
+        RUN(a_queue_that_filled_before_the_time_measured_is_not_put_down_to_the_cap),
+        RUN(a_load_that_a_lost_worker_changed_is_not_called_steady),
         RUN(a_saturated_generator_is_not_blamed_on_the_target),
         RUN(a_monitor_adds_what_ran_short),
         RUN(a_search_has_the_limit_that_it_met_whatever_its_overloads_did),
