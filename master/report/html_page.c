@@ -17,6 +17,7 @@ EMBED(page_charts_css, "master/ui/shared/charts/charts.css");
 EMBED(page_print_css, "master/ui/shared/styles/print.css");
 EMBED(page_dom_js, "master/ui/shared/dom.js");
 EMBED(page_format_js, "master/ui/shared/format.js");
+EMBED(page_labels_js, "master/ui/shared/labels.js");
 EMBED(page_print_js, "master/ui/shared/print.js");
 EMBED(page_theme_js, "master/ui/shared/theme.js");
 EMBED(page_clock_js, "master/ui/shared/clock.js");
@@ -42,11 +43,19 @@ EMBED(page_results_js, "master/ui/shared/results.js");
 
 /* Each comes after those that it imports. */
 static const char *const drawing_modules[] = {
-    page_dom_js,      page_format_js,   page_print_js,        page_theme_js,    page_clock_js,
-    page_table_js,    page_chart_js,    page_tables_js,       page_hosts_js,    page_marks_js,
-    page_timeline_js, page_load_js,     page_distribution_js, page_verdict_js,  page_tiles_js,
-    page_answers_js,  page_requests_js, page_problems_js,     page_scenario_js, page_streams_js,
-    page_monitors_js, page_capacity_js, page_detail_js,       page_results_js,  NULL,
+    page_dom_js,      page_format_js,
+    page_labels_js,   page_print_js,
+    page_theme_js,    page_clock_js,
+    page_table_js,    page_chart_js,
+    page_tables_js,   page_hosts_js,
+    page_marks_js,    page_timeline_js,
+    page_load_js,     page_distribution_js,
+    page_verdict_js,  page_tiles_js,
+    page_answers_js,  page_requests_js,
+    page_problems_js, page_scenario_js,
+    page_streams_js,  page_monitors_js,
+    page_capacity_js, page_detail_js,
+    page_results_js,  NULL,
 };
 
 /* Modules in one scope need no imports or exports, and the build then needs no bundler. */

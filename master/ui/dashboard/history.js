@@ -10,17 +10,11 @@ import {
   plural,
   shareOf,
 } from "../shared/format.js";
+import { labelChips, labelTexts } from "../shared/labels.js";
 import { Table } from "../shared/table.js";
 import { figureColumn, troubleColumn } from "../shared/tables.js";
 import { setChoices } from "./fields.js";
-import {
-  comparisonAddress,
-  labelChips,
-  labelTexts,
-  runAddress,
-  scenarioOf,
-  startedText,
-} from "./kept.js";
+import { comparisonAddress, runAddress, scenarioOf, startedText } from "./kept.js";
 import { trendCharts } from "./trends.js";
 
 const MOST_SKIPPED = 5;

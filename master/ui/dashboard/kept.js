@@ -1,6 +1,4 @@
 // How the history's pages name a run, and where each of them is.
-import { el } from "../shared/dom.js";
-
 export const HISTORY_ADDRESS = "#runs";
 
 /** @param {number | string} id */
@@ -22,16 +20,6 @@ export function comparisonAddress(before, after) {
  */
 export function startedText({ started_at }) {
   return (started_at ?? "").slice(0, 19).replace("T", " ");
-}
-
-/** @param {{ labels?: Record<string, string> | null }} run */
-export function labelTexts({ labels }) {
-  return Object.entries(labels ?? {}).map(([key, value]) => `${key}=${value}`);
-}
-
-/** @param {{ labels?: Record<string, string> | null }} run */
-export function labelChips(run) {
-  return labelTexts(run).map((text) => el("span", { class: "chip" }, text));
 }
 
 /** @param {KeptRun} run */

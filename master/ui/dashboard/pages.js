@@ -1,5 +1,6 @@
 // Shows the page that the address names: the live run, the history, a kept run or a comparison.
 import { byId, el, setText } from "../shared/dom.js";
+import { labelChips } from "../shared/labels.js";
 import {
   downloadReport,
   failureText,
@@ -9,7 +10,7 @@ import {
   savePage,
 } from "./api.js";
 import { HistoryPage } from "./history.js";
-import { comparisonAddress, labelChips, scenarioOf, startedText } from "./kept.js";
+import { comparisonAddress, scenarioOf, startedText } from "./kept.js";
 
 /** @typedef {"live" | "history" | "run" | "comparison"} PageName */
 

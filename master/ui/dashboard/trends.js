@@ -2,7 +2,8 @@
 import { Chart } from "../shared/chart.js";
 import { group } from "../shared/dom.js";
 import { formatMs, formatNumber } from "../shared/format.js";
-import { labelTexts, runAddress, startedText } from "./kept.js";
+import { labelTexts } from "../shared/labels.js";
+import { runAddress, startedText } from "./kept.js";
 
 const dayName = new Intl.DateTimeFormat("en-US", {
   month: "short",

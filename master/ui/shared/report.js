@@ -1,6 +1,7 @@
 // The report: draws the summary that is embedded in the page, in place of its plain text.
 import { byId, card, el, group } from "./dom.js";
 import { formatCount, formatDuration, formatUtc } from "./format.js";
+import { labelChips } from "./labels.js";
 import { resultsView } from "./results.js";
 import { eventsTable } from "./tables.js";
 import { workerPeaksTable } from "./hosts.js";
@@ -17,13 +18,12 @@ function settingFact([key, value]) {
 }
 
 /** @param {Summary} summary */
-function factsCard({ scenario, seed, users, duration_s, iterations, settings, labels }) {
+function factsCard({ scenario, seed, users, duration_s, iterations, settings }) {
   const counts = (/** @type {Record<string, unknown>} */ table) =>
     Object.entries(table ?? {})
       .flatMap(([name, n]) => (typeof n === "number" ? [`${formatCount(n)} ${name}`] : []))
       .join(", ");
   const facts = [
-    ...Object.entries(labels ?? {}),
     ["time measured", formatDuration(duration_s)],
     ["users at the peak", counts(users.classes)],
     ["iterations run", counts(iterations)],
@@ -38,7 +38,8 @@ function factsCard({ scenario, seed, users, duration_s, iterations, settings, la
 }
 
 /** @param {Summary} summary */
-function reportBar({ scenario, settings, started_at }) {
+function reportBar({ scenario, settings, started_at, labels }) {
+  const chips = labelChips({ labels });
   const context = [settings.host, formatUtc(started_at)].filter(Boolean).join(" · ");
   return el(
     "header",
@@ -46,6 +47,7 @@ function reportBar({ scenario, settings, started_at }) {
     el("span", { class: "brand" }, "Throng"),
     el("h1", {}, scenario.name),
     el("span", { class: "context" }, context),
+    ...(chips.length > 0 ? [el("div", { class: "labels" }, ...chips)] : []),
     themeButton(),
   );
 }

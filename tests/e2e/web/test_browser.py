@@ -55,8 +55,10 @@ def open_report(browser, throng, summary):
 
 def test_the_report_sorts_filters_and_fits_by_keyboard_on_a_phone(browser, throng, summary):
     browser.driver.set_window_size(400, 800)
-    open_report(browser, throng, summary)
+    labels = {"build": "<b>1.4", "commit": "f" * 200}
+    open_report(browser, throng, summary | {"labels": labels})
     assert browser.text("#verdict").startswith("Passed")
+    assert browser.text("header.bar .chip") == "build=<b>1.4"
     assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
     *rows, total = browser.table("Requests")
