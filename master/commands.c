@@ -143,9 +143,12 @@ static bool metrics(master_t *self, command_call_t *call, GError **error)
 {
     (void)error;
     const run_t *run = self->run;
-    return answer_with(call, json_pack("{so so* so*}", "status", master_status(self), "summary",
-                                       run ? run_summary(run, self->now, true) : NULL, "buckets",
-                                       run ? results_buckets(run_results(run)) : NULL));
+    json_t *answer = json_pack("{so so* so*}", "status", master_status(self), "summary",
+                               run ? run_summary(run, self->now, true) : NULL, "buckets",
+                               run ? results_buckets(run_results(run)) : NULL);
+    call->answer(call->context, answer, NULL);
+    summaries_drop(self, answer);
+    return true;
 }
 
 static bool result(master_t *self, command_call_t *call, GError **error)

@@ -1,5 +1,7 @@
 #include "master/web/prometheus.h"
 
+#include <math.h>
+
 #include "master/summary/read.h"
 
 /* A metric with a sample for each row of a list. */
@@ -115,7 +117,9 @@ static void append_head(GString *out, const char *name, const char *type, const 
 
 static void append_label(GString *labels, const char *name, const char *value)
 {
-    g_string_append_printf(labels, "%s%s=\"", labels->len ? "," : "", name);
+    if (labels->len > 0)
+        g_string_append_c(labels, ',');
+    g_string_append(g_string_append(labels, name), "=\"");
     for (const char *at = value; *at; at++) {
         if (*at == '\\' || *at == '"' || *at == '\n')
             g_string_append_c(labels, '\\');
@@ -124,14 +128,31 @@ static void append_label(GString *labels, const char *name, const char *value)
     g_string_append_c(labels, '"');
 }
 
+/* A large run has tens of thousands of lines, so they are put together without printf. */
+static void end_with_count(GString *out, uint64_t count)
+{
+    char digits[24], *first = digits + sizeof digits;
+    *--first = '\n';
+    do
+        *--first = (char)('0' + count % 10);
+    while (count /= 10);
+    g_string_append_len(out, first, digits + sizeof digits - first);
+}
+
 static void append_sample(GString *out, const char *name, const char *suffix, const char *labels,
                           double value)
 {
-    g_string_append_printf(out, "throng_%s%s", name, suffix);
-    if (*labels)
-        g_string_append_printf(out, "{%s}", labels);
+    const char *parts[] = {"throng_",          name,   suffix,
+                           *labels ? "{" : "", labels, *labels ? "} " : " "};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        g_string_append(out, parts[i]);
+    if (value >= 0 && value < 1e15 && value == floor(value)) {
+        end_with_count(out, (uint64_t)value);
+        return;
+    }
     char number[G_ASCII_DTOSTR_BUF_SIZE];
-    g_string_append_printf(out, " %s\n", g_ascii_formatd(number, sizeof number, "%.15g", value));
+    g_string_append(out, g_ascii_formatd(number, sizeof number, "%.15g", value));
+    g_string_append_c(out, '\n');
 }
 
 /* A sample with one label more than `labels`. */
@@ -275,17 +296,11 @@ static void append_results(GString *out, const json_t *summary)
         append_last_second(out, json_object_get(summary, "series"));
 }
 
-/* A large run has tens of thousands of these lines, so they are put together without printf. */
 static void append_bucket(GString *out, const GString *start, const char *bound, uint64_t count)
 {
-    char digits[24], *first = digits + sizeof digits;
-    *--first = '\n';
-    do
-        *--first = (char)('0' + count % 10);
-    while (count /= 10);
     g_string_append_len(out, start->str, (gssize)start->len);
     g_string_append(out, bound);
-    g_string_append_len(out, first, digits + sizeof digits - first);
+    end_with_count(out, count);
 }
 
 static void append_histogram(GString *out, const json_t *buckets)
