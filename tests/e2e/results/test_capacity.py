@@ -18,32 +18,51 @@ def junit_cases(path):
     return {case.get("name"): case[0].tag for case in ElementTree.parse(path).iter("testcase")}
 
 
-def test_three_workers_find_the_rate_of_a_queue(throng, run, target, tmp_path):
-    target.serve_in_turn("/", 497)
-    # On a busy machine the search may rightly blame the generator, which says nothing of its aim.
-    for _ in range(3):
-        before = target.count
-        result = run(SHOP + "throng.group { users = 3, loops = 1 }", "-H", target.url,
-                     "--workers", 3, "--find", "rate", "--rate", 450, "--max", "545/s",
-                     "--trial", 1, *FAST, "--junit", "junit.xml", "--summary", "run.json",
-                     timeout=180)
-        capacity = result.summary["capacity"]
-        assert result.summary["total"]["count"] == target.count - before
-        if capacity["limit"] != "generator":
-            break
-    assert result.code == 0, capacity["text"]
-    assert max(point["intended_rate"] or 0 for point in result.summary["series"]) < 545.001
+def was_held_back(summary):
+    """On a busy machine a search rightly blames the generator, but only if a worker ran late."""
+    capacity = summary["capacity"]
+    blamed = any(trial["limit"] == "generator" for trial in capacity["trials"])
+    assert not blamed or any(worker["peak_health"]["loop_lag_ms"] >= 100
+                             for worker in summary["workers"])
+    return blamed and capacity["outcome"] != "found" and capacity["limit"] != "--max"
+
+
+def test_three_workers_find_how_many_users_a_target_seats(throng, run, target, tmp_path):
+    """The target goes by a count, so lateness cannot change its capacity."""
+    target.route("/", lambda request: Reply(status=200 if int(request.query["id"]) <= 4 else 429))
+    result = run(PRELUDE + """
+        throng.user { wait = 0.1, tasks = { function(u) u:get("/?id=" .. u.id) end } }
+        throng.group { users = 1, loops = 1 }
+    """, "-H", target.url, "--workers", 3, "--find", "users", "-u", 3, "--max", 5, "--trial", 1,
+                 *PATIENT, "--junit", "junit.xml", "--summary", "run.json", timeout=180)
+    capacity = result.summary["capacity"]
+    assert result.summary["total"]["count"] == target.count
     assert all(worker["requests"] > 0 for worker in result.summary["workers"])
-    assert capacity["outcome"] == "found" and capacity["lower"] == pytest.approx(497, rel=0.1)
-    assert capacity["lower"] < capacity["upper"] <= capacity["lower"] * 1.05
-    assert result.summary["diagnosis"]["limit"] == "target"
+    assert not any(trial["passed"] for trial in capacity["trials"] if trial["load"] > 4)
+    assert "Trial 1 (climb): " in result.stdout and " 1 climb " in result.stdout
+    assert throng("report", "run.json").code == 0
+    if was_held_back(result.summary):
+        return
+    assert result.code == 0, capacity["text"]
+    assert [capacity[key] for key in ("outcome", "lower", "upper")] == ["found", 4, 5]
+    assert result.summary["diagnosis"]["limit"] == "failures"
     assert {"climb", "recover", "bisect", "repeat", "confirm"} <= {
         trial["kind"] for trial in capacity["trials"]}
     assert set(junit_cases(tmp_path / "junit.xml").values()) == {"system-out"}
-    for text in (f"Capacity  holds {capacity['lower']:g}/s; at {capacity['upper']:g}/s",
-                 "Trial 1 (climb): ", " 1 climb ", "p95 in ms, by delivered load"):
+    for text in "Capacity  holds 4 users; at 5 users", "p95 in ms, by delivered load":
         assert text in result.stdout
-    assert throng("report", "run.json").code == 0
+
+
+def test_three_workers_share_a_rate_and_never_exceed_the_most(run, target):
+    result = run(SHOP, "-H", target.url, "--workers", 3, "--find", "rate", "--rate", 45,
+                 "--max", "60/s", "--trial", 1, *PATIENT, timeout=180)
+    capacity = result.summary["capacity"]
+    assert result.summary["total"]["count"] == target.count
+    assert all(worker["requests"] > 0 for worker in result.summary["workers"])
+    assert max(point["intended_rate"] or 0 for point in result.summary["series"]) < 60.001
+    if not was_held_back(result.summary):
+        assert result.code == 0, capacity["text"]
+        assert [capacity[key] for key in ("outcome", "lower", "limit")] == ["at_least", 60, "--max"]
 
 
 def test_a_user_that_a_failure_ended_is_replaced_for_the_next_trial(run, target):
