@@ -126,13 +126,13 @@ static json_t *ask(master_t *master, const char *verb, char *argument)
     return answer;
 }
 
-static void update_view(run_output_t *self, master_t *master)
+static int64_t update_view(run_output_t *self, master_t *master)
 {
     json_auto_t *status = ask(master, "status", NULL);
     json_auto_t *summary = ask(master, "stats", "brief");
     if (!self->view)
         self->view = live_view_new(stdout);
-    live_view_update(self->view, status, summary);
+    return live_view_update(self->view, status, summary);
 }
 
 void run_output_tick(run_output_t *self, master_t *master, usec_t now)
@@ -146,10 +146,9 @@ void run_output_tick(run_output_t *self, master_t *master, usec_t now)
     }
     if (!self->outputs->only_summary && now >= self->next_view) {
         usec_t began_at = clock_read(CLOCK_THREAD_CPUTIME_ID);
-        if (!console_is_behind(stdout))
-            update_view(self, master);
+        int64_t seconds = console_is_behind(stdout) ? 1 : update_view(self, master);
         usec_t rest = REST_PER_VIEW * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began_at);
-        self->next_view += ((now + rest - self->next_view) / SECOND + 1) * SECOND;
+        self->next_view += MAX((now + rest - self->next_view) / SECOND + 1, seconds) * SECOND;
     }
     if (self->outputs->summary && !self->saving && now >= self->next_save) {
         self->next_save = now + CLAMP((now - self->began_at) / 10, SECOND, SLOWEST_SAVE);

@@ -229,13 +229,19 @@ static void draw_frame(screen_t *screen, const json_t *status, const json_t *sum
     }
 }
 
+static double seconds_until_line(const live_view_t *self, const json_t *summary)
+{
+    double elapsed = round(summary_number(summary, "elapsed_s"));
+    return self->printed_at + (elapsed <= 60 ? FIRST_MINUTE_PAUSE_S : LATER_PAUSE_S) - elapsed;
+}
+
 static void print_line(live_view_t *self, screen_t *screen, const json_t *status,
                        const json_t *summary)
 {
     double elapsed = round(summary_number(summary, "elapsed_s"));
     if (elapsed < self->printed_at)
         self->printed_at = 0;
-    if (elapsed < self->printed_at + (elapsed <= 60 ? FIRST_MINUTE_PAUSE_S : LATER_PAUSE_S))
+    if (seconds_until_line(self, summary) > 0)
         return;
     self->printed_at = elapsed;
     screen_add(screen, STYLE_PLAIN, "%6s", whole_seconds(summary, "elapsed_s").text);
@@ -254,7 +260,7 @@ static void print_line(live_view_t *self, screen_t *screen, const json_t *status
     g_strlcpy(self->printed_limit, limit, sizeof self->printed_limit);
 }
 
-void live_view_update(live_view_t *self, const json_t *status, const json_t *summary)
+int64_t live_view_update(live_view_t *self, const json_t *status, const json_t *summary)
 {
     g_auto(screen_t) screen;
     screen_init(&screen, self->out);
@@ -263,8 +269,9 @@ void live_view_update(live_view_t *self, const json_t *status, const json_t *sum
         print_line(self, &screen, status, summary);
         if (screen.text->len > 0)
             console_print(self->out, screen.text->str);
-        return;
+        return summary_has(summary, "capacity") ? 1 : (int64_t)seconds_until_line(self, summary);
     }
     draw_frame(&screen, status, summary);
     console_draw(self->out, screen.text->str);
+    return 1;
 }

@@ -11,7 +11,7 @@ typedef struct live_view live_view_t;
 live_view_t *live_view_new(FILE *out);
 void live_view_destroy(live_view_t **self);
 
-/* Call it once a second with the status and a brief summary. */
-void live_view_update(live_view_t *self, const json_t *status, const json_t *summary);
+/* The summary is a brief one. Returns in how many seconds it will next have something to show. */
+int64_t live_view_update(live_view_t *self, const json_t *status, const json_t *summary);
 
 void terminal_print_summary(FILE *out, const json_t *summary);
