@@ -10,7 +10,7 @@ typedef struct loans loans_t;
 
 /* The caller then allocates with loans_allocate, in place of `allocate`. */
 loans_t *loans_new(lua_Alloc allocate, void *heap);
-void *loans_allocate(void *self, void *block, size_t old_size, size_t new_size);
+void *loans_allocate(void *context, void *block, size_t old_size, size_t new_size);
 
 /* As lua_pushlstring, which it falls back on if the content cannot be borrowed. */
 void loans_push(loans_t *self, lua_State *lua, GBytes *content);

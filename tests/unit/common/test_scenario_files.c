@@ -5,6 +5,7 @@
 
 #include "common/base/lendable.h"
 #include "common/base/log.h"
+#include "proto/file_transfer.h"
 #include "tests/support/scenario_fixture.h"
 
 static char *directory;
@@ -123,6 +124,21 @@ static void test_a_large_file_and_its_string_are_one_copy(void **state)
     }
 }
 
+static void test_a_large_file_that_came_in_chunks_can_be_lent(void **state)
+{
+    (void)state;
+    size_t size = LENDABLE_MIN_BYTES + 1;
+    g_autoptr(GBytes) original = g_bytes_new_take(g_strnfill(size, 'x'), size), whole = NULL;
+    file_transfer_t transfer = {0};
+    for (size_t sent = 0; !whole;) {
+        g_autoptr(message_t) chunk = message_new(MESSAGE_FILE);
+        chunk->file = file_transfer_chunk("large", original, &sent, MESSAGE_FILE_CHUNK);
+        assert_true(file_transfer_add(&transfer, &chunk->file, BUNDLE_MAX_BYTES, &whole, NULL));
+    }
+    assert_true(g_bytes_equal(whole, original));
+    assert_ptr_equal(lendable_borrow(whole), g_bytes_get_data(whole, NULL));
+}
+
 static void test_a_bundle_from_the_network_touches_no_disk(void **state)
 {
     (void)state;
@@ -238,6 +254,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_loading_collects_what_workers_need),
         cmocka_unit_test(test_a_large_file_and_its_string_are_one_copy),
+        cmocka_unit_test(test_a_large_file_that_came_in_chunks_can_be_lent),
         cmocka_unit_test(test_a_bundle_from_the_network_touches_no_disk),
         cmocka_unit_test(test_a_bundle_refuses_what_it_cannot_send),
         cmocka_unit_test(test_hashes_follow_names_and_contents),
