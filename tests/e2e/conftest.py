@@ -1,6 +1,7 @@
 """Fixtures for tests that run the real program. Each test has its own token, files and ports."""
 
 import os
+import signal
 import subprocess
 
 import pytest
@@ -9,6 +10,10 @@ pytest.register_assert_rewrite("harness")
 
 from harness import Cluster, Target, Throng  # noqa: E402
 from harness.network import Network  # noqa: E402
+
+# Under nohup the programs would inherit its ignoring of SIGHUP. A handler is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture

@@ -319,13 +319,18 @@ def test_a_thousand_names_can_be_sorted_filtered_and_read(browser, run, target, 
     assert browser.text(f"{REQUESTS} th[aria-sort]") == "max"
 
     browser.find(f"{REQUESTS} .more").send_keys(Keys.ENTER)
-    for width in 1280, 700:
-        browser.driver.set_window_size(width, 800)
+
+    def shows_its_head_far_down():
         browser.evaluate("arguments[0].scrollIntoView({block: 'end'})",
                          browser.find(f"{REQUESTS} tbody tr:nth-child(600)"))
-        assert browser.evaluate("(({x, y}) => document.elementFromPoint(x + 2, y + 2))"
+        return browser.evaluate("(({x, y}) => document.elementFromPoint(x + 2, y + 2))"
                                 "(arguments[0].getBoundingClientRect()) === arguments[0]",
                                 browser.find(f"{REQUESTS} th button"))
+
+    for width in 1280, 700:
+        browser.driver.set_window_size(width, 800)
+        # The page is laid out again some time after the window has its size.
+        wait_until(lambda: browser.evaluate("innerWidth") <= width and shows_its_head_far_down())
     browser.find(f"{REQUESTS} input").send_keys("post /x")
     assert names() == ["/x/7"]
     assert browser.complaints() == []
