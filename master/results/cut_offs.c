@@ -15,7 +15,7 @@ typedef struct {
 
 struct cut_offs {
     GPtrArray *pending;
-    bool has_stall; /* a request was cut off after an unusually long wait for the server itself */
+    bool has_stall; /* a request hung */
 };
 
 static void pending_free(void *pointer)
@@ -98,7 +98,7 @@ static void judge(const cut_offs_t *self, pending_t *pending, tables_t *tables,
     record.cut_off = histogram_pack_above(&pending->cut_off, longest_healthy_wait(pending, tables));
     if (pending->is_stream)
         histogram_add(&pending->held, &record.cut_off);
-    /* Unless the server stalled, those that were cut off were in a queue that was moving. */
+    /* Unless the server stalled, those that were cut off were slow, or in a moving queue. */
     if (self->has_stall)
         histogram_merge(&pending->held, &pending->held_to_end);
     usec_t usual = pending->is_stream ? tables_message_wait(tables, record.method, record.name, 99)
@@ -115,9 +115,8 @@ void cut_offs_judge(cut_offs_t *self, tables_t *tables, int64_t until, cut_offs_
 {
     for (guint i = 0; i < self->pending->len; i++) {
         const pending_t *pending = self->pending->pdata[i];
-        delta_request_t record = record_of(pending);
         if (pending->second < until && !pending->is_stream &&
-            pending->cut_off.max > tables_usual_wait(tables, &record))
+            pending->cut_off.max > longest_healthy_wait(pending, tables))
             self->has_stall = true;
     }
     for (guint i = self->pending->len; i-- > 0;) {

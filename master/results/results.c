@@ -145,11 +145,12 @@ static void count_held_users(results_t *self, const delta_request_t *request, bo
         return;
     shortfall_t *shortfall = &self->config.shortfalls[request->group];
     usec_t end = MIN((second + 1) * SECOND, self->ended_at);
-    /* Those that hung were cut off at a known time, if it was by the end of their group. */
-    usec_t cut_off_at =
-        MIN(self->stopping_at, shortfall->planned_until) + self->config.settings->stop_timeout;
+    /* Those that hung were cut off at a known time, if it was by the end of their group. A stream's
+     * silence is measured only up to the stop. */
+    usec_t stopped_at = MIN(self->stopping_at, shortfall->planned_until);
+    usec_t cut_off_at = stopped_at + self->config.settings->stop_timeout;
     if (request->cut_off.count > 0 && cut_off_at >= second * SECOND)
-        end = MIN(end, cut_off_at);
+        end = MIN(end, is_stream ? stopped_at : cut_off_at);
     if (shortfall_hold(shortfall, request, end, self->measurement.from, self->stopping_at))
         verdict_add_holding(self->verdict, request, is_stream);
 }
@@ -166,10 +167,11 @@ static void fail_hung_streams(results_t *self, const delta_request_t *record, in
                                    .protocol = record->method,
                                    .name = record->name,
                                    .counts.failed = record->cut_off.count});
-    delta_append(&delta, DELTA_ERRORS,
-                 &(delta_error_t){FAILURE_TIMEOUT, record->method, record->name,
-                                  view_of("hung: silent until its user was cut off"),
-                                  record->cut_off.count});
+    delta_append(
+        &delta, DELTA_ERRORS,
+        &(delta_error_t){FAILURE_TIMEOUT, record->method, record->name,
+                         view_of("hung in silence; give the wait a timeout if it may be quiet"),
+                         record->cut_off.count});
     errors_add(self->errors, &delta, &origin);
     verdict_add(self->verdict, &delta, true);
     tables_add(self->measurement.tables, &delta, &origin);

@@ -353,10 +353,11 @@ void reasons_failures(const evidence_t *evidence, const name_table_t *findings, 
 static void describe_hangs(const evidence_t *evidence, const finding_t *finding, GString *reason)
 {
     g_autofree char *request = request_of(finding);
-    g_string_printf(reason,
-                    "%s: %s request%s hung, with no reply after over a second and longer than any "
-                    "success took",
-                    request, units_count(count_of(finding)).text, text_plural(count_of(finding)));
+    g_string_printf(
+        reason,
+        "%s: %s request%s hung, cut off after over a second and longer than any success "
+        "took (raise --stop-timeout if it is only slow)",
+        request, units_count(count_of(finding)).text, text_plural(count_of(finding)));
     suggest_for_row(reason, row_of(evidence->summary, finding));
 }
 

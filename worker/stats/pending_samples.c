@@ -140,6 +140,7 @@ static GString *redact_failure(sample_t *sample)
 void pending_samples_add(pending_samples_t *self, sample_ref_t *ref, pending_list_t *list,
                          const char *user_name)
 {
+    recorder_note_outcome(ref->row, ref->sample.failure != FAILURE_NONE);
     const char *message = ref->sample.message;
     G_GNUC_UNUSED g_autoptr(GString) redacted = redact_failure(&ref->sample);
     pending_t *pending = ref->pending = take_spare(self);

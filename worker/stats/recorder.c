@@ -10,9 +10,9 @@ enum { MAX_SCRIPT_ERRORS = 100, MAX_INCIDENT_TEXTS = 1000 };
 /* A latency is inflated if more than this, and more than a fifth of it, may be the worker's own. */
 #define HARMLESS_DELAY MILLISECOND
 
-/* Short of a hang, a failure is slow if it took over this, and that many times the mean success. */
+/* Short of a hang, a failure holds its user up only in an outage, and if it took over this. */
 #define QUICK_FAILURE (100 * MILLISECOND)
-enum { SLOW_FAILURE_FACTOR = 10 };
+enum { OUTAGE_FAILURES = 3 }; /* in a row */
 
 static void request_clear(void *pointer)
 {
@@ -180,12 +180,15 @@ void recorder_record_held(recorder_row_t *row, usec_t duration, bool was_cut_off
     row->changed = true;
 }
 
+void recorder_note_outcome(recorder_row_t *row, bool failed)
+{
+    row->failures_in_a_row = failed ? MIN(row->failures_in_a_row + 1, OUTAGE_FAILURES) : 0;
+}
+
 bool recorder_is_slow_failure(const recorder_row_t *row, usec_t duration)
 {
-    uint64_t count = row->earlier_ok_count + row->ok.count, sum = row->earlier_ok_sum + row->ok.sum;
-    return duration > DELTA_SHORTEST_HANG ||
-           (duration > QUICK_FAILURE && count > 0 &&
-            duration > SLOW_FAILURE_FACTOR * (usec_t)(sum / count));
+    return duration >
+           (row->failures_in_a_row == OUTAGE_FAILURES ? QUICK_FAILURE : DELTA_SHORTEST_HANG);
 }
 
 void recorder_record_interrupted(recorder_t *self G_GNUC_UNUSED, recorder_row_t *row, usec_t waited)

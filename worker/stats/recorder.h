@@ -33,6 +33,9 @@ void recorder_record_interrupted(recorder_t *self, recorder_row_t *row, usec_t w
 /* A user waited that long for a request that then failed, or was cut off. */
 void recorder_record_held(recorder_row_t *row, usec_t duration, bool was_cut_off);
 
+/* For each request as it ends, since it is recorded only once its checks have had their turn. */
+void recorder_note_outcome(recorder_row_t *row, bool failed);
+
 /* Whether a failure that took this long cost much more than the one request that failure_rate sees.
  */
 bool recorder_is_slow_failure(const recorder_row_t *row, usec_t duration);

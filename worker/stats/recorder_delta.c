@@ -103,8 +103,6 @@ static void take_row(recorder_row_t *row, draft_t *draft)
                                .failed_by_checks = row->failed_by_checks,
                                .traffic = row->traffic};
     append(draft, DELTA_REQUESTS, &request);
-    row->earlier_ok_count += request.ok.count;
-    row->earlier_ok_sum += request.ok.sum;
     row->traffic = (traffic_t){0};
     row->failed_by_checks = 0;
     row->changed = false;

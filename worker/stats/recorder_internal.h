@@ -32,6 +32,7 @@ struct recorder_row {
     recorder_row_t *next;
     uint32_t group;
     bool changed;
+    uint8_t failures_in_a_row;
     group_users_t *users;
     TAILQ_HEAD(, unanswered) unanswered; /* the oldest first */
     uint64_t unanswered_count;
@@ -42,7 +43,6 @@ struct recorder_row {
     statuses_t statuses;
     status_times_t *status_times;
     histogram_t ok, failed, scheduled, failed_late, cut_off, held, held_to_end;
-    uint64_t earlier_ok_count, earlier_ok_sum; /* of the deltas before */
 };
 
 typedef struct {

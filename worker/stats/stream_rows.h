@@ -17,7 +17,7 @@ void stream_row_failed(stream_row_t *self, failure_t kind, const char *message);
 /* A user waited that long on a stream that then failed. */
 void stream_row_held(stream_row_t *self, usec_t duration);
 
-/* A user was cut off when it had waited that long on an open stream, and nothing had come. */
+/* A user was cut off on an open stream, which had been silent that long when it was stopped. */
 void stream_row_cut_off(stream_row_t *self, usec_t silence);
 
 void stream_row_fail_check(stream_row_t *self, recorder_check_t *check);

@@ -87,11 +87,31 @@ def test_a_hang_is_a_shortfall_from_its_start(judge, target):
     assert result.summary["shortfall"] > 0.7
 
 
-def test_failures_that_are_far_slower_than_successes_are_a_shortfall(judge, target):
-    target.route("/pay", lambda request: Reply(504, delay=0.9) if target.count > 100 else Reply())
+def test_an_outage_of_slow_failures_is_a_shortfall(judge, target):
+    target.route("/pay", lambda request: Reply(504, delay=0.4) if target.count > 100 else Reply())
     result = judge(one_task(PAY), "-t", 4, "--threshold", "failure_rate < 15%")
     assert result.summary["thresholds"][0]["passed"]
     assert result.verdict == "fail" and "load is missing" in result.reasons[0]
+
+
+def test_slow_failures_here_and_there_are_left_to_failure_rate(judge, target):
+    target.route("/pay", lambda request: Reply() if target.count % 100 else Reply(503, delay=0.3))
+    result = judge(one_task(PAY), "-t", 2, "--threshold", "failure_rate < 2%")
+    assert result.row("/pay")["failures"] > 0 and result.verdict == "pass"
+
+
+def test_a_slow_request_that_is_cut_off_before_it_hangs_is_no_shortfall(judge, target):
+    delays = {1: 2.5, 300: 60}
+    target.route("/pay", lambda request: Reply(delay=delays.get(target.count, 0)))
+    result = judge(one_task(PAY), "-t", 4.5, "--stop-timeout", 0)
+    assert (result.verdict, result.summary["shortfall"]) == ("pass", 0)
+
+
+def test_a_stream_that_falls_silent_as_the_load_ends_has_not_hung(judge, target):
+    target.route("/pay", lambda request: Reply(raw=HEAD))
+    result = judge(one_task('while not u.stopping do u:get("/") u:sleep(0.05) end ' + read()),
+                   "-t", 1, "--stop-timeout", 1.5)
+    assert (result.verdict, result.summary["iterations"]["interrupted"]) == ("pass", 1)
 
 
 def test_a_long_queue_that_moves_is_no_shortfall(judge, target):
@@ -105,6 +125,7 @@ def test_a_long_queue_that_moves_is_no_shortfall(judge, target):
     (read(), ("--workers", 2), 2, "fail"),
     (read(), ("--threshold", "failure_rate < 50%, stream=/pay"), 2, "fail"),
     (read(), ("--threshold", "failure_rate <= 100%, stream=/pay"), 2, "pass"),
+    (read("total_timeout = 60"), (), 2, "fail"),
     (read(options="timeout = 60"), (), 0, "pass"),
     (read("idle_timeout = 60"), (), 0, "pass")])
 def test_a_stream_that_is_silent_to_the_end_fails_unless_its_script_allows_that_long(

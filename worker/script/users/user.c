@@ -362,6 +362,7 @@ user_t *user_start(runtime_t *runtime, const user_spec_t *spec)
         .class = &runtime->plan->classes[spec->class_index],
         .group = &runtime->plan->groups[spec->group],
         .timer.fire = on_timer,
+        .told_to_stop_at = NEVER,
         .deadline = NEVER,
         .iteration.lateness = -1,
     };
@@ -384,6 +385,7 @@ static bool is_at_rest(const user_t *self)
 void user_stop(user_t *self, usec_t deadline)
 {
     self->stopping = true;
+    self->told_to_stop_at = MIN(self->told_to_stop_at, now(self));
     if (is_at_rest(self)) {
         wake_at(self, now(self));
     } else if (self->state != USER_NEW && self->state < USER_STOPPING) {

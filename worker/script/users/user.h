@@ -45,7 +45,7 @@ struct user {
     struct steps *steps; /* of the iteration under way */
     http_session_t *session;
     loop_timer_t timer; /* its first turn, the end of a wait, or the deadline of a stop */
-    usec_t deadline;
+    usec_t told_to_stop_at, deadline;
     usec_t back_off;
     usec_t on_start_time; /* until its first iteration: when it began, and then how long it took */
     pending_list_t lines; /* of --samples, that a check may yet change */

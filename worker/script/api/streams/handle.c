@@ -248,12 +248,14 @@ static void cancel_wait(fiber_t *fiber)
     handle_wait_t *wait = FIBER_WAIT_STATE(fiber, handle_wait_t);
     const message_stream_t *stream = wait->handle->stream;
     usec_t now = handle_now(wait->handle), begun_at = wait->spec.begun_at;
+    /* Later silence says nothing of the server: the users that fed the stream have stopped too. */
+    usec_t judged_until = MIN(now, fiber->user->told_to_stop_at);
     stop_waiting(wait, fiber);
     if (wait->spec.row)
         fiber_record_interrupted(fiber, wait->spec.row, begun_at, now - begun_at);
     else if (wait->spec.is_untimed && stream->state == STREAM_OPEN &&
              stream->failure == FAILURE_NONE)
-        stream_row_cut_off(stream->row, now - MAX(begun_at, stream->received_at));
+        stream_row_cut_off(stream->row, judged_until - MAX(begun_at, stream->received_at));
 }
 
 int handle_wait(handle_t *self, fiber_t *fiber, lua_State *lua, const handle_wait_spec_t *spec)

@@ -38,12 +38,18 @@ static bool matches(const handle_t *handle, lua_State *lua, int regex, view_t da
     return found;
 }
 
+/* Whether the stream's options say how long it may now be silent. */
+static bool allows_silence(const message_stream_t *stream)
+{
+    const stream_limits_t *limits = &stream->setup.limits;
+    return limits->idle_timeout != NEVER ||
+           (limits->first_message_timeout != NEVER && stream->received_at == 0);
+}
+
 /* Whether a timeout of the stream's own ends a silence. */
 static bool limits_silence(const message_stream_t *stream)
 {
-    const stream_limits_t *limits = &stream->setup.limits;
-    return limits->idle_timeout != NEVER || limits->total_timeout != NEVER ||
-           (limits->first_message_timeout != NEVER && stream->received_at == 0);
+    return allows_silence(stream) || stream->setup.limits.total_timeout != NEVER;
 }
 
 /* (handle, options, is_call) gives match, the deadline, whether that is the script's own, name, and
@@ -153,7 +159,7 @@ static int next_message(lua_State *lua)
         deadline = stream->received_at + handle->runtime->config.settings->timeout;
     if (stream->state == STREAM_OPEN && !messages_has_expired(handle, deadline)) {
         recorder_row_t *row = is_call ? row_of_call(handle, lua, 7) : NULL;
-        bool is_untimed = !lua_toboolean(lua, 6) && !limits_silence(stream);
+        bool is_untimed = !lua_toboolean(lua, 6) && !allows_silence(stream);
         return handle_wait(
             handle, fiber, lua,
             &(handle_wait_spec_t){deadline, (double)serial, begun_at, row, is_untimed});
