@@ -7,7 +7,7 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "common/base/redact/redact.h"
-#include "common/base/signals.h"
+#include "common/io/signals.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
 

@@ -7,7 +7,7 @@
 
 #include "common/base/exit_status.h"
 #include "common/base/log.h"
-#include "common/base/signals.h"
+#include "common/io/signals.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/io/console.h"

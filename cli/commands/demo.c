@@ -4,7 +4,7 @@
 #include "cli/local/local.h"
 #include "cli/shared_options.h"
 #include "common/base/embed.h"
-#include "common/base/signals.h"
+#include "common/io/signals.h"
 #include "common/base/units.h"
 
 EMBED(shop_scenario, "examples/shop.lua");

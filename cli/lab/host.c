@@ -7,7 +7,7 @@
 #include "cli/lab/tunnel.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "common/base/thread.h"
+#include "common/io/thread.h"
 
 #define FIRST_BACK_OFF SECOND
 #define MAX_BACK_OFF (30 * SECOND)

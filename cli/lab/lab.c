@@ -10,7 +10,7 @@
 #include "cli/local/supervisor.h"
 #include "common/base/exit_status.h"
 #include "common/base/log.h"
-#include "common/base/signals.h"
+#include "common/io/signals.h"
 #include "common/base/text.h"
 
 enum { CHECK_EVERY_MS = 5 };

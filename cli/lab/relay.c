@@ -7,8 +7,8 @@
 
 #include "cli/lab/tunnel.h"
 #include "cli/local/supervisor.h"
-#include "common/base/listen.h"
-#include "common/base/signals.h"
+#include "common/io/listen.h"
+#include "common/io/signals.h"
 #include "common/io/console.h"
 
 #define TEND_EVERY (100 * MILLISECOND)

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "cli/local/demo_streams.h"
-#include "common/base/listen.h"
-#include "common/base/thread.h"
+#include "common/io/listen.h"
+#include "common/io/thread.h"
 
 enum { LISTED_ITEMS = 10, MAX_CONNECTIONS = 50000 };
 

@@ -10,7 +10,7 @@
 #include "cli/local/child.h"
 #include "common/base/exit_status.h"
 #include "common/base/log.h"
-#include "common/base/signals.h"
+#include "common/io/signals.h"
 #include "common/base/units.h"
 
 enum { MAX_CHILDREN = 1024 };

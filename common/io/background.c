@@ -3,7 +3,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "common/base/thread.h"
+#include "common/io/thread.h"
 
 typedef struct {
     background_fn *work, *done; /* an entry without them ends the thread */

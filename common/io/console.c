@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
-#include "common/base/signals.h"
+#include "common/io/signals.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/io/spool.h"

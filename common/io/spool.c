@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/base/thread.h"
+#include "common/io/thread.h"
 
 enum { FILE_PIECE = 1 << 20 };
 

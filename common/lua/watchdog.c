@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "common/base/thread.h"
+#include "common/io/thread.h"
 
 #define TICK (25 * MILLISECOND)
 /* Nothing else sends it, and one that goes astray is ignored. */

@@ -3,7 +3,7 @@
 #include <curl/curl.h>
 #include <stdatomic.h>
 
-#include "common/base/thread.h"
+#include "common/io/thread.h"
 #include "common/base/units.h"
 #include "common/base/version.h"
 #include "master/monitor/interpreter.h"

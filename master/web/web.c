@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/base/listen.h"
+#include "common/io/listen.h"
 #include "master/web/access.h"
 #include "master/web/api.h"
 #include "master/web/dashboard.h"

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "common/base/log.h"
-#include "common/base/thread.h"
+#include "common/io/thread.h"
 
 #define PATIENCE SECOND
 #define CHECK_EVERY (5 * MILLISECOND)

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "common/base/signals.h"
+#include "common/io/signals.h"
 #include "proto/transport/node_id.h"
 #include "worker/control/orders.h"
 

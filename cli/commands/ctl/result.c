@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "common/base/log.h"
-#include "common/base/signals.h"
+#include "common/io/signals.h"
 #include "master/summary/outcome.h"
 #include "master/summary/read.h"
 

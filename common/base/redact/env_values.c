@@ -2,7 +2,7 @@
 
 #include <stdint.h>
 
-#include "common/base/credential_names.h"
+#include "common/base/redact/credential_names.h"
 #include "common/base/redact/unescape.h"
 
 /* The least lengths of a value. */

@@ -1,6 +1,6 @@
 #include "tests/support/test.h"
 
-#include "common/base/credential_names.h"
+#include "common/base/redact/credential_names.h"
 
 static const char *const names[] = {
     [CREDENTIAL_NO] = "name author passed passenger compass design signal inside shipping pint "

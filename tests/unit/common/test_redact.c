@@ -1,6 +1,6 @@
 #include "tests/support/test.h"
 
-#include "common/base/credential_names.h"
+#include "common/base/redact/credential_names.h"
 #include "common/base/redact/redact.h"
 #include "common/stats/label.h"
 

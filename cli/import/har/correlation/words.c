@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "common/base/credential_names.h"
+#include "common/base/redact/credential_names.h"
 
 enum { MAX_NAME_LENGTH = 80, MIN_GENERATED = 6, MIN_DOUBTFUL = 8, MIN_RANDOM = 16 };
 

@@ -1,4 +1,4 @@
-#include "common/base/thread.h"
+#include "common/io/thread.h"
 
 sigset_t thread_block_signals(void)
 {

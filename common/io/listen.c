@@ -1,4 +1,4 @@
-#include "common/base/listen.h"
+#include "common/io/listen.h"
 
 #include <errno.h>
 #include <glib.h>

@@ -1,4 +1,4 @@
-#include "common/base/credential_names.h"
+#include "common/base/redact/credential_names.h"
 
 #include <glib.h>
 #include <stdint.h>

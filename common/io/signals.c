@@ -1,4 +1,4 @@
-#include "common/base/signals.h"
+#include "common/io/signals.h"
 
 #include <errno.h>
 #include <glib.h>
