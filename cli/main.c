@@ -7,9 +7,9 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "common/base/redact/redact.h"
-#include "common/io/signals.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
+#include "common/io/signals.h"
 
 static void prepare_process(void)
 {

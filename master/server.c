@@ -7,10 +7,10 @@
 
 #include "common/base/exit_status.h"
 #include "common/base/log.h"
-#include "common/io/signals.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/io/console.h"
+#include "common/io/signals.h"
 #include "master/ctl_server.h"
 #include "master/monitoring.h"
 #include "master/run_output.h"

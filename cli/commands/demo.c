@@ -4,8 +4,8 @@
 #include "cli/local/local.h"
 #include "cli/shared_options.h"
 #include "common/base/embed.h"
-#include "common/io/signals.h"
 #include "common/base/units.h"
+#include "common/io/signals.h"
 
 EMBED(shop_scenario, "examples/shop.lua");
 

@@ -10,8 +10,8 @@
 #include "cli/local/supervisor.h"
 #include "common/base/exit_status.h"
 #include "common/base/log.h"
-#include "common/io/signals.h"
 #include "common/base/text.h"
+#include "common/io/signals.h"
 
 enum { CHECK_EVERY_MS = 5 };
 

@@ -7,9 +7,9 @@
 
 #include "cli/lab/tunnel.h"
 #include "cli/local/supervisor.h"
+#include "common/io/console.h"
 #include "common/io/listen.h"
 #include "common/io/signals.h"
-#include "common/io/console.h"
 
 #define TEND_EVERY (100 * MILLISECOND)
 

@@ -10,8 +10,8 @@
 #include "cli/local/child.h"
 #include "common/base/exit_status.h"
 #include "common/base/log.h"
-#include "common/io/signals.h"
 #include "common/base/units.h"
+#include "common/io/signals.h"
 
 enum { MAX_CHILDREN = 1024 };
 #define FIRST_BACK_OFF (250 * MILLISECOND)

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
-#include "common/io/signals.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/io/signals.h"
 #include "common/io/spool.h"
 
 /* Past this, log lines are counted and left out. */

@@ -3,9 +3,9 @@
 #include <curl/curl.h>
 #include <stdatomic.h>
 
-#include "common/io/thread.h"
 #include "common/base/units.h"
 #include "common/base/version.h"
+#include "common/io/thread.h"
 #include "master/monitor/interpreter.h"
 
 #define TIMEOUT (5 * SECOND)

@@ -3,8 +3,8 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "common/base/redact/credential_names.h"
 #include "common/base/invariant.h"
+#include "common/base/redact/credential_names.h"
 
 /* In the patterns, what follows \K is hidden. These come after a name. */
 #define STRING "(?:[^\"\\\\]++|\\\\.)"
