@@ -90,6 +90,9 @@ static void time_out(http_call_t *self)
     const char *message = exchange->meter.stage == STAGE_QUEUE && exchange->connection
                               ? "timed out waiting under the server's limit on HTTP/2 streams"
                               : messages[exchange->meter.stage];
+    /* libcurl keeps a request back, without a word, while another connects. */
+    if (exchange->meter.stage == STAGE_TURN)
+        meter_enter(&exchange->meter, STAGE_WAIT, exchange->meter.entered_at);
     meter_enter(&exchange->meter, STAGE_TURN, loop_now(exchange->loop));
     http_exchange_fail(exchange, FAILURE_TIMEOUT, message);
     http_pool_release(&self->pool_request);

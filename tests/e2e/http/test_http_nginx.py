@@ -119,6 +119,20 @@ def test_http2_posts_that_were_turned_away_are_sent_again(play, target, tmp_path
     assert target.paths == ["/"] * 40 + ["/after"]
 
 
+def test_http2_goes_on_after_a_connections_first_request_fails(play, nginx, base):
+    result = play('u:post("/drop"); u:batch { "/a", "/b" }', nginx.h2c_url + base,
+                  http='version = "2"')
+    assert failures(result) == {"/drop": "reset"} and result.summary["total"]["count"] == 3
+
+
+def test_requests_that_time_out_behind_a_handshake_took_that_long(play):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        result = play('u:batch { { "/a", { timeout = 0.6 } }, { "/b", { timeout = 0.2 } } }',
+                      f"https://127.0.0.1:{silent.getsockname()[1]}", http='version = "2"')
+    assert failures(result) == {"/a": "timeout", "/b": "timeout"}
+    assert result.row("/b")["latency_ms"]["min"] > 100
+
+
 def test_an_http2_pool_spreads_users_over_its_connections(play, nginx, base):
     result = play('u:post("/", { body = "x" })', nginx.h2c_url + base, users=30, loops=5,
                   http='version = "2", connections = 2')

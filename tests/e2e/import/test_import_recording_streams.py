@@ -22,7 +22,8 @@ def test_messages_are_sent_in_order_with_the_values_that_came(throng):
 
     async def chat(socket):
         room, ticket, got = str(uuid.uuid4()), str(uuid.uuid4()), []
-        sessions.append((socket.path, socket.subprotocol, room, ticket, got))
+        path = getattr(socket, "request", socket).path
+        sessions.append((path, socket.subprotocol, room, ticket, got))
         await socket.send('0{"sid":"%s"}' % room)
         async for data in socket:
             got.append(data)

@@ -97,6 +97,8 @@ static curl_socket_t open_socket(void *transfer, G_GNUC_UNUSED curlsocktype purp
     }
     self->share->last_socket = fd;
     http_multi_adopt(self->share->multi, fd);
+    /* Until it has had a reply, libcurl 8 makes other requests wait on it, even once it is idle. */
+    curl_easy_setopt(self->easy, CURLOPT_FORBID_REUSE, 1L);
     return fd;
 }
 
@@ -147,6 +149,7 @@ static size_t take_header(char *data, G_GNUC_UNUSED size_t one, size_t length, v
             return length; /* a trailer */
         self->attempt.in_head = true;
         self->attempt.unanswered = false;
+        curl_easy_setopt(self->easy, CURLOPT_FORBID_REUSE, (long)exchange->request.closes);
         exchange->head.length = 0;
         enter(self, STAGE_TRANSFER);
     }
