@@ -139,8 +139,11 @@ message_stream_t *tcp_stream_new(const stream_setup_t *setup, const endpoint_t *
                                                .finish = finish,
                                                .close = close_stream,
                                                .clear = clear};
-    static const stream_events_t events = {on_opened,   on_room,  on_received,
-                                           on_writable, on_ended, NULL};
+    static const stream_events_t events = {.opened = on_opened,
+                                           .room = on_room,
+                                           .received = on_received,
+                                           .writable = on_writable,
+                                           .ended = on_ended};
     tcp_stream_t *self = message_stream_new(sizeof *self, &protocol, setup);
     self->framer = (framer_t){.framing = *framing, .max_message = setup->limits.max_message};
     self->opening = g_new(tcp_opening_t, 1);

@@ -375,7 +375,8 @@ static nghttp2_session *new_http2(h2_session_t *self)
 
 h2_session_t *h2_session_new(stream_t *stream, loop_t *loop, h2_session_hooks_t hooks)
 {
-    static const stream_events_t events = {NULL, on_room, on_received, on_writable, on_ended, NULL};
+    static const stream_events_t events = {
+        .room = on_room, .received = on_received, .writable = on_writable, .ended = on_ended};
     static const nghttp2_settings_entry settings[] = {
         {NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, STREAM_WINDOW},

@@ -240,7 +240,8 @@ static void on_data(G_GNUC_UNUSED void *context, G_GNUC_UNUSED view_t bytes,
 
 static void on_upgraded(void *context, stream_t *socket, const stream_piece_t *rest)
 {
-    static const stream_events_t events = {NULL, on_room, on_received, on_writable, on_ended, NULL};
+    static const stream_events_t events = {
+        .room = on_room, .received = on_received, .writable = on_writable, .ended = on_ended};
     websocket_t *self = context;
     self->socket = socket;
     stream_hand_over(socket, &events, self);
