@@ -86,3 +86,12 @@ const char *text_nearest(const char *word, const char *const *known)
     }
     return nearest;
 }
+
+void text_append_count(GString *out, guint64 count)
+{
+    char digits[20], *end = digits + sizeof digits, *first = end;
+    do
+        *--first = (char)('0' + count % 10);
+    while ((count /= 10) > 0);
+    g_string_append_len(out, first, end - first);
+}

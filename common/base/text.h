@@ -17,6 +17,9 @@ char *text_lua_literal(view_t text);
 /* The entry of the NULL-terminated `known` that `word` is a likely slip for, or NULL. */
 const char *text_nearest(const char *word, const char *const *known);
 
+/* In decimal, and several times faster than printf. */
+void text_append_count(GString *out, guint64 count);
+
 /* "s" unless the count is one. */
 static inline const char *text_plural(gint64 count)
 {

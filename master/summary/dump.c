@@ -2,21 +2,14 @@
 
 #include <math.h>
 
+#include "common/base/text.h"
+
 /* It begins a string that is JSON already, and is in no valid UTF-8. */
 #define VERBATIM '\xff'
 
-static void append_digits(GString *out, uint64_t number)
-{
-    char digits[20], *end = digits + sizeof digits, *first = end;
-    do
-        *--first = (char)('0' + number % 10);
-    while ((number /= 10) > 0);
-    g_string_append_len(out, first, end - first);
-}
-
 static void append_thousandths(GString *out, uint64_t thousandths)
 {
-    append_digits(out, thousandths / 1000);
+    text_append_count(out, thousandths / 1000);
     g_string_append_c(out, '.');
     uint64_t rest = thousandths % 1000;
     do
@@ -33,7 +26,7 @@ json_t *dump_buckets(const histogram_t *histogram)
         g_string_append_c(out, '[');
         append_thousandths(out, (uint64_t)at.value);
         g_string_append_c(out, ',');
-        append_digits(out, MIN(at.count, INT64_MAX));
+        text_append_count(out, MIN(at.count, INT64_MAX));
         g_string_append_c(out, ']');
     }
     g_string_append_c(out, ']');
@@ -119,7 +112,7 @@ static void append_value(GString *out, const json_t *value, bool spaced)
     else if (json_is_real(value))
         append_real(out, value);
     else if (json_is_integer(value) && json_integer_value(value) >= 0)
-        append_digits(out, (uint64_t)json_integer_value(value));
+        text_append_count(out, (uint64_t)json_integer_value(value));
     else if (json_is_null(value))
         g_string_append(out, "null");
     else if (json_is_string(value) && json_string_value(value)[0] == VERBATIM)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/base/text.h"
 #include "master/summary/read.h"
 
 /* A metric with a sample for each row of a list. */
@@ -131,12 +132,8 @@ static void append_label(GString *labels, const char *name, const char *value)
 /* A large run has tens of thousands of lines, so they are put together without printf. */
 static void end_with_count(GString *out, uint64_t count)
 {
-    char digits[24], *first = digits + sizeof digits;
-    *--first = '\n';
-    do
-        *--first = (char)('0' + count % 10);
-    while (count /= 10);
-    g_string_append_len(out, first, digits + sizeof digits - first);
+    text_append_count(out, count);
+    g_string_append_c(out, '\n');
 }
 
 static void append_sample(GString *out, const char *name, const char *suffix, const char *labels,

@@ -1,9 +1,9 @@
 #include "master/web/response.h"
 
-#include "master/summary/dump.h"
-
 #include <glib.h>
 #include <string.h>
+
+#include "master/summary/dump.h"
 
 static struct MHD_Response *response_new(const char *content_type, const char *policy, char *text)
 {
