@@ -103,10 +103,6 @@ void http_session_destroy(http_session_t **self)
     g_clear_pointer(self, g_free);
 }
 
-void http_context_add_file(G_GNUC_UNUSED http_context_t *self, G_GNUC_UNUSED view_t bytes)
-{
-}
-
 static void answer(loop_timer_t *timer)
 {
     http_call_t call = *(http_call_t *)timer;

@@ -109,9 +109,6 @@ typedef void http_done_fn(void *context, const http_reply_t *reply);
 http_context_t *http_context_new(loop_t *loop, engine_t engine);
 void http_context_destroy(http_context_t **self);
 
-/* Says that these bytes, which may be uploaded, stay as they are for as long as the context. */
-void http_context_add_file(http_context_t *self, view_t bytes);
-
 /* `host` may be NULL. `options` must outlive the client, and the client its sessions. */
 http_client_t *http_client_new(http_context_t *context, const char *host,
                                const plan_http_t *options, GError **error);

@@ -27,11 +27,6 @@ void http_context_destroy(http_context_t **self)
     g_free(context);
 }
 
-void http_context_add_file(http_context_t *self, view_t bytes)
-{
-    sent_files_add(&self->network->sent_files, bytes);
-}
-
 void http_context_trace(http_context_t *self, http_trace_fn *trace, void *context)
 {
     self->trace = trace;

@@ -23,7 +23,7 @@ void network_ask_for_stamps(int fd)
 
 network_t *network_new(loop_t *loop)
 {
-    (void)signal(SIGPIPE, SIG_IGN); /* sendfile raises it, as does libcurl's OpenSSL */
+    (void)signal(SIGPIPE, SIG_IGN); /* libcurl's OpenSSL writes to sockets with a plain write */
     network_t *self = g_new0(network_t, 1);
     self->loop = loop;
     self->resolver = resolver_new(loop, net_system_name_service, DNS_LIFETIME);
@@ -47,7 +47,6 @@ void network_destroy(network_t **self)
     buffer_pool_close();
     if (network->stamped_socket >= 0)
         close(network->stamped_socket);
-    sent_files_clear(&network->sent_files);
     g_hash_table_destroy(network->stores);
     resolver_destroy(&network->resolver);
     g_free(network);

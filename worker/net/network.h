@@ -2,7 +2,6 @@
 #pragma once
 
 #include "worker/net/resolver.h"
-#include "worker/net/sent_files.h"
 #include "worker/net/stamps.h"
 
 enum { NETWORK_READ_BYTES = 256 << 10, NETWORK_RECORD_BYTES = 16 << 10 };
@@ -13,7 +12,6 @@ typedef struct {
     GHashTable *stores; /* of trusted certificates */
     stamps_t stamps;
     int stamped_socket;
-    sent_files_t sent_files;
     loop_timer_t trim_timer;
 
     /* For bytes that are used before anything else is read. */

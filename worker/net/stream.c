@@ -43,7 +43,7 @@ struct stream {
     int fd;
     bool in_use;    /* by a function here that is calling the owner, and will free it if need be */
     bool congested; /* the owner is to be told when that is over */
-    bool ends_sending;
+    bool has_more, ends_sending;
     int write_error;    /* an errno value */
     uint32_t reordered; /* segments, as last counted */
     int low_water;      /* SO_RCVLOWAT, or 0 if it is not set */
@@ -80,7 +80,8 @@ static bool read_tcp_info(const stream_t *self, struct tcp_info *info)
 
 static size_t write_socket(stream_t *self, view_t bytes)
 {
-    ssize_t count = sent_files_send(&self->network->sent_files, self->fd, bytes);
+    ssize_t count =
+        send(self->fd, bytes.data, bytes.length, MSG_NOSIGNAL | (self->has_more ? MSG_MORE : 0));
     if (count < 0 && errno != EAGAIN) {
         self->write_error = errno;
         look_again(self);
@@ -132,6 +133,11 @@ size_t stream_send_some(stream_t *self, view_t bytes)
     bytes.length = MIN(bytes.length, TLS_WRITE_BYTES);
     stream_send(self, bytes);
     return bytes.length;
+}
+
+void stream_set_more(stream_t *self, bool has_more)
+{
+    self->has_more = has_more;
 }
 
 void stream_end_sending(stream_t *self)

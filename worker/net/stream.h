@@ -63,6 +63,10 @@ bool stream_send(stream_t *self, view_t bytes);
 /* Takes as many as can go at once, which may be none, and returns their count. */
 size_t stream_send_some(stream_t *self, view_t bytes);
 
+/* While it is set, a short segment waits to be filled by the bytes that follow at once. It must be
+ * cleared before the last of them. */
+void stream_set_more(stream_t *self, bool has_more);
+
 /* Sends the end of the data once all before it has gone. Reading goes on. */
 void stream_end_sending(stream_t *self);
 

@@ -46,8 +46,10 @@ static void write_body(h1_connection_t *self)
 {
     http_exchange_t *exchange = self->exchange;
     for (size_t count = 1; count > 0 && !is_all_sent(self);) {
-        count = stream_send_some(self->stream,
-                                 http_builder_body_at(&exchange->request, exchange->body_sent));
+        view_t part = http_builder_body_at(&exchange->request, exchange->body_sent);
+        stream_set_more(self->stream,
+                        exchange->body_sent + part.length < exchange->request.body_length);
+        count = stream_send_some(self->stream, part);
         exchange->body_sent += count;
         exchange->meter.bytes_sent += count;
         if (count > 0 && exchange->request.is_chunked &&
@@ -88,6 +90,7 @@ static void write_request(h1_connection_t *self)
     self->active_at = loop_now(exchange->loop);
     meter_enter(&exchange->meter, STAGE_SEND, self->active_at);
     exchange->meter.bytes_sent += start.length;
+    stream_set_more(self->stream, exchange->body_sent < request->body_length);
     exchange->never_left = !stream_send(self->stream, buffer_view(&start));
     buffer_release(&start);
     if (is_all_sent(self))

@@ -237,8 +237,6 @@ static view_t read_bytes(params_t *self, lua_State *lua, int index, const char *
     else /* its text lasts only until the next request is read */
         lua_pushlstring(lua, bytes.data, bytes.length);
     bytes = binding_view(lua, -1);
-    if (find_filename(lua).data)
-        http_context_add_file(binding_runtime(lua)->http, bytes);
     if (self->lent_strings == LUA_NOREF) {
         lua_createtable(lua, 1, 0);
         self->lent_strings = luaL_ref(lua, LUA_REGISTRYINDEX);
