@@ -2,6 +2,7 @@
 
 import socket
 import time
+from pathlib import Path
 
 import pytest
 
@@ -12,10 +13,23 @@ from harness.proxies import Server, read_head, server_context
 pytest_plugins = ["harness.http_support"]
 
 WIDEN = 'for _ = 1, 10 do u:get("/4000000/4000000/next") end\n'
+ETHERNET = 1460
+
+
+def is_all_read(client):
+    """Whether what was sent has left the queues of both ends."""
+    ends = {f"0100007F:{port:04X}" for _, port in (client.getsockname(), client.getpeername())}
+    rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines())
+    return all(row[4] == "00000000:00000000" for row in rows if {row[1], row[2]} == ends)
 
 
 class PartsServer(Server):
-    """/LENGTH/SENT/THEN sends that much of a body, and then hangs up if THEN is `close`."""
+    """/LENGTH/SENT/THEN sends that much of a body, and then hangs up if THEN is `close`. If THEN is
+    `paced`, each part waits until the last was read, and the rest of the body follows them."""
+
+    def __init__(self, tls=None, segment=ETHERNET):
+        super().__init__(tls)
+        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, segment)
 
     def serve(self, client):
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -25,6 +39,10 @@ class PartsServer(Server):
             for part in int(sent) // 2, int(sent) - int(sent) // 2 - 1, 1:
                 time.sleep(0.005)
                 client.sendall(b"x" * part)
+                while then == "paced" and not is_all_read(client):
+                    time.sleep(0.005)
+            if then == "paced":
+                client.sendall(b"x" * (int(length) - int(sent)))
             if then == "close":
                 return
 
@@ -52,3 +70,13 @@ def test_what_came_of_one_that_broke_off_is_counted(play_auto, url):
                        url, http="insecure = true")
     assert failures(result) == {"stalls": "timeout", "closes": "reset"}
     assert [result.row(name)["bytes_received"] for name in ("stalls", "closes")] == [60000] * 2
+
+
+@pytest.mark.parametrize("segment, sent", [(ETHERNET, 200), (0, 8000)],
+                         ids=["ethernet", "loopback"])
+def test_parts_short_of_a_segment_are_read_as_they_come(play_auto, segment, sent):
+    """Left unread they are acknowledged 40 ms late, which can hold the server back."""
+    with PartsServer(segment=segment) as server:
+        result = play_auto(WIDEN + f'u:get("/70000/{sent}/paced", {{ timeout = 10 }})',
+                           f"http://127.0.0.1:{server.port}")
+    assert result.code == 0 and result.summary["total"]["count"] == 11
