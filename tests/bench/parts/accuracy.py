@@ -65,7 +65,7 @@ def measure(label: str, scheme: str, rig: Rig, effort: Effort) -> Iterator[Cells
         idle, idle_share, busy, busy_share = map(statistics.median, zip(*rounds))
         errors = [one[2] - one[0] for one in rounds]
         yield (label, tool.name, f"{idle:.2f} ms at {idle_share:.0f}% CPU",
-               f"{busy:.2f} ms at {busy_share:.0f}% CPU", spread(errors, "+.2f", "ms"))
+               f"{busy:.2f} ms at {busy_share:.0f}% CPU", spread(errors, "+z.2f", "ms"))
 
 
 TABLES = [Table("accuracy", "Latency under a busy generator",
