@@ -18,9 +18,6 @@
 enum {
     READS_PER_TURN = 16,
     BYTES_PER_TURN = 1 << 20,
-    MIN_LOW_WATER = 32 << 10,
-    ETHERNET_BYTES = 1500,
-    FULL_WINDOW_BYTES = 32 << 10,
     TLS_WRITE_BYTES = 128 << 10,
     TLS_RECORD_OVERHEAD = 2048
 };
@@ -47,8 +44,6 @@ struct stream {
     bool has_more, ends_sending;
     int write_error;    /* an errno value */
     uint32_t reordered; /* segments, as last counted */
-    int low_water;      /* SO_RCVLOWAT, or 0 if it is not set */
-    uint32_t last_read; /* bytes */
     usec_t arrived_at;
     opening_t *opening; /* NULL once it is open */
     buffer_t backlog;
@@ -336,8 +331,7 @@ static ssize_t read_socket(stream_t *self, span_t room, int flags, stream_piece_
     if (count <= 0)
         return count;
     piece->bytes = (view_t){room.data, (size_t)count};
-    self->last_read = (uint32_t)count;
-    piece->may_have_stalled = count >= FULL_WINDOW_BYTES && self->low_water == 0;
+    piece->read_bytes = (size_t)count;
     piece->arrived_at = piece->read_at = stamps_check(&self->network->stamps);
     if (message.msg_controllen > 0 && control.header.cmsg_type == SCM_TIMESTAMPNS) {
         struct timespec stamp;
@@ -394,35 +388,6 @@ static void on_readable(stream_t *self, bool hung_up)
     look_again(self);
 }
 
-/* Unless bytes are read, the kernel puts off acknowledging them, by up to 40 ms, until they exceed
- * a full segment. A server may have to stop short of that if its writes are small, or if segments
- * are as large as on loopback. */
-static bool is_acknowledged_unread(const stream_t *self, const struct tcp_info *info)
-{
-    return info->tcpi_snd_mss <= ETHERNET_BYTES && self->last_read >= info->tcpi_snd_mss;
-}
-
-/* Waking for each part of a long reply costs more than reading it. The parts are left in the kernel
- * only if all that is awaited fits well within the window, so that the server never waits. */
-static int choose_low_water(const stream_t *self)
-{
-    size_t awaited = self->events->awaits && !self->opening ? self->events->awaits(self->owner) : 0;
-    size_t held = self->tls.ssl ? NETWORK_RECORD_BYTES + TLS_RECORD_OVERHEAD : 0; /* by OpenSSL */
-    struct tcp_info info;
-    bool suits = awaited >= held + MIN_LOW_WATER && awaited <= BYTES_PER_TURN &&
-                 read_tcp_info(self, &info) && awaited <= info.tcpi_rcv_ssthresh / 2 &&
-                 is_acknowledged_unread(self, &info);
-    return suits ? (int)(awaited - held) : 0;
-}
-
-static void set_low_water(stream_t *self)
-{
-    int mark = choose_low_water(self);
-    if (mark != self->low_water)
-        setsockopt(self->fd, SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof mark);
-    self->low_water = mark;
-}
-
 static void on_ready(loop_watch_t *watch, uint32_t events)
 {
     stream_t *self = LOOP_OWNER(watch, stream_t, watch);
@@ -432,8 +397,6 @@ static void on_ready(loop_watch_t *watch, uint32_t events)
     } else {
         if (events & (EPOLLIN | HANG_UP))
             on_readable(self, events & HANG_UP);
-        if (self->fd >= 0)
-            set_low_water(self);
         if (self->fd >= 0 && net_is_shortage(self->write_error))
             end_by_errno(self, self->write_error);
         if (self->fd >= 0 && events & EPOLLOUT)

@@ -12,7 +12,7 @@ typedef struct {
     view_t bytes;      /* valid only during the call, unless they are in the owner's own room */
     usec_t arrived_at; /* of the last byte of the read that they came in */
     usec_t read_at;
-    bool may_have_stalled; /* so much waited to be read that the server may have had to stop */
+    size_t read_bytes; /* the size of that read */
 } stream_piece_t;
 
 /* All come from the loop, never from within a call on the stream except stream_poll. The owner may
@@ -30,8 +30,6 @@ typedef struct {
     /* Whether the owner will only count whatever comes next, so that `received` may be given
      * anything in its place. It may be NULL. */
     bool (*skips)(void *owner);
-    /* How many more bytes must come before the owner has any use for them. It may be NULL. */
-    size_t (*awaits)(void *owner);
 } stream_events_t;
 
 typedef struct {

@@ -13,7 +13,6 @@ from harness.proxies import Server, read_head, server_context
 pytest_plugins = ["harness.http_support"]
 
 WIDEN = 'for _ = 1, 10 do u:get("/4000000/4000000/next") end\n'
-ETHERNET = 1460
 
 
 def is_all_read(client):
@@ -26,10 +25,6 @@ def is_all_read(client):
 class PartsServer(Server):
     """/LENGTH/SENT/THEN sends that much of a body, and then hangs up if THEN is `close`. If THEN is
     `paced`, each part waits until the last was read, and the rest of the body follows them."""
-
-    def __init__(self, tls=None, segment=ETHERNET):
-        super().__init__(tls)
-        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, segment)
 
     def serve(self, client):
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -72,11 +67,8 @@ def test_what_came_of_one_that_broke_off_is_counted(play_auto, url):
     assert [result.row(name)["bytes_received"] for name in ("stalls", "closes")] == [60000] * 2
 
 
-@pytest.mark.parametrize("segment, sent", [(ETHERNET, 200), (0, 8000)],
-                         ids=["ethernet", "loopback"])
-def test_parts_short_of_a_segment_are_read_as_they_come(play_auto, segment, sent):
-    """Left unread they are acknowledged 40 ms late, which can hold the server back."""
-    with PartsServer(segment=segment) as server:
-        result = play_auto(WIDEN + f'u:get("/70000/{sent}/paced", {{ timeout = 10 }})',
-                           f"http://127.0.0.1:{server.port}")
+def test_parts_are_read_as_they_come(play_auto, url):
+    """Left unread they are acknowledged up to 40 ms late, which can hold the server back."""
+    result = play_auto(WIDEN + 'u:get("/140000/8000/paced", { timeout = 10 })', url,
+                       http="insecure = true")
     assert result.code == 0 and result.summary["total"]["count"] == 11

@@ -5,6 +5,9 @@
 /* A chunked body is one chunk, and then this. */
 #define LAST_CHUNK HTTP_LITERAL("\r\n0\r\n\r\n")
 
+/* A server may have had to stop sending while this much waited to be read. */
+enum { FULL_WINDOW_BYTES = 32 << 10 };
+
 /* What comes with a head is copied once more. That is cheaper than a second read, unless the reply
  * needs one anyway, as it likely will if the last one did. */
 enum { FIRST_READ_BYTES = 32 << 10, SHORT_FIRST_READ_BYTES = 6 << 10 };
@@ -132,13 +135,6 @@ static bool skips(void *owner)
            (self->parser.state == H1_SIZED_BODY || self->parser.state == H1_BODY_UNTIL_CLOSE);
 }
 
-static size_t awaits(void *owner)
-{
-    const h1_connection_t *self = owner;
-    bool is_sized = self->exchange && self->parser.state == H1_SIZED_BODY;
-    return is_sized && !self->exchange->is_streaming ? self->parser.left : 0;
-}
-
 static void end_reply(h1_connection_t *self, bool reusable, usec_t read_at)
 {
     http_exchange_t *exchange = self->exchange;
@@ -174,7 +170,7 @@ static void on_received(void *owner, const stream_piece_t *piece)
         end_reply(self, self->parser.reusable, piece->read_at);
     else if (self->parser.state == H1_FAILED)
         hang_up(self);
-    else if (piece->may_have_stalled)
+    else if (piece->read_bytes >= FULL_WINDOW_BYTES)
         meter_doubt_between(&exchange->meter, piece->arrived_at, piece->read_at);
 }
 
@@ -191,8 +187,8 @@ static void on_ended(void *owner, net_failure_t failure)
         http_exchange_fail_broken(hang_up(self), failure);
 }
 
-static const stream_events_t events = {on_opened, on_room, on_received, on_writable,
-                                       on_ended,  skips,   awaits};
+static const stream_events_t events = {on_opened,   on_room,  on_received,
+                                       on_writable, on_ended, skips};
 
 void h1_connection_adopt(h1_connection_t *self, stream_t *stream, http_exchange_t *exchange)
 {
@@ -224,9 +220,6 @@ static void engine_send(http_exchange_t *exchange)
 static void engine_abandon(http_exchange_t *exchange)
 {
     h1_connection_t *self = (h1_connection_t *)exchange->connection;
-    /* What has come of a body that timed out still counts as received. */
-    if (self->exchange == exchange && exchange->state == EXCHANGE_FAILED && awaits(self) > 0)
-        stream_poll(self->stream);
     if (self->exchange == exchange)
         hang_up(self);
 }
